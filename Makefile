@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint install openapi requirements
+
+demo: $(VENV)/.runtime
+	$(BIN)/recaudit demo --data-dir demo-data
+
+test: install
+	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(VENV)/.development
+
+openapi: $(VENV)/.runtime
+	$(BIN)/python -m recaudit_service.openapi > openapi.yaml
+
+COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+requirements: $(BIN)/uv
+	$(COMPILE) --all-extras --group dev -o requirements-dev.txt
+	$(COMPILE) --all-extras --constraint requirements-dev.txt -o requirements.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv==0.13.15
+
+INSTALL = $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
+$(VENV)/.runtime: requirements.txt pyproject.toml | $(BIN)/uv
+	$(INSTALL) --requirement requirements.txt
+	touch $@
+
+$(VENV)/.development: requirements-dev.txt pyproject.toml | $(BIN)/uv
+	$(INSTALL) --requirement requirements-dev.txt
+	touch $@ $(VENV)/.runtime

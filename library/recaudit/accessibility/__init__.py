@@ -1,0 +1,1 @@
+"""Which sets of items can be recommended together."""

@@ -1,0 +1,79 @@
+"""Proofs for any set of items, on demand, from what an audit saved."""
+
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+
+from recaudit.accessibility.exact import Refutation, margins, prove
+from recaudit.accessibility.geometry import geometry_of
+from recaudit.accessibility.pool import positions_of
+from recaudit.arrays import Floats, Ints
+from recaudit.errors import InputError
+from recaudit.report.schema import Record
+
+
+class Certificate(Record):
+    """A `witness` if the items are accessible together, else `weights` and `blockers`."""
+
+    items: list[str]
+    accessible: bool
+    margin: float | None
+    witness: list[float] | None = None
+    weights: dict[str, float] | None = None
+    blockers: dict[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class Prover:
+    """All catalogue items that have vectors. `pool` and `rivals` are ascending positions among them."""
+
+    ids: pd.Index
+    vectors: Floats
+    biases: Floats | None
+    bias_columns: tuple[int, ...]
+    pool: Ints
+    rivals: Ints
+
+    def certificate(self, items: list[str]) -> Certificate:
+        if len(set(items)) < len(items) or not items:
+            raise InputError("invalid_set", "Name one or more items, each once.")
+        positions = positions_of(self.ids, items)
+        field = np.union1d(self.rivals, positions)
+        members = np.searchsorted(field, positions)
+        geometry = geometry_of(self.vectors[field], None if self.biases is None else self.biases[field])
+        proof = prove(geometry, members)
+        if isinstance(proof, Refutation):
+            blockers = zip(self.ids[field[proof.blockers]], proof.blocker_weights, strict=True)
+            return Certificate(
+                items=items,
+                accessible=False,
+                margin=0.0,
+                weights=dict(zip(items, proof.weights, strict=True)),
+                blockers=dict(sorted(blockers, key=lambda blocker: -blocker[1])),
+            )
+        witness = proof.tolist()
+        for column in self.bias_columns:
+            witness.insert(column, 1.0)
+        points = geometry.margin_points(np.searchsorted(field, self.pool))
+        margin = margins(points, self.biases is not None, members[None])[0]
+        return Certificate(
+            items=items, accessible=True, margin=None if np.isnan(margin) else margin, witness=witness
+        )
+
+    def save(self, file: BinaryIO) -> None:
+        arrays: dict[str, Any] = {name: value for name, value in vars(self).items() if value is not None}
+        np.savez(file, **{**arrays, "ids": self.ids.to_numpy(str)})
+
+    @classmethod
+    def load(cls, file: BinaryIO) -> "Prover":
+        with np.load(file, allow_pickle=False) as saved:
+            return cls(
+                ids=pd.Index(saved["ids"], dtype=str),
+                vectors=saved["vectors"],
+                biases=saved.get("biases"),
+                bias_columns=tuple(saved["bias_columns"].tolist()),
+                pool=saved["pool"],
+                rivals=saved["rivals"],
+            )

@@ -1,0 +1,20 @@
+"""Which pool items and pairs real users have strictly first."""
+
+import numpy as np
+
+from recaudit.arrays import Ints, Sparse
+from recaudit.ranking.model import VectorModel
+from recaudit.ranking.top_k import top_k
+
+
+def observed_counts(field: VectorModel, pool: Ints) -> tuple[Ints, Sparse]:
+    """Users per pool item (top 1) and per pool pair (top 2, upper triangle). `pool` indexes `field`."""
+    best, scores = top_k(field, 3)
+    scores = np.pad(scores, ((0, 0), (0, 3 - scores.shape[1])), constant_values=-np.inf)
+    position = np.full(field.items.rows[-1] + 1, -1)
+    position[field.items.rows[pool]] = np.arange(len(pool))
+    top = position[best[:, :2]]
+    firsts = top[(scores[:, 0] > scores[:, 1]) & (top[:, 0] >= 0), 0]
+    pairs = np.sort(top[(scores[:, 1] > scores[:, 2]) & (top >= 0).all(axis=1)], axis=1)
+    pair_counts = Sparse((np.ones(len(pairs), np.int64), tuple(pairs.T)), (len(pool), len(pool)))
+    return np.bincount(firsts, minlength=len(pool)), pair_counts

@@ -1,0 +1,32 @@
+"""Chooses the items whose pairs are examined."""
+
+import numpy as np
+import pandas as pd
+
+from recaudit.accessibility.options import AccessibilityOptions
+from recaudit.arrays import Floats, Ints
+from recaudit.errors import InputError
+from recaudit.limits import check_limit
+from recaudit.sampling import stable_keys
+
+
+def choose_pool(ids: pd.Index, popularity: Floats | None, options: AccessibilityOptions, seed: int) -> Ints:
+    """Ascending positions in `ids`, the catalogue items that have vectors."""
+    if isinstance(options.items, list):
+        pool = positions_of(ids, options.items)
+    elif options.items == "all":
+        pool = np.arange(len(ids))
+    elif popularity is None or options.sample == "random":
+        pool = np.argsort(stable_keys(ids, seed, "pool"), kind="stable")[: options.items]
+    else:
+        pool = np.argsort(-popularity, kind="stable")[: options.items]
+    pool = np.unique(pool)
+    check_limit("max_pairs", len(pool) * (len(pool) - 1) // 2, "The number of pairs to examine")
+    return pool
+
+
+def positions_of(ids: pd.Index, wanted: list[str]) -> Ints:
+    positions: Ints = ids.get_indexer(wanted)
+    if missing := [item for item, position in zip(wanted, positions, strict=True) if position < 0]:
+        raise InputError("unknown_item", f"These are not catalogue items with a vector: {missing[:10]}.")
+    return positions

@@ -1,0 +1,46 @@
+"""Array types, and the few sparse operations that every stage shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Sparse = sparse.csr_array
+
+
+def row_sizes(matrix: Sparse) -> Ints:
+    return np.diff(matrix.indptr)
+
+
+def pattern(matrix: Sparse, keep: Bools | None = None) -> Sparse:
+    """A 0/1 matrix of the stored entries, stored zeros included, or of those marked in `keep`."""
+    indices, indptr = matrix.indices, matrix.indptr
+    if keep is not None:
+        indices = indices[keep]
+        indptr = np.concatenate([[0], np.cumsum(keep, dtype=indptr.dtype)])[indptr].astype(indptr.dtype)
+    return Sparse((np.ones(len(indices), np.float32), indices, indptr), shape=matrix.shape)
+
+
+def divide(numerator: Any, denominator: Any) -> Floats:
+    """Elementwise division that gives NaN where the denominator is zero."""
+    out = np.full(np.broadcast(numerator, denominator).shape, np.nan)
+    np.divide(numerator, denominator, out=out, where=denominator != 0)
+    return out
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """Float64 vectors of length 1 along the last axis. Zero vectors stay zero."""
+    wide = vectors.astype(np.float64)
+    lengths = np.linalg.norm(wide, axis=-1, keepdims=True)
+    wide /= np.where(lengths > 0, lengths, 1.0)
+    return wide
+
+
+def normalize_rows(matrix: Sparse) -> Sparse:
+    """Each row divided by its sum. Empty rows stay empty."""
+    totals = matrix.sum(axis=1, dtype=np.float64)
+    return Sparse(sparse.diags_array(1.0 / np.where(totals > 0, totals, 1.0)) @ matrix)

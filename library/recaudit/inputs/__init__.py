@@ -1,0 +1,1 @@
+"""Turns files, DataFrames and arrays into one validated `Snapshot`."""

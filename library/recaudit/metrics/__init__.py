@@ -1,0 +1,1 @@
+"""Numbers about lists: per-user values first, then rows for each group."""

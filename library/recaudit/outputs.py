@@ -1,0 +1,6 @@
+"""Names of the files that an audit writes beside its report."""
+
+PAIRS = "pairs.parquet"
+ITEMS = "items.parquet"
+USERS = "users.parquet"
+PROVER = "prover.npz"

@@ -1,0 +1,63 @@
+"""Runs kernels that release the GIL on all allowed cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+import scipy.linalg  # noqa: F401 - SciPy has its own BLAS, which must be loaded to be limited.
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+Tick = Callable[[float], None]
+"""Told the finished fraction of a stage. It may raise to stop the work."""
+
+
+def no_tick(fraction: float) -> None:
+    """Ignores progress."""
+
+
+def kernel(function: Function) -> Function:
+    """Compiles once per machine, and releases the GIL so that threads scale and leases stay alive."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def vector_kernel(function: Function) -> Function:
+    """Like `kernel`, but sums may be reordered, which lets them use SIMD."""
+    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    return cast(Function, compile_(function))
+
+
+def thread_count() -> int:
+    """`RECAUDIT_THREADS`, else the cores that this process may use."""
+    return max(1, int(os.environ.get("RECAUDIT_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS))
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
+
+
+def single_threaded_blas() -> Any:
+    """A context in which BLAS results do not depend on the number of cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def map_blocks(
+    work: Callable[[slice], Result], total: int, block: int, tick: Tick = no_tick
+) -> Iterator[Result]:
+    """Yields `work` of consecutive slices of `range(total)` in order, holding few results at a time."""
+    threads = thread_count()
+    pending: deque[tuple[int, Future[Result]]] = deque()
+    with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
+        for start in range(0, total, block):
+            stop = min(start + block, total)
+            pending.append((stop, pool.submit(work, slice(start, stop))))
+            while pending and (len(pending) > 2 * threads or stop == total):
+                done, future = pending.popleft()
+                yield future.result()
+                tick(done / total)

@@ -1,0 +1,20 @@
+"""What it takes to get the same report again."""
+
+from importlib.metadata import version
+from typing import Any
+
+from recaudit.inputs.snapshot import Snapshot
+from recaudit.options import Options
+
+LIBRARIES = ("recaudit", "numpy", "scipy", "numba", "implicit")
+
+
+def provenance_of(snapshot: Snapshot, options: Options) -> dict[str, Any]:
+    feedback = "explicit" if snapshot.explicit else "implicit"
+    return {
+        "inputs": snapshot.provenance,
+        "options": options.model_dump(mode="json")
+        | {"feedback": None if snapshot.ratings is None else feedback},
+        "seed": options.seed,
+        "versions": {name: version(name) for name in LIBRARIES},
+    }

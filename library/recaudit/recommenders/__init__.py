@@ -1,0 +1,1 @@
+"""Stand-in models, trained when only ratings are sent."""

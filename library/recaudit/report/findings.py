@@ -1,0 +1,163 @@
+"""Says a report's main results in plain sentences."""
+
+from collections.abc import Iterator
+
+from recaudit.report.schema import Finding, Group, MetricRow, Report
+
+# Real differences between groups are a few hundredths.
+NOTABLE_GAP = 0.05
+NOTABLE_POPULARITY_SHIFT = 0.2
+LOW_COVERAGE = 0.2
+
+
+def group_name(group: Group) -> str:
+    """How a sentence names a group, such as "gender = F"."""
+    parts = [f"{key.lstrip('@')} = {'(blank)' if label is None else label}" for key, label in group.items()]
+    return ", ".join(parts) or "all users"
+
+
+def percent(share: float) -> str:
+    """Never rounds a partial share to none or all."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    return "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def find(report: Report) -> list[Finding]:
+    """Warnings first, and people before items."""
+    sources = (_stereotyping, _amplification, _popularity_shift, _blocked_interests, _pairs, _coverage)
+    findings = [finding for source in sources for finding in source(report)]
+    return sorted(findings, key=lambda finding: finding.severity != "warn")
+
+
+def _measured(report: Report, name: str) -> list[tuple[float, MetricRow]]:
+    return [(row.value, row) for row in report.metrics if row.name == name and row.value is not None]
+
+
+def _overall(report: Report, name: str) -> float | None:
+    return next((value for value, row in _measured(report, name) if not row.group), None)
+
+
+def _finding(code: str, row: MetricRow, warn: bool, message: str, **evidence: object) -> Finding:
+    return Finding(
+        code=code,
+        severity="warn" if warn else "info",
+        metric=row.name,
+        group=row.group,
+        message=message,
+        evidence={"value": row.value, "interval": row.interval, "n": row.n, **evidence},
+    )
+
+
+def _clear_gaps(report: Report, name: str) -> list[tuple[MetricRow, MetricRow]]:
+    """The highest and lowest group of each grouping, where they clearly differ. Named groups come first."""
+    groupings: dict[tuple[str, ...], list[tuple[float, MetricRow]]] = {}
+    for value, row in _measured(report, name):
+        if row.group:
+            groupings.setdefault(tuple(row.group), []).append((value, row))
+    gaps = []
+    for keys, rows in groupings.items():
+        (low, best), (high, worst) = min(rows, key=lambda r: r[0]), max(rows, key=lambda r: r[0])
+        apart = worst.interval and best.interval and worst.interval[0] > best.interval[1]
+        if apart and high - low >= NOTABLE_GAP:
+            gaps.append((keys[0].startswith("@"), low - high, worst, best))
+    return [(worst, best) for *_, worst, best in sorted(gaps, key=lambda gap: gap[:2])]
+
+
+def _stereotyping(report: Report) -> Iterator[Finding]:
+    scale = "(0: lists mix interests as the users do; 1: each list holds one interest)"
+    gaps = _clear_gaps(report, "stereotyping")
+    for worst, best in gaps[:2]:
+        message = (
+            f"Users with {group_name(worst.group)} are stereotyped most: {worst.value:.2f} against "
+            f"{best.value:.2f} for {group_name(best.group)} {scale}."
+        )
+        narrowed = (worst.value or 0) > 0
+        yield _finding("stereotyped_group", worst, narrowed, message, against=best.model_dump())
+    overall = _overall(report, "stereotyping")
+    if overall is not None and not gaps:
+        message = f"Stereotyping is {overall:.2f} overall {scale}. No measured group clearly stands out."
+        yield _finding("stereotyping", report.metric("stereotyping"), False, message)
+
+
+def _amplification(report: Report) -> Iterator[Finding]:
+    amplified = [
+        (value, row)
+        for value, row in _measured(report, "amplification")
+        if value >= NOTABLE_GAP and row.interval and row.interval[0] > 0
+    ]
+    if amplified:
+        _, row = max(amplified, key=lambda entry: entry[0])
+        signature = next(s for s in report.stereotyping["signatures"] if s["group"] == row.group)
+        message = (
+            f"For users with {group_name(row.group)}, “{signature['category']}” is "
+            f"{percent(signature['liked_share'])} of what they like but "
+            f"{percent(signature['list_share'])} of what they are shown."
+        )
+        yield _finding("amplified_category", row, True, message, category=signature["category"])
+
+
+def _popularity_shift(report: Report) -> Iterator[Finding]:
+    if rows := _measured(report, "delta_gap"):
+        value, row = max(rows, key=lambda entry: abs(entry[0]))
+        who = f"Users with {group_name(row.group)}" if row.group else "Users"
+        message = (
+            f"{who} are shown items {abs(value):.0%} {'more' if value >= 0 else 'less'} popular than those "
+            f"they rated (ΔGAP {value:+.2f}; {_overall(report, 'delta_gap'):+.2f} overall)."
+        )
+        clear = row.interval is not None and row.interval[0] * row.interval[1] > 0
+        yield _finding("popularity_shift", row, clear and abs(value) >= NOTABLE_POPULARITY_SHIFT, message)
+
+
+def _blocked_interests(report: Report) -> Iterator[Finding]:
+    if not report.accessibility.get("fold_in_stable"):
+        return
+    for worst, best in _clear_gaps(report, "blocked_interest_pairs")[:1]:
+        message = (
+            f"For users with {group_name(worst.group)}, {percent(worst.value or 0)} of the pairs they like "
+            f"fail the fold-in test, against {percent(best.value or 0)} for {group_name(best.group)}."
+        )
+        yield _finding("blocked_interests", worst, True, message, against=best.model_dump())
+
+
+def _pairs(report: Report) -> Iterator[Finding]:
+    section = report.accessibility
+    exact = _overall(report, "accessibility_exact")
+    if exact is not None:
+        row = report.metric("accessibility_exact")
+        scope = f"the {row.n:,} pairs of {section['pool_size']:,} examined items"
+        examples = section["inaccessible_examples"]
+        if examples:
+            first, second = (item["title"] or item["id"] for item in examples[0]["items"])
+            message = (
+                f"{round((1 - exact) * row.n):,} of {scope} ({percent(1 - exact)}) can never be a "
+                f"single-vector user's top 2, such as “{first}” with “{second}”."
+            )
+            yield _finding("inaccessible_pairs", row, True, message, example=examples[0])
+        else:
+            yield _finding(
+                "accessible_pairs", row, False, f"Each of {scope} is the top 2 of some user vector."
+            )
+    fold_in = _overall(report, "accessibility_fold_in")
+    if fold_in is not None and section["fold_in_stable"]:
+        message = (
+            f"A user who likes just two of the examined items gets those two for {percent(fold_in)} of "
+            "pairs. This fold-in test is no proof that the other pairs are impossible."
+        )
+        yield _finding("fold_in_pairs", report.metric("accessibility_fold_in"), False, message)
+    observed = _overall(report, "accessibility_observed")
+    if observed is not None:
+        message = (
+            f"{percent(observed)} of pairs are some real user's top 2; with this many users, "
+            f"{percent(section['observed_ceiling'])} could be."
+        )
+        yield _finding("observed_pairs", report.metric("accessibility_observed"), False, message)
+
+
+def _coverage(report: Report) -> Iterator[Finding]:
+    coverage, gini = _overall(report, "coverage"), _overall(report, "gini")
+    if coverage is not None:
+        row = report.metric("coverage")
+        spread = "" if gini is None else f" (Gini {gini:.2f})"
+        message = f"{percent(coverage)} of the {row.n:,} catalogue items appear on at least one list{spread}."
+        yield _finding("coverage", row, coverage < LOW_COVERAGE, message)

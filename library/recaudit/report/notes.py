@@ -1,0 +1,19 @@
+"""Collects what an audit dropped, assumed or could not do."""
+
+from dataclasses import dataclass, field
+
+from recaudit.report.schema import ReportWarning, Skipped
+
+
+@dataclass
+class Notes:
+    warnings: list[ReportWarning] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def warn(self, code: str, count: float, message: str) -> None:
+        """Records a warning about `count` things, unless there are none."""
+        if count:
+            self.warnings.append(ReportWarning(code=code, message=message, count=int(count)))
+
+    def skip(self, section: str, reason: str) -> None:
+        self.skipped.append(Skipped(section=section, reason=reason))

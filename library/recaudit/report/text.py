@@ -1,0 +1,38 @@
+"""A report as terminal text."""
+
+import textwrap
+
+from recaudit.report.findings import group_name
+from recaudit.report.schema import MetricRow, Report
+
+BY_GROUP = ("stereotyping", "delta_gap")
+
+
+def render_text(report: Report) -> str:
+    lines = [", ".join(f"{count:,} {name}" for name, count in report.data.items())]
+    if report.verdict:
+        lines.append(f"Verdict: {report.verdict}")
+    shown = [
+        row for row in report.metrics if row.value is not None and (not row.group or row.name in BY_GROUP)
+    ]
+    sections = {
+        "Findings": [_bullet(f.message, "!" if f.severity == "warn" else "-") for f in report.findings],
+        "Metrics": [_metric_line(row) for row in shown],
+        "Warnings": [_bullet(f"{warning.message} [{warning.count:,}]") for warning in report.warnings],
+        "Skipped": [_bullet(f"{skipped.section}: {skipped.reason}") for skipped in report.skipped],
+    }
+    for title, body in sections.items():
+        if body:
+            lines += ["", title, *body]
+    # Titles and labels come from uploads, and must not drive the terminal.
+    return "".join(char if char.isprintable() or char == "\n" else " " for char in "\n".join(lines))
+
+
+def _bullet(text: str, mark: str = "-") -> str:
+    return textwrap.fill(text, 100, initial_indent=f"  {mark} ", subsequent_indent="    ")
+
+
+def _metric_line(row: MetricRow) -> str:
+    label = f"  {group_name(row.group)}" if row.group else row.name
+    interval = f"  [{row.interval[0]:.3f}, {row.interval[1]:.3f}]" if row.interval else ""
+    return f"  {label:<34}{row.value:>8.3f}{interval}"

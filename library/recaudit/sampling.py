@@ -1,0 +1,12 @@
+"""Random choices that follow the id, so that they hold when other ids come and go."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+def stable_keys(ids: pd.Index, seed: int, purpose: str) -> NDArray[np.uint64]:
+    """A pseudo-random sort key for each id. Different purposes give independent orders."""
+    hash_key = f"{seed:08x}{purpose:_<8.8}"
+    keys: NDArray[np.uint64] = pd.util.hash_array(ids.to_numpy(object), hash_key=hash_key, categorize=False)
+    return keys

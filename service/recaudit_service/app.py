@@ -1,0 +1,34 @@
+"""The Flask application."""
+
+from importlib.metadata import version
+
+from flask_openapi3 import Info, OpenAPI  # type: ignore[attr-defined]
+
+from recaudit_service.backend import Backend, connect
+from recaudit_service.discovery import resource_modules
+from recaudit_service.files.uploads import UploadRequest
+from recaudit_service.keys.access import authenticate_request
+from recaudit_service.problems import Problem, install_error_handlers, invalid_request
+
+
+def create_app(backend: Backend | None = None) -> OpenAPI:
+    backend = backend or connect()
+    app = OpenAPI(
+        __name__,
+        info=Info(title="recaudit", version=version("recaudit"), summary="Audits of recommender systems"),
+        security_schemes={"key": {"type": "http", "scheme": "bearer"}},
+        validation_error_model=Problem,
+        validation_error_callback=invalid_request,
+        operation_id_callback=lambda *, name, **_: name,
+        doc_ui=False,
+        static_folder=None,
+    )
+    app.request_class = UploadRequest
+    app.extensions["recaudit"] = backend
+    app.config["MAX_CONTENT_LENGTH"] = backend.settings.max_upload_bytes
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.before_request(authenticate_request)
+    install_error_handlers(app)
+    for module in resource_modules("routes"):
+        app.register_api(module.api)
+    return app

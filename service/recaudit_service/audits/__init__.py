@@ -1,0 +1,1 @@
+"""Audits as jobs: submitting, following, cancelling and deleting them."""

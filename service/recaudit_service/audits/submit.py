@@ -1,0 +1,97 @@
+"""Accepts an audit: files first, then the row, then a nudge that may fail."""
+
+import hashlib
+import json
+from typing import Self
+
+from pydantic import Field, model_validator
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from recaudit.options import Options, parse_options
+from recaudit_service.audits.tables import Audit
+from recaudit_service.backend import Backend
+from recaudit_service.bodies import Text
+from recaudit_service.database import new_id
+from recaudit_service.jobs import publish
+from recaudit_service.keys.access import owned
+from recaudit_service.keys.tables import Project
+from recaudit_service.problems import ApiError
+from recaudit_service.snapshots.create import add_snapshot, store_inputs
+from recaudit_service.snapshots.requests import SnapshotRequest
+from recaudit_service.snapshots.tables import Snapshot
+
+
+class AuditRequest(SnapshotRequest):
+    snapshot: Text | None = Field(None, description="A stored snapshot, in place of inputs.")
+    options: Options = Options()
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        parse_options(self.options)
+        return self
+
+
+def submit_audit(
+    backend: Backend, project_id: str, body: AuditRequest, idempotency_key: str | None = None
+) -> Audit:
+    if body.snapshot and body.inputs:
+        raise ApiError(422, "invalid_request", "Send either snapshot or inputs, not both.")
+    inputs = [] if body.snapshot else store_inputs(backend, project_id, body)
+    digest = hashlib.sha256(json.dumps(body.model_dump(mode="json"), sort_keys=True).encode()).hexdigest()
+    with backend.database.write() as session:
+        # Submissions of one project take turns, which makes the key and the queue limit exact.
+        session.get(Project, project_id, with_for_update={"key_share": True})
+        if idempotency_key and (earlier := _replay(session, project_id, idempotency_key, digest)):
+            return earlier
+        _check_queue(session, project_id, backend.settings.max_queued_audits)
+        if body.snapshot:
+            snapshot = _stored_snapshot(session, project_id, body.snapshot, body)
+        else:
+            snapshot = add_snapshot(session, project_id, body, inputs)
+        audit = add_audit(session, snapshot, body.options)
+        audit.labels = snapshot.labels | body.labels
+        audit.idempotency_key, audit.request_digest = idempotency_key, digest
+    publish(backend, Audit, audit.id)
+    return audit
+
+
+def add_audit(session: Session, snapshot: Snapshot, options: Options) -> Audit:
+    """Queues an audit. After the commit, `publish` it or leave that to the sweeper."""
+    audit = Audit(
+        id=new_id("aud"),
+        project_id=snapshot.project_id,
+        snapshot_id=snapshot.id,
+        model=snapshot.model,
+        version=snapshot.version,
+        labels=snapshot.labels,
+        data_as_of=snapshot.data_as_of,
+        options=options.model_dump(mode="json", exclude_unset=True),
+    )
+    session.add(audit)
+    return audit
+
+
+def _stored_snapshot(session: Session, project_id: str, snapshot_id: str, body: AuditRequest) -> Snapshot:
+    snapshot = owned(session, Snapshot, snapshot_id, project_id, with_for_update=True)
+    for field in {"model", "version", "data_as_of"} & body.model_fields_set:
+        if getattr(body, field) not in (None, getattr(snapshot, field)):
+            raise ApiError(422, "invalid_request", f"{field} differs from the snapshot's. Leave it out.")
+    return snapshot
+
+
+def _replay(session: Session, project_id: str, key: str, digest: str) -> Audit | None:
+    audit = session.scalar(select(Audit).where(Audit.project_id == project_id, Audit.idempotency_key == key))
+    if audit and audit.request_digest != digest:
+        raise ApiError(
+            422, "idempotency_key_reused", "This Idempotency-Key was used for a different request."
+        )
+    return audit
+
+
+def _check_queue(session: Session, project_id: str, limit: int) -> None:
+    queued = select(func.count()).where(Audit.status == "queued", Audit.project_id == project_id)
+    if (session.scalar(queued) or 0) >= limit:
+        raise ApiError(
+            429, "limit_exceeded", f"{limit:,} audits are already queued (RECAUDIT_MAX_QUEUED_AUDITS)."
+        )

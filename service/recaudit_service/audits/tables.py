@@ -1,0 +1,40 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from recaudit_service.jobs import Job
+from recaudit_service.keys.tables import InProject
+
+
+class Audit(InProject, Job):
+    __tablename__ = "audits"
+    __table_args__ = (
+        UniqueConstraint("project_id", "idempotency_key"),
+        Index(None, "project_id", "id"),
+        Index(None, "project_id", "model", "id"),
+        Index(None, "project_id", "model", "data_as_of"),
+        Index(None, "status", "project_id", "id"),
+    )
+    task = "recaudit.audit"
+
+    snapshot_id: Mapped[str] = mapped_column(ForeignKey("snapshots.id"), index=True)
+    model: Mapped[str]
+    version: Mapped[str | None]
+    labels: Mapped[dict[str, Any]]
+    data_as_of: Mapped[datetime]
+    options: Mapped[dict[str, Any]]
+    verdict: Mapped[str | None]
+    output_key: Mapped[str | None]
+    """Storage prefix of the attempt that succeeded."""
+    idempotency_key: Mapped[str | None]
+    request_digest: Mapped[str | None]
+
+    @property
+    def storage_key(self) -> str:
+        return f"audits/{self.project_id}/{self.id}"
+
+    @property
+    def progress(self) -> dict[str, Any]:
+        return {"stage": self.stage or self.status, "fraction": self.fraction}

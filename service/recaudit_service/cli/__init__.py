@@ -1,0 +1,38 @@
+"""The `recaudit` command. Each public module here is a subcommand, loaded only when it is used."""
+
+import pkgutil
+from importlib import import_module
+from typing import Any
+
+import click
+
+from recaudit.errors import InputError
+
+
+class Failure(click.ClickException):
+    """Exit code 1 is kept for a failed policy."""
+
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, OSError) as error:
+            raise Failure(str(error)) from None
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="recaudit")
+def main() -> None:
+    """Audits recommender systems for joint accessibility, stereotyping and popularity bias."""

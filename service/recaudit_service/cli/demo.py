@@ -1,0 +1,62 @@
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from recaudit.client import Client, ServiceError
+from recaudit.report.text import render_text
+from recaudit.synthetic import demo_inputs
+from recaudit_service.cli import Failure
+from recaudit_service.cli._server import data_dir_flag
+from recaudit_service.keys.issue import saved_key_path
+from recaudit_service.processes import ServiceStopped, running_service
+from recaudit_service.settings import Settings
+
+HOST = "127.0.0.1"
+
+
+@click.command("demo")
+@data_dir_flag
+def command() -> None:
+    """Start the service and audit a generated snapshot through the API."""
+    data_dir = Settings().data_dir
+    click.echo("Training a recommender on generated ratings of 20,000 users, a fifth of them a minority…")
+    files = _write_snapshot(data_dir / "snapshot")
+    try:
+        with suppress(KeyboardInterrupt), running_service(HOST, _free_port()) as service:
+            client = Client(
+                service.url, service.key, on_progress=lambda message: click.echo(message, err=True)
+            )
+            audit_id = client.submit(model="demo", options={"group_by": ["community"]}, **files)
+            report = client.wait(audit_id)
+            (data_dir / "report.json").write_text(report.model_dump_json(indent=2), encoding="utf-8")
+            click.echo(f"\n{render_text(report)}\n\nSaved: {data_dir / 'report.json'}")
+            click.echo(
+                f"Report: {service.url}/v1/audits/{audit_id}/report\nAPI key: {saved_key_path(data_dir)}"
+            )
+            if sys.stdin.isatty() and sys.stdout.isatty():
+                click.echo("Still serving. Press Ctrl-C to stop.")
+                service.watch()
+    except (ServiceStopped, ServiceError) as error:
+        raise Failure(str(error)) from None
+
+
+def _write_snapshot(folder: Path) -> dict[str, Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {}
+    for role, frame in demo_inputs().items():
+        files[role] = folder / f"{role}.parquet"
+        frame.to_parquet(files[role], index=False)
+    return files
+
+
+def _free_port() -> int:
+    """8000 if it is free."""
+    with socket.socket() as probe:
+        try:
+            probe.bind((HOST, 8000))
+        except OSError:
+            probe.bind((HOST, 0))
+        return int(probe.getsockname()[1])

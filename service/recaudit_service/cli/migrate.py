@@ -1,0 +1,15 @@
+import click
+
+from recaudit_service.backend import connect
+from recaudit_service.cli._server import data_dir_flag
+from recaudit_service.migrate import migrate
+
+
+@click.command("migrate")
+@data_dir_flag
+def command() -> None:
+    """Create or upgrade the database."""
+    backend = connect()
+    migrate(backend.database)
+    backend.broker.declare()
+    click.echo("The database is up to date.")

@@ -1,0 +1,11 @@
+import click
+
+from recaudit_service.cli._server import become, data_dir_flag
+from recaudit_service.processes import scheduler_command
+
+
+@click.command("scheduler")
+@data_dir_flag
+def command() -> None:
+    """Run the scheduler alone. It also recovers lost jobs."""
+    become(scheduler_command())

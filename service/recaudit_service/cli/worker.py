@@ -1,0 +1,12 @@
+import click
+
+from recaudit_service.cli._server import become, concurrency_flag, data_dir_flag
+from recaudit_service.processes import worker_command
+
+
+@click.command("worker")
+@data_dir_flag
+@concurrency_flag
+def command(concurrency: int) -> None:
+    """Run a Celery worker alone."""
+    become(worker_command(concurrency))

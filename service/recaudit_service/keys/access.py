@@ -1,0 +1,58 @@
+"""Decides who is calling and what they may touch."""
+
+from typing import Any, TypeVar
+
+from flask import g, request
+from flask_openapi3.blueprint import APIBlueprint
+from flask_openapi3.models import Tag
+from sqlalchemy.orm import Session
+
+from recaudit_service.backend import current_backend
+from recaudit_service.keys.issue import find_key
+from recaudit_service.keys.tables import ApiKey, InProject
+from recaudit_service.problems import ApiError
+
+Row = TypeVar("Row", bound=InProject)
+GUARDED = ("/v1/", "/metrics")
+
+
+def resource(name: str) -> APIBlueprint:
+    """A blueprint under /v1, where every route needs a key."""
+    return APIBlueprint(
+        name, __name__, url_prefix="/v1", abp_tags=[Tag(name=name)], abp_security=[{"key": []}]
+    )
+
+
+def authenticate_request() -> None:
+    """Reading needs the `read` scope, and every other method `write`."""
+    if not request.path.startswith(GUARDED):
+        return
+    credentials = request.authorization
+    with current_backend().database.read() as session:
+        key = (
+            find_key(session, credentials.token or "")
+            if credentials and credentials.type == "bearer"
+            else None
+        )
+    if key is None:
+        raise ApiError(401, "unauthorized", "Send a valid API key as 'Authorization: Bearer KEY'.")
+    g.key = key
+    require_scope("read" if request.method in ("GET", "HEAD", "OPTIONS") else "write")
+
+
+def current_key() -> ApiKey:
+    key: ApiKey = g.key
+    return key
+
+
+def require_scope(scope: str) -> None:
+    if scope not in current_key().scopes:
+        raise ApiError(403, "missing_scope", f"This key lacks the '{scope}' scope.")
+
+
+def owned(session: Session, kind: type[Row], row_id: str, project_id: str | None = None, **get: Any) -> Row:
+    """A row of the caller's project. Another project's is as absent as one that never existed."""
+    row = session.get(kind, row_id, **get) if row_id.isprintable() else None
+    if row is None or row.project_id != (project_id or current_key().project_id):
+        raise ApiError(404, "not_found", f"There is no {kind.__name__.lower()} {row_id!r}.")
+    return row

@@ -1,0 +1,1 @@
+"""What a finished audit found: its report, tables and certificates."""

@@ -1,0 +1,1 @@
+"""The immutable inputs of one model version."""

@@ -1,0 +1,69 @@
+"""Turns a request into a stored snapshot, and a stored snapshot into the library's sources."""
+
+import io
+import json
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from recaudit.errors import InputError
+from recaudit.inputs import sources as library
+from recaudit.inputs.options import ROLES, Role
+from recaudit_service.backend import Backend
+from recaudit_service.database import new_id, now
+from recaudit_service.files.tables import File
+from recaudit_service.files.uploads import store_file
+from recaudit_service.keys.access import owned
+from recaudit_service.snapshots.requests import FileSource, RowsSource, SnapshotRequest
+from recaudit_service.snapshots.tables import Snapshot, SnapshotInput
+from recaudit_service.storage import Storage
+
+StoredInputs = list[tuple[Role, FileSource]]
+
+
+def store_inputs(backend: Backend, project_id: str, body: SnapshotRequest) -> StoredInputs:
+    """Makes every source a stored file. It may be slow, so it runs outside any transaction."""
+    library.check_roles(set(body.inputs))
+    stored = []
+    for role, sources in body.inputs.items():
+        for source in sources if isinstance(sources, list) else [sources]:
+            if isinstance(source, RowsSource):
+                rows = io.BytesIO(json.dumps(source.rows).encode())
+                source = FileSource(file=store_file(backend, project_id, f"{role}.json", rows).id)
+            stored.append((role, source))
+    return stored
+
+
+def add_snapshot(session: Session, project_id: str, body: SnapshotRequest, inputs: StoredInputs) -> Snapshot:
+    # Locked against removal, and in one order so that two requests cannot deadlock.
+    file_ids = sorted({source.file for _, source in inputs})
+    files = {file_id: owned(session, File, file_id, project_id, with_for_update=True) for file_id in file_ids}
+    for file in files.values():
+        file.last_used_at = now()
+    snapshot = Snapshot(
+        id=new_id("snp"),
+        project_id=project_id,
+        model=body.model,
+        version=body.version,
+        labels=body.labels,
+        data_as_of=body.data_as_of or now(),
+        parts=[
+            SnapshotInput(
+                position=position, role=role, name=source.name or files[source.file].name, file_id=source.file
+            )
+            for position, (role, source) in enumerate(inputs)
+        ],
+    )
+    session.add(snapshot)
+    session.flush()
+    return snapshot
+
+
+def local_sources(parts: list[SnapshotInput], storage: Storage, scratch: Path) -> library.Sources:
+    sources: dict[str, list[library.Source]] = {}
+    for part in parts:
+        if part.file is None:
+            raise InputError("input_removed", f"{part.name} has been removed. Upload the snapshot again.")
+        path = storage.local_path(part.file.storage_key, scratch)
+        sources.setdefault(part.role, []).append(library.Source(part.name, path, part.file.sha256))
+    return {role: sources[role] for role in ROLES if role in sources}

@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.servers import Postgres, Redis
+from tests.support.service import LocalService
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("RECAUDIT_TEST_DATA"):
+        pytest.skip("RECAUDIT_TEST_DATA does not name the folder with ml-latest-small and goodbooks")
+    return Path(os.environ["RECAUDIT_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def service(tmp_path):
+    return LocalService(tmp_path)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def any_service(request, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else ""
+    service = LocalService(tmp_path, database_url=url)
+    yield service
+    service.backend.database.engine.dispose()

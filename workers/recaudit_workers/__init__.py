@@ -1,0 +1,1 @@
+"""Celery tasks and the scheduler. Its modules are internal."""

@@ -1,0 +1,38 @@
+"""Runs the periodic duties, outside the compute pool so that long audits never delay them."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable
+
+from recaudit_service.backend import Backend, connect
+from recaudit_workers.sweeper import sweep_jobs
+
+Duty = Callable[[Backend], None]
+DUTIES: list[Duty] = [sweep_jobs]
+
+log = logging.getLogger(__name__)
+
+
+def _repeat(duty: Duty, backend: Backend, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        try:
+            duty(backend)
+        except Exception:
+            log.exception("%s failed, and will run again", duty.__name__)
+        stopping.wait(backend.settings.sweep_seconds)
+
+
+def main() -> None:
+    backend, stopping = connect(), threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    threads = [threading.Thread(target=_repeat, args=(duty, backend, stopping)) for duty in DUTIES]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+if __name__ == "__main__":
+    main()
