@@ -1,6 +1,6 @@
 """Array types, and the few sparse operations that every stage shares."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +9,11 @@ from scipy import sparse
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-Sparse = sparse.csr_array
+Sparse: TypeAlias = sparse.csr_array
 
 
 def row_sizes(matrix: Sparse) -> Ints:
-    return np.diff(matrix.indptr)
+    return np.diff(np.asarray(matrix.indptr))
 
 
 def pattern(matrix: Sparse, keep: Bools | None = None) -> Sparse:

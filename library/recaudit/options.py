@@ -18,6 +18,7 @@ class Options(InputOptions, TrainingOptions, MetricOptions):
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice.")
     exclude_seen: bool = Field(True, description="Leave a user's rated items out of computed lists.")
     similarity: Literal["dot", "cosine"] = Field("dot", description="How vectors score items.")
+    store_user_rows: bool = Field(True, description="Keep the table with a row for each user.")
     accessibility: AccessibilityOptions = AccessibilityOptions()
 
 

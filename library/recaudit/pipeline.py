@@ -98,7 +98,7 @@ def _measure(snapshot: Snapshot, options: Options, folder: Path, progress: Progr
 
     stage("saving")
     write_items(folder, audience, measures.items, access.items)
-    if user_count:
+    if user_count and options.store_user_rows:
         write_users(folder, audience, lists, measures.users)
     return Report(
         data={

@@ -16,7 +16,7 @@ Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f
 """One short line, safe to store in any database."""
 Content = Response | dict[str, Any] | str
 Reply = Content | tuple[Content, int] | tuple[Content, int, dict[str, str]]
-"""What a view returns. Flask's own alias holds forward references, which the OpenAPI generator cannot resolve."""
+"""What a view returns. Flask's own alias holds forward references that the OpenAPI generator fails on."""
 
 documented_models: dict[str, type[BaseModel]] = {}
 

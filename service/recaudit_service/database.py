@@ -92,7 +92,7 @@ def _configure_sqlite(connection: Any, _: Any) -> None:
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    # A transaction that reads and then writes fails at once if another wrote in between, so writers lock first.
+    # A read followed by a write fails at once if another wrote in between, so writers lock first.
     connection.exec_driver_sql(
         "BEGIN" if connection.get_execution_options().get("only_reads") else "BEGIN IMMEDIATE"
     )

@@ -18,6 +18,10 @@ class Settings(BaseSettings):
     storage_url: str = ""
     api_key: str | None = Field(None, repr=False)
 
+    public_url: str = ""
+    uri_prefixes: list[str] = []
+    allow_private_webhooks: bool = False
+
     max_upload_bytes: PositiveInt = 20 * 2**30
     max_json_bytes: PositiveInt = 32 * 2**20
     max_queued_audits: PositiveInt = 1000

@@ -38,7 +38,7 @@ def by_similarity(pairs: pd.DataFrame) -> list[dict[str, Any]]:
 def by_category(
     pairs: pd.DataFrame, positions: Ints, categories: Categories, pool: Ints
 ) -> list[dict[str, Any]]:
-    """A cell for each two of the pool's commonest categories. A pair counts once in every cell that it fits."""
+    """A cell for each two of the pool's commonest categories. A pair counts once in each cell it fits."""
     members = categories.members[pool]
     chosen = np.sort(np.argsort(-members.sum(axis=0), kind="stable")[:MOST_CATEGORIES])
     flags = members[:, chosen].toarray()

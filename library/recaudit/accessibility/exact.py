@@ -70,8 +70,23 @@ def prove(geometry: Geometry, members: Ints) -> Floats | Refutation:
         )
     rivals = np.delete(np.arange(len(geometry.white)), members)
     grid = weights[: len(members) * len(rivals)].reshape(len(members), len(rivals))
-    used = grid.any(axis=0)
-    return Refutation(grid.sum(axis=1), rivals[used], grid.sum(axis=0)[used])
+    shares = grid.sum(axis=0)
+    if geometry.has_ray:
+        shares = _drop_spare_blockers(geometry.white[rivals], shares)
+    return Refutation(grid.sum(axis=1), rivals[shares > 0], shares[shares > 0])
+
+
+def _drop_spare_blockers(points: Floats, weights: Floats) -> Floats:
+    """Carathéodory's reduction to d + 1 points: the vector sum stays, the bias (last axis) only rises."""
+    weights = weights.copy()
+    while len(used := np.flatnonzero(weights)) > points.shape[1]:
+        shift = np.linalg.svd(np.column_stack([points[used, :-1], np.ones(len(used))]).T)[2][-1]
+        if shift @ points[used, -1] < 0:
+            shift = -shift
+        room = np.divide(weights[used], -shift, out=np.full(len(used), np.inf), where=shift < 0)
+        weights[used] = np.maximum(weights[used] + room.min() * shift, 0.0)
+        weights[used[room.argmin()]] = 0.0
+    return weights
 
 
 def _nearest_by_nnls(points: Floats, has_ray: bool, members: Ints) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ class Geometry:
     vectors: Floats
     biases: Floats | None
     white: Floats
-    """Centred and whitened. If `has_ray`, the last axis is the part of the bias that vectors cannot cancel."""
+    """Centred and whitened. If `has_ray`, the last axis is the bias that vectors cannot cancel."""
     has_ray: bool
     unwhiten: Floats
     """Maps a direction over the whitened vector axes to the uploaded coordinates."""

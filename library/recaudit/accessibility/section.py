@@ -102,7 +102,7 @@ def audit_accessibility(
         "effective_rank": fold_in.basis.shape[1],
         "fold_in_stable": fold_in.stable,
         "observed_ceiling": contest.users and min(1.0, len(contest.users.rows) / len(pairs)),
-        "assumption": "Exact and fold-in verdicts are for one user vector, with no rival hidden as already seen.",
+        "assumption": "Verdicts are for one user vector, with no rival hidden as already seen.",
         "by_similarity": by_similarity(pairs),
         "by_category": by_category(pairs, positions, snapshot.categories, rows[chosen])
         if snapshot.categories

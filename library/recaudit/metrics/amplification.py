@@ -15,7 +15,7 @@ SHOWN_CATEGORIES = 12
 
 
 class CategoryShares:
-    """Each user's liked and listed category shares, held as factors so that no users × categories table exists."""
+    """Each user's liked and listed category shares, as factors: no users × categories table exists."""
 
     def __init__(self, liked: Sparse, listed: Sparse, categories: Categories) -> None:
         self.names = categories.names

@@ -34,7 +34,7 @@ _MEANINGS: dict[tuple[Subject, Direction], dict[str, str]] = {
         "gini": "Inequality of how often catalogue items are listed: 0 equal, 1 all on one item.",
     },
     ("users", "lower"): {
-        "stereotyping": "How much narrower lists are than likes: 0 as mixed as the likes, 1 a single interest.",
+        "stereotyping": "How much narrower lists are than likes: 0 just as mixed, 1 a single interest.",
         "blocked_interest_pairs": "Mean share of a user's pairs of liked pool items that fail fold-in.",
         "miscalibration": "Mean Jensen-Shannon divergence between liked and listed category shares.",
         "gap_profile": "Mean popularity of the items that users rated.",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recaudit.arrays import Ints, Sparse
+from recaudit.arrays import Floats, Ints, Sparse
 from recaudit.inputs.snapshot import Snapshot
 from recaudit.metrics.accuracy import accuracy_values
 from recaudit.metrics.amplification import CategoryShares
@@ -86,7 +86,7 @@ def measure_lists(audience: Audience, lists: Ints, options: Options, notes: Note
 
 def _user_values(audience: Audience, lists: Ints, listed: Sparse, rows: slice, k: int) -> pd.DataFrame:
     snapshot, profiles, shown = audience.snapshot, audience.profiles, listed[rows]
-    values = {}
+    values: dict[str, Floats] = {}
     if profiles:
         liked = profiles.liked[rows]
         values |= popularity_values(profiles, profiles.rated[rows], shown)

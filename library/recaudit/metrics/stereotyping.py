@@ -38,7 +38,7 @@ def category_interests(categories: Categories) -> Interests:
 def embedding_interests(items: Vectors, item_count: int) -> Interests:
     directions = np.zeros((item_count, items.values.shape[1]))
     directions[items.rows] = unit_rows(items.values - items.values.mean(axis=0, dtype=np.float64))
-    return Interests("embeddings", directions, directions.any(axis=1) * 1.0)
+    return Interests("embeddings", directions, np.where(directions.any(axis=1), 1.0, 0.0))
 
 
 def miscalibration(liked: Sparse, listed: Sparse, categories: Categories) -> Floats:

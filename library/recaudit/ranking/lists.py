@@ -27,4 +27,4 @@ def as_matrix(lists: Ints, item_count: int) -> Sparse:
 
 
 def rank_discounts(ranks: int) -> np.ndarray:
-    return 1.0 / np.log2(np.arange(ranks) + 2.0)
+    return np.asarray(1.0 / np.log2(np.arange(ranks) + 2.0))

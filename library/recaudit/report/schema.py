@@ -65,6 +65,7 @@ class Report(Record):
     accessibility: dict[str, Any] = {}
     stereotyping: dict[str, Any] = {}
     popularity: dict[str, Any] = {}
+    remedies: dict[str, Any] = {}
     provenance: dict[str, Any] = {}
 
     def metric(self, name: str, group: Mapping[str, str | None] | None = None) -> MetricRow:

@@ -2,6 +2,7 @@ import socket
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -43,7 +44,7 @@ def command() -> None:
         raise Failure(str(error)) from None
 
 
-def _write_snapshot(folder: Path) -> dict[str, Path]:
+def _write_snapshot(folder: Path) -> dict[str, Any]:
     folder.mkdir(parents=True, exist_ok=True)
     files = {}
     for role, frame in demo_inputs().items():

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from flask import g, request
 from flask_openapi3.blueprint import APIBlueprint
-from flask_openapi3.models import Tag
+from flask_openapi3.models.tag import Tag
 from sqlalchemy.orm import Session
 
 from recaudit_service.backend import current_backend

@@ -2,7 +2,7 @@ from importlib.resources import files
 
 from flask import Response, current_app, render_template, send_from_directory
 from flask_openapi3.blueprint import APIBlueprint
-from flask_openapi3.models import Tag
+from flask_openapi3.models.tag import Tag
 from sqlalchemy import text
 from sqlalchemy.exc import SQLAlchemyError
 
