@@ -1,0 +1,1 @@
+"""Benchmarks: each module with a `run(scale)` that yields rows is one. See `harness`."""
