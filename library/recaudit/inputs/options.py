@@ -17,6 +17,7 @@ Role = Literal[
     "items",
     "users",
     "holdout",
+    "word_vectors",
 ]
 ROLES: tuple[Role, ...] = get_args(Role)
 

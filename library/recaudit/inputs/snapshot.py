@@ -1,6 +1,6 @@
 """A model version's inputs, validated and aligned on one numbering of users and items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -25,6 +25,13 @@ class Categories:
     names: list[str]
     members: Sparse
     """Items × categories, 0/1."""
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    words: pd.Index
+    """Distinct, in the file's own case."""
+    values: Floats
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,9 @@ class Snapshot:
     warnings: list[ReportWarning]
     provenance: dict[str, Any]
     """By role, the name and hash of each input and how it was read."""
+    attributes: dict[str, Categories] = field(default_factory=dict)
+    """Labels of items other than categories, by kind: `tags`, `authors` and so on."""
+    word_vectors: WordVectors | None = None
 
     def titles(self, items: Ints) -> list[str | None]:
         if "title" not in self.items:
