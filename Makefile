@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+PEERS := .venv-peers
 
-.PHONY: demo test lint install openapi requirements
+.PHONY: demo test bench lint install openapi requirements
 
 demo: $(VENV)/.runtime
 	$(BIN)/recaudit demo --data-dir demo-data
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+
+bench: install $(PEERS)/.installed
+	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -38,3 +42,9 @@ $(VENV)/.runtime: requirements.txt pyproject.toml | $(BIN)/uv
 $(VENV)/.development: requirements-dev.txt pyproject.toml | $(BIN)/uv
 	$(INSTALL) --requirement requirements-dev.txt
 	touch $@ $(VENV)/.runtime
+
+# RecTools pins older pandas and NumPy, so the peers get an environment of their own.
+$(PEERS)/.installed: benchmarks/peers/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(PEERS)
+	$(BIN)/uv pip install --quiet --python $(PEERS)/bin/python --requirement $<
+	touch $@
