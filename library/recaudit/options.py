@@ -11,6 +11,7 @@ from recaudit.inputs.options import InputOptions
 from recaudit.limits import check_limit
 from recaudit.metrics.options import MetricOptions
 from recaudit.recommenders.options import TrainingOptions
+from recaudit.report.policy import GivenPolicy
 
 
 class Options(InputOptions, TrainingOptions, MetricOptions):
@@ -20,6 +21,9 @@ class Options(InputOptions, TrainingOptions, MetricOptions):
     similarity: Literal["dot", "cosine"] = Field("dot", description="How vectors score items.")
     store_user_rows: bool = Field(True, description="Keep the table with a row for each user.")
     accessibility: AccessibilityOptions = AccessibilityOptions()
+    policy: GivenPolicy | None = Field(
+        None, description="An object, YAML text or `starter`. The service's default: the model's policy."
+    )
 
 
 def parse_options(given: Options | Mapping[str, Any] | None) -> Options:

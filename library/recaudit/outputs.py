@@ -3,6 +3,7 @@
 PAIRS = "pairs.parquet"
 ITEMS = "items.parquet"
 USERS = "users.parquet"
+REPORT = "report.json"
 PROVER = "prover.npz"
 ITEM_EMBEDDINGS = "item_embeddings.parquet"
 USER_EMBEDDINGS = "user_embeddings.parquet"
