@@ -26,6 +26,9 @@ class Settings(BaseSettings):
     max_json_bytes: PositiveInt = 32 * 2**20
     max_queued_audits: PositiveInt = 1000
 
+    shard_seconds: PositiveFloat = Field(
+        4, description="Rough seconds of one core in a shard. Workers share a stage of four or more shards."
+    )
     lease_seconds: PositiveFloat = 60
     sweep_seconds: PositiveFloat = 5
     republish_seconds: PositiveFloat = 60
