@@ -1,9 +1,9 @@
 """Settings, each read from a `RECAUDIT_…` environment variable."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -24,15 +24,34 @@ class Settings(BaseSettings):
 
     max_upload_bytes: PositiveInt = 20 * 2**30
     max_json_bytes: PositiveInt = 32 * 2**20
-    max_queued_audits: PositiveInt = 1000
+    max_queued_audits: PositiveInt = Field(1000, description="Audits that a project may have waiting.")
+    max_requests_per_minute: PositiveInt = Field(12_000, description="API requests that a project may make.")
+    max_storage_bytes: PositiveInt = Field(2**40, description="Uploads and results that a project may keep.")
+    max_job_seconds: PositiveFloat = Field(6 * 3600, description="An audit or shard that runs longer fails.")
+    max_job_memory_bytes: PositiveInt | None = Field(
+        None, description="An audit or shard that holds more fails. Default: 80% of the machine's memory."
+    )
+
+    retention_days: NonNegativeFloat = Field(
+        90, le=36_500, description="Age at which uploads and per-user tables are removed; 0 keeps them."
+    )
+    unused_file_seconds: PositiveFloat = Field(
+        86_400, description="How long an upload is kept when no snapshot uses it."
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="`recaudit serve` and `recaudit demo` default to warning."
+    )
 
     shard_seconds: PositiveFloat = Field(
         4, description="Rough seconds of one core in a shard. Workers share a stage of four or more shards."
     )
-    lease_seconds: PositiveFloat = 60
-    sweep_seconds: PositiveFloat = 5
-    republish_seconds: PositiveFloat = 60
-    max_attempts: PositiveInt = 3
+    lease_seconds: PositiveFloat = Field(60, description="A worker that is silent this long loses its job.")
+    sweep_seconds: PositiveFloat = Field(5, description="The pause between the scheduler's rounds.")
+    republish_seconds: PositiveFloat = Field(15, description="When a job's message counts as lost.")
+    max_attempts: PositiveInt = Field(3, description="A job fails once this many workers have died on it.")
+    drain_seconds: NonNegativeFloat = Field(
+        5, description="After SIGTERM, how long a worker goes on with a job before handing it back."
+    )
 
     @model_validator(mode="after")
     def _default_to_the_data_folder(self) -> Self:
