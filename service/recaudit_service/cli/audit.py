@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from recaudit import audit
+from recaudit.report.html.document import render_html
 from recaudit.report.text import render_text
 from recaudit_service.cli._inputs import EXIT_CODES, WRITABLE, given, snapshot_flags
 
@@ -11,16 +12,40 @@ from recaudit_service.cli._inputs import EXIT_CODES, WRITABLE, given, snapshot_f
 @click.command("audit")
 @snapshot_flags
 @click.option("--json", "json_path", type=WRITABLE, help="Write the report here; - prints it.")
+@click.option("--html", "html_path", type=WRITABLE, help="Write the report here as one page; - prints it.")
 @click.option(
     "--output-dir", type=click.Path(file_okay=False), help="Keep the pair, item and user tables here."
 )
 def command(
-    options: dict[str, Any] | None, json_path: Path | None, output_dir: str | None, **files: tuple[Path, ...]
+    options: dict[str, Any] | None,
+    json_path: Path | None,
+    html_path: Path | None,
+    output_dir: str | None,
+    **files: tuple[Path, ...],
 ) -> None:
     """Audit a snapshot here, with no server."""
+    if output_dir:
+        Path(output_dir).mkdir(parents=True, exist_ok=True)
+    _check_destinations(json_path, html_path)
     report = audit(**given(files), options=options, output_dir=output_dir)
     if json_path:
-        with click.open_file(json_path, "w", encoding="utf-8") as file:
-            file.write(report.model_dump_json(indent=2) + "\n")
-    click.echo(render_text(report), err=json_path == Path("-"))
+        _write(json_path, report.model_dump_json(indent=2))
+    if html_path:
+        _write(html_path, render_html(report))
+    click.echo(render_text(report), err=Path("-") in (json_path, html_path))
     raise SystemExit(EXIT_CODES[report.verdict])
+
+
+def _check_destinations(*paths: Path | None) -> None:
+    """Before the audit, which may take an hour."""
+    wanted = [path for path in paths if path]
+    if len(set(wanted)) < len(wanted):
+        raise click.UsageError("--json and --html name the same file.")
+    for path in wanted:
+        if not path.parent.is_dir():
+            raise click.UsageError(f"There is no folder {path.parent} to write {path.name} in.")
+
+
+def _write(path: Path, text: str) -> None:
+    with click.open_file(path, "w", encoding="utf-8") as file:
+        file.write(text + "\n")

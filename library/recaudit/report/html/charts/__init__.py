@@ -1,0 +1,15 @@
+"""Charts as inline SVG. Importing this loads Altair, which takes a while."""
+
+from recaudit.report.html.charts.accessibility import category_map, levels_by_similarity
+from recaudit.report.html.charts.exposure import exposure_curve, head_and_tail
+from recaudit.report.html.charts.groups import liked_and_shown, metric_by_group, mix_of_lists
+
+__all__ = [
+    "category_map",
+    "exposure_curve",
+    "head_and_tail",
+    "levels_by_similarity",
+    "liked_and_shown",
+    "metric_by_group",
+    "mix_of_lists",
+]

@@ -1,0 +1,81 @@
+"""What every chart shares: size, colours, and the way to SVG.
+
+Uploaded text reaches a chart only as the value of a text mark. It is never a field name, a key of a scale or
+part of an expression, so no title can change what is drawn, and two alike never merge.
+"""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+import altair as alt
+import vl_convert
+from markupsafe import Markup
+
+# Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
+INK, MUTED, GREY, FAINT = "#1a2433", "#556174", "#98a2b3", "#e6e9ef"
+DASHED = [4, 3]
+WIDTH = 420
+"""Readable on a phone, and two fit side by side on a desktop or on paper."""
+WIDE = 800
+ROW = 24
+
+_TEXT = {"labelColor": MUTED, "titleColor": MUTED, "labelFontSize": 12, "titleFontSize": 12}
+_THEME = {
+    # Layout is measured with Liberation Sans, whose letters are as wide as Arial's.
+    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
+    "background": None,
+    "view": {"stroke": None},
+    "mark": {"aria": False},
+    "text": {"color": INK, "fontSize": 12},
+    "axis": _TEXT
+    | {
+        "aria": False,
+        "domain": False,
+        "ticks": False,
+        "gridColor": FAINT,
+        "labelPadding": 6,
+        "tickCount": 5,
+        "titleFontWeight": "normal",
+        "titlePadding": 8,
+    },
+    "legend": _TEXT | {"aria": False, "orient": "top", "title": None, "offset": 10, "labelColor": INK},
+}
+
+
+def chart_of(rows: list[dict[str, Any]]) -> alt.Chart:
+    return alt.Chart({"values": rows})
+
+
+def line_position(count: int) -> alt.Y:
+    """Places each datum on the line that its `line` numbers, from the top."""
+    return alt.Y("line:Q", axis=None, scale=alt.Scale(domain=[count - 0.5, -0.5], nice=False))
+
+
+def svg(
+    layers: list[Any],
+    description: str,
+    *,
+    height: int,
+    width: int = WIDTH,
+    left: int = 56,
+    right: int = 14,
+    top: int = 8,
+    bottom: int = 44,
+) -> Markup:
+    """`height` is the plot's and `width` the whole picture's, so that all charts scale alike."""
+    spec = alt.layer(*layers).to_dict(validate=False) | {
+        "width": width - left - right,
+        "height": height,
+        "padding": {"left": left, "right": right, "top": top, "bottom": bottom},
+        "autosize": "none",
+        "config": _THEME,
+    }
+    opening = Markup('<svg role="img" aria-label="{}" ').format(description)
+    return opening + Markup(_draw(json.dumps(spec)).removeprefix("<svg "))
+
+
+@lru_cache(maxsize=128)
+def _draw(spec: str) -> str:
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])

@@ -1,0 +1,129 @@
+"""Charts of how user groups are served."""
+
+from typing import Any
+
+import altair as alt
+from markupsafe import Markup
+
+from recaudit.report.html import wording
+from recaudit.report.html.charts.drawing import (
+    BLUE,
+    DASHED,
+    GREY,
+    INK,
+    MUTED,
+    ROW,
+    VERMILION,
+    WIDTH,
+    chart_of,
+    line_position,
+    svg,
+)
+from recaudit.report.html.summary import Grouping, groupings_of
+from recaudit.report.schema import Group, MetricRow, Report
+
+LEAST_SPAN = 0.1
+"""An axis that hugged the values would make a trifling difference look large."""
+
+
+def metric_by_group(report: Report, metric: str, worst: Group | None) -> Markup:
+    """A dot and an interval for each group, between its name and size and its value."""
+    left, right = 170, 62
+    lines = [_group_line(report.metric(metric), worst)]
+    for grouping in groupings_of(report, metric):
+        lines += [{"heading": _heading(grouping)}, *(_group_line(row, worst) for row in grouping.rows)]
+    lines = [line | {"line": number} for number, line in enumerate(lines)]
+    y = line_position(len(lines))
+    headings = chart_of([line for line in lines if "heading" in line]).encode(y=y)
+    rows = chart_of([line for line in lines if "value" in line]).encode(y=y)
+    scale = alt.Scale(padding=10, nice=False, domain={"unionWith": [0, LEAST_SPAN]})
+    x = alt.X("value:Q", title=None, axis=alt.Axis(tickCount=4, labelFlush=False), scale=scale)
+    colour = alt.Color("colour:N", scale=None)
+    layers = [
+        chart_of([{"value": 0}]).mark_rule(color=GREY).encode(x=x),
+        rows.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q", color=colour),
+        rows.mark_point(filled=True, opacity=1, size=70).encode(
+            x=x, color=colour, shape=alt.Shape("shape:N", scale=None)
+        ),
+        headings.mark_text(align="left", fontWeight="bold", dy=3, limit=WIDTH).encode(
+            x=alt.value(-left), text="heading:N"
+        ),
+        rows.mark_text(align="left", limit=left - 62).encode(x=alt.value(-left), text="label:N"),
+        rows.mark_text(align="right", color=MUTED, fontSize=11).encode(x=alt.value(-10), text="size:N"),
+        rows.mark_text(align="right").encode(x=alt.value(WIDTH - left - 1), text="figure:N"),
+        chart_of([{}])
+        .mark_text(align="right", color=MUTED, fontSize=11, text="users")
+        .encode(x=alt.value(-10), y=alt.value(-6)),
+    ]
+    description = f"{wording.metric_name(metric)} by group. The table of groups has the same figures."
+    return svg(layers, description, height=ROW * len(lines), left=left, right=right, top=14, bottom=24)
+
+
+def _heading(grouping: Grouping) -> str:
+    name, shown = wording.short(wording.grouping_name(grouping.keys), 44), len(grouping.rows)
+    return (
+        name if shown == grouping.measured else f"{name}: worst {shown - 1} and best of {grouping.measured}"
+    )
+
+
+def _group_line(row: MetricRow, worst: Group | None) -> dict[str, Any]:
+    low, high = row.interval or (None, None)
+    return {
+        "label": wording.short(wording.group_label(row.group)),
+        "size": f"{row.n:,}",
+        "figure": wording.number(row.value, row.name),
+        "value": row.value,
+        "low": low,
+        "high": high,
+        "colour": VERMILION if row.group == worst else BLUE if row.group else INK,
+        "shape": "diamond" if row.group == worst else "circle",
+    }
+
+
+def liked_and_shown(categories: list[dict[str, Any]]) -> Markup:
+    ordered = sorted(categories, key=lambda category: -category["liked_share"])
+    shares = [(entry["category"], entry["liked_share"], entry["list_share"]) for entry in ordered]
+    return paired_bars(shares, ("Liked", "Shown"), "Each category's share of liked items and of shown items.")
+
+
+def paired_bars(shares: list[tuple[str, float, float]], sides: tuple[str, str], description: str) -> Markup:
+    """Two labelled bars for each name: grey for what users do, blue for what the model does."""
+    left = 112
+    names = [{"line": line, "name": wording.short(name)} for line, (name, *_) in enumerate(shares)]
+    values = [
+        {"line": line + shift, "side": side, "share": share, "figure": wording.number(share, "coverage")}
+        for line, (_, *both) in enumerate(shares)
+        for side, share, shift in zip(sides, both, (-0.19, 0.19), strict=True)
+    ]
+    y, row = line_position(len(shares)), 32 if len(shares) > 6 else 48
+    bars = chart_of(values).encode(y=y, x=alt.X("share:Q", axis=None, scale=alt.Scale(nice=False)))
+    colour = alt.Color("side:N", scale=alt.Scale(domain=list(sides), range=[GREY, BLUE]))
+    layers = [
+        bars.mark_bar(orient="horizontal", size=row * 0.34, cornerRadiusEnd=2).encode(color=colour),
+        bars.mark_text(align="left", dx=5, fontSize=11, color=MUTED).encode(text="figure:N"),
+        chart_of(names)
+        .mark_text(align="left", limit=left - 8)
+        .encode(y=y, x=alt.value(-left), text="name:N"),
+    ]
+    in_words = " ".join(
+        f"{wording.short(name)}: {first:.0%} against {second:.0%}." for name, first, second in shares
+    )
+    height = row * len(shares)
+    return svg(layers, f"{description} {in_words}", height=height, left=left, right=66, top=28, bottom=4)
+
+
+def mix_of_lists(bins: list[dict[str, Any]]) -> Markup:
+    top = max(1.0, *(max(entry["liked_mix"], entry["list_mix"]) for entry in bins))
+    scale = alt.Scale(domain=[0, top])
+    x = alt.X("liked_mix:Q", title="Mix of a user's likes", scale=scale)
+    y = alt.Y("list_mix:Q", title="Mix of their list", scale=scale)
+    equal = chart_of([{"liked_mix": end, "list_mix": end} for end in (0, top)])
+    users = chart_of(bins).encode(x=x, y=y)
+    layers = [
+        equal.mark_line(color=GREY, strokeDash=DASHED, strokeWidth=1.5).encode(x=x, y=y),
+        users.mark_line(color=BLUE, strokeWidth=1.5),
+        users.mark_circle(color=BLUE, opacity=1).encode(
+            size=alt.Size("users:Q", legend=None, scale=alt.Scale(range=[16, 260]))
+        ),
+    ]
+    return svg(layers, "The mix of users' lists against the mix of their likes.", height=230, top=14)

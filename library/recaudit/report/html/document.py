@@ -1,0 +1,94 @@
+"""Fills the report's templates."""
+
+import base64
+import hashlib
+import json
+from datetime import datetime
+from functools import cache
+from importlib import import_module
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from recaudit.metrics.definitions import DEFINITIONS
+from recaudit.report.findings import group_name
+from recaudit.report.html import summary, wording
+from recaudit.report.schema import Report
+
+TEMPLATES = PackageLoader("recaudit.report.html")
+FILTERS: dict[str, Any] = {
+    "change": wording.change,
+    "count": "{:,}".format,
+    "group_label": lambda group: wording.short(wording.group_label(group)),
+    "group_name": lambda group: wording.short(group_name(group)),
+    "json_text": lambda value: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
+    "metric_name": wording.metric_name,
+    "moment": wording.moment,
+    "number": wording.number,
+    "share": lambda value: wording.number(value, "coverage"),
+    "short": wording.short,
+    "span": wording.span,
+    "words": wording.words,
+}
+
+
+@cache
+def stylesheet() -> str:
+    return files("recaudit.report.html").joinpath("report.css").read_text(encoding="utf-8")
+
+
+def content_policy() -> str:
+    """Allows the report's own stylesheet and nothing else: no script, no request."""
+    digest = base64.b64encode(hashlib.sha256(stylesheet().encode()).digest()).decode()
+    allowed = f"style-src 'sha256-{digest}'; img-src data:"
+    return f"default-src 'none'; {allowed}; base-uri 'none'; form-action 'none'"
+
+
+def render_html(
+    report: Report,
+    *,
+    model: str | None = None,
+    version: str | None = None,
+    data_as_of: datetime | None = None,
+    shared: bool = False,
+) -> str:
+    """The whole file. A `shared` one leaves out whatever could describe a single user."""
+    body = render_body(report, shared=shared)
+    return _render(
+        "document",
+        report=report,
+        body=body,
+        model=model,
+        version=version,
+        data_as_of=data_as_of,
+        stylesheet=Markup(stylesheet()),
+        policy=content_policy(),
+    )
+
+
+def render_body(report: Report, *, shared: bool = False) -> Markup:
+    """The report below its heading, for a page that has `stylesheet`."""
+    return _render(
+        "body",
+        report=report,
+        shared=shared,
+        opening=summary.opening_of(report),
+        overall=summary.overall_rows(report),
+        charts=import_module("recaudit.report.html.charts"),
+    )
+
+
+def _render(name: str, **context: Any) -> Markup:
+    return Markup(_environment().get_template(f"report/{name}.html").render(context))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=TEMPLATES, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= FILTERS
+    environment.globals |= {"summary": summary, "definitions": DEFINITIONS}
+    return environment
