@@ -1,0 +1,1 @@
+"""Pages for people, behind a sign-in with an API key, and reports shared by link."""

@@ -1,0 +1,55 @@
+"""The list of audits, and one audit from queue to report."""
+
+from flask import Response, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.utils import secure_filename
+
+from recaudit.report.html.document import render_body
+from recaudit_service.audits.routes import AuditPath, AuditQuery, cancel_audit, list_audits
+from recaudit_service.backend import current_backend
+from recaudit_service.pages.access import guarded
+from recaudit_service.pages.forms import filled_in
+from recaudit_service.pages.reports import own_audit, report_file
+from recaudit_service.pages.sharing import ShareQuery, make_link
+from recaudit_service.reports.store import load_report
+
+PAGE_SIZE = 25
+
+pages = guarded("audit")
+
+
+@pages.get("/audits")
+def index() -> str:
+    query = filled_in(AuditQuery, request.args).model_copy(update={"limit": PAGE_SIZE})
+    return render_template("pages/audits.html", audits=list_audits(query), query=query)
+
+
+@pages.get("/audits/<audit_id>")
+def show(audit_id: str) -> str:
+    audit = own_audit(audit_id)
+    if audit.status != "succeeded":
+        return render_template("pages/audit_status.html", audit=audit)
+    with current_backend().database.read() as session:
+        report = load_report(session, audit)
+    return render_template("pages/audit_report.html", audit=audit, body=render_body(report))
+
+
+@pages.get("/audits/<audit_id>/download")
+def download(audit_id: str) -> Response:
+    audit = own_audit(audit_id)
+    response = report_file(audit)
+    name = secure_filename(f"{audit.model} {audit.version or audit.id} report.html")
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response
+
+
+@pages.route("/audits/<audit_id>/share", methods=["GET", "POST"])
+def share(audit_id: str) -> str:
+    link = make_link(audit_id, filled_in(ShareQuery, request.form)) if request.method == "POST" else None
+    return render_template("pages/share.html", audit=own_audit(audit_id), link=link)
+
+
+@pages.post("/audits/<audit_id>/cancel")
+def cancel(audit_id: str) -> ResponseReturnValue:
+    cancel_audit(AuditPath(audit_id=audit_id))
+    return redirect(url_for(".show", audit_id=audit_id), 303)

@@ -1,0 +1,75 @@
+"""The pair explorer: can these two items be shown together, and if not, what blocks them?"""
+
+from typing import Any
+
+import pyarrow.compute as pc
+from flask import render_template, request
+from pyarrow import parquet
+
+from recaudit import outputs
+from recaudit.errors import InputError
+from recaudit_service.audits.routes import AuditPath
+from recaudit_service.audits.tables import Audit
+from recaudit_service.backend import current_backend
+from recaudit_service.pages.access import guarded
+from recaudit_service.pages.reports import own_audit
+from recaudit_service.pages.titles import Catalogue
+from recaudit_service.problems import ApiError
+from recaudit_service.reports.routes import CertificateQuery, get_certificate
+from recaudit_service.reports.store import load_report, open_output
+
+SIDES = ("a", "b")
+LONGEST_SEARCH = 300
+
+pages = guarded("explorer")
+
+
+@pages.get("/audits/<audit_id>/explore")
+def explore(audit_id: str) -> str:
+    backend, audit = current_backend(), own_audit(audit_id)
+    with backend.database.read() as session:
+        section = load_report(session, audit).accessibility
+    if not section:
+        return render_template("pages/explorer.html", audit=audit, section=section)
+    with open_output(backend.storage, audit, outputs.ITEMS) as file:
+        catalogue = Catalogue(file)
+    searches = {
+        side: catalogue.search(
+            request.args.get(side, "").strip()[:LONGEST_SEARCH], request.args.get(f"{side}_id")
+        )
+        for side in SIDES
+    }
+    ids = [search.item["id"] for search in searches.values() if search.item]
+    return render_template(
+        "pages/explorer.html",
+        audit=audit,
+        section=section,
+        searches=searches,
+        suggestions=catalogue.suggestions(),
+        answer=_answer(audit, catalogue, ids) if len(ids) == len(SIDES) else None,
+    )
+
+
+def _answer(audit: Audit, catalogue: Catalogue, ids: list[str]) -> dict[str, Any]:
+    if len(set(ids)) < len(ids):
+        return {"obstacle": "Both searches lead to the same item. Choose two different ones."}
+    answer: dict[str, Any] = {"levels": _stored_levels(audit, ids)}
+    try:
+        proof: Any = get_certificate(AuditPath(audit_id=audit.id), CertificateQuery(item=ids))
+    except InputError as error:
+        return answer | {"obstacle": f"{error} Try a more popular item."}
+    except ApiError as error:
+        return answer | {"obstacle": str(error)}
+    weights = proof["blockers"] or {}
+    named = catalogue.by_id(list(weights))
+    return answer | {
+        "proof": proof,
+        "blockers": [named[item] | {"weight": weights[item]} for item in weights],
+    }
+
+
+def _stored_levels(audit: Audit, ids: list[str]) -> dict[str, Any] | None:
+    """The pair's row, if both items were in the examined pool."""
+    both = pc.field("item_a").isin(ids) & pc.field("item_b").isin(ids)
+    with open_output(current_backend().storage, audit, outputs.PAIRS) as file:
+        return next(iter(parquet.read_table(file, filters=both).to_pylist()), None)

@@ -1,0 +1,27 @@
+"""A stored audit's report as HTML."""
+
+from flask import Response
+
+from recaudit.report.html.document import content_policy, render_html
+from recaudit_service.audits.tables import Audit
+from recaudit_service.backend import current_backend
+from recaudit_service.keys.access import owned
+from recaudit_service.reports.store import load_report
+
+
+def own_audit(audit_id: str) -> Audit:
+    with current_backend().database.read() as session:
+        return owned(session, Audit, audit_id)
+
+
+def report_file(audit: Audit, *, shared: bool = False) -> Response:
+    with current_backend().database.read() as session:
+        report = load_report(session, audit)
+    html = render_html(
+        report, model=audit.model, version=audit.version, data_as_of=audit.data_as_of, shared=shared
+    )
+    headers = {
+        "Content-Security-Policy": f"{content_policy()}; frame-ancestors 'none'",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(html, mimetype="text/html", headers=headers)

@@ -1,0 +1,25 @@
+from recaudit_service.audits.routes import AuditPath
+from recaudit_service.bodies import Reply
+from recaudit_service.keys.access import resource
+from recaudit_service.pages.reports import own_audit, report_file
+from recaudit_service.pages.sharing import ShareLink, ShareQuery, make_link
+from recaudit_service.pages.site import install
+
+api = resource("html")
+# The pages are no part of the API, so they stay off its blueprint and out of its description.
+api.record_once(install)
+
+
+@api.get("/audits/<audit_id>/report.html", responses={200: {"content": {"text/html": {}}}})
+def get_report_html(path: AuditPath) -> Reply:
+    """Get the report as one self-contained page; 409 until the audit has succeeded"""
+    return report_file(own_audit(path.audit_id))
+
+
+@api.post("/audits/<audit_id>/share-links", responses={201: ShareLink})
+def create_share_link(path: AuditPath, query: ShareQuery) -> Reply:
+    """Make a link that shows the report to someone with no key
+
+    The link ends early if this key is revoked or the audit is deleted.
+    """
+    return make_link(path.audit_id, query).model_dump(mode="json"), 201
