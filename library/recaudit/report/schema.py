@@ -148,3 +148,10 @@ class Report(Record):
             if row.name == name and row.group == (group or {}):
                 return row
         raise KeyError(f"The report has no {name} for group {dict(group or {})}.")
+
+    def to_html(self, *, model: str | None = None, version: str | None = None) -> str:
+        """The report as one self-contained page, headed by the model's name and version if given."""
+        # The renderer imports this module.
+        from recaudit.report.html.document import render_html
+
+        return render_html(self, model=model, version=version)
