@@ -6,9 +6,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from pydantic import ValidationError
+
+from recaudit import outputs
+from recaudit.errors import InputError
 from recaudit.inputs.sources import as_sources
 from recaudit.options import Options, parse_options
 from recaudit.pipeline import run_audit
+from recaudit.report.comparison import Audited, compare
+from recaudit.report.judging import judge
 from recaudit.report.schema import Report
 
 
@@ -24,13 +30,16 @@ def audit(
     items: Any = None,
     users: Any = None,
     holdout: Any = None,
+    word_vectors: Any = None,
     options: Options | Mapping[str, Any] | None = None,
     output_dir: str | os.PathLike[str] | None = None,
+    baseline: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Audits one model snapshot in this process.
 
     Each input is a path, a DataFrame, an array, or a list of paths or DataFrames. With `output_dir`, the
-    per-pair, per-item and per-user tables are kept there as Parquet. Raises `InputError` for bad input.
+    report is kept there as JSON, and the per-pair, per-item and per-user tables as Parquet. `baseline` is an
+    earlier audit's `output_dir`, to compare with. Raises `InputError` for bad input.
     """
     settings = parse_options(options)
     sources = as_sources(
@@ -45,9 +54,39 @@ def audit(
             "items": items,
             "users": users,
             "holdout": holdout,
+            "word_vectors": word_vectors,
         }
     )
-    with TemporaryDirectory(prefix="recaudit-") as scratch:
-        folder = Path(output_dir or scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        return run_audit(sources, settings, folder)
+    earlier = None if baseline is None else _saved_audit(Path(baseline))
+    kept = None if output_dir is None else Path(output_dir)
+    if kept:
+        kept.mkdir(parents=True, exist_ok=True)
+    # Working apart keeps an earlier audit's tables out of this one, even when that audit is the baseline.
+    with TemporaryDirectory(prefix="recaudit-", dir=kept) as scratch:
+        report = run_audit(sources, settings, Path(scratch))
+        if earlier:
+            comparison = compare(Audited.in_folder(report, Path(scratch)), earlier)
+            report = report.model_copy(update={"comparison": comparison})
+        if settings.policy:
+            report = judge(report, settings.policy)
+        if kept:
+            _keep(report, Path(scratch), kept)
+    return report
+
+
+def _saved_audit(folder: Path) -> Audited:
+    try:
+        return Audited.in_folder(Report.model_validate_json((folder / outputs.REPORT).read_bytes()), folder)
+    except (OSError, ValidationError):
+        message = (
+            f"baseline must be an earlier audit's output folder, but {folder} has no valid {outputs.REPORT}."
+        )
+        raise InputError("invalid_baseline", message) from None
+
+
+def _keep(report: Report, scratch: Path, folder: Path) -> None:
+    for name in (outputs.REPORT, outputs.PAIRS, outputs.ITEMS, outputs.USERS, outputs.PROVER):
+        (folder / name).unlink(missing_ok=True)
+    for path in list(scratch.iterdir()):
+        path.replace(folder / path.name)
+    (folder / outputs.REPORT).write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")

@@ -1,31 +1,45 @@
-"""Estimates over users, with 95% intervals."""
+"""Estimates over users, with 95% intervals.
 
+Each interval is a value with a reach on either side. The shorter reach is a t quantile times the standard
+error; the longer adds a term for skew, which grows with the square of the quantile (Cornish and Fisher).
+`widen` uses that form to give any other level from a stored interval.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from recaudit.arrays import Floats
+from recaudit.report.schema import Interval
 
-UPPER_QUANTILE = 0.975
+TAIL = 0.025
 # Imagined all-or-nothing users, which keep a share's interval honest when a rare value went unseen.
 PRIOR_USERS = 3
+# A small sample shows only part of its population's skew.
+SKEW_ALLOWANCE = 2
 
 
 @dataclass(frozen=True)
 class Estimate:
     value: float
-    interval: tuple[float, float] | None
+    interval: Interval | None
 
 
 def mean(values: Floats) -> Estimate:
-    return _around(float(values.mean()), values)
+    return around(float(values.mean()), values)
 
 
 def relative_change(after: Floats, before: Floats) -> Estimate:
     """mean(after) / mean(before) − 1, with the delta method's interval."""
-    ratio = float(after.mean() / before.mean())
-    return _around(ratio - 1, (after - ratio * before) / before.mean())
+    return around(float(after.mean() / before.mean()) - 1, ratio_influences(after, before))
+
+
+def ratio_influences(after: Floats, before: Floats) -> Floats:
+    """Values whose mean varies from sample to sample as mean(after) / mean(before) does."""
+    influences: Floats = (after - after.mean() / before.mean() * before) / before.mean()
+    return influences
 
 
 def share(values: Floats) -> Estimate:
@@ -36,16 +50,76 @@ def share(values: Floats) -> Estimate:
     return Estimate(value, wilson(value, count / min(float(dispersion), 1.0)))
 
 
-def wilson(value: float, count: float) -> tuple[float, float]:
-    pull = ndtri(UPPER_QUANTILE) ** 2 / count
-    centre, reach = value + pull / 2, np.sqrt(pull * value * (1 - value) + pull**2 / 4)
-    low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+def wilson(value: float, count: float, tail: float = TAIL) -> Interval:
+    """With the continuity correction, without which a share near 0.17 / count is covered 84% of the time."""
+    pull = ndtri(tail) ** 2 / count
+    ends = np.clip([value - 0.5 / count, value + 0.5 / count], 0, 1)
+    reach = np.sqrt(pull * ends * (1 - ends) + pull**2 / 4) * [-1, 1]
+    low, high = (ends + pull / 2 + reach) / (1 + pull)
     return float(np.clip(low, 0, value)), float(np.clip(high, value, 1))
 
 
-def _around(value: float, influences: Floats) -> Estimate:
+def around(value: float, influences: Floats) -> Estimate:
+    """The interval of an estimate that varies as the mean of `influences` does."""
     count = len(influences)
     if count < 2:
         return Estimate(value, None)
-    reach = float(stdtrit(count - 1, UPPER_QUANTILE) * influences.std(ddof=1) / np.sqrt(count))
-    return Estimate(value, (value - reach, value + reach))
+    deviation, quantile = float(influences.std(ddof=1)), _quantile(count, TAIL)
+    if not deviation:
+        return Estimate(value, (value, value))
+    standard = (influences - influences.mean()) / deviation
+    skew, error = float(np.mean(standard * standard * standard)), deviation / count**0.5
+    lean = SKEW_ALLOWANCE * _skew_weight(quantile) * skew / count**0.5
+    return Estimate(
+        value, (value - error * (quantile - min(lean, 0)), value + error * (quantile + max(lean, 0)))
+    )
+
+
+def widen(value: float, interval: Interval, count: int, tail: float) -> Interval:
+    """A 95% interval over `count` users, restated to leave out `tail` on each side."""
+    old, new = _quantile(count, TAIL), _quantile(count, tail)
+    below, above = value - interval[0], interval[1] - value
+    plain, growth = min(below, above), _skew_weight(new) / _skew_weight(old)
+    below, above = (plain * new / old + (reach - plain) * growth for reach in (below, above))
+    return value - below, value + above
+
+
+def widen_share(value: float, interval: Interval, tail: float) -> Interval:
+    """The same for `share`, whose interval gives away the sample size behind it."""
+    # The end that lies toward one half is never cut off at 0 or 1.
+    end = interval[1] if value <= 0.5 else interval[0]
+    reach, variance = abs(end - value), ndtri(TAIL) ** 2 * end * (1 - end)
+    if not reach:
+        return interval
+    # The end solves reach − 1 / (2 count) = √(variance / count), a quadratic in √count.
+    return wilson(value, float((np.sqrt(variance) + np.sqrt(variance + 2 * reach)) / (2 * reach)) ** 2, tail)
+
+
+def independent_difference(first: Estimate, second: Estimate) -> Estimate:
+    """First less second, over different users. The reaches on each side add as variances do."""
+    value = first.value - second.value
+    if first.interval is None or second.interval is None:
+        return Estimate(value, None)
+    below = np.hypot(first.value - first.interval[0], second.interval[1] - second.value)
+    above = np.hypot(first.interval[1] - first.value, second.value - second.interval[0])
+    return Estimate(value, (value - float(below), value + float(above)))
+
+
+def spread(estimates: Sequence[Estimate]) -> Estimate:
+    """Highest less lowest. Each end of the interval is the largest such end among all pairs' differences."""
+    values = np.array([estimate.value for estimate in estimates])
+    if all(estimate.interval is None for estimate in estimates):
+        return Estimate(float(np.ptp(values)), None)
+    lows, highs = np.array([each.interval or (each.value, each.value) for each in estimates]).T
+    below, above, differences = values - lows, highs - values, np.subtract.outer(values, values)
+    np.fill_diagonal(differences, -np.inf)
+    low, high = differences - np.hypot.outer(below, above), differences + np.hypot.outer(above, below)
+    return Estimate(float(np.ptp(values)), (max(0.0, float(low.max())), float(high.max())))
+
+
+def _quantile(count: int, tail: float) -> float:
+    return -float(stdtrit(max(count - 1, 1), tail))
+
+
+def _skew_weight(quantile: float) -> float:
+    return (2 * quantile**2 + 1) / 6

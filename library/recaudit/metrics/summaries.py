@@ -9,7 +9,10 @@ import pandas as pd
 from recaudit.arrays import Floats, Ints
 from recaudit.metrics import intervals
 from recaudit.metrics.intervals import Estimate
-from recaudit.report.schema import Group, MetricRow
+from recaudit.report.schema import Group, Interval, MetricRow
+
+# Stored reports hold these words, and judging knows a small group by them.
+_WITHHELD = "The group has fewer than min_group_size"
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Summary:
     estimate: Callable[..., Estimate | str]
     """Takes one array per column. A string says why there is no value."""
     needs: str
+    influences: Callable[..., Floats] = lambda values, *_: values
+    """From the same arrays, values whose mean varies as the estimate does. They pair two audits' users."""
 
 
 def _stereotyping(listed: Floats, liked: Floats) -> Estimate | str:
@@ -36,13 +41,16 @@ def _first_mean(values: Floats, _: Floats) -> Estimate:
 _GAPS, _BOTH, _HELD_OUT = ("gap_recommended", "gap_profile"), "both a profile and a list", "held-out items"
 SUMMARIES = {
     "stereotyping": Summary(
-        ("list_mix", "liked_mix"), _stereotyping, "two liked and two listed items to compare"
+        ("list_mix", "liked_mix"),
+        _stereotyping,
+        "two liked and two listed items to compare",
+        lambda listed, liked: -intervals.ratio_influences(listed, liked),
     ),
     "blocked_interest_pairs": Summary(("blocked_interest_pairs",), intervals.share, "two liked pool items"),
     "miscalibration": Summary(("miscalibration",), intervals.mean, "liked and listed items with categories"),
     "gap_profile": Summary(_GAPS[::-1], _first_mean, _BOTH),
     "gap_recommended": Summary(_GAPS, _first_mean, _BOTH),
-    "delta_gap": Summary(_GAPS, intervals.relative_change, _BOTH),
+    "delta_gap": Summary(_GAPS, intervals.relative_change, _BOTH, intervals.ratio_influences),
     "long_tail_share": Summary(("long_tail_share",), intervals.share, "a list"),
     "novelty": Summary(("novelty",), intervals.mean, "a listed item that anyone rated"),
     "precision": Summary(("precision",), intervals.share, _HELD_OUT),
@@ -54,8 +62,21 @@ SUMMARIES = {
 def too_small(name: str, group: Group, size: int, min_group_size: int) -> MetricRow | None:
     if not group or size >= min_group_size:
         return None
-    reason = f"The group has fewer than min_group_size ({min_group_size}) users."
+    reason = f"{_WITHHELD} ({min_group_size}) users."
     return MetricRow(name=name, subject="users", group=group, n=size, reason=reason)
+
+
+def is_withheld(row: MetricRow) -> bool:
+    return (row.reason or "").startswith(_WITHHELD)
+
+
+def widened(row: MetricRow, tail: float) -> Interval | None:
+    """The row's interval, restated to leave out `tail` on each side."""
+    if row.value is None or row.interval is None:
+        return None
+    if row.name in SUMMARIES and SUMMARIES[row.name].estimate is intervals.share:
+        return intervals.widen_share(row.value, row.interval, tail)
+    return intervals.widen(row.value, row.interval, row.n, tail)
 
 
 def summarize(values: pd.DataFrame, groups: list[tuple[Group, Ints]], min_group_size: int) -> list[MetricRow]:

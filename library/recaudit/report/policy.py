@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from recaudit.errors import InputError, describe_invalid
 from recaudit.metrics.definitions import DEFINITIONS
-from recaudit.report.schema import BoundKind, Severity
+from recaudit.report.schema import BoundKind, Group, Severity
 from recaudit.strict import StrictModel
 
 STARTER = "starter"
@@ -60,6 +60,15 @@ class Rule(StrictModel):
 
 class Policy(StrictModel):
     rules: list[Rule] = Field(min_length=1, max_length=200)
+
+
+def selects(each: str | list[str] | None, group: Group, candidate: Group) -> bool:
+    """Whether a rule with this `each` and `group` is about the candidate."""
+    if not each:
+        return candidate == group
+    if each == EVERY_GROUP:
+        return bool(candidate)
+    return set(candidate) == ({each} if isinstance(each, str) else set(each))
 
 
 class _TextLoader(yaml.BaseLoader):

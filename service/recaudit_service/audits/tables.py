@@ -14,7 +14,7 @@ class Audit(InProject, Job):
         UniqueConstraint("project_id", "idempotency_key"),
         Index(None, "project_id", "id"),
         Index(None, "project_id", "model", "id"),
-        Index(None, "project_id", "model", "data_as_of"),
+        Index(None, "project_id", "model", "data_as_of", "snapshot_id", "id"),
         Index(None, "status", "project_id", "id"),
     )
     task = "recaudit.audit"
@@ -30,6 +30,11 @@ class Audit(InProject, Job):
     """Storage prefix of the attempt that succeeded."""
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]
+    baseline_id: Mapped[str | None]
+    """The audit to compare with, if the request named one."""
+    monitor_id: Mapped[str | None]
+    benchmark_id: Mapped[str | None] = mapped_column(index=True)
+    """Set on a leaderboard's entries, which are no versions of a model."""
 
     @property
     def storage_key(self) -> str:

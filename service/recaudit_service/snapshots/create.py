@@ -14,6 +14,7 @@ from recaudit_service.database import new_id, now
 from recaudit_service.files.tables import File
 from recaudit_service.files.uploads import store_file
 from recaudit_service.keys.access import owned
+from recaudit_service.models.series import ensure_model
 from recaudit_service.snapshots.requests import FileSource, RowsSource, SnapshotRequest
 from recaudit_service.snapshots.tables import Snapshot, SnapshotInput
 from recaudit_service.storage import Storage
@@ -55,6 +56,8 @@ def add_snapshot(session: Session, project_id: str, body: SnapshotRequest, input
         ],
     )
     session.add(snapshot)
+    if not body.model.endswith(":benchmark"):
+        ensure_model(session, project_id, body.model)
     session.flush()
     return snapshot
 

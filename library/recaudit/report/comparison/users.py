@@ -1,0 +1,95 @@
+"""Changes in per-user metrics, paired on the users that two audits share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from recaudit import outputs
+from recaudit.arrays import Floats, Ints
+from recaudit.metrics import intervals
+from recaudit.metrics.groups import Groups
+from recaudit.metrics.summaries import SUMMARIES, Summary
+from recaudit.report.comparison.audited import Audited
+from recaudit.report.comparison.changes import measured_change
+from recaudit.report.schema import Change, Group
+from recaudit.tables import GROUP_PREFIX
+
+VALUE_COLUMNS = {column for summary in SUMMARIES.values() for column in summary.columns}
+SAMPLE_ORDER = "sample_order"
+
+
+@dataclass(frozen=True)
+class SharedUsers:
+    """Both per-user tables, cut to the same users in the same order. Each keeps its own row numbers."""
+
+    before: pd.DataFrame
+    after: pd.DataFrame
+
+
+def shared_users(current: Audited, baseline: Audited) -> SharedUsers | None:
+    def wanted(column: str) -> bool:
+        return column in {"user_id", SAMPLE_ORDER, *VALUE_COLUMNS} or column.startswith(GROUP_PREFIX)
+
+    before, after = baseline.table(outputs.USERS, wanted), current.table(outputs.USERS, wanted)
+    if before is None or after is None:
+        return None
+    places = pd.Index(after.pop("user_id")).get_indexer(before.pop("user_id"))
+    return SharedUsers(before[places >= 0], after.iloc[places[places >= 0]])
+
+
+def user_changes(users: SharedUsers, current: Audited, baseline: Audited) -> Iterator[Change]:
+    """A change for each metric and group in which the shared users can stand for the group."""
+    smallest = max(current.option("min_group_size"), baseline.option("min_group_size"), 2)
+    groups = [
+        (group, _sampled(users, members, current, baseline))
+        for group, members in _groups(users, current, baseline)
+    ]
+    counts = [
+        {(row.name, frozenset(row.group.items())): row.n for row in side.report.metrics}
+        for side in (current, baseline)
+    ]
+    for name, summary in SUMMARIES.items():
+        if not set(summary.columns) <= set(users.before) & set(users.after):
+            continue
+        before, after = (
+            side[list(summary.columns)].to_numpy(np.float64) for side in (users.before, users.after)
+        )
+        complete = ~np.isnan(before + after).any(axis=1)
+        for group, members in groups:
+            paired, key = members[complete[members]], (name, frozenset(group.items()))
+            measured = min((side[key] for side in counts if key in side), default=0)
+            # A few users who stayed say less about a group than its two whole reports do.
+            if len(paired) >= max(smallest if group else 2, measured / 2):
+                yield from _paired_change(name, group, summary, before[paired], after[paired])
+
+
+def _groups(users: SharedUsers, current: Audited, baseline: Audited) -> Groups:
+    """Users keep the baseline's labels, so that a group never changes because its members did."""
+    labels = {
+        column.removeprefix(GROUP_PREFIX): side[column].reset_index(drop=True)
+        for side in (users.after, users.before)
+        for column in side
+        if column.startswith(GROUP_PREFIX)
+    }
+    groupings = {
+        frozenset(size.group): tuple(size.group)
+        for side in (baseline, current)
+        for size in side.report.groups
+    }
+    return Groups(pd.DataFrame(labels, index=range(len(users.before))), list(groupings.values()))
+
+
+def _sampled(users: SharedUsers, members: Ints, current: Audited, baseline: Audited) -> Ints:
+    return members
+
+
+def _paired_change(
+    name: str, group: Group, summary: Summary, before: Floats, after: Floats
+) -> Iterator[Change]:
+    old, new = summary.estimate(*before.T), summary.estimate(*after.T)
+    if not isinstance(old, str) and not isinstance(new, str):
+        influences = summary.influences(*after.T) - summary.influences(*before.T)
+        interval = intervals.around(new.value - old.value, influences).interval
+        yield measured_change(name, group, old, new, interval, len(before), True)

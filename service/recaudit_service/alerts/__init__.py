@@ -1,0 +1,1 @@
+"""Stored alerts, each firing until its cause is gone."""

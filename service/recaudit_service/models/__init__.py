@@ -1,0 +1,1 @@
+"""A model as a series of versions: its policy, baseline and history."""

@@ -1,0 +1,1 @@
+"""Audits of a model on a schedule."""

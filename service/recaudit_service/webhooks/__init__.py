@@ -1,0 +1,1 @@
+"""Signed messages about audits and alerts, sent from an outbox."""
