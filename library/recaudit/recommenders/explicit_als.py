@@ -1,38 +1,94 @@
 """Alternating least squares on the observed ratings alone."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from recaudit.arrays import Floats, Ints, Sparse
-from recaudit.parallel import kernel, map_blocks
+from recaudit.arrays import Floats, Sparse, unit_rows
+from recaudit.parallel import Tick, no_tick
+from recaudit.recommenders.interface import Trained, Training, vector_model
+from recaudit.recommenders.least_squares import pair_scores, ridge
+from recaudit.recommenders.matrices import entries, entry_rows, with_values
+from recaudit.recommenders.parameters import ExplicitAls, LeastSquares
+
+PENALTIES_IN_DEVIATIONS = (1, 3, 10, 30)
+
+Fit = Callable[[Sparse, float, Tick], tuple[Floats, Floats]]
+"""User and item vectors from ratings and a penalty."""
 
 
 def fit_explicit_als(
-    ratings: Sparse, factors: int, regularization: float, sweeps: int, seed: int
+    ratings: Sparse,
+    factors: int,
+    regularization: float,
+    sweeps: int,
+    seed: int,
+    *,
+    per_rating: bool = False,
+    unit_length: bool = False,
+    tick: Tick = no_tick,
 ) -> tuple[Floats, Floats]:
-    """User and item factors. The penalty is not scaled by the number of ratings."""
+    """User and item factors. Only with `per_rating` is the penalty scaled by the number of ratings."""
     by_item = Sparse(ratings.T)
     items: Floats = np.random.default_rng(seed).normal(scale=0.1, size=(ratings.shape[1], factors))
-    for _ in range(sweeps):
-        users = _ridge(ratings, items, regularization)
-        items = _ridge(by_item, users, regularization)
+
+    def fit_side(rows: Sparse, fixed: Floats) -> Floats:
+        vectors = ridge(rows, fixed, regularization, per_rating)
+        return unit_rows(vectors) if unit_length else vectors
+
+    for sweep in range(sweeps):
+        users = fit_side(ratings, items)
+        items = fit_side(by_item, users)
+        tick((sweep + 1) / sweeps)
     return users, items
 
 
-def _ridge(ratings: Sparse, fixed: Floats, regularization: float) -> Floats:
-    targets, penalty = ratings @ fixed, regularization * np.eye(fixed.shape[1])
+def train_explicit_als(training: Training, parameters: ExplicitAls) -> Trained:
+    def fit(ratings: Sparse, penalty: float, tick: Tick) -> tuple[Floats, Floats]:
+        sizes = (parameters.factors, penalty, parameters.iterations, training.options.seed)
+        return fit_explicit_als(ratings, *sizes, unit_length=parameters.unit_length == "both", tick=tick)
 
-    def solve(rows: slice) -> Floats:
-        grams = _grams(ratings.indptr[rows.start : rows.stop + 1], ratings.indices, fixed)
-        return np.linalg.solve(grams + penalty, targets[rows, :, None])[..., 0]
-
-    return np.concatenate(list(map_blocks(solve, ratings.shape[0], 128)))
+    return train_least_squares(
+        training, parameters, fit, parameters.center, parameters.unit_length == "items"
+    )
 
 
-@kernel
-def _grams(starts: Ints, columns: Ints, fixed: Floats) -> Floats:
-    grams = np.zeros((len(starts) - 1, fixed.shape[1], fixed.shape[1]))
-    for row in range(len(grams)):
-        if starts[row + 1] > starts[row]:
-            rated = fixed[columns[starts[row] : starts[row + 1]]]
-            np.dot(rated.T, rated, grams[row])
-    return grams
+def train_least_squares(
+    training: Training, parameters: LeastSquares, fit: Fit, center: bool, unit_items: bool = False
+) -> Trained:
+    """Chooses the penalty and fits. Predicted ratings come from the vectors before `unit_items` applies."""
+    ratings, given = training.ratings, parameters.regularization
+    mean = ratings.data.mean() if center else 0.0
+    ratings = with_values(ratings, ratings.data - mean)
+    if given is None:
+        spread = ratings.data.std() if np.ptp(ratings.data) else 1.0
+        given = [float(f"{times * spread:.2g}") for times in PENALTIES_IN_DEVIATIONS]
+    penalties = sorted(set(given)) if isinstance(given, list) else [given]
+    chosen = None
+    if len(penalties) > 1 and ratings.nnz > 1:
+        chosen = _cross_validate(training, ratings, penalties, parameters.folds, fit)
+    last_step = 1 / (len(penalties) * parameters.folds + 1) if chosen else 1.0
+    users, items = fit(
+        ratings, chosen or penalties[0], lambda done: training.tick(1 - last_step * (1 - done))
+    )
+    return Trained(
+        vector_model(ratings, users, unit_rows(items) if unit_items else items),
+        predict=lambda *pairs: mean + pair_scores(users, items, *pairs).max(axis=1),
+        chosen_regularization=chosen,
+    )
+
+
+def _cross_validate(
+    training: Training, ratings: Sparse, penalties: list[float], folds: int, fit: Fit
+) -> float:
+    """The penalty with the least squared error on the ratings that it did not see."""
+    fold_of = np.random.default_rng(training.options.seed).permutation(ratings.nnz) % folds
+    errors, steps = np.zeros(len(penalties)), len(penalties) * folds + 1
+    for fold in range(folds):
+        seen, unseen = entries(ratings, fold_of != fold), entries(ratings, fold_of == fold)
+        for number, penalty in enumerate(penalties):
+            step = fold * len(penalties) + number
+            vectors = fit(seen, penalty, lambda done: training.tick((step + done) / steps))  # noqa: B023
+            predicted = pair_scores(*vectors, entry_rows(unseen), unseen.indices).max(axis=1)
+            errors[number] += np.square(predicted - unseen.data).sum()
+    return penalties[int(np.argmin(errors))]

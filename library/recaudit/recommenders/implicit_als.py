@@ -5,22 +5,36 @@ from scipy import sparse
 
 from recaudit.arrays import Floats, Sparse
 from recaudit.parallel import Tick, single_threaded_blas, thread_count
+from recaudit.recommenders.interface import Trained, Training, diverged, vector_model
+from recaudit.recommenders.parameters import ImplicitAls
 
-FACTORS = 50
-SWEEPS = 15
+DEFAULTS = ImplicitAls(name="implicit_als")
 
 
-def fit_implicit_als(confidence: Sparse, seed: int, tick: Tick) -> tuple[Floats, Floats]:
+def fit_implicit_als(
+    confidence: Sparse, seed: int, tick: Tick, parameters: ImplicitAls = DEFAULTS
+) -> tuple[Floats, Floats]:
     """User and item factors."""
     from implicit.cpu.als import AlternatingLeastSquares  # Loads OpenMP, which only workers should do.
 
     with single_threaded_blas():
         model = AlternatingLeastSquares(
-            factors=FACTORS, iterations=SWEEPS, num_threads=thread_count(), random_state=seed
+            **parameters.model_dump(exclude={"name"}), num_threads=thread_count(), random_state=seed
         )
         model.fit(
             sparse.csr_matrix(confidence, dtype=np.float32),
             show_progress=False,
-            callback=lambda sweep, *_: tick((sweep + 1) / SWEEPS),
+            callback=lambda sweep, *_: tick((sweep + 1) / parameters.iterations),
         )
     return model.user_factors, model.item_factors
+
+
+def train_implicit_als(training: Training, parameters: ImplicitAls) -> Trained:
+    from implicit.recommender_base import ModelFitError
+
+    liked = training.liked
+    try:
+        users, items = fit_implicit_als(liked, training.options.seed, training.tick, parameters)
+    except ModelFitError:
+        raise diverged(parameters.name) from None
+    return Trained(vector_model(liked, users, items))

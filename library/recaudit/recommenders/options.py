@@ -1,14 +1,26 @@
-"""Options that choose and tune the stand-in model."""
+"""Options that choose the stand-in model, the ratings that it may see, and the remedies to try."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
+from recaudit.recommenders.named import or_its_name
+from recaudit.recommenders.parameters import ImplicitAls, Parameters
+from recaudit.remedies.options import Remedies
 from recaudit.strict import StrictModel
+
+RecommenderChoice = Annotated[Parameters, Field(discriminator="name"), or_its_name(Parameters)]
 
 
 class TrainingOptions(StrictModel):
-    recommender: Literal["implicit_als"] = Field(
-        "implicit_als", description="Trained when only ratings come."
+    recommender: RecommenderChoice = Field(
+        ImplicitAls(name="implicit_als"), description="Trained when only ratings come."
     )
     weighting: Literal["binary", "log", "raw"] = Field("binary", description="Weight of a liked item.")
+    holdout_share: float | None = Field(
+        None, gt=0, lt=1, description="With no holdout, set this share of each user's ratings aside as one."
+    )
+    ignore_own_model: bool = Field(
+        False, description="Train the recommender even though embeddings or lists came."
+    )
+    remedies: Remedies = Field([], description="Remedies to try; true tries all.")

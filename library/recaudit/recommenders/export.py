@@ -1,0 +1,40 @@
+"""Writes a trained model's vectors, in a form that can be uploaded again."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from recaudit import outputs
+from recaudit.arrays import Floats
+from recaudit.inputs.snapshot import Snapshot
+from recaudit.ranking.model import VectorModel
+
+ROW_GROUP = 16_384
+
+
+def without_biases(model: VectorModel) -> tuple[Floats, Floats]:
+    """User and item vectors with any item bias as a last column, in which every user has 1."""
+    assert model.users is not None
+    users, items = model.users.values, model.items.values
+    if model.biases is None:
+        return users, items
+    return np.pad(users, ((0, 0), (0, 0), (0, 1)), constant_values=1), np.column_stack([items, model.biases])
+
+
+def write_embeddings(folder: Path, snapshot: Snapshot, model: VectorModel, with_users: bool) -> None:
+    """A user with several vectors has a row for each."""
+    assert model.users is not None
+    users, items = without_biases(model)
+    _write(folder / outputs.ITEM_EMBEDDINGS, "item_id", snapshot.item_ids[model.items.rows], items)
+    if with_users:
+        ids = snapshot.user_ids[model.users.rows].repeat(users.shape[1])
+        _write(folder / outputs.USER_EMBEDDINGS, "user_id", ids, users.reshape(len(ids), -1))
+
+
+def _write(path: Path, id_column: str, ids: pd.Index, values: Floats) -> None:
+    vectors = pa.LargeListArray.from_arrays(np.arange(len(ids) + 1) * values.shape[1], values.ravel())
+    table = pa.table({id_column: pa.array(ids.to_numpy(object), pa.large_string()), "vector": vectors})
+    parquet.write_table(table, path, row_group_size=ROW_GROUP, use_dictionary=False)

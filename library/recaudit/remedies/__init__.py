@@ -1,0 +1,1 @@
+"""Changes to a model that make it fairer, each with its price."""
