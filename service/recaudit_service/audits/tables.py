@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from recaudit_service.jobs import Job
@@ -28,6 +28,10 @@ class Audit(InProject, Job):
     verdict: Mapped[str | None]
     output_key: Mapped[str | None]
     """Storage prefix of the attempt that succeeded."""
+    stored_bytes: Mapped[int | None] = mapped_column(BigInteger, index=True)
+    """The size of its outputs. Null until it has ended and its other files have been cleared away."""
+    user_rows_removed_by: Mapped[str | None]
+    """`retention` or `erasure`."""
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]
     baseline_id: Mapped[str | None]
