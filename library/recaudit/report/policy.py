@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from recaudit.errors import InputError, describe_invalid
 from recaudit.metrics.definitions import DEFINITIONS
@@ -23,8 +23,17 @@ BOUND_KINDS: tuple[BoundKind, ...] = ("min", "max", "max_gap", "max_worsening")
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 
 
+def _defined(name: str) -> str:
+    if name not in DEFINITIONS:
+        raise ValueError(f"{name[:50]!r} is not a metric. The metrics: {', '.join(sorted(DEFINITIONS))}")
+    return name
+
+
+MetricName = Annotated[str, AfterValidator(_defined), Field(json_schema_extra={"enum": [*DEFINITIONS]})]
+
+
 class Rule(StrictModel):
-    metric: str = Field(json_schema_extra={"enum": [*DEFINITIONS]})
+    metric: MetricName
     each: Name | Annotated[list[Name], Field(min_length=1, max_length=10)] | None = Field(
         None, description="Judge every group of this key, of this intersection of keys, or of all keys (*)."
     )
@@ -34,13 +43,6 @@ class Rule(StrictModel):
     max_gap: float | None = Field(None, ge=0, description="Highest group less lowest group.")
     max_worsening: float | None = Field(None, ge=0, description="Change for the worse from the baseline.")
     severity: Severity = "fail"
-
-    @field_validator("metric")
-    @classmethod
-    def _is_defined(cls, name: str) -> str:
-        if name not in DEFINITIONS:
-            raise ValueError(f"{name[:50]!r} is not a metric. The metrics: {', '.join(sorted(DEFINITIONS))}")
-        return name
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
@@ -94,7 +96,7 @@ def _document(given: Any) -> Any:
     """Parses text. It never opens a path, since the text may come from a request."""
     if not isinstance(given, str | bytes):
         return given
-    if given == STARTER:
+    if given.strip() in (STARTER, STARTER.encode()):
         given = files(__package__).joinpath("starter_policy.yaml").read_bytes()
     if len(given) > MAX_POLICY_BYTES:
         raise ValueError(f"the policy is over the limit of {MAX_POLICY_BYTES:,} bytes")

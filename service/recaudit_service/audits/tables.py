@@ -2,10 +2,11 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from recaudit_service.jobs import Job
+from recaudit_service.jobs import Job, Status
 from recaudit_service.keys.tables import InProject
+from recaudit_service.problems import Problem
 
 
 class Audit(InProject, Job):
@@ -39,6 +40,12 @@ class Audit(InProject, Job):
     monitor_id: Mapped[str | None]
     benchmark_id: Mapped[str | None] = mapped_column(index=True)
     """Set on a leaderboard's entries, which are no versions of a model."""
+
+    def settle(self, session: Session, status: Status, error: Problem | None = None) -> None:
+        from recaudit_service.alerts.endings import audit_ended  # It imports this module.
+
+        super().settle(session, status, error)
+        audit_ended(session, self)
 
     @property
     def storage_key(self) -> str:

@@ -15,8 +15,9 @@ from recaudit_service.files.tables import File
 from recaudit_service.files.uploads import store_file
 from recaudit_service.keys.access import owned
 from recaudit_service.models.series import ensure_model
-from recaudit_service.snapshots.requests import FileSource, RowsSource, SnapshotRequest
+from recaudit_service.snapshots.requests import FileSource, RowsSource, SnapshotRequest, Source
 from recaudit_service.snapshots.tables import Snapshot, SnapshotInput
+from recaudit_service.snapshots.uris import UriSource, pull
 from recaudit_service.storage import Storage
 
 StoredInputs = list[tuple[Role, FileSource]]
@@ -25,14 +26,21 @@ StoredInputs = list[tuple[Role, FileSource]]
 def store_inputs(backend: Backend, project_id: str, body: SnapshotRequest) -> StoredInputs:
     """Makes every source a stored file. It may be slow, so it runs outside any transaction."""
     library.check_roles(set(body.inputs))
-    stored = []
-    for role, sources in body.inputs.items():
-        for source in sources if isinstance(sources, list) else [sources]:
-            if isinstance(source, RowsSource):
-                rows = io.BytesIO(json.dumps(source.rows).encode())
-                source = FileSource(file=store_file(backend, project_id, f"{role}.json", rows).id)
-            stored.append((role, source))
-    return stored
+    return [
+        (role, stored)
+        for role, sources in body.inputs.items()
+        for source in (sources if isinstance(sources, list) else [sources])
+        for stored in _as_files(backend, project_id, role, source)
+    ]
+
+
+def _as_files(backend: Backend, project_id: str, role: Role, source: Source | UriSource) -> list[FileSource]:
+    if isinstance(source, UriSource):
+        return [FileSource(file=file.id, name=name) for file, name in pull(backend, project_id, source.uri)]
+    if isinstance(source, RowsSource):
+        rows = io.BytesIO(json.dumps(source.rows).encode())
+        return [FileSource(file=store_file(backend, project_id, f"{role}.json", rows).id)]
+    return [source]
 
 
 def add_snapshot(session: Session, project_id: str, body: SnapshotRequest, inputs: StoredInputs) -> Snapshot:

@@ -1,0 +1,1 @@
+"""Comparing stored audits and judging them again."""
