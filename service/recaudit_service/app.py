@@ -8,6 +8,8 @@ from recaudit_service.backend import Backend, connect
 from recaudit_service.discovery import resource_modules
 from recaudit_service.files.uploads import UploadRequest
 from recaudit_service.keys.access import authenticate_request
+from recaudit_service.keys.limits import RateLimiter
+from recaudit_service.operations.requests import observe_requests
 from recaudit_service.problems import Problem, install_error_handlers, invalid_request
 
 
@@ -25,8 +27,10 @@ def create_app(backend: Backend | None = None) -> OpenAPI:
     )
     app.request_class = UploadRequest
     app.extensions["recaudit"] = backend
+    app.extensions["rate_limiter"] = RateLimiter(backend)
     app.config["MAX_CONTENT_LENGTH"] = backend.settings.max_upload_bytes
     app.json.sort_keys = False  # type: ignore[attr-defined]
+    observe_requests(app)
     app.before_request(authenticate_request)
     install_error_handlers(app)
     for module in resource_modules("routes"):

@@ -8,7 +8,7 @@ from recaudit_service.broker import Broker
 from recaudit_service.database import Database
 from recaudit_service.discovery import resource_modules
 from recaudit_service.settings import Settings
-from recaudit_service.storage import Storage
+from recaudit_service.storage import Storage, open_storage
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,8 @@ class Backend:
 def connect(settings: Settings | None = None) -> Backend:
     settings = settings or Settings()
     resource_modules("tables")
-    return Backend(
-        settings, Database(settings.database_url), Storage(settings.storage_url), Broker(settings.broker_url)
-    )
+    database = Database(settings.database_url, settings.lease_seconds)
+    return Backend(settings, database, open_storage(settings.storage_url), Broker(settings.broker_url))
 
 
 def current_backend() -> Backend:

@@ -1,6 +1,8 @@
 """Connections, and the base of every table."""
 
+import math
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -18,7 +20,20 @@ from sqlalchemy import (
     event,
     make_url,
 )
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import DeclarativeBase, Session
+
+LEAST_IDLE_SECONDS = 10
+# Without these, a connection to a host that has vanished hangs for hours.
+NETWORK_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
 
 
 def now() -> datetime:
@@ -60,19 +75,36 @@ class Base(DeclarativeBase):
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, idle_seconds: float = 60) -> None:
+        """PostgreSQL ends a write that idles for `idle_seconds`, or a frozen process would keep its locks."""
         address = make_url(url)
+        self._idle_milliseconds = int(1000 * max(idle_seconds, LEAST_IDLE_SECONDS))
         if address.get_backend_name() == "sqlite":
             Path(address.database or "").parent.mkdir(parents=True, exist_ok=True)
-            self.engine = create_engine(address, connect_args={"timeout": 30, "isolation_level": None})
+            self.engine = create_engine(
+                address, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": None}
+            )
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
         else:
             self.engine = create_engine(
                 address.set(drivername="postgresql+psycopg"),
                 pool_pre_ping=True,
-                connect_args={"connect_timeout": 5},
+                pool_size=8,
+                max_overflow=4,
+                hide_parameters=True,
+                connect_args=NETWORK_TIMEOUTS | dict(address.query),
             )
+        self._failed_at = -math.inf
+        event.listen(self.engine, "handle_error", self._note_outage)
+
+    def _note_outage(self, context: ExceptionContext) -> None:
+        if context.is_disconnect or isinstance(context.sqlalchemy_exception, OperationalError):
+            self._failed_at = time.monotonic()
+
+    def seconds_since_outage(self) -> float:
+        """As far as this process has seen."""
+        return time.monotonic() - self._failed_at
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -83,12 +115,25 @@ class Database:
     def write(self) -> Iterator[Session]:
         """One transaction, committed on leaving. Keep it short: on SQLite it holds the only write lock."""
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
+            if self.engine.name == "postgresql":
+                limit = f"SET LOCAL idle_in_transaction_session_timeout = {self._idle_milliseconds}"
+                session.connection().exec_driver_sql(limit)
             yield session
+
+    def upsert(self, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
+        """An INSERT that has `on_conflict_do_update`."""
+        return postgresql.insert(table) if self.engine.name == "postgresql" else sqlite.insert(table)
+
+    def check(self) -> None:
+        with self.engine.connect().execution_options(only_reads=True) as connection:
+            connection.exec_driver_sql("SELECT 1")
 
 
 def _configure_sqlite(connection: Any, _: Any) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
+    # Deleted rows may have held the ids of erased users.
+    connection.execute("PRAGMA secure_delete = ON")
 
 
 def _begin_sqlite(connection: Connection) -> None:

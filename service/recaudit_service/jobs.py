@@ -3,16 +3,18 @@
 Every write by a worker is conditional on its `attempt`, so one that lost its lease changes nothing.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from sqlalchemy import select, update
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from recaudit_service.backend import Backend
 from recaudit_service.database import Base, now
-from recaudit_service.problems import Problem, problem
+from recaudit_service.problems import Problem
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
@@ -76,8 +78,10 @@ def publish(backend: Backend, kind: type[Job], job_id: str) -> bool:
     """Nudges a worker about a committed row."""
     if not backend.broker.nudge(kind.task, job_id):
         return False
-    with backend.database.write() as session:
-        session.execute(update(kind).where(kind.id == job_id).values(published_at=now()))
+    # The job is safe already. Without this note it is only published again.
+    with suppress(SQLAlchemyError), backend.database.write() as session:
+        queued = update(kind).where(kind.id == job_id, kind.status == "queued")
+        session.execute(queued.values(published_at=now()))
     return True
 
 
@@ -92,27 +96,10 @@ def claim(backend: Backend, kind: type[Kind], job_id: str) -> Claim[Kind] | None
     return None if attempt is None else Claim(kind, job_id, attempt)
 
 
-def sweep(backend: Backend, kind: type[Job]) -> None:
-    """Requeues jobs whose worker vanished, and republishes those whose message may have."""
-    settings = backend.settings
-    expired = select(kind).where(kind.status == "running", kind.lease_expires_at < now())
-    with backend.database.write() as session:
-        for job in session.scalars(expired.with_for_update(of=kind, skip_locked=True)).all():
-            job.lost_attempts += 1
-            if job.lost_attempts < settings.max_attempts:
-                job.requeue()
-            else:
-                detail = (
-                    f"Its worker died {job.lost_attempts} times while running it, perhaps for lack of memory."
-                )
-                job.settle(session, "failed", problem(500, "worker_lost", detail))
-    stale = kind.published_at.is_(None) | (
-        kind.published_at < now() - timedelta(seconds=settings.republish_seconds)
-    )
-    with backend.database.read() as session:
-        waiting = session.scalars(
-            select(kind.id).where(kind.status == "queued", stale).order_by(kind.id).limit(100)
-        ).all()
-    for job_id in waiting:
-        if not publish(backend, kind, job_id):
-            break
+def lose_attempt(backend: Backend, session: Session, job: Job, last_error: Problem) -> None:
+    """Requeues a locked job, or fails it with `last_error` if it has no attempt left."""
+    job.lost_attempts += 1
+    if job.lost_attempts < backend.settings.max_attempts:
+        job.requeue()
+    else:
+        job.settle(session, "failed", last_error)

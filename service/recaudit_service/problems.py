@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import HTTPException
 
 from recaudit.errors import InputError, describe_invalid
+from recaudit_service.outages import is_disk_full, store_down
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -28,9 +29,18 @@ def problem(status: int, code: str, detail: str) -> Problem:
 
 
 class ApiError(Exception):
-    def __init__(self, status: int, code: str, detail: str) -> None:
+    def __init__(self, status: int, code: str, detail: str, retry_after: int | None = None) -> None:
         super().__init__(detail)
-        self.problem = problem(status, code, detail)
+        self.problem, self.retry_after = problem(status, code, detail), retry_after
+
+
+def outage_error(error: Exception) -> ApiError | None:
+    """The answer to give if a store is down or full."""
+    if is_disk_full(error):
+        return ApiError(507, "disk_full", "The service's disk is full. Try again once it has room.")
+    if store := store_down(error):
+        return ApiError(503, f"{store}_unavailable", f"The {store} is unavailable. Try again shortly.", 5)
+    return None
 
 
 def problem_response(document: Problem) -> Response:
@@ -48,7 +58,10 @@ def invalid_request(error: ValidationError) -> Response:
 def install_error_handlers(app: Flask) -> None:
     @app.errorhandler(ApiError)
     def refused(error: ApiError) -> Response:
-        return problem_response(error.problem)
+        response = problem_response(error.problem)
+        if error.retry_after is not None:
+            response.headers["Retry-After"] = str(error.retry_after)
+        return response
 
     @app.errorhandler(InputError)
     def bad_input(error: InputError) -> Response:
@@ -66,6 +79,5 @@ def install_error_handlers(app: Flask) -> None:
     @app.errorhandler(Exception)
     def unexpected(error: Exception) -> Response:
         log.exception("Request failed")
-        return problem_response(
-            problem(500, "internal_error", "The request failed. The service's log has the cause.")
-        )
+        detail = "The request failed. The service's log has the cause."
+        return refused(outage_error(error) or ApiError(500, "internal_error", detail))

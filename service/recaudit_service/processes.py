@@ -14,23 +14,13 @@ from recaudit_service.backend import connect
 from recaudit_service.keys.issue import ensure_first_key
 from recaudit_service.migrate import migrate
 
-STOP_SECONDS = 15
+STOP_SECONDS = 30
 
 
 def api_command(host: str, port: int, workers: int = 1) -> list[str]:
     return [
-        *(sys.executable, "-m", "gunicorn", "recaudit_service.app:create_app()"),
-        *(
-            "--bind",
-            f"{host}:{port}",
-            "--workers",
-            str(workers),
-            "--worker-class",
-            "gthread",
-            "--threads",
-            "8",
-        ),
-        *("--timeout", "120", "--graceful-timeout", "10", "--no-control-socket", "--log-level", "warning"),
+        *(sys.executable, "-m", "gunicorn", "--config", "python:recaudit_service.gunicorn_settings"),
+        *("--bind", f"[{host}]:{port}" if ":" in host else f"{host}:{port}", "--workers", str(workers)),
     ]
 
 
@@ -67,7 +57,8 @@ class Service:
             self.check()
             with suppress(httpx.TransportError):
                 headers = {"Authorization": f"Bearer {self.key}"}
-                if httpx.get(f"{self.url}/v1/audits?limit=1", headers=headers, trust_env=False).is_success:
+                answer = httpx.get(f"{self.url}/v1/audits?limit=1", headers=headers, trust_env=False)
+                if answer.status_code in (200, 403, 429):
                     return
             time.sleep(0.2)
 
@@ -100,10 +91,11 @@ def running_service(host: str, port: int, concurrency: int = 1) -> Iterator[Serv
         "worker": worker_command(concurrency),
         "scheduler": scheduler_command(),
     }
+    environment = {"RECAUDIT_LOG_LEVEL": "warning", **os.environ, "C_FORCE_ROOT": "1"}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         for name, command in commands.items():
-            service.processes[name] = subprocess.Popen(command, env=os.environ | {"C_FORCE_ROOT": "1"})
+            service.processes[name] = subprocess.Popen(command, env=environment)
         service.wait_until_ready()
         yield service
     finally:

@@ -1,15 +1,17 @@
-"""PostgreSQL and Redis on free loopback ports."""
+"""PostgreSQL, Redis and S3 on free loopback ports."""
 
 import os
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 import uuid
 from pathlib import Path
 
+import httpx
 import psycopg
 import pytest
 import redis
@@ -21,7 +23,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(condition, seconds=180, ignoring=()):
+def wait_for(condition, seconds=180, ignoring=(), pause=0.1):
     deadline = time.monotonic() + seconds
     while True:
         try:
@@ -30,7 +32,7 @@ def wait_for(condition, seconds=180, ignoring=()):
         except ignoring:
             pass
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.1)
+        time.sleep(pause)
 
 
 def find_program(name):
@@ -42,7 +44,20 @@ def find_program(name):
     return found
 
 
-class Postgres:
+class Server:
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+class Postgres(Server):
     def __init__(self):
         initdb = find_program("initdb")
         self.port, self.folder = free_port(), tempfile.mkdtemp(prefix="recaudit-pg-")
@@ -96,16 +111,12 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
-    def __enter__(self):
-        self.start()
-        return self
-
     def __exit__(self, *_):
         self.stop()
         shutil.rmtree(self.folder)
 
 
-class Redis:
+class Redis(Server):
     def __init__(self):
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
@@ -123,13 +134,31 @@ class Redis:
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         wait_for(redis.Redis.from_url(self.url).ping, ignoring=redis.ConnectionError)
 
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
 
-    def __enter__(self):
-        self.start()
-        return self
+class S3(Server):
+    """moto's S3 server. `environment` points the AWS SDK at it, and at nothing else."""
 
-    def __exit__(self, *_):
-        self.stop()
+    def __init__(self):
+        self.port = free_port()
+        self.endpoint = f"http://127.0.0.1:{self.port}"
+        self.environment = {
+            "AWS_ENDPOINT_URL": self.endpoint,
+            "AWS_ENDPOINT_URL_S3": self.endpoint,
+            "AWS_ACCESS_KEY_ID": "dummy",
+            "AWS_SECRET_ACCESS_KEY": "dummy",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "no_proxy": "127.0.0.1",
+        }
+
+    def start(self):
+        command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(self.port)]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        wait_for(lambda: httpx.get(self.endpoint, trust_env=False), ignoring=httpx.TransportError)
+
+    def new_bucket(self):
+        name = f"test-{uuid.uuid4().hex}"
+        httpx.put(f"{self.endpoint}/{name}", trust_env=False).raise_for_status()
+        return f"s3://{name}/recaudit"

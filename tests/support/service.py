@@ -61,6 +61,7 @@ class LocalService(Api):
         urls = {"database_url": "", "broker_url": "", "storage_url": ""}
         self.backend = connect(Settings(data_dir=data_dir, **(urls | settings)))
         migrate(self.backend.database)
+        self.backend.broker.declare()
         self.app = create_app(self.backend)
         self.key = self.new_key()
         self.http = self.client(self.key)
@@ -82,18 +83,27 @@ class LocalService(Api):
         return self.get(f"/v1/audits/{audit_id}")
 
 
-class Served(Api):
+class RemoteApi(Api):
+    def __init__(self, port):
+        self.port, self.key, self.url = port, KEY, f"http://127.0.0.1:{port}"
+        headers = {"Authorization": f"Bearer {KEY}"}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+
+    def finish(self, audit_id):
+        wait_for(lambda: self.get(f"/v1/audits/{audit_id}")["status"] not in ("queued", "running"), 400)
+        return self.get(f"/v1/audits/{audit_id}")
+
+
+class Served(RemoteApi):
     """`recaudit serve` in a process group of its own."""
 
     def __init__(self, data_dir, command=RECAUDIT, **settings):
-        self.port, self.key, self.data_dir = free_port(), KEY, Path(data_dir)
-        self.url = f"http://127.0.0.1:{self.port}"
+        super().__init__(free_port())
+        self.data_dir = Path(data_dir)
         self.command = [*command, "serve", "--port", str(self.port)]
         self.environment = environment(
             **{"data_dir": data_dir, "api_key": KEY, "sweep_seconds": 0.3} | settings
         )
-        headers = {"Authorization": f"Bearer {KEY}"}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
 
     def start(self):
         self.data_dir.mkdir(parents=True, exist_ok=True)
@@ -118,10 +128,6 @@ class Served(Api):
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-
-    def finish(self, audit_id):
-        wait_for(lambda: self.get(f"/v1/audits/{audit_id}")["status"] not in ("queued", "running"), 400)
-        return self.get(f"/v1/audits/{audit_id}")
 
     def __enter__(self):
         self.start()

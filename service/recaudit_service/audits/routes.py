@@ -13,6 +13,8 @@ from recaudit_service.jobs import UNFINISHED, Status
 from recaudit_service.keys.access import current_key, owned, resource
 from recaudit_service.paging import Page, PageQuery, View, page
 from recaudit_service.problems import ApiError, Problem
+from recaudit_service.retention import deletion
+from recaudit_service.retention.discards import delete_discarded
 from recaudit_service.snapshots.requests import LABEL_KEY, Time, documented_request, read_request
 
 api = resource("audits")
@@ -30,6 +32,7 @@ class AuditView(View):
     error: Problem | None
     verdict: Verdict | None
     snapshot: str = Field(validation_alias="snapshot_id")
+    monitor: str | None = Field(validation_alias="monitor_id")
     model: str
     version: str | None
     labels: dict[str, str]
@@ -104,10 +107,10 @@ def cancel_audit(path: AuditPath) -> Reply:
 
 @api.delete("/audits/<audit_id>", responses={204: None})
 def delete_audit(path: AuditPath) -> Reply:
-    """Delete an audit with its report and tables, stopping it if it runs"""
+    """Delete an audit with its results and the uploads that came with it, stopping it if it runs"""
     backend = current_backend()
     with backend.database.write() as session:
         audit = owned(session, Audit, path.audit_id, with_for_update=True)
-        session.delete(audit)
-    backend.storage.delete(audit.storage_key)
+        deletion.delete_audit(session, audit)
+    delete_discarded(backend, audit.project_id)
     return "", 204

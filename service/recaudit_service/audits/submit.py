@@ -12,11 +12,15 @@ from recaudit.options import Options, parse_options
 from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import Backend
 from recaudit_service.bodies import Text
-from recaudit_service.database import new_id
+from recaudit_service.database import new_id, now
+from recaudit_service.files.quota import check_storage
 from recaudit_service.jobs import publish
 from recaudit_service.keys.access import owned
-from recaudit_service.keys.tables import Project
+from recaudit_service.keys.limits import limit_of, lock_project
 from recaudit_service.problems import ApiError
+from recaudit_service.reports.store import require_succeeded
+from recaudit_service.retention.deletion import lock_files
+from recaudit_service.settings import Settings
 from recaudit_service.snapshots.create import add_snapshot, store_inputs
 from recaudit_service.snapshots.requests import SnapshotRequest
 from recaudit_service.snapshots.tables import Snapshot
@@ -25,6 +29,11 @@ from recaudit_service.snapshots.tables import Snapshot
 class AuditRequest(SnapshotRequest):
     snapshot: Text | None = Field(None, description="A stored snapshot, in place of inputs.")
     options: Options = Options()
+    baseline: Text | None = Field(
+        None,
+        description="The audit to compare with. "
+        "Default: the pinned one, else the latest earlier version that did not fail.",
+    )
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -40,17 +49,20 @@ def submit_audit(
     inputs = [] if body.snapshot else store_inputs(backend, project_id, body)
     digest = hashlib.sha256(json.dumps(body.model_dump(mode="json"), sort_keys=True).encode()).hexdigest()
     with backend.database.write() as session:
-        # Submissions of one project take turns, which makes the key and the queue limit exact.
-        session.get(Project, project_id, with_for_update={"key_share": True})
+        # Submissions of one project take turns, so a key makes one audit.
+        lock_project(session, project_id)
         if idempotency_key and (earlier := _replay(session, project_id, idempotency_key, digest)):
             return earlier
-        _check_queue(session, project_id, backend.settings.max_queued_audits)
+        check_queue(session, project_id, backend.settings)
+        if body.baseline:
+            require_succeeded(owned(session, Audit, body.baseline, project_id))
         if body.snapshot:
-            snapshot = _stored_snapshot(session, project_id, body.snapshot, body)
+            snapshot = stored_snapshot(session, project_id, body.snapshot, body)
         else:
             snapshot = add_snapshot(session, project_id, body, inputs)
+            snapshot.made_for_audit = True
         audit = add_audit(session, snapshot, body.options)
-        audit.labels = snapshot.labels | body.labels
+        audit.labels, audit.baseline_id = snapshot.labels | body.labels, body.baseline
         audit.idempotency_key, audit.request_digest = idempotency_key, digest
     publish(backend, Audit, audit.id)
     return audit
@@ -72,11 +84,17 @@ def add_audit(session: Session, snapshot: Snapshot, options: Options) -> Audit:
     return audit
 
 
-def _stored_snapshot(session: Session, project_id: str, snapshot_id: str, body: AuditRequest) -> Snapshot:
+def stored_snapshot(session: Session, project_id: str, snapshot_id: str, body: SnapshotRequest) -> Snapshot:
+    """Locks a snapshot and its files against removal."""
     snapshot = owned(session, Snapshot, snapshot_id, project_id, with_for_update=True)
     for field in {"model", "version", "data_as_of"} & body.model_fields_set:
         if getattr(body, field) not in (None, getattr(snapshot, field)):
             raise ApiError(422, "invalid_request", f"{field} differs from the snapshot's. Leave it out.")
+    for file in lock_files(session, snapshot):
+        file.last_used_at = now()
+    if gone := [part.name for part in snapshot.parts if part.file_id is None]:
+        detail = f"{gone[0]} was removed by retention or an erasure. Upload the snapshot again."
+        raise ApiError(410, "input_removed", detail)
     return snapshot
 
 
@@ -89,9 +107,13 @@ def _replay(session: Session, project_id: str, key: str, digest: str) -> Audit |
     return audit
 
 
-def _check_queue(session: Session, project_id: str, limit: int) -> None:
-    queued = select(func.count()).where(Audit.status == "queued", Audit.project_id == project_id)
-    if (session.scalar(queued) or 0) >= limit:
-        raise ApiError(
-            429, "limit_exceeded", f"{limit:,} audits are already queued (RECAUDIT_MAX_QUEUED_AUDITS)."
-        )
+def check_queue(session: Session, project_id: str, settings: Settings, adding: int = 1) -> None:
+    """Locks the project, and refuses audits that it has no room for, in its queue or in storage."""
+    limit = limit_of(lock_project(session, project_id), settings, "max_queued_audits")
+    queued = session.scalar(
+        select(func.count()).where(Audit.status == "queued", Audit.project_id == project_id)
+    )
+    if (queued or 0) + adding > limit:
+        detail = f"{queued:,} audits are queued, and the limit is {limit:,} (RECAUDIT_MAX_QUEUED_AUDITS)."
+        raise ApiError(429, "limit_exceeded", detail, retry_after=30)
+    check_storage(session, project_id, settings)

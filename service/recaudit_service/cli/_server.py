@@ -1,9 +1,18 @@
 """Flags shared by the commands that run or manage the service."""
 
 import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
 import click
+from pydantic import ValidationError
+
+from recaudit.errors import describe_invalid
+from recaudit_service.backend import Backend, connect
+from recaudit_service.cli import Failure
+from recaudit_service.migrate import needs_migrating
+from recaudit_service.outages import store_down
 
 
 def _export(context: click.Context, parameter: click.Parameter, value: str | None) -> None:
@@ -30,3 +39,32 @@ concurrency_flag = click.option(
 
 def become(command: list[str]) -> NoReturn:
     os.execv(command[0], command)
+
+
+@contextmanager
+def migrated_backend() -> Iterator[Backend]:
+    """The backend, for a command that should name an outage or an old schema and not print a traceback."""
+    with reaching_stores():
+        backend = connect()
+        if needs_migrating(backend.database):
+            raise Failure("The database is new or out of date. Run `recaudit migrate` first.")
+        yield backend
+
+
+@contextmanager
+def reaching_stores() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise Failure(f"A RECAUDIT_… setting is invalid. {describe_invalid(error)}") from None
+    except Exception as error:
+        if store := store_down(error):
+            raise Failure(f"The {store} is unavailable: {getattr(error, 'orig', error)}") from None
+        raise
+
+
+def echo_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [[str(cell) or "-" for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -1,7 +1,6 @@
 import click
 
-from recaudit_service.backend import connect
-from recaudit_service.cli._server import become, data_dir_flag, host_flag, port_flag
+from recaudit_service.cli._server import become, data_dir_flag, host_flag, migrated_backend, port_flag
 from recaudit_service.keys.issue import ensure_first_key
 from recaudit_service.processes import api_command
 
@@ -13,7 +12,7 @@ from recaudit_service.processes import api_command
 @click.option("--workers", type=click.IntRange(1), default=2, show_default=True, help="Server processes.")
 def command(host: str, port: int, workers: int) -> None:
     """Run the HTTP API alone."""
-    backend = connect()
-    if backend.settings.api_key:
-        ensure_first_key(backend)
+    with migrated_backend() as backend:
+        if backend.settings.api_key:
+            ensure_first_key(backend)
     become(api_command(host, port, workers))

@@ -1,8 +1,13 @@
-import click
+from datetime import datetime
 
-from recaudit_service.backend import connect
-from recaudit_service.cli._server import data_dir_flag
-from recaudit_service.keys.issue import DEFAULT_PROJECT, SCOPES, add_key, new_secret
+import click
+from sqlalchemy import select
+
+from recaudit_service.cli import Failure
+from recaudit_service.cli._server import data_dir_flag, echo_table, migrated_backend
+from recaudit_service.database import now
+from recaudit_service.keys.issue import DEFAULT_PROJECT, SCOPES, add_key, find_key, new_secret
+from recaudit_service.keys.tables import ApiKey
 
 
 @click.group("keys")
@@ -20,6 +25,47 @@ def command() -> None:
 def create(project: str, name: str, scopes: tuple[str, ...]) -> None:
     """Make a key and print it. It cannot be shown again."""
     secret = new_secret()
-    with connect().database.write() as session:
+    with migrated_backend() as backend, backend.database.write() as session:
         add_key(session, secret, project, name, set(scopes or SCOPES))
     click.echo(secret)
+
+
+@command.command("list")
+@data_dir_flag
+@click.option("--project", help="Only this project's.")
+def list_keys(project: str | None) -> None:
+    """List keys. Their secrets are not stored."""
+    keys = select(ApiKey).order_by(ApiKey.id)
+    with migrated_backend() as backend, backend.database.read() as session:
+        found = session.scalars(keys.where(ApiKey.project.has(name=project)) if project else keys).all()
+    echo_table(
+        ("id", "project", "name", "scopes", "created", "revoked"),
+        [
+            (
+                key.id,
+                key.project.name,
+                key.name,
+                ",".join(key.scopes),
+                _day(key.created_at),
+                _day(key.revoked_at),
+            )
+            for key in found
+        ],
+    )
+
+
+@command.command()
+@data_dir_flag
+@click.argument("key_id")
+def revoke(key_id: str) -> None:
+    """Stop a key from working, at once. Give its id, or the key itself."""
+    with migrated_backend() as backend, backend.database.write() as session:
+        key = session.get(ApiKey, key_id) or find_key(session, key_id)
+        if key is None:
+            raise Failure("There is no such key. `recaudit keys list` shows their ids.")
+        key.revoked_at = key.revoked_at or now()
+    click.echo(f"Revoked {key.id}.")
+
+
+def _day(time: datetime | None) -> str:
+    return f"{time:%Y-%m-%d}" if time else ""

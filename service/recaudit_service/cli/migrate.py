@@ -1,7 +1,7 @@
 import click
 
 from recaudit_service.backend import connect
-from recaudit_service.cli._server import data_dir_flag
+from recaudit_service.cli._server import data_dir_flag, reaching_stores
 from recaudit_service.migrate import migrate
 
 
@@ -9,7 +9,8 @@ from recaudit_service.migrate import migrate
 @data_dir_flag
 def command() -> None:
     """Create or upgrade the database."""
-    backend = connect()
-    migrate(backend.database)
+    with reaching_stores():
+        backend = connect()
+        migrate(backend.database)
     backend.broker.declare()
     click.echo("The database is up to date.")

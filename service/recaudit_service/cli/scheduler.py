@@ -1,6 +1,6 @@
 import click
 
-from recaudit_service.cli._server import become, data_dir_flag
+from recaudit_service.cli._server import become, data_dir_flag, migrated_backend
 from recaudit_service.processes import scheduler_command
 
 
@@ -8,4 +8,5 @@ from recaudit_service.processes import scheduler_command
 @data_dir_flag
 def command() -> None:
     """Run the scheduler alone. It also recovers lost jobs."""
-    become(scheduler_command())
+    with migrated_backend():
+        become(scheduler_command())

@@ -3,7 +3,13 @@ from contextlib import suppress
 import click
 
 from recaudit_service.cli import Failure
-from recaudit_service.cli._server import concurrency_flag, data_dir_flag, host_flag, port_flag
+from recaudit_service.cli._server import (
+    concurrency_flag,
+    data_dir_flag,
+    host_flag,
+    port_flag,
+    reaching_stores,
+)
 from recaudit_service.keys.issue import saved_key_path
 from recaudit_service.processes import ServiceStopped, running_service
 from recaudit_service.settings import Settings
@@ -16,9 +22,13 @@ from recaudit_service.settings import Settings
 @concurrency_flag
 def command(host: str, port: int, concurrency: int) -> None:
     """Run the API, a worker and the scheduler together."""
-    settings = Settings()
     try:
-        with suppress(KeyboardInterrupt), running_service(host, port, concurrency) as service:
+        with (
+            suppress(KeyboardInterrupt),
+            reaching_stores(),
+            running_service(host, port, concurrency) as service,
+        ):
+            settings = Settings()
             click.echo(f"recaudit is serving at {service.url} (API reference: {service.url}/docs)")
             click.echo(
                 f"API key: {'RECAUDIT_API_KEY' if settings.api_key else saved_key_path(settings.data_dir)}"

@@ -1,6 +1,6 @@
 import click
 
-from recaudit_service.cli._server import become, concurrency_flag, data_dir_flag
+from recaudit_service.cli._server import become, concurrency_flag, data_dir_flag, migrated_backend
 from recaudit_service.processes import worker_command
 
 
@@ -9,4 +9,5 @@ from recaudit_service.processes import worker_command
 @concurrency_flag
 def command(concurrency: int) -> None:
     """Run a Celery worker alone."""
-    become(worker_command(concurrency))
+    with migrated_backend():
+        become(worker_command(concurrency))

@@ -2,12 +2,13 @@
 
 from typing import Any, TypeVar
 
-from flask import g, request
+from flask import current_app, g, request
 from flask_openapi3.blueprint import APIBlueprint
 from flask_openapi3.models.tag import Tag
 from sqlalchemy.orm import Session
 
 from recaudit_service.backend import current_backend
+from recaudit_service.files.tables import File, RemovedFile
 from recaudit_service.keys.issue import find_key
 from recaudit_service.keys.tables import ApiKey, InProject
 from recaudit_service.problems import ApiError
@@ -37,6 +38,7 @@ def authenticate_request() -> None:
     if key is None:
         raise ApiError(401, "unauthorized", "Send a valid API key as 'Authorization: Bearer KEY'.")
     g.key = key
+    current_app.extensions["rate_limiter"].admit(key.project)
     require_scope("read" if request.method in ("GET", "HEAD", "OPTIONS") else "write")
 
 
@@ -53,6 +55,12 @@ def require_scope(scope: str) -> None:
 def owned(session: Session, kind: type[Row], row_id: str, project_id: str | None = None, **get: Any) -> Row:
     """A row of the caller's project. Another project's is as absent as one that never existed."""
     row = session.get(kind, row_id, **get) if row_id.isprintable() else None
-    if row is None or row.project_id != (project_id or current_key().project_id):
+    project_id = project_id or current_key().project_id
+    if row is None and kind is File and row_id.isprintable():
+        removed = session.get(RemovedFile, row_id)
+        if removed and removed.project_id == project_id:
+            detail = f"File {row_id} was removed by {removed.cause} on {removed.removed_at:%Y-%m-%d}."
+            raise ApiError(410, f"removed_by_{removed.cause}", detail)
+    if row is None or row.project_id != project_id:
         raise ApiError(404, "not_found", f"There is no {kind.__name__.lower()} {row_id!r}.")
     return row

@@ -6,8 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
+from recaudit.errors import InputError
 from recaudit_service.backend import Backend
 from recaudit_service.database import new_id
 from recaudit_service.keys.tables import ApiKey, Project
@@ -49,14 +52,22 @@ def saved_key_path(data_dir: Path) -> Path:
 
 def ensure_first_key(backend: Backend) -> str:
     """Registers `RECAUDIT_API_KEY`, or a key made on first start and saved in the data folder."""
-    secret, path = backend.settings.api_key, saved_key_path(backend.settings.data_dir)
-    if secret is None:
-        if not path.exists() or not path.stat().st_size:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(mode=0o600)
-            path.write_text(new_secret())
-        secret = path.read_text().strip()
-    with backend.database.write() as session:
-        if not session.scalar(select(ApiKey.id).where(ApiKey.digest == digest_of(secret))):
-            add_key(session, secret, DEFAULT_PROJECT, "first key", SCOPES)
+    if given := backend.settings.api_key:
+        if not _register(backend, given):
+            raise InputError("revoked_key", "RECAUDIT_API_KEY has been revoked. Set another, or unset it.")
+        return given
+    path = saved_key_path(backend.settings.data_dir)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    while not ((secret := path.read_text().strip()) and _register(backend, secret)):
+        path.write_text(new_secret())
     return secret
+
+
+# Replicas that start together race to add the same key.
+@retry(retry=retry_if_exception_type(IntegrityError), stop=stop_after_attempt(3), reraise=True)
+def _register(backend: Backend, secret: str) -> bool:
+    """Says whether the key works. One that was revoked stays so."""
+    with backend.database.write() as session:
+        key = session.scalar(select(ApiKey).where(ApiKey.digest == digest_of(secret)))
+        return (key or add_key(session, secret, DEFAULT_PROJECT, "first key", SCOPES)).revoked_at is None

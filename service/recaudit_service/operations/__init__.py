@@ -1,1 +1,1 @@
-"""Health checks and API documentation."""
+"""Health checks, metrics, request logs and API documentation."""

@@ -1,17 +1,25 @@
 from importlib.resources import files
+from typing import Literal
 
 from flask import Response, current_app, render_template, send_from_directory
 from flask_openapi3.blueprint import APIBlueprint
 from flask_openapi3.models.tag import Tag
-from sqlalchemy import text
-from sqlalchemy.exc import SQLAlchemyError
+from pydantic import BaseModel, Field
 
 from recaudit_service.backend import current_backend
 from recaudit_service.bodies import Reply
+from recaudit_service.keys.access import current_key
 from recaudit_service.openapi import openapi_yaml
+from recaudit_service.operations.health import parts_down
+from recaudit_service.operations.prometheus import TEXT_FORMAT, exposition
 from recaudit_service.problems import ApiError
 
 api = APIBlueprint("operations", __name__, abp_tags=[Tag(name="operations")])
+
+
+class Readiness(BaseModel):
+    status: Literal["ok", "degraded"]
+    down: list[str] = Field(description="Any of broker, scheduler and worker. Accepted audits wait for them.")
 
 
 @api.get("/healthz", responses={200: None})
@@ -20,15 +28,21 @@ def check_health() -> Reply:
     return {"status": "ok"}
 
 
-@api.get("/readyz", responses={200: None})
+@api.get("/readyz", responses={200: Readiness})
 def check_readiness() -> Reply:
-    """Answer 200 when the service can take work"""
-    try:
-        with current_backend().database.read() as session:
-            session.execute(text("SELECT 1"))
-    except SQLAlchemyError:
-        raise ApiError(503, "not_ready", "The database is down.") from None
-    return {"status": "ok"}
+    """Answer 200 while audits can be accepted, else 503; both name what is down"""
+    down = parts_down(current_backend())
+    if "schema" in down:
+        raise ApiError(503, "not_ready", "The database's schema is out of date. Run `recaudit migrate`.")
+    if {"database", "storage"} & set(down):
+        raise ApiError(503, "not_ready", f"Down: {', '.join(down)}.")
+    return Readiness(status="degraded" if down else "ok", down=down).model_dump()
+
+
+@api.get("/metrics", responses={200: {"content": {"text/plain": {}}}}, security=[{"key": []}])
+def get_prometheus_metrics() -> Reply:
+    """Get the service's load, and this project's models, for Prometheus"""
+    return Response(exposition(current_backend(), current_key().project_id), content_type=TEXT_FORMAT)
 
 
 @api.get("/openapi.yaml", doc_ui=False)

@@ -4,12 +4,13 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
-from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import current_backend
 from recaudit_service.bodies import Reply, Text
 from recaudit_service.keys.access import current_key, owned, resource
 from recaudit_service.paging import Page, PageQuery, View, page
 from recaudit_service.problems import ApiError
+from recaudit_service.retention import deletion
+from recaudit_service.retention.discards import delete_discarded
 from recaudit_service.snapshots.create import add_snapshot, store_inputs
 from recaudit_service.snapshots.requests import SnapshotRequest, documented_request, read_request
 from recaudit_service.snapshots.tables import Snapshot
@@ -66,10 +67,11 @@ def get_snapshot(path: SnapshotPath) -> Reply:
 
 @api.delete("/snapshots/<snapshot_id>", responses={204: None})
 def delete_snapshot(path: SnapshotPath) -> Reply:
-    """Delete a snapshot that no audit uses"""
+    """Delete a snapshot that no audit uses, with the files that nothing else uses"""
     with current_backend().database.write() as session:
         snapshot = owned(session, Snapshot, path.snapshot_id, with_for_update=True)
-        if audit_id := session.scalar(select(Audit.id).where(Audit.snapshot_id == snapshot.id).limit(1)):
+        if audit_id := deletion.audit_using(session, snapshot):
             raise ApiError(409, "snapshot_in_use", f"Audit {audit_id} uses this snapshot. Delete it first.")
-        session.delete(snapshot)
+        deletion.delete_snapshot(session, snapshot)
+    delete_discarded(current_backend(), snapshot.project_id)
     return "", 204

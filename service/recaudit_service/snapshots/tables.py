@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from recaudit_service.database import Base, now
@@ -31,6 +31,8 @@ class Snapshot(InProject, Base):
     labels: Mapped[dict[str, Any]]
     data_as_of: Mapped[datetime]
     created_at: Mapped[datetime] = mapped_column(default=now)
+    made_for_audit: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Its inputs came with an audit, so it is deleted with the last audit that uses it."""
     parts: Mapped[list[SnapshotInput]] = relationship(
         order_by=SnapshotInput.position, cascade="all, delete-orphan"
     )

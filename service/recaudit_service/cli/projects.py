@@ -1,0 +1,48 @@
+import click
+from sqlalchemy import select
+
+from recaudit_service.cli import Failure
+from recaudit_service.cli._server import data_dir_flag, echo_table, migrated_backend
+from recaudit_service.files.quota import stored_bytes
+from recaudit_service.keys.limits import LIMITS, limit_of
+from recaudit_service.keys.tables import Project
+
+COUNT = click.IntRange(0, 2**31 - 1)
+
+
+@click.group("projects")
+def command() -> None:
+    """See projects and set their limits. A project's first key creates it."""
+
+
+@command.command("list")
+@data_dir_flag
+def list_projects() -> None:
+    """List projects, with the storage that they use and their limits."""
+    with migrated_backend() as backend, backend.database.read() as session:
+        rows = [
+            (
+                project.name,
+                stored_bytes(session, project.id),
+                *(limit_of(project, backend.settings, limit) for limit in LIMITS),
+            )
+            for project in session.scalars(select(Project).order_by(Project.name))
+        ]
+    echo_table(("name", "stored_bytes", *LIMITS), rows)
+
+
+@command.command("set")
+@data_dir_flag
+@click.argument("name")
+@click.option("--max-requests-per-minute", type=COUNT)
+@click.option("--max-queued-audits", type=COUNT)
+@click.option("--max-storage-bytes", type=click.IntRange(0, 2**63 - 1))
+def set_limits(name: str, **limits: int | None) -> None:
+    """Give a project limits of its own. 0 puts one back to the service's setting."""
+    with migrated_backend() as backend, backend.database.write() as session:
+        project = session.scalar(select(Project).where(Project.name == name))
+        if project is None:
+            raise Failure(f"There is no project {name!r}. `recaudit projects list` shows them.")
+        for limit, value in limits.items():
+            if value is not None:
+                setattr(project, limit, value or None)

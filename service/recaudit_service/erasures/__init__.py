@@ -1,0 +1,1 @@
+"""Purges the stored files that hold given users."""

@@ -1,0 +1,23 @@
+from typing import Any
+
+from sqlalchemy import Index
+from sqlalchemy.orm import Mapped, Session
+
+from recaudit_service.jobs import Job, Status
+from recaudit_service.keys.tables import InProject
+from recaudit_service.problems import Problem
+
+
+class Erasure(InProject, Job):
+    __tablename__ = "erasures"
+    __table_args__ = (Index(None, "project_id", "id"), Index(None, "status", "project_id", "id"))
+    task = "recaudit.erasure"
+
+    user_ids: Mapped[list[str] | None]
+    """Kept only until the erasure ends."""
+    users: Mapped[int]
+    receipt: Mapped[dict[str, Any] | None]
+
+    def settle(self, session: Session, status: Status, error: Problem | None = None) -> None:
+        super().settle(session, status, error)
+        self.user_ids = None

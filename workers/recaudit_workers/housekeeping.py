@@ -1,0 +1,37 @@
+"""The scheduler's care of storage."""
+
+from datetime import timedelta
+from itertools import cycle
+
+from sqlalchemy import select
+
+from recaudit_service.audits.tables import Audit
+from recaudit_service.backend import Backend
+from recaudit_service.database import now
+from recaudit_service.operations.health import forget_old_hosts
+from recaudit_service.retention.discards import delete_discarded
+from recaudit_service.retention.expiry import apply_retention
+from recaudit_service.retention.outputs import tidy_outputs
+from recaudit_service.scratch import remove_abandoned
+
+BATCH = 500
+
+_retention_rounds = cycle(range(60))
+
+
+def tidy_storage(backend: Backend) -> None:
+    remove_abandoned(backend.storage.scratch_root)
+    delete_discarded(backend)
+    # By now a worker that was still writing has learnt that the audit ended.
+    ended = Audit.finished_at < now() - timedelta(seconds=backend.settings.lease_seconds)
+    with backend.database.read() as session:
+        audits = session.scalars(select(Audit).where(Audit.stored_bytes.is_(None), ended).limit(BATCH)).all()
+    for audit in audits:
+        tidy_outputs(backend, audit)
+
+
+def expire_old_data(backend: Backend) -> None:
+    """Reads whole tables, so it sits out most of the scheduler's rounds."""
+    if next(_retention_rounds) == 0:
+        apply_retention(backend)
+        forget_old_hosts(backend)

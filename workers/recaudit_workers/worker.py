@@ -1,0 +1,69 @@
+"""Sets up a Celery worker: its tasks, logs, heartbeat and shutdown."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+from celery import Celery, signals
+from sqlalchemy.exc import SQLAlchemyError
+
+from recaudit_service.backend import Backend
+from recaudit_service.logs import configure_logs
+from recaudit_service.operations.health import send_heartbeat
+from recaudit_service.scratch import remove_abandoned
+from recaudit_workers.runaways import memory_limit
+from recaudit_workers.turns import Work, run_next
+
+log = logging.getLogger(__name__)
+
+
+def worker_app(backend: Backend, work: Work) -> Celery:
+    app, settings = backend.broker.celery, backend.settings
+
+    def take_a_turn(job_id: str) -> None:
+        try:
+            run_next(backend, work)
+        except Exception:
+            log.exception("Could not run a job; the scheduler will offer it again")
+
+    for kind in work:
+        app.task(name=kind.task)(take_a_turn)
+    # Memory that one job left behind must not count against the next.
+    app.conf.worker_max_memory_per_child = memory_limit(settings) // 2 // 1024
+    # For a job that holds the GIL, and so keeps its own limit from being checked.
+    app.conf.task_time_limit = settings.max_job_seconds + settings.lease_seconds
+
+    def ready(sender: Any, **_: Any) -> None:
+        def stopping(**_: Any) -> None:
+            _in_background(_hand_back, sender.pool, settings.drain_seconds)
+
+        signals.worker_shutting_down.connect(stopping, weak=False)
+        _in_background(_keep_house, backend)
+
+    signals.setup_logging.connect(lambda **_: configure_logs(settings.log_level), weak=False)
+    signals.worker_ready.connect(ready, weak=False)
+    return app
+
+
+def _in_background(function: Any, *arguments: Any) -> None:
+    threading.Thread(target=function, args=arguments, daemon=True).start()
+
+
+def _keep_house(backend: Backend) -> None:
+    while True:
+        with suppress(SQLAlchemyError):
+            send_heartbeat(backend, "worker")
+        remove_abandoned(backend.storage.scratch_root)
+        time.sleep(backend.settings.sweep_seconds)
+
+
+def _hand_back(pool: Any, after_seconds: float) -> None:
+    """Celery would wait for running jobs however long they take. SIGTERM makes each requeue its job."""
+    time.sleep(after_seconds)
+    for process_id in pool.info["processes"]:
+        with suppress(ProcessLookupError):
+            os.kill(process_id, signal.SIGTERM)
