@@ -3,13 +3,16 @@ VENV := .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: demo test bench lint install openapi requirements
+.PHONY: demo test soak bench lint install openapi requirements
 
 demo: $(VENV)/.runtime
 	$(BIN)/recaudit demo --data-dir demo-data
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+
+soak: install
+	RECAUDIT_SOAK_AUDITS=200 $(BIN)/pytest -s tests/system/test_faults.py
 
 bench: install $(PEERS)/.installed
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)

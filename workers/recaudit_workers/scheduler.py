@@ -6,10 +6,23 @@ import threading
 from collections.abc import Callable
 
 from recaudit_service.backend import Backend, connect
+from recaudit_service.logs import configure_logs
+from recaudit_service.monitors.runs import start_due_runs
+from recaudit_service.monitors.silence import watch_for_silence
+from recaudit_service.webhooks.delivery import deliver_webhooks, prune_deliveries
+from recaudit_workers.housekeeping import expire_old_data, tidy_storage
 from recaudit_workers.sweeper import sweep_jobs
 
 Duty = Callable[[Backend], None]
-DUTIES: list[Duty] = [sweep_jobs]
+DUTIES: list[Duty] = [
+    sweep_jobs,
+    tidy_storage,
+    expire_old_data,
+    start_due_runs,
+    watch_for_silence,
+    deliver_webhooks,
+    prune_deliveries,
+]
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +38,7 @@ def _repeat(duty: Duty, backend: Backend, stopping: threading.Event) -> None:
 
 def main() -> None:
     backend, stopping = connect(), threading.Event()
+    configure_logs(backend.settings.log_level)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     threads = [threading.Thread(target=_repeat, args=(duty, backend, stopping)) for duty in DUTIES]

@@ -2,17 +2,14 @@
 
 from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import connect
+from recaudit_service.monitors.tables import MonitorRun
 from recaudit_workers.audit_job import run_audit_job
-from recaudit_workers.lease import run_job
+from recaudit_workers.monitor_job import run_monitor_job
+from recaudit_workers.turns import Work
+from recaudit_workers.worker import worker_app
 
-backend = connect()
-app = backend.broker.celery
+WORK: Work = {MonitorRun: run_monitor_job, Audit: run_audit_job}
 
-
-def audit(audit_id: str) -> None:
-    run_job(backend, Audit, audit_id, run_audit_job)
-
-
-app.task(name=Audit.task)(audit)
+app = worker_app(connect(), WORK)
 # Spawned children rebuild the app from its settings, and find the tasks through this.
 app.conf.imports = [__name__]
