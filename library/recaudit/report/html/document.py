@@ -14,11 +14,12 @@ from markupsafe import Markup
 
 from recaudit.metrics.definitions import DEFINITIONS
 from recaudit.report.findings import group_name
-from recaudit.report.html import summary, wording
-from recaudit.report.schema import Report
+from recaudit.report.html import changes, summary, wording
+from recaudit.report.schema import Comparison, Report
 
 TEMPLATES = PackageLoader("recaudit.report.html")
 FILTERS: dict[str, Any] = {
+    "capitalized": wording.capitalized,
     "change": wording.change,
     "count": "{:,}".format,
     "group_label": lambda group: wording.short(wording.group_label(group)),
@@ -76,12 +77,18 @@ def render_body(report: Report, *, shared: bool = False) -> Markup:
         shared=shared,
         opening=summary.opening_of(report),
         overall=summary.overall_rows(report),
-        charts=import_module("recaudit.report.html.charts"),
+        comparison=report.comparison,
     )
 
 
+def render_changes(comparison: Comparison) -> Markup:
+    """The section on changes from a baseline, alone."""
+    return _render("changes", comparison=comparison, shared=False)
+
+
 def _render(name: str, **context: Any) -> Markup:
-    return Markup(_environment().get_template(f"report/{name}.html").render(context))
+    charts = import_module("recaudit.report.html.charts")
+    return Markup(_environment().get_template(f"report/{name}.html").render(context, charts=charts))
 
 
 @cache
@@ -90,5 +97,5 @@ def _environment() -> Environment:
         loader=TEMPLATES, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= FILTERS
-    environment.globals |= {"summary": summary, "definitions": DEFINITIONS}
+    environment.globals |= {"summary": summary, "changes": changes, "definitions": DEFINITIONS}
     return environment

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from recaudit.metrics.definitions import DEFINITIONS
-from recaudit.report.schema import Finding, Group, MetricRow, Report
+from recaudit.report.schema import Finding, Group, MetricRow, Report, RuleResult
 
 OPENING_SENTENCES = 3
 MOST_CHARTED_GROUPINGS = 8
@@ -40,6 +40,11 @@ def opening_of(report: Report) -> Opening:
     return Opening(worst, size, sentences, [f for f in report.findings if f not in sentences])
 
 
+def worst_rules_first(report: Report) -> list[RuleResult]:
+    order = ["fail", "inconclusive", "pass", "not_judged"]
+    return sorted(report.rules, key=lambda rule: (order.index(rule.result), rule.severity != "fail"))
+
+
 def overall_rows(report: Report) -> dict[str, MetricRow]:
     return {row.name: row for row in report.metrics if not row.group and row.value is not None}
 
@@ -66,7 +71,7 @@ def groupings_of(report: Report, metric: str) -> list[Grouping]:
             by_keys.setdefault(tuple(row.group), []).append(row)
     groupings = []
     for keys, rows in by_keys.items():
-        shown = sorted(rows, key=_natural_place)
+        shown = sorted(rows, key=lambda row: natural_place(row.group))
         if len(rows) > MOST_CHARTED_GROUPS:
             *others, best = sorted(rows, key=harm, reverse=True)
             shown = [*others[: MOST_CHARTED_GROUPS - 1], best]
@@ -76,8 +81,8 @@ def groupings_of(report: Report, metric: str) -> list[Grouping]:
     return groupings[:MOST_CHARTED_GROUPINGS]
 
 
-def _natural_place(row: MetricRow) -> list[int]:
-    return [_BUILT_IN_ORDER.index(label) if label in _BUILT_IN_ORDER else 0 for label in row.group.values()]
+def natural_place(group: Group) -> list[int]:
+    return [_BUILT_IN_ORDER.index(label) if label in _BUILT_IN_ORDER else 0 for label in group.values()]
 
 
 def group_table(report: Report, metrics: list[str]) -> list[dict[str, Any]]:

@@ -36,7 +36,10 @@ _BUILT_IN_GROUPINGS = {"@popularity": "taste for popular items", "@activity": "a
 
 def words(name: str) -> str:
     """An identifier as the start of a sentence."""
-    text = name.replace("_", " ")
+    return capitalized(name.replace("_", " "))
+
+
+def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 

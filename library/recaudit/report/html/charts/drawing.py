@@ -20,6 +20,8 @@ WIDTH = 420
 """Readable on a phone, and two fit side by side on a desktop or on paper."""
 WIDE = 800
 ROW = 24
+LEAST_SPAN = 0.1
+"""An axis that hugged the values would make a trifling difference look large."""
 
 _TEXT = {"labelColor": MUTED, "titleColor": MUTED, "labelFontSize": 12, "titleFontSize": 12}
 _THEME = {

@@ -11,6 +11,7 @@ from recaudit.report.html.charts.drawing import (
     DASHED,
     GREY,
     INK,
+    LEAST_SPAN,
     MUTED,
     ROW,
     VERMILION,
@@ -19,19 +20,62 @@ from recaudit.report.html.charts.drawing import (
     line_position,
     svg,
 )
-from recaudit.report.html.summary import Grouping, groupings_of
-from recaudit.report.schema import Group, MetricRow, Report
+from recaudit.report.html.summary import Grouping, groupings_of, natural_place
+from recaudit.report.schema import Change, Group, MetricRow, Report
 
-LEAST_SPAN = 0.1
-"""An axis that hugged the values would make a trifling difference look large."""
+MOST_CHANGES = 16
 
 
 def metric_by_group(report: Report, metric: str, worst: Group | None) -> Markup:
-    """A dot and an interval for each group, between its name and size and its value."""
-    left, right = 170, 62
-    lines = [_group_line(report.metric(metric), worst)]
+    lines = [_value_line(report.metric(metric), worst)]
     for grouping in groupings_of(report, metric):
-        lines += [{"heading": _heading(grouping)}, *(_group_line(row, worst) for row in grouping.rows)]
+        lines += [{"heading": _heading(grouping)}, *(_value_line(row, worst) for row in grouping.rows)]
+    return _dot_plot(lines, f"{wording.metric_name(metric)} by group. The table of groups has the figures.")
+
+
+def change_by_group(changes: list[Change]) -> Markup:
+    """One metric before and after, for everyone and for the groups that moved most."""
+    moved_most = sorted(changes, key=lambda change: (bool(change.group), -abs(change.change or 0)))
+    by_keys: dict[tuple[str, ...], list[Change]] = {}
+    for change in changes:
+        if change in moved_most[:MOST_CHANGES]:
+            by_keys.setdefault(tuple(change.group), []).append(change)
+    lines: list[dict[str, Any]] = []
+    for keys, rows in by_keys.items():
+        lines += [{"heading": wording.short(wording.grouping_name(keys))}] if keys else []
+        lines += map(_change_line, sorted(rows, key=lambda row: natural_place(row.group)))
+    return _dot_plot(lines, f"{wording.metric_name(changes[0].name)} before and after, by group.")
+
+
+def _heading(grouping: Grouping) -> str:
+    name, shown = wording.short(wording.grouping_name(grouping.keys), 44), len(grouping.rows)
+    part = f": worst {shown - 1} and best of {grouping.measured:,}"
+    return name if shown == grouping.measured else name + part
+
+
+def _line(row: MetricRow | Change, marked: bool) -> dict[str, Any]:
+    return {
+        "label": wording.short(wording.group_label(row.group)),
+        "size": f"{row.n:,}",
+        "colour": VERMILION if marked else BLUE if row.group else INK,
+        "shape": "diamond" if marked else "circle",
+    }
+
+
+def _value_line(row: MetricRow, worst: Group | None) -> dict[str, Any]:
+    low, high = row.interval or (None, None)
+    figure = wording.number(row.value, row.name)
+    return _line(row, row.group == worst) | {"figure": figure, "value": row.value, "low": low, "high": high}
+
+
+def _change_line(row: Change) -> dict[str, Any]:
+    ends = {"before": row.before, "low": row.before, "value": row.after, "high": row.after}
+    return _line(row, False) | ends | {"figure": wording.change(row.change, row.name)}
+
+
+def _dot_plot(lines: list[dict[str, Any]], description: str) -> Markup:
+    """Each line is a heading, or a group: its name and size, a dot on a stroke, and a figure."""
+    left, right = 170, 56
     lines = [line | {"line": number} for number, line in enumerate(lines)]
     y = line_position(len(lines))
     headings = chart_of([line for line in lines if "heading" in line]).encode(y=y)
@@ -39,9 +83,11 @@ def metric_by_group(report: Report, metric: str, worst: Group | None) -> Markup:
     scale = alt.Scale(padding=10, nice=False, domain={"unionWith": [0, LEAST_SPAN]})
     x = alt.X("value:Q", title=None, axis=alt.Axis(tickCount=4, labelFlush=False), scale=scale)
     colour = alt.Color("colour:N", scale=None)
+    sizes: dict[str, Any] = {"align": "right", "color": MUTED, "fontSize": 11}
     layers = [
         chart_of([{"value": 0}]).mark_rule(color=GREY).encode(x=x),
         rows.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q", color=colour),
+        rows.mark_point(stroke=MUTED, fill="white", opacity=1, size=60, strokeWidth=1.5).encode(x="before:Q"),
         rows.mark_point(filled=True, opacity=1, size=70).encode(
             x=x, color=colour, shape=alt.Shape("shape:N", scale=None)
         ),
@@ -49,35 +95,11 @@ def metric_by_group(report: Report, metric: str, worst: Group | None) -> Markup:
             x=alt.value(-left), text="heading:N"
         ),
         rows.mark_text(align="left", limit=left - 62).encode(x=alt.value(-left), text="label:N"),
-        rows.mark_text(align="right", color=MUTED, fontSize=11).encode(x=alt.value(-10), text="size:N"),
+        rows.mark_text(**sizes).encode(x=alt.value(-10), text="size:N"),
+        chart_of([{}]).mark_text(text="users", **sizes).encode(x=alt.value(-10), y=alt.value(-6)),
         rows.mark_text(align="right").encode(x=alt.value(WIDTH - left - 1), text="figure:N"),
-        chart_of([{}])
-        .mark_text(align="right", color=MUTED, fontSize=11, text="users")
-        .encode(x=alt.value(-10), y=alt.value(-6)),
     ]
-    description = f"{wording.metric_name(metric)} by group. The table of groups has the same figures."
     return svg(layers, description, height=ROW * len(lines), left=left, right=right, top=14, bottom=24)
-
-
-def _heading(grouping: Grouping) -> str:
-    name, shown = wording.short(wording.grouping_name(grouping.keys), 44), len(grouping.rows)
-    return (
-        name if shown == grouping.measured else f"{name}: worst {shown - 1} and best of {grouping.measured}"
-    )
-
-
-def _group_line(row: MetricRow, worst: Group | None) -> dict[str, Any]:
-    low, high = row.interval or (None, None)
-    return {
-        "label": wording.short(wording.group_label(row.group)),
-        "size": f"{row.n:,}",
-        "figure": wording.number(row.value, row.name),
-        "value": row.value,
-        "low": low,
-        "high": high,
-        "colour": VERMILION if row.group == worst else BLUE if row.group else INK,
-        "shape": "diamond" if row.group == worst else "circle",
-    }
 
 
 def liked_and_shown(categories: list[dict[str, Any]]) -> Markup:

@@ -1,0 +1,42 @@
+"""What a remedy gains, against what it costs."""
+
+from typing import Any
+
+import altair as alt
+from markupsafe import Markup
+
+from recaudit.report.html import wording
+from recaudit.report.html.charts.drawing import BLUE, INK, LEAST_SPAN, MUTED, chart_of, svg
+
+LEAST_LOSS_SPAN = 0.02
+
+
+def trade_off(results: list[dict[str, Any]]) -> Markup:
+    """One remedy's path from the model as it is, through each strength."""
+    fairness, accuracy = results[0]["fairness"], results[0]["accuracy"]
+    steps = [("now", 0.0, fairness["before"])] + [
+        (f"{result['strength']:g}", result["accuracy"]["lost"], result["fairness"]["after"])
+        for result in results
+    ]
+    points = [
+        {"step": step, "label": label, "lost": lost, "value": value, "colour": BLUE if step else INK}
+        for step, (label, lost, value) in enumerate(steps)
+        if lost is not None and value is not None
+    ]
+    metric = wording.metric_name(fairness["metric"])
+    path = chart_of(points).encode(
+        x=alt.X(
+            "lost:Q",
+            title="NDCG lost" if accuracy["metric"] == "ndcg" else "Share of the model's own score lost",
+            axis=alt.Axis(format="~%"),
+            scale=alt.Scale(padding=14, nice=False, domain={"unionWith": [0, LEAST_LOSS_SPAN]}),
+        ),
+        y=alt.Y("value:Q", title=metric, scale=alt.Scale(domain={"unionWith": [0, LEAST_SPAN]})),
+    )
+    layers = [
+        path.mark_line(color=BLUE, strokeWidth=1.5).encode(order="step:Q"),
+        path.mark_circle(size=70, opacity=1).encode(color=alt.Color("colour:N", scale=None)),
+        path.mark_text(align="left", dx=6, dy=-9, fontSize=11, color=MUTED).encode(text="label:N"),
+    ]
+    description = f"{metric} against accuracy lost, at each strength. The table below has the same figures."
+    return svg(layers, description, height=190, top=18, right=24)
