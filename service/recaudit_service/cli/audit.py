@@ -5,19 +5,27 @@ import click
 
 from recaudit import audit
 from recaudit.report.html.document import render_html
+from recaudit.report.policy import Policy
 from recaudit.report.text import render_text
 from recaudit_service.cli._inputs import EXIT_CODES, WRITABLE, given, snapshot_flags
+from recaudit_service.cli._policy import policy_flag, with_policy
 
 
 @click.command("audit")
 @snapshot_flags
+@policy_flag
+@click.option(
+    "--baseline",
+    type=click.Path(exists=True, file_okay=False),
+    help="An earlier audit's --output-dir, to compare with.",
+)
 @click.option("--json", "json_path", type=WRITABLE, help="Write the report here; - prints it.")
 @click.option("--html", "html_path", type=WRITABLE, help="Write the report here as one page; - prints it.")
-@click.option(
-    "--output-dir", type=click.Path(file_okay=False), help="Keep the pair, item and user tables here."
-)
+@click.option("--output-dir", type=click.Path(file_okay=False), help="Keep the report and its tables here.")
 def command(
     options: dict[str, Any] | None,
+    policy: Policy | None,
+    baseline: str | None,
     json_path: Path | None,
     html_path: Path | None,
     output_dir: str | None,
@@ -27,7 +35,9 @@ def command(
     if output_dir:
         Path(output_dir).mkdir(parents=True, exist_ok=True)
     _check_destinations(json_path, html_path)
-    report = audit(**given(files), options=options, output_dir=output_dir)
+    report = audit(
+        **given(files), options=with_policy(options, policy), output_dir=output_dir, baseline=baseline
+    )
     if json_path:
         _write(json_path, report.model_dump_json(indent=2))
     if html_path:

@@ -1,13 +1,95 @@
-"""Models with their latest verdicts."""
+"""Models with their latest verdicts, and one model over time."""
 
-from flask.typing import ResponseReturnValue
+from flask import render_template, request
+from pydantic import BaseModel, Field
+from sqlalchemy import func, select
 
-from recaudit_service.pages import audits
+from recaudit.metrics.definitions import DEFINITIONS
+from recaudit.report.html.summary import groupings_of
+from recaudit.report.policy import parse_policy
+from recaudit_service.alerts.tables import Alert
+from recaudit_service.backend import current_backend
+from recaudit_service.bodies import Text
+from recaudit_service.keys.access import current_key
+from recaudit_service.models.history import history_points
+from recaudit_service.models.series import get_model, latest_audit, models_of, series, stored_policy
+from recaudit_service.models.tables import Model
 from recaudit_service.pages.access import guarded
+from recaudit_service.pages.forms import filled_in
+from recaudit_service.pages.trends import trend_of
+from recaudit_service.reports.store import load_report
+
+PAGE_SIZE = 50
+LISTED_METRICS = ("stereotyping", "delta_gap", "coverage")
+CHARTED_METRICS = (*LISTED_METRICS, "gini", "accessibility_exact", "ndcg")
+MOST_ALERTS = 100
 
 pages = guarded("model")
 
 
+class ModelsQuery(BaseModel):
+    after: Text | None = None
+
+
+class TrendQuery(BaseModel):
+    metric: Text | None = None
+    by: int = Field(0, ge=0, description="Place of a grouping in the page's list.")
+    versions: int = Field(30, ge=1, le=365)
+
+
 @pages.get("/")
-def index() -> ResponseReturnValue:
-    return audits.index()
+def index() -> str:
+    project_id, after = current_key().project_id, filled_in(ModelsQuery, request.args).after
+    following = models_of(project_id).where(Model.name > after) if after else models_of(project_id)
+    firing = select(Alert.model, func.count()).filter_by(project_id=project_id, state="firing")
+    with current_backend().database.read() as session:
+        names = [model.name for model in session.scalars(following.limit(PAGE_SIZE + 1))]
+        latest = {name: latest_audit(session, project_id, name) for name in names[:PAGE_SIZE]}
+        points = history_points(session, list(filter(None, latest.values())), LISTED_METRICS)
+        alerts = {model: count for model, count in session.execute(firing.group_by(Alert.model))}
+    return render_template(
+        "pages/models.html",
+        latest=latest,
+        metrics=LISTED_METRICS,
+        values={(point.audit, point.name): point.value for point in points},
+        alerts=alerts,
+        next_after=names[PAGE_SIZE - 1] if len(names) > PAGE_SIZE else None,
+    )
+
+
+@pages.get("/models/<name>")
+def show(name: str) -> str:
+    project_id, query = current_key().project_id, filled_in(TrendQuery, request.args)
+    with current_backend().database.read() as session:
+        model = get_model(session, project_id, name)
+        firing_first = (
+            select(Alert).filter_by(project_id=project_id, model=name).order_by(Alert.state, Alert.id.desc())
+        )
+        alerts = session.scalars(firing_first.limit(MOST_ALERTS)).all()
+        audits = session.scalars(series(project_id, name).limit(query.versions)).all()[::-1]
+        if not audits:
+            return render_template("pages/model.html", model=model, audits=audits, alerts=alerts)
+        report = load_report(session, audits[-1])
+        own_policy = audits[-1].options.get("policy")
+        policy = parse_policy(own_policy) if own_policy else stored_policy(session, project_id, name)
+        rules = policy.rules if policy else []
+        measured = [metric for metric in DEFINITIONS if any(row.name == metric for row in report.metrics)]
+        wanted = [query.metric] if query.metric else [*CHARTED_METRICS, *(rule.metric for rule in rules)]
+        metrics = [metric for metric in dict.fromkeys(wanted) if metric in measured]
+        groupings = list(dict.fromkeys(g.keys for metric in metrics for g in groupings_of(report, metric)))
+        keys = list(groupings[query.by]) if query.by < len(groupings) else None
+        points = history_points(session, audits, metrics)
+        points += history_points(session, audits, metrics, each=keys) if keys else []
+    trends = [trend_of(metric, audits, points, rules) for metric in metrics]
+    return render_template(
+        "pages/model.html",
+        model=model,
+        audits=audits,
+        alerts=alerts,
+        query=query,
+        measured=measured,
+        groupings=groupings,
+        trends=[trend for trend in trends if trend.lines],
+        alerted={alert.audit_id for alert in alerts},
+        definitions=DEFINITIONS,
+    )

@@ -9,7 +9,7 @@ from flask_wtf.csrf import generate_csrf
 from werkzeug.wrappers import Response as BaseResponse
 
 from recaudit.report.html.document import FILTERS, TEMPLATES, stylesheet
-from recaudit_service.pages import access, audits, explorer, models, sharing, upload
+from recaudit_service.pages import access, audits, comparison, explorer, models, sharing, upload
 from recaudit_service.pages.signing import SignedCookie
 from recaudit_service.problems import MEDIA_TYPE
 
@@ -49,7 +49,7 @@ def install(state: BlueprintSetupState) -> None:
     app.jinja_env.filters |= FILTERS
     app.jinja_env.globals["csrf_token"] = generate_csrf
     app.register_blueprint(assets)
-    for module in (access, audits, explorer, models, sharing, upload):
+    for module in (access, audits, comparison, explorer, models, sharing, upload):
         app.register_blueprint(module.pages)
     app.after_request(_finish_page)
 

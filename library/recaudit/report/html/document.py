@@ -19,11 +19,13 @@ from recaudit.report.schema import Comparison, Report
 
 TEMPLATES = PackageLoader("recaudit.report.html")
 FILTERS: dict[str, Any] = {
+    "bound": wording.bound,
     "capitalized": wording.capitalized,
     "change": wording.change,
     "count": "{:,}".format,
     "group_label": lambda group: wording.short(wording.group_label(group)),
     "group_name": lambda group: wording.short(group_name(group)),
+    "grouping_name": wording.grouping_name,
     "json_text": lambda value: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
     "metric_name": wording.metric_name,
     "moment": wording.moment,

@@ -71,6 +71,12 @@ def span(interval: Iterable[float] | None, metric: str = "") -> str:
     return " to ".join(number(end, metric) for end in interval) if interval else NO_VALUE
 
 
+def bound(kind: str, limit: float, metric: str) -> str:
+    """A policy's limit, with as many digits as its author gave."""
+    figure = f"{100 * limit:g}%" if is_share(metric) else f"{limit:g}"
+    return f"{'at least' if kind == 'min' else 'at most'} {_typeset(figure)}"
+
+
 def grouping_name(keys: Iterable[str]) -> str:
     return "By " + " and ".join(_BUILT_IN_GROUPINGS.get(key, key) for key in keys)
 

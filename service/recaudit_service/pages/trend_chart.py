@@ -1,0 +1,100 @@
+"""Draws a trend."""
+
+from collections.abc import Collection
+from math import ceil
+from typing import TYPE_CHECKING, Any
+
+import altair as alt
+from markupsafe import Markup
+
+from recaudit.report.html import wording
+from recaudit.report.html.charts import drawing
+from recaudit.report.html.charts.drawing import chart_of
+
+if TYPE_CHECKING:
+    from recaudit_service.pages.trends import Trend
+
+HEIGHT = 180
+MOST_LABELS = 6
+MOST_MARKERS = 30
+# The page's key has the same colours and shapes, in the same order.
+STYLES = [
+    (drawing.INK, "circle"),
+    (drawing.BLUE, "square"),
+    (drawing.ORANGE, "triangle-up"),
+    (drawing.GREEN, "diamond"),
+    (drawing.PURPLE, "triangle-down"),
+]
+
+
+def trend_chart(trend: "Trend", alerted: Collection[str | None]) -> Markup:
+    """Versions stand at equal steps. A version with no value breaks its line."""
+    count = len(trend.audits)
+    x = alt.X("place:Q", axis=None, scale=alt.Scale(domain=[-0.5, count - 0.5], nice=False))
+    points = _points(trend)
+    limits = [
+        {"value": bound.limit, "label": wording.bound(bound.kind, bound.limit, trend.metric)}
+        for bound in trend.bounds
+        if bound.drawn
+    ]
+    y = alt.Y(
+        "value:Q",
+        title=None,
+        axis=alt.Axis(format="~%" if wording.is_share(trend.metric) else "~f"),
+        scale=alt.Scale(domain={"unionWith": [0, drawing.LEAST_SPAN]}),
+    )
+    colour = alt.Color("colour:N", scale=None)
+    lines = chart_of(points).encode(x=x, color=colour, detail="series:N")
+    spaced = ceil(count / MOST_MARKERS)
+    markers = chart_of([point for point in points if (count - 1 - point["place"]) % spaced == 0])
+    alerts = [
+        {"place": place - 0.4, "end": place + 0.4}
+        for place, audit in enumerate(trend.audits)
+        if audit.id in alerted
+    ]
+    failures = [{"place": place} for place, audit in enumerate(trend.audits) if audit.verdict == "fail"]
+    layers = [
+        chart_of(alerts).mark_rect(color=drawing.VERMILION, opacity=0.14).encode(x=x, x2="end:Q"),
+        lines.mark_area(opacity=0.13).encode(y=alt.Y("low:Q", stack=None), y2="high:Q"),
+        chart_of(limits)
+        .mark_rule(color=drawing.VERMILION, strokeDash=drawing.DASHED, strokeWidth=1.5)
+        .encode(y=y),
+        lines.mark_line(strokeWidth=1.75).encode(y=y),
+        markers.mark_point(filled=True, opacity=1, size=42).encode(
+            x=x, y=y, color=colour, shape=alt.Shape("shape:N", scale=None)
+        ),
+        chart_of(limits)
+        .mark_text(align="left", dy=-8, color="#a83a00", fontSize=11)
+        .encode(x=alt.value(2), y=y, text="label:N"),
+        chart_of(failures)
+        .mark_point(shape="cross", angle=45, filled=True, opacity=1, size=70, color=drawing.VERMILION)
+        .encode(x=x, y=alt.value(-20)),
+        chart_of(_labels(trend))
+        .mark_text(color=drawing.MUTED, fontSize=11, limit=56)
+        .encode(x=x, y=alt.value(HEIGHT + 14), text="label:N"),
+    ]
+    description = (
+        f"{wording.metric_name(trend.metric)} over {count} versions. The key below has the latest values."
+    )
+    return drawing.svg(layers, description, height=HEIGHT, left=44, right=24, top=28, bottom=24)
+
+
+def _points(trend: "Trend") -> list[dict[str, Any]]:
+    points = []
+    for series, (line, (colour, shape)) in enumerate(zip(trend.lines, STYLES, strict=False)):
+        for place, audit in enumerate(trend.audits):
+            point = line.points.get(audit.id)
+            low, high = (point and point.interval) or (None, None)
+            values = {"value": point and point.value, "low": low, "high": high}
+            points.append({"place": place, "series": series, "colour": colour, "shape": shape} | values)
+    return points
+
+
+def _labels(trend: "Trend") -> list[dict[str, Any]]:
+    """The newest version's, and as many before it as fit."""
+    count = len(trend.audits)
+    return [
+        {"place": place, "label": audit.version or f"{audit.data_as_of.day} {audit.data_as_of:%b}"}
+        for place, audit in enumerate(trend.audits)
+        if (count - 1 - place) % ceil(count / MOST_LABELS) == 0
+    ]

@@ -1,0 +1,71 @@
+"""One metric over a model's versions: its lines, and the bounds that a policy puts on them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from recaudit.report.html.summary import harm, natural_place
+from recaudit.report.policy import Rule, selects
+from recaudit.report.schema import BoundKind, Group
+from recaudit_service.audits.tables import Audit
+from recaudit_service.models.history import HistoryPoint
+
+MOST_GROUP_LINES = 4
+
+
+@dataclass(frozen=True)
+class Line:
+    group: Group
+    points: dict[str, HistoryPoint]
+    """By audit id, oldest first, where there is a value."""
+
+    @property
+    def latest(self) -> HistoryPoint:
+        return next(reversed(self.points.values()))
+
+
+@dataclass(frozen=True)
+class Bound:
+    rule: Rule
+    kind: BoundKind
+    limit: float
+    drawn: bool
+    """Whether it is a level that holds for some line of the chart."""
+
+
+@dataclass(frozen=True)
+class Trend:
+    metric: str
+    audits: Sequence[Audit]
+    lines: list[Line]
+    groups_left_out: int
+    bounds: list[Bound]
+
+    def chart(self, alerted: Collection[str | None]) -> Markup:
+        # Altair is slow to import, and most processes never draw.
+        from recaudit_service.pages.trend_chart import trend_chart
+
+        return trend_chart(self, alerted)
+
+
+def trend_of(metric: str, audits: Sequence[Audit], points: list[HistoryPoint], rules: list[Rule]) -> Trend:
+    """The overall line, and those of the groups that are now worst off."""
+    by_group: dict[tuple[tuple[str, str | None], ...], Line] = {}
+    for point in points:
+        if point.name == metric and point.value is not None:
+            by_group.setdefault(tuple(point.group.items()), Line(point.group, {})).points[point.audit] = point
+    overall = [by_group.pop(())] if () in by_group else []
+    worst = sorted(by_group.values(), key=lambda line: -harm(line.latest))[:MOST_GROUP_LINES]
+    lines = overall + sorted(worst, key=lambda line: (natural_place(line.group), str(line.group)))
+    bounds = [
+        Bound(rule, kind, limit, kind in ("min", "max") and _holds_for_any(rule, lines))
+        for rule in rules
+        if rule.metric == metric
+        for kind, limit in rule.bounds().items()
+    ]
+    return Trend(metric, audits, lines, len(by_group) - len(worst), bounds)
+
+
+def _holds_for_any(rule: Rule, lines: list[Line]) -> bool:
+    return any(selects(rule.each, rule.group, line.group) for line in lines)
