@@ -46,7 +46,7 @@ def index() -> str:
         names = [model.name for model in session.scalars(following.limit(PAGE_SIZE + 1))]
         latest = {name: latest_audit(session, project_id, name) for name in names[:PAGE_SIZE]}
         points = history_points(session, list(filter(None, latest.values())), LISTED_METRICS)
-        alerts = {model: count for model, count in session.execute(firing.group_by(Alert.model))}
+        alerts = dict(session.execute(firing.group_by(Alert.model)).tuples().all())
     return render_template(
         "pages/models.html",
         latest=latest,

@@ -1,0 +1,145 @@
+"""Headless Chromium against `recaudit serve`. Any console error, dialog or outside request fails a test."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.pages import HOSTILE, chromium
+from tests.support.samples import as_csv, small_snapshot
+from tests.support.service import Served
+
+PHONE = {"width": 360, "height": 720}
+PATIENCE = 300_000
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        expect.set_options(timeout=PATIENCE)
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def served(browser, tmp_path_factory):
+    with Served(tmp_path_factory.mktemp("served")) as service:
+        yield service
+
+
+@pytest.fixture
+def faults():
+    return []
+
+
+@pytest.fixture
+def page(browser, served, faults):
+    """Signed in, by keyboard alone."""
+    page = browser.new_page(base_url=served.url)
+    page.set_default_timeout(PATIENCE)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error.message))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda sent: sent.url.startswith((served.url, "file:")) or faults.append(sent.url))
+    page.goto("/")
+    expect(page.get_by_label("API key")).to_be_focused()
+    page.keyboard.type(served.key)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Models", exact=True)).to_be_visible()
+    yield page
+    page.close()
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def hostile_audits(served):
+    """Two versions in which the model, a group, a category and every title hold a script."""
+    ids = []
+    for seed in (0, 1):
+        frames = small_snapshot(seed)
+        frames["items"]["title"] = HOSTILE + frames["items"]["title"]
+        frames["items"]["genres"] = frames["items"]["genres"].str.replace("Drama", "<script>1")
+        frames["users"]["gender"] = frames["users"]["gender"].replace("F", "<script>2")
+        options = {"group_by": ["gender"], "policy": {"rules": [{"metric": "gini", "max": 0.01}]}}
+        ids.append(served.audit(as_csv(frames), options, model="<script>3", version=f"<b>{seed}")["id"])
+    return ids
+
+
+def test_someone_uploads_movielens_reads_the_report_and_looks_up_a_pair(real_data, page):
+    page.get_by_role("link", name="Upload", exact=True).click()
+    page.get_by_label("Name").first.fill("films")
+    page.locator("[name=ratings]").set_input_files(real_data / "ml-latest-small" / "ratings.csv")
+    page.locator("[name=items]").set_input_files(real_data / "ml-latest-small" / "movies.csv")
+    page.get_by_role("button", name="Start the audit").click()
+
+    expect(page.locator("#progress")).to_contain_text("The audit is running")
+    expect(page.locator("#verdict")).to_contain_text("Worst served: popularity = niche")
+    expect(page.locator("#provenance")).to_contain_text("610 users, 9,742 items and 100,836 ratings")
+    expect(page.locator("#pairs svg text", has_text="Film-Noir").first).to_be_visible()
+
+    page.get_by_role("link", name="Pair explorer").click()
+    page.get_by_label("First item").fill("toy story")
+    page.get_by_label("Second item").fill("the silence of the lambs")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Toy Story (1995)").click()
+    expect(page.locator("#answer")).to_contain_text("They can appear together")
+    expect(page.locator("#answer")).to_contain_text("Toy Story (1995) with Silence of the Lambs, The (1991)")
+
+
+def test_scripts_in_uploads_stay_text_on_every_page_and_no_page_is_wider_than_a_phone(page, hostile_audits):
+    audit = f"/audits/{hostile_audits[1]}"
+    page.set_viewport_size(PHONE)
+    for address, in_chart in {
+        "/": None,
+        "/audits": None,
+        "/models/<script>3": "<b>1",
+        "/upload": None,
+        audit: "<script>1",
+        f"{audit}/compare": "<script>2",
+        f"{audit}/explore?a=i0&b=i1": None,
+        f"{audit}/share": None,
+    }.items():
+        assert page.goto(address).ok
+        assert page.locator("body script, b").count() == 0, address
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], address
+        assert in_chart is None or in_chart in page.locator("svg text").all_text_contents(), address
+    page.goto(audit)
+    expect(page.locator("#pairs table").first).to_contain_text(f"{HOSTILE}Film")
+
+
+def test_the_downloaded_report_is_styled_and_printable_with_no_request(page, hostile_audits, tmp_path):
+    page.goto(f"/audits/{hostile_audits[1]}")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the report").click()
+    download.value.save_as(file := tmp_path / "report.html")
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(file.as_uri())
+    expect(page.locator(".verdict")).to_have_css("display", "flex")
+    assert page.pdf().startswith(b"%PDF") and requests == [file.as_uri()]
+
+
+def test_a_shared_link_opens_after_signing_out(page, hostile_audits):
+    page.goto(f"/audits/{hostile_audits[0]}/share")
+    page.get_by_role("button", name="Make a link").click()
+    link = page.locator("#link").input_value()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("API key")).to_be_visible()
+    page.goto(link)
+    expect(page.locator("#verdict")).to_contain_text("This version breaks its release policy")
+
+
+def test_a_refused_upload_keeps_its_files(page, faults):
+    page.goto("/upload")
+    ratings = {"name": "r.csv", "mimeType": "text/csv", "buffer": as_csv(small_snapshot())["ratings"]}
+    page.locator("[name=ratings]").set_input_files(ratings)
+    page.get_by_label("List length").fill("0")
+    page.get_by_role("button", name="Start the audit").click()
+    expect(page.get_by_role("alert")).to_contain_text("options.k")
+    page.get_by_label("List length").fill("3")
+    page.get_by_role("button", name="Start the audit").click()
+    expect(page.locator("#provenance")).to_contain_text("r.csv")
+    assert "422" in faults.pop()
+
+
+def test_the_api_docs_load_from_the_service_itself(page):
+    page.get_by_role("link", name="API").click()
+    expect(page.locator(".opblock-summary-path[data-path$='report.html']")).to_be_visible()
+    assert page.locator(".opblock-summary-path[data-path='/sign-in']").count() == 0
