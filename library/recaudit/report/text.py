@@ -3,7 +3,8 @@
 import textwrap
 
 from recaudit.report.findings import group_name
-from recaudit.report.schema import MetricRow, Report
+from recaudit.report.schema import Comparison, MetricRow, Report, RuleResult
+from recaudit.remedies.text import remedy_lines
 
 BY_GROUP = ("stereotyping", "delta_gap")
 
@@ -15,10 +16,14 @@ def render_text(report: Report) -> str:
     shown = [
         row for row in report.metrics if row.value is not None and (not row.group or row.name in BY_GROUP)
     ]
+    warnings = report.warnings + (report.comparison.warnings if report.comparison else [])
     sections = {
+        "Rules": [_bullet(f"{_outcome(rule)}: {rule.message}", "!" if rule.result == "fail" else "-") for rule in report.rules],
         "Findings": [_bullet(f.message, "!" if f.severity == "warn" else "-") for f in report.findings],
         "Metrics": [_metric_line(row) for row in shown],
-        "Warnings": [_bullet(f"{warning.message} [{warning.count:,}]") for warning in report.warnings],
+        "Changes from the baseline": _change_lines(report.comparison) if report.comparison else [],
+        "Remedies": remedy_lines(report.remedies),
+        "Warnings": [_bullet(f"{warning.message} [{warning.count:,}]") for warning in warnings],
         "Skipped": [_bullet(f"{skipped.section}: {skipped.reason}") for skipped in report.skipped],
     }
     for title, body in sections.items():
@@ -36,3 +41,20 @@ def _metric_line(row: MetricRow) -> str:
     label = f"  {group_name(row.group)}" if row.group else row.name
     interval = f"  [{row.interval[0]:.3f}, {row.interval[1]:.3f}]" if row.interval else ""
     return f"  {label:<34}{row.value:>8.3f}{interval}"
+
+
+def _outcome(rule: RuleResult) -> str:
+    if rule.severity == "warn" and rule.result in ("fail", "inconclusive"):
+        return "warning" if rule.result == "fail" else "inconclusive (only warns)"
+    return rule.result.replace("_", " ")
+
+
+def _change_lines(comparison: Comparison) -> list[str]:
+    lines = []
+    for change in comparison.changes:
+        if change.change is not None and not change.group:
+            interval = f"  [{change.interval[0]:+.3f}, {change.interval[1]:+.3f}]" if change.interval else ""
+            lines.append(f"  {change.name:<34}{change.change:>+8.3f}{interval}")
+    if pairs := comparison.pairs:
+        lines.append(f"  {pairs.became_inaccessible:,} of {pairs.shared:,} shared pairs became inaccessible.")
+    return lines

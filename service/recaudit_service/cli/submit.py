@@ -3,38 +3,81 @@ from typing import Any
 
 import click
 
-from recaudit.client import Client, ServiceError
+from recaudit.client import DEFAULT_URL, Client, ServiceError
+from recaudit.report.markdown import render_markdown
+from recaudit.report.policy import Policy
 from recaudit.report.text import render_text
 from recaudit_service.cli import Failure
-from recaudit_service.cli._inputs import EXIT_CODES, given, snapshot_flags
+from recaudit_service.cli._inputs import EXIT_CODES, WRITABLE, given, snapshot_flags
+from recaudit_service.cli._policy import policy_flag
+
+
+def _labels(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("expected KEY=VALUE")
+    return dict(value.split("=", 1) for value in values)
+
+
+def _in_a_folder(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}")
+    return path
 
 
 @click.command("submit")
 @snapshot_flags
-@click.option(
-    "--url", envvar="RECAUDIT_URL", default="http://127.0.0.1:8000", show_default=True, show_envvar=True
-)
+@policy_flag
+@click.option("--url", envvar="RECAUDIT_URL", default=DEFAULT_URL, show_default=True, show_envvar=True)
 @click.option("--key", envvar="RECAUDIT_API_KEY", required=True, show_envvar=True)
-@click.option("--model", default="default")
+@click.option("--model", default="default", help="Names the series of versions.")
 @click.option("--version")
+@click.option("--label", "labels", multiple=True, callback=_labels, metavar="KEY=VALUE")
+@click.option("--data-as-of", metavar="TIME", help="Orders the model's versions. Default: now.")
+@click.option("--baseline", metavar="AUDIT", help="The audit to compare with, in place of the model's baseline.")
 @click.option("--wait", is_flag=True, help="Print the report, and exit by its verdict.")
+@click.option("--timeout", type=click.FloatRange(0), metavar="SECONDS", help="With --wait, give up after this long.")
+@click.option("--summary", type=WRITABLE, callback=_in_a_folder, help="With --wait, write a Markdown summary here.")
 def command(
     options: dict[str, Any] | None,
+    policy: Policy | None,
     url: str,
     key: str,
     model: str,
     version: str | None,
+    labels: dict[str, str],
+    data_as_of: str | None,
+    baseline: str | None,
     wait: bool,
+    timeout: float | None,
+    summary: Path | None,
     **files: tuple[Path, ...],
 ) -> None:
-    """Upload a snapshot and start an audit."""
-    client = Client(url, key, on_progress=lambda message: click.echo(message, err=True))
+    """Upload a snapshot and start an audit.
+
+    With --wait the exit code is 0 for a pass or no policy, 1 for a fail, 2 for an error and 3 if inconclusive.
+    """
+    if not wait and (summary or timeout is not None):
+        raise click.UsageError("--summary and --timeout need --wait.")
     try:
-        audit_id = client.submit(model=model, version=version, options=options, **given(files))
-        click.echo(audit_id)
-        if wait:
-            report = client.wait(audit_id)
-            click.echo(render_text(report))
-            raise SystemExit(EXIT_CODES[report.verdict])
+        with Client(url, key, on_progress=lambda message: click.echo(message, err=True)) as client:
+            audit_id = client.submit(
+                model=model,
+                version=version,
+                labels=labels,
+                data_as_of=data_as_of,
+                options=options,
+                policy=policy,
+                baseline=baseline,
+                **given(files),
+            )
+            click.echo(audit_id)
+            if not wait:
+                return
+            report = client.wait(audit_id, timeout)
     except ServiceError as error:
         raise Failure(str(error)) from None
+    if summary:
+        title = " ".join(filter(None, ("Audit of", model, version)))
+        summary.write_text(render_markdown(report, title), encoding="utf-8")
+    click.echo(render_text(report))
+    raise SystemExit(EXIT_CODES[report.verdict])

@@ -1,0 +1,148 @@
+"""Talks to a recaudit service."""
+
+import os
+import re
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+from urllib.parse import quote
+
+from recaudit.client.connection import Connection, ServiceError
+from recaudit.client.files import as_file, with_factors
+from recaudit.errors import InputError
+from recaudit.inputs.options import ROLES
+from recaudit.inputs.sources import Source, as_sources, check_roles
+from recaudit.options import Options, parse_options
+from recaudit.report.policy import parse_policy
+from recaudit.report.schema import Report
+
+__all__ = ["Client", "ServiceError"]
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+SLOWEST_POLL_SECONDS = 2.0
+
+
+class Client:
+    """`url` and `key` default to `RECAUDIT_URL` and `RECAUDIT_API_KEY`.
+
+    While the service is away or busy, each request is tried again for up to `retry_seconds`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        on_progress: Callable[[str], None] = lambda message: None,
+        *,
+        retry_seconds: float = 300,
+    ) -> None:
+        url, key = url or os.environ.get("RECAUDIT_URL") or DEFAULT_URL, key or os.environ.get("RECAUDIT_API_KEY", "")
+        self._service = Connection(url.strip(), key.strip(), retry_seconds, on_progress)
+        self._on_progress = on_progress
+
+    def submit(
+        self,
+        *,
+        model: str = "default",
+        version: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        data_as_of: date | str | None = None,
+        options: Options | Mapping[str, Any] | None = None,
+        policy: Any = None,
+        baseline: str | None = None,
+        implicit_model: Any = None,
+        idempotency_key: str | None = None,
+        **inputs: Any,
+    ) -> str:
+        """Uploads the inputs that the service lacks, starts an audit and returns its id.
+
+        Inputs go by role, as in `recaudit.audit`, and may also be `{"uri": …}`. `implicit_model` gives both
+        embeddings. `policy` is what `recaudit.judge` takes.
+        """
+        if not isinstance(model, str):
+            raise InputError("invalid_request", "model is a name. Pass a fitted model as implicit_model.")
+        settings = parse_options(options).model_dump(mode="json", exclude_unset=True)
+        if policy is not None:
+            settings["policy"] = parse_policy(policy).model_dump(mode="json", exclude_unset=True)
+        body = {
+            "model": model,
+            "version": version,
+            "labels": dict(labels or {}),
+            "data_as_of": data_as_of.isoformat() if isinstance(data_as_of, date) else data_as_of,
+            "options": settings,
+        } | ({"baseline": baseline} if baseline else {})
+        uris, sources = _sort_inputs(inputs if implicit_model is None else with_factors(inputs, implicit_model))
+        headers = {"Idempotency-Key": quote(idempotency_key or uuid.uuid4().hex, safe=":/@=+")}
+
+        def start(reuse: bool) -> str:
+            files = {role: [self._upload(role, part, reuse) for part in parts] for role, parts in sources.items()}
+            request = body | {"inputs": files | uris}
+            return str(self._service.call("POST", "/v1/audits", json=request, headers=headers)["id"])
+
+        try:
+            return start(reuse=True)
+        except ServiceError as error:
+            # The service may have cleared away an unused file just after saying that it had it.
+            if error.code == "not_found" and str(error).startswith("There is no file"):
+                return start(reuse=False)
+            raise
+
+    def wait(self, audit_id: str, timeout: float | None = None) -> Report:
+        """The audit's report. Raises `ServiceError` if it fails, is cancelled or outlasts `timeout` seconds."""
+        address, started, told = f"/v1/audits/{quote(audit_id, safe='')}", time.monotonic(), None
+        while (audit := self._service.call("GET", address))["status"] in ("queued", "running"):
+            stage, tenths = audit["progress"]["stage"], int(10 * audit["progress"]["fraction"])
+            if told != (told := (stage, tenths)):
+                self._on_progress(f"Audit: {stage}" + (f" {tenths}0%" if tenths else ""))
+            waited = time.monotonic() - started
+            if timeout is not None and waited >= timeout:
+                raise ServiceError(f"{audit_id} is still {audit['status']} after {timeout:g} seconds.", "timeout")
+            time.sleep(min(0.2 + waited / 20, SLOWEST_POLL_SECONDS))
+        if error := audit["error"]:
+            raise ServiceError(f"The audit failed. {error['detail']}", error["code"])
+        if audit["status"] == "cancelled":
+            raise ServiceError("The audit was cancelled.", "cancelled")
+        return Report.model_validate(self._service.call("GET", f"{address}/report"))
+
+    def close(self) -> None:
+        self._service.http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _upload(self, role: str, source: Source, reuse: bool) -> dict[str, str]:
+        with TemporaryDirectory(prefix="recaudit-") as scratch:
+            path = as_file(role, source, Path(scratch))
+            name = "".join(filter(str.isprintable, path.name))[-200:] or role
+            if stored := reuse and self._stored(Source(name, path).digest()):
+                self._on_progress(f"The service already has {name}")
+            else:
+                self._on_progress(f"Uploading {name}")
+                stored = self._service.call("POST", "/v1/files", upload=path, params={"name": name})["id"]
+        return {"file": str(stored), "name": name}
+
+    def _stored(self, sha256: str) -> str | None:
+        try:
+            found = self._service.call("GET", "/v1/files", params={"sha256": sha256})["data"]
+        except ServiceError as error:
+            if error.code == "missing_scope":
+                return None
+            raise
+        return found[0]["id"] if found else None
+
+
+def _sort_inputs(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Mapping[Any, list[Source]]]:
+    """What the service fetches itself, and what must be uploaded."""
+    given = {role: value for role, value in inputs.items() if value is not None}
+    if unknown := sorted(set(given) - set(ROLES)):
+        raise InputError("unknown_role", f"{unknown[0]!r} is not an input role. The roles: {', '.join(ROLES)}.")
+    check_roles(set(given))
+    uris = {role: value for role, value in given.items() if isinstance(value, dict) and set(value) == {"uri"}}
+    return uris, as_sources({role: value for role, value in given.items() if role not in uris})

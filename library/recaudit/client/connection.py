@@ -1,0 +1,103 @@
+"""Requests that are repeated while the service is briefly away."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential_jitter
+
+BUSY = (429, 502, 503, 504)
+# A service that has never answered is more likely mistyped than restarting.
+FIRST_CONTACT_SECONDS = 5
+CHUNK = 2**20
+TIMEOUT = httpx.Timeout(600, connect=10)
+
+_backoff = wait_exponential_jitter(0.25, max=10, jitter=0.25)
+
+
+class ServiceError(Exception):
+    """The service could not be reached, refused a request, or failed an audit.
+
+    `code` is the problem's stable code, and `status` the HTTP status if there was an answer.
+    """
+
+    def __init__(self, message: str, code: str = "error", status: int | None = None, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.code, self.status, self.retry_after = code, status, retry_after
+
+
+class Connection:
+    def __init__(self, url: str, key: str, retry_seconds: float, tell: Callable[[str], None]) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise ServiceError(f"The service's address must begin with http:// or https://: {url}", "invalid_url")
+        if not (key.isascii() and key.isprintable() and key):
+            raise ServiceError("Give a valid API key, or set RECAUDIT_API_KEY.", "unauthorized")
+        try:
+            self.http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=TIMEOUT)
+        except httpx.InvalidURL as error:
+            raise ServiceError(f"{url} is not an address: {error}", "invalid_url") from None
+        self._retry_seconds, self._tell, self._answered = retry_seconds, tell, False
+
+    def call(self, method: str, path: str, upload: Path | None = None, **request: Any) -> Any:
+        """Every request must be safe to repeat."""
+        retrying = Retrying(
+            retry=retry_if_exception(_is_passing),
+            wait=_pause,
+            stop=self._out_of_time,
+            before_sleep=lambda state: self._tell(f"Trying again: {_error(state)}"),
+            reraise=True,
+        )
+        return retrying(self._once, method, path, upload, request)
+
+    def _out_of_time(self, state: RetryCallState) -> bool:
+        patience = self._retry_seconds if self._answered else min(self._retry_seconds, FIRST_CONTACT_SECONDS)
+        # Only pauses count, so a long upload that breaks is still tried again.
+        return state.idle_for + state.upcoming_sleep > patience
+
+    def _once(self, method: str, path: str, upload: Path | None, request: dict[str, Any]) -> Any:
+        if upload:
+            request = request | {"content": self._chunks(upload), "headers": {"Content-Length": str(upload.stat().st_size)}}
+        try:
+            response = self.http.request(method, path, **request)
+        except httpx.RequestError as error:
+            raise ServiceError(f"Cannot reach {self.http.base_url}: {error}", "unreachable") from None
+        self._answered = True
+        if response.is_success:
+            with suppress(ValueError):
+                return response.json()
+        raise _refusal(response)
+
+    def _chunks(self, path: Path) -> Iterator[bytes]:
+        size, told = path.stat().st_size, 0
+        with path.open("rb") as file:
+            while chunk := file.read(CHUNK):
+                yield chunk
+                if size > 32 * CHUNK and (tenths := 10 * file.tell() // size) > told:
+                    told = tenths
+                    self._tell(f"Uploading {path.name}: {tenths}0%")
+
+
+def _refusal(response: httpx.Response) -> ServiceError:
+    """A proxy or a wrong address answers with something other than a problem document."""
+    status, wait = response.status_code, response.headers.get("Retry-After", "")
+    message, code = f"{response.url.copy_with(query=None)} answered {status}, and not as recaudit does.", "unexpected_answer"
+    with suppress(ValueError, KeyError, TypeError):
+        document = response.json()
+        message, code = document["detail"], document["code"]
+    return ServiceError(message, code, status, int(wait) if wait.isdecimal() else 0)
+
+
+def _is_passing(error: BaseException) -> bool:
+    return isinstance(error, ServiceError) and (error.code == "unreachable" or error.status in BUSY)
+
+
+def _error(state: RetryCallState) -> ServiceError:
+    error = state.outcome and state.outcome.exception()
+    assert isinstance(error, ServiceError)
+    return error
+
+
+def _pause(state: RetryCallState) -> float:
+    return max(_backoff(state), _error(state).retry_after)
