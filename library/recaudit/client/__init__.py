@@ -1,7 +1,6 @@
 """Talks to a recaudit service."""
 
 import os
-import re
 import time
 import uuid
 from collections.abc import Callable, Mapping
@@ -40,7 +39,10 @@ class Client:
         *,
         retry_seconds: float = 300,
     ) -> None:
-        url, key = url or os.environ.get("RECAUDIT_URL") or DEFAULT_URL, key or os.environ.get("RECAUDIT_API_KEY", "")
+        url, key = (
+            url or os.environ.get("RECAUDIT_URL") or DEFAULT_URL,
+            key or os.environ.get("RECAUDIT_API_KEY", ""),
+        )
         self._service = Connection(url.strip(), key.strip(), retry_seconds, on_progress)
         self._on_progress = on_progress
 
@@ -75,11 +77,15 @@ class Client:
             "data_as_of": data_as_of.isoformat() if isinstance(data_as_of, date) else data_as_of,
             "options": settings,
         } | ({"baseline": baseline} if baseline else {})
-        uris, sources = _sort_inputs(inputs if implicit_model is None else with_factors(inputs, implicit_model))
+        uris, sources = _sort_inputs(
+            inputs if implicit_model is None else with_factors(inputs, implicit_model)
+        )
         headers = {"Idempotency-Key": quote(idempotency_key or uuid.uuid4().hex, safe=":/@=+")}
 
         def start(reuse: bool) -> str:
-            files = {role: [self._upload(role, part, reuse) for part in parts] for role, parts in sources.items()}
+            files = {
+                role: [self._upload(role, part, reuse) for part in parts] for role, parts in sources.items()
+            }
             request = body | {"inputs": files | uris}
             return str(self._service.call("POST", "/v1/audits", json=request, headers=headers)["id"])
 
@@ -92,7 +98,7 @@ class Client:
             raise
 
     def wait(self, audit_id: str, timeout: float | None = None) -> Report:
-        """The audit's report. Raises `ServiceError` if it fails, is cancelled or outlasts `timeout` seconds."""
+        """The audit's report. Raises `ServiceError` if it fails, is cancelled or outlasts `timeout`."""
         address, started, told = f"/v1/audits/{quote(audit_id, safe='')}", time.monotonic(), None
         while (audit := self._service.call("GET", address))["status"] in ("queued", "running"):
             stage, tenths = audit["progress"]["stage"], int(10 * audit["progress"]["fraction"])
@@ -100,7 +106,9 @@ class Client:
                 self._on_progress(f"Audit: {stage}" + (f" {tenths}0%" if tenths else ""))
             waited = time.monotonic() - started
             if timeout is not None and waited >= timeout:
-                raise ServiceError(f"{audit_id} is still {audit['status']} after {timeout:g} seconds.", "timeout")
+                raise ServiceError(
+                    f"{audit_id} is still {audit['status']} after {timeout:g} seconds.", "timeout"
+                )
             time.sleep(min(0.2 + waited / 20, SLOWEST_POLL_SECONDS))
         if error := audit["error"]:
             raise ServiceError(f"The audit failed. {error['detail']}", error["code"])
@@ -142,7 +150,9 @@ def _sort_inputs(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Mapping[Any
     """What the service fetches itself, and what must be uploaded."""
     given = {role: value for role, value in inputs.items() if value is not None}
     if unknown := sorted(set(given) - set(ROLES)):
-        raise InputError("unknown_role", f"{unknown[0]!r} is not an input role. The roles: {', '.join(ROLES)}.")
+        raise InputError(
+            "unknown_role", f"{unknown[0]!r} is not an input role. The roles: {', '.join(ROLES)}."
+        )
     check_roles(set(given))
     uris = {role: value for role, value in given.items() if isinstance(value, dict) and set(value) == {"uri"}}
     return uris, as_sources({role: value for role, value in given.items() if role not in uris})

@@ -23,7 +23,9 @@ class ServiceError(Exception):
     `code` is the problem's stable code, and `status` the HTTP status if there was an answer.
     """
 
-    def __init__(self, message: str, code: str = "error", status: int | None = None, retry_after: float = 0) -> None:
+    def __init__(
+        self, message: str, code: str = "error", status: int | None = None, retry_after: float = 0
+    ) -> None:
         super().__init__(message)
         self.code, self.status, self.retry_after = code, status, retry_after
 
@@ -31,11 +33,15 @@ class ServiceError(Exception):
 class Connection:
     def __init__(self, url: str, key: str, retry_seconds: float, tell: Callable[[str], None]) -> None:
         if not url.startswith(("http://", "https://")):
-            raise ServiceError(f"The service's address must begin with http:// or https://: {url}", "invalid_url")
+            raise ServiceError(
+                f"The service's address must begin with http:// or https://: {url}", "invalid_url"
+            )
         if not (key.isascii() and key.isprintable() and key):
             raise ServiceError("Give a valid API key, or set RECAUDIT_API_KEY.", "unauthorized")
         try:
-            self.http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=TIMEOUT)
+            self.http = httpx.Client(
+                base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=TIMEOUT
+            )
         except httpx.InvalidURL as error:
             raise ServiceError(f"{url} is not an address: {error}", "invalid_url") from None
         self._retry_seconds, self._tell, self._answered = retry_seconds, tell, False
@@ -58,7 +64,10 @@ class Connection:
 
     def _once(self, method: str, path: str, upload: Path | None, request: dict[str, Any]) -> Any:
         if upload:
-            request = request | {"content": self._chunks(upload), "headers": {"Content-Length": str(upload.stat().st_size)}}
+            request = request | {
+                "content": self._chunks(upload),
+                "headers": {"Content-Length": str(upload.stat().st_size)},
+            }
         try:
             response = self.http.request(method, path, **request)
         except httpx.RequestError as error:
@@ -82,7 +91,10 @@ class Connection:
 def _refusal(response: httpx.Response) -> ServiceError:
     """A proxy or a wrong address answers with something other than a problem document."""
     status, wait = response.status_code, response.headers.get("Retry-After", "")
-    message, code = f"{response.url.copy_with(query=None)} answered {status}, and not as recaudit does.", "unexpected_answer"
+    message, code = (
+        f"{response.url.copy_with(query=None)} answered {status}, and not as recaudit does.",
+        "unexpected_answer",
+    )
     with suppress(ValueError, KeyError, TypeError):
         document = response.json()
         message, code = document["detail"], document["code"]

@@ -40,7 +40,9 @@ def as_file(role: str, source: Source, folder: Path) -> Path:
         try:
             np.save(path := folder / f"{role}.npy", np.asarray(data), allow_pickle=False)
         except ValueError:
-            raise InputError("invalid_input", f"{role} is not a path, a DataFrame or an array of numbers.") from None
+            raise InputError(
+                "invalid_input", f"{role} is not a path, a DataFrame or an array of numbers."
+            ) from None
     return path
 
 

@@ -13,9 +13,14 @@ SHOWN_PAIRS = 5
 
 def render_markdown(report: Report, title: str) -> str:
     verdict = MARKS[report.verdict] if report.verdict else "no policy"
-    blocks = [f"## {_text(title)}: {verdict}", ", ".join(f"{count:,} {_text(name)}" for name, count in report.data.items())]
+    blocks = [
+        f"## {_text(title)}: {verdict}",
+        ", ".join(f"{count:,} {_text(name)}" for name, count in report.data.items()),
+    ]
     if report.rules:
-        blocks.append(_table(["Result", "Rule", "Worst group", "Value", "Note"], map(_rule_cells, report.rules)))
+        blocks.append(
+            _table(["Result", "Rule", "Worst group", "Value", "Note"], map(_rule_cells, report.rules))
+        )
     blocks += _section("Findings", [finding.message for finding in report.findings])
     blocks += ["### Metrics", _metrics(report)]
     warnings = list(report.warnings)
@@ -31,7 +36,13 @@ def _rule_cells(rule: RuleResult) -> list[str]:
     result = "⚠️ warning" if warns and rule.result == "fail" else MARKS[rule.result]
     wanted = f"{rule.metric}: {BOUNDS[rule.kind]} {rule.bound:g}" + (" (warns)" if warns else "")
     group = " against ".join(group_name(group) for group in (rule.group, rule.versus) if group)
-    return [result, wanted, "" if rule.result == "not_judged" else group, _number(rule.value, rule.interval), rule.reason or ""]
+    return [
+        result,
+        wanted,
+        "" if rule.result == "not_judged" else group,
+        _number(rule.value, rule.interval),
+        rule.reason or "",
+    ]
 
 
 def _metrics(report: Report) -> str:
@@ -52,7 +63,10 @@ def _lost_pairs(comparison: Comparison) -> list[str]:
     if (pairs := comparison.pairs) is None:
         return []
     title = f"Pairs that became inaccessible: {pairs.became_inaccessible:,} of {pairs.shared:,}"
-    names = [f"{pair.title_a or pair.item_a} with {pair.title_b or pair.item_b}" for pair in pairs.lost[:SHOWN_PAIRS]]
+    names = [
+        f"{pair.title_a or pair.item_a} with {pair.title_b or pair.item_b}"
+        for pair in pairs.lost[:SHOWN_PAIRS]
+    ]
     return _section(title, names)
 
 

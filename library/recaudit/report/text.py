@@ -2,9 +2,9 @@
 
 import textwrap
 
+from recaudit.remedies.text import remedy_lines
 from recaudit.report.findings import group_name
 from recaudit.report.schema import Comparison, MetricRow, Report, RuleResult
-from recaudit.remedies.text import remedy_lines
 
 BY_GROUP = ("stereotyping", "delta_gap")
 
@@ -18,7 +18,10 @@ def render_text(report: Report) -> str:
     ]
     warnings = report.warnings + (report.comparison.warnings if report.comparison else [])
     sections = {
-        "Rules": [_bullet(f"{_outcome(rule)}: {rule.message}", "!" if rule.result == "fail" else "-") for rule in report.rules],
+        "Rules": [
+            _bullet(f"{_outcome(rule)}: {rule.message}", "!" if rule.result == "fail" else "-")
+            for rule in report.rules
+        ],
         "Findings": [_bullet(f.message, "!" if f.severity == "warn" else "-") for f in report.findings],
         "Metrics": [_metric_line(row) for row in shown],
         "Changes from the baseline": _change_lines(report.comparison) if report.comparison else [],

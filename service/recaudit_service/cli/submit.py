@@ -33,10 +33,16 @@ def _in_a_folder(context: click.Context, parameter: click.Parameter, path: Path 
 @click.option("--version")
 @click.option("--label", "labels", multiple=True, callback=_labels, metavar="KEY=VALUE")
 @click.option("--data-as-of", metavar="TIME", help="Orders the model's versions. Default: now.")
-@click.option("--baseline", metavar="AUDIT", help="The audit to compare with, in place of the model's baseline.")
+@click.option(
+    "--baseline", metavar="AUDIT", help="The audit to compare with, in place of the model's baseline."
+)
 @click.option("--wait", is_flag=True, help="Print the report, and exit by its verdict.")
-@click.option("--timeout", type=click.FloatRange(0), metavar="SECONDS", help="With --wait, give up after this long.")
-@click.option("--summary", type=WRITABLE, callback=_in_a_folder, help="With --wait, write a Markdown summary here.")
+@click.option(
+    "--timeout", type=click.FloatRange(0), metavar="SECONDS", help="With --wait, give up after this long."
+)
+@click.option(
+    "--summary", type=WRITABLE, callback=_in_a_folder, help="With --wait, write a Markdown summary here."
+)
 def command(
     options: dict[str, Any] | None,
     policy: Policy | None,
@@ -54,7 +60,7 @@ def command(
 ) -> None:
     """Upload a snapshot and start an audit.
 
-    With --wait the exit code is 0 for a pass or no policy, 1 for a fail, 2 for an error and 3 if inconclusive.
+    Exit codes with --wait: 0 pass or no policy, 1 fail, 2 error, 3 inconclusive.
     """
     if not wait and (summary or timeout is not None):
         raise click.UsageError("--summary and --timeout need --wait.")

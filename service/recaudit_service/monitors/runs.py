@@ -6,7 +6,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from recaudit.options import parse_options
-from recaudit_service.audits.submit import add_audit
+from recaudit_service.audits.submit import add_audit, check_queue
 from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import Backend
 from recaudit_service.database import new_id, now
@@ -53,6 +53,7 @@ def unfinished_run(session: Session, monitor: Monitor) -> MonitorRun | None:
 def run_now(backend: Backend, project_id: str, monitor_id: str) -> MonitorRun:
     with backend.database.write() as session:
         monitor = owned(session, Monitor, monitor_id, project_id, with_for_update=LOCK)
+        check_queue(session, project_id, backend.settings)
         waiting = last_run(session, monitor)
         # A pull that has not begun will find the same files.
         run = waiting if waiting and waiting.status == "queued" else _add_run(session, monitor, None)

@@ -10,6 +10,7 @@ from recaudit.report.schema import Group, Report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.problems import ApiError
 from recaudit_service.reports.tables import StoredMetric, StoredReport
+from recaudit_service.retention.outputs import require_kept
 from recaudit_service.storage import Storage
 
 
@@ -48,6 +49,7 @@ def load_report(session: Session, audit: Audit) -> Report:
 def open_output(storage: Storage, audit: Audit, name: str) -> BinaryIO:
     """One of the files named in `recaudit.outputs`."""
     require_succeeded(audit)
+    require_kept(audit, name)
     try:
         return storage.open(f"{audit.output_key}/{name}")
     except FileNotFoundError:

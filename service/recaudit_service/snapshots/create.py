@@ -48,7 +48,7 @@ def add_snapshot(session: Session, project_id: str, body: SnapshotRequest, input
     file_ids = sorted({source.file for _, source in inputs})
     files = {file_id: owned(session, File, file_id, project_id, with_for_update=True) for file_id in file_ids}
     for file in files.values():
-        file.last_used_at = now()
+        file.use()
     snapshot = Snapshot(
         id=new_id("snp"),
         project_id=project_id,
