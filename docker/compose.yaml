@@ -1,6 +1,4 @@
 # Needs POSTGRES_PASSWORD and REDIS_PASSWORD in docker/.env. Any other setting there reaches recaudit too.
-name: recaudit
-
 x-recaudit: &recaudit
   build:
     context: ..
@@ -10,9 +8,7 @@ x-recaudit: &recaudit
   stop_grace_period: 30s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  env_file:
-    - path: .env
-      required: false
+  env_file: .env
   environment:
     RECAUDIT_DATABASE_URL: postgresql://recaudit@postgres/recaudit
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in docker/.env}

@@ -67,7 +67,7 @@ def _erasures() -> None:
         _project(),
         sa.Column("user_ids", JSON),
         sa.Column("users", sa.Integer(), nullable=False),
-        sa.Column("receipt", JSON),
+        sa.Column("receipt", JSON, nullable=False),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("stage", sa.String()),
         sa.Column("fraction", sa.Double(), nullable=False),

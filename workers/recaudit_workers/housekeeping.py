@@ -1,17 +1,15 @@
 """The scheduler's care of storage."""
 
-from datetime import timedelta
 from itertools import cycle
 
 from sqlalchemy import select
 
 from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import Backend
-from recaudit_service.database import now
 from recaudit_service.operations.health import forget_old_hosts
 from recaudit_service.retention.discards import delete_discarded
 from recaudit_service.retention.expiry import apply_retention
-from recaudit_service.retention.outputs import tidy_outputs
+from recaudit_service.retention.outputs import left_by_workers, tidy_outputs
 from recaudit_service.scratch import remove_abandoned
 
 BATCH = 500
@@ -22,10 +20,9 @@ _retention_rounds = cycle(range(60))
 def tidy_storage(backend: Backend) -> None:
     remove_abandoned(backend.storage.scratch_root)
     delete_discarded(backend)
-    # By now a worker that was still writing has learnt that the audit ended.
-    ended = Audit.finished_at < now() - timedelta(seconds=backend.settings.lease_seconds)
+    untidy = select(Audit).where(Audit.stored_bytes.is_(None), left_by_workers(backend))
     with backend.database.read() as session:
-        audits = session.scalars(select(Audit).where(Audit.stored_bytes.is_(None), ended).limit(BATCH)).all()
+        audits = session.scalars(untidy.limit(BATCH)).all()
     for audit in audits:
         tidy_outputs(backend, audit)
 

@@ -16,7 +16,10 @@ class Erasure(InProject, Job):
     user_ids: Mapped[list[str] | None]
     """Kept only until the erasure ends."""
     users: Mapped[int]
-    receipt: Mapped[dict[str, Any] | None]
+    receipt: Mapped[dict[str, Any]]
+
+    def note(self, heading: str, entry: Any) -> None:
+        self.receipt = self.receipt | {heading: [*self.receipt.get(heading, []), entry]}
 
     def settle(self, session: Session, status: Status, error: Problem | None = None) -> None:
         super().settle(session, status, error)

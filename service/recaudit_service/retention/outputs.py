@@ -1,10 +1,13 @@
 """Which of an audit's files are kept."""
 
-from sqlalchemy import update
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, update
 
 from recaudit import outputs
 from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import Backend
+from recaudit_service.database import now
 from recaudit_service.files.tables import Cause
 from recaudit_service.problems import ApiError
 
@@ -41,4 +44,10 @@ def tidy_outputs(backend: Backend, audit: Audit) -> None:
         backend.storage.delete(audit.storage_key)
     unchanged = Audit.user_rows_removed_by == audit.user_rows_removed_by
     with backend.database.write() as session:
-        session.execute(update(Audit).where(Audit.id == audit.id, unchanged).values(stored_bytes=kept))
+        tidied = update(Audit).where(Audit.id == audit.id, unchanged, left_by_workers(backend))
+        session.execute(tidied.values(stored_bytes=kept))
+
+
+def left_by_workers(backend: Backend) -> ColumnElement[bool]:
+    """The condition that an audit ended so long ago that no worker still writes for it."""
+    return Audit.finished_at < now() - timedelta(seconds=backend.settings.lease_seconds)
