@@ -2,7 +2,6 @@ import re
 from xml.etree import ElementTree
 
 import numpy as np
-import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -10,7 +9,7 @@ import recaudit
 from recaudit.report.html import changes, wording
 from recaudit.report.html.charts import metric_by_group
 from recaudit.report.html.document import render_html
-from recaudit.report.schema import Change
+from recaudit.report.schema import Change, Comparison, GroupSize
 from recaudit.synthetic import demo_inputs
 from recaudit_service.cli import main
 from tests.support.pages import HOSTILE, text_of
@@ -68,9 +67,9 @@ def test_dots_and_intervals_stand_where_their_values_say(unfair):
     zero, *strokes = marks("mark-rule role-mark")
     dots = [left_of(dot) - left_of(zero) for dot in marks("mark-symbol role-mark")[:3]]
     pixels = dots[0] / rows[0].value
-    assert dots == pytest.approx([row.value * pixels for row in rows], abs=0.01)
+    assert dots == pytest.approx([row.value * pixels for row in rows], abs=0.05)
     widths = [float(stroke.get("x2")) for stroke in strokes[:3]]
-    assert widths == pytest.approx([np.ptp(row.interval) * pixels for row in rows], abs=0.01)
+    assert widths == pytest.approx([np.ptp(row.interval) * pixels for row in rows], abs=0.05)
 
 
 def test_it_refers_to_nothing_outside_itself(unfair):
@@ -100,15 +99,25 @@ def test_any_label_is_drawn_as_text(label):
         assert any(text.startswith(label[:11]) for text in drawn), name
 
 
-def test_it_stays_under_a_megabyte_with_many_groups_and_long_names(tmp_path):
-    frames, long = small_snapshot(users=1200, items=80), "<&長>" * 400
-    columns = {f"{column}{long}"[:190]: [f"{n % 300}{long}" for n in range(1200)] for column in range(10)}
-    frames["users"] = pd.DataFrame({"user_id": frames["users"]["user_id"]} | columns)
+def test_it_stays_under_a_megabyte_with_many_groups_and_long_names():
+    frames, long = small_snapshot(items=80), "<&長>" * 400
     frames["items"] = frames["items"].assign(title=long, genres=[f"{n % 40}{long}" for n in range(80)])
-    options = {"group_by": list(columns), "min_group_size": 2, "policy": "starter"}
-    recaudit.audit(**frames, options=options | {"k": 20}, output_dir=tmp_path)
-    html = recaudit.audit(**frames, options=options, baseline=tmp_path).to_html()
-    assert "worst 7 and best of 300" in html and len(html.encode()) < 1_000_000
+    report = recaudit.audit(**frames, options={"remedies": ["category_calibration"]})
+    groups = [{f"{key}{long}": f"{label}{long}"} for key in range(12) for label in range(200)]
+    rows = [
+        report.metric(name).model_copy(update={"group": group, "value": place / len(groups)})
+        for name in ("stereotyping", "delta_gap")
+        for place, group in enumerate(groups)
+    ]
+    worse = {"status": "compared", "before": 0, "after": 1, "change": 1, "worsening": 1}
+    moved = [Change(name=row.name, subject="users", group=row.group, n=50, **worse) for row in rows]
+    swollen = {
+        "metrics": report.metrics + rows,
+        "groups": [GroupSize(group=group, size=50) for group in groups],
+        "comparison": Comparison(changes=moved),
+    }
+    html = report.model_copy(update=swollen).to_html()
+    assert "worst 7 and best of 200" in html and len(html.encode()) < 1_000_000
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from recaudit_service.pages.trends import Trend
 
 HEIGHT = 180
-MOST_LABELS = 6
+MOST_LABELS = 5
 MOST_MARKERS = 30
 # The page's key has the same colours and shapes, in the same order.
 STYLES = [
@@ -70,7 +70,7 @@ def trend_chart(trend: "Trend", alerted: Collection[str | None]) -> Markup:
         .mark_point(shape="cross", angle=45, filled=True, opacity=1, size=70, color=drawing.VERMILION)
         .encode(x=x, y=alt.value(-20)),
         chart_of(_labels(trend))
-        .mark_text(color=drawing.MUTED, fontSize=11, limit=56)
+        .mark_text(color=drawing.MUTED, fontSize=11)
         .encode(x=x, y=alt.value(HEIGHT + 14), text="label:N"),
     ]
     description = (
@@ -94,7 +94,10 @@ def _labels(trend: "Trend") -> list[dict[str, Any]]:
     """The newest version's, and as many before it as fit."""
     count = len(trend.audits)
     return [
-        {"place": place, "label": audit.version or f"{audit.data_as_of.day} {audit.data_as_of:%b}"}
+        {
+            "place": place,
+            "label": drawing.fitted(audit.version or f"{audit.data_as_of.day} {audit.data_as_of:%b}", 64),
+        }
         for place, audit in enumerate(trend.audits)
         if (count - 1 - place) % ceil(count / MOST_LABELS) == 0
     ]

@@ -73,7 +73,7 @@ def render_html(
 
 def render_body(report: Report, *, shared: bool = False) -> Markup:
     """The report below its heading, for a page that has `stylesheet`."""
-    return _render(
+    body = _render(
         "body",
         report=report,
         shared=shared,
@@ -81,16 +81,17 @@ def render_body(report: Report, *, shared: bool = False) -> Markup:
         overall=summary.overall_rows(report),
         comparison=report.comparison,
     )
+    return Markup(body)
 
 
 def render_changes(comparison: Comparison) -> Markup:
     """The section on changes from a baseline, alone."""
-    return _render("changes", comparison=comparison, shared=False)
+    return Markup(_render("changes", comparison=comparison, shared=False))
 
 
-def _render(name: str, **context: Any) -> Markup:
+def _render(name: str, **context: Any) -> str:
     charts = import_module("recaudit.report.html.charts")
-    return Markup(_environment().get_template(f"report/{name}.html").render(context, charts=charts))
+    return _environment().get_template(f"report/{name}.html").render(context, charts=charts)
 
 
 @cache

@@ -5,8 +5,7 @@ from typing import Any
 import altair as alt
 from markupsafe import Markup
 
-from recaudit.report.html import wording
-from recaudit.report.html.charts.drawing import BLUE, GREEN, VERMILION, WIDE, WIDTH, chart_of, svg
+from recaudit.report.html.charts.drawing import BLUE, GREEN, VERMILION, WIDE, WIDTH, chart_of, fitted, svg
 from recaudit.report.html.summary import CategoryMaps
 
 LEVELS = {"exact": "Possible", "fold_in": "Passes fold-in", "observed": "Real users get it"}
@@ -55,16 +54,14 @@ def category_map(cells: list[dict[str, Any]], maps: CategoryMaps, level: str) ->
     places = alt.Scale(domain=list(place.values()), paddingInner=0.06)
     x, y = alt.X("column:O", axis=None, scale=places), alt.Y("line:O", axis=None, scale=places)
     grid = chart_of(tiles).encode(x=x, y=y)
-    labels = chart_of([{"column": n, "line": n, "name": wording.short(name)} for name, n in place.items()])
+    labels = chart_of([{"column": n, "line": n, "name": fitted(name, 94)} for name, n in place.items()])
     shade = alt.Scale(domain=[0, 0.3, 0.65, 1], range=["#0b4775", "#2779b5", "#86bde2", "#eff6fb"])
     height, left = len(place) * (23 if maps.wide else 36), 104
     layers = [
-        grid.mark_rect(cornerRadius=2).encode(fill=alt.Fill("shade:Q", scale=shade, legend=None)),
+        grid.mark_rect().encode(fill=alt.Fill("shade:Q", scale=shade, legend=None)),
         grid.mark_text(fontSize=11).encode(text="figure:N", color=alt.Color("ink:N", scale=None)),
-        labels.mark_text(align="right", limit=left - 10).encode(x=alt.value(-8), y=y, text="name:N"),
-        labels.mark_text(align="right", angle=315, limit=90).encode(
-            x=x, y=alt.value(height + 10), text="name:N"
-        ),
+        labels.mark_text(align="right").encode(x=alt.value(-8), y=y, text="name:N"),
+        labels.mark_text(align="right", angle=315).encode(x=x, y=alt.value(height + 10), text="name:N"),
     ]
     description = f"{LEVELS[level]}: the percentage of pairs for each two categories."
     width = WIDE if maps.wide else WIDTH

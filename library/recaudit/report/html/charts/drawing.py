@@ -5,8 +5,11 @@ part of an expression, so no title can change what is drawn, and two alike never
 """
 
 import json
+import re
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
+from unicodedata import east_asian_width
 
 import altair as alt
 import vl_convert
@@ -23,10 +26,14 @@ ROW = 24
 LEAST_SPAN = 0.1
 """An axis that hugged the values would make a trifling difference look large."""
 
+# Layout is measured with Liberation Sans, whose letters are as wide as Arial's.
+_FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
+_TAG = re.compile(r"<[^>]+>")
+# Repeats of what the outer element says, and digits past a hundredth of a pixel: half of a chart's bytes.
+_NEEDLESS = re.compile(rf' font-family="{_FONT}"| aria-hidden="true"|(?<=\.\d\d)\d+')
 _TEXT = {"labelColor": MUTED, "titleColor": MUTED, "labelFontSize": 12, "titleFontSize": 12}
 _THEME = {
-    # Layout is measured with Liberation Sans, whose letters are as wide as Arial's.
-    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
+    "font": _FONT,
     "background": None,
     "view": {"stroke": None},
     "mark": {"aria": False},
@@ -48,6 +55,15 @@ _THEME = {
 
 def chart_of(rows: list[dict[str, Any]]) -> alt.Chart:
     return alt.Chart({"values": rows})
+
+
+def fitted(text: str, pixels: int) -> str:
+    """Cuts a label to about this width. Vega's `limit` takes seconds on scripts that it has no font for."""
+    widths = (
+        12 if east_asian_width(char) in "WF" else 8.5 if char.isupper() else 6 for char in text[:pixels]
+    )
+    room = sum(width <= pixels for width in accumulate(widths))
+    return text if room == len(text) else text[: room - 1] + "…"
 
 
 def line_position(count: int) -> alt.Y:
@@ -74,10 +90,11 @@ def svg(
         "autosize": "none",
         "config": _THEME,
     }
-    opening = Markup('<svg role="img" aria-label="{}" ').format(description)
+    opening = Markup('<svg role="img" aria-label="{}" font-family="{}" ').format(description, _FONT)
     return opening + Markup(_draw(json.dumps(spec)).removeprefix("<svg "))
 
 
 @lru_cache(maxsize=128)
 def _draw(spec: str) -> str:
-    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    drawn = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    return _TAG.sub(lambda tag: _NEEDLESS.sub("", tag[0]), drawn)

@@ -17,6 +17,7 @@ from recaudit.report.html.charts.drawing import (
     VERMILION,
     WIDTH,
     chart_of,
+    fitted,
     line_position,
     svg,
 )
@@ -42,21 +43,22 @@ def change_by_group(changes: list[Change]) -> Markup:
             by_keys.setdefault(tuple(change.group), []).append(change)
     lines: list[dict[str, Any]] = []
     for keys, rows in by_keys.items():
-        lines += [{"heading": wording.short(wording.grouping_name(keys))}] if keys else []
+        lines += [{"heading": fitted(wording.grouping_name(keys), 380)}] if keys else []
         lines += map(_change_line, sorted(rows, key=lambda row: natural_place(row.group)))
     return _dot_plot(lines, f"{wording.metric_name(changes[0].name)} before and after, by group.")
 
 
 def _heading(grouping: Grouping) -> str:
-    name, shown = wording.short(wording.grouping_name(grouping.keys), 44), len(grouping.rows)
+    name, shown = fitted(wording.grouping_name(grouping.keys), 220), len(grouping.rows)
     part = f": worst {shown - 1} and best of {grouping.measured:,}"
     return name if shown == grouping.measured else name + part
 
 
 def _line(row: MetricRow | Change, marked: bool) -> dict[str, Any]:
+    size = f"{row.n:,}"
     return {
-        "label": wording.short(wording.group_label(row.group)),
-        "size": f"{row.n:,}",
+        "label": fitted(wording.group_label(row.group), 156 - 6 * len(size)),
+        "size": size,
         "colour": VERMILION if marked else BLUE if row.group else INK,
         "shape": "diamond" if marked else "circle",
     }
@@ -91,10 +93,10 @@ def _dot_plot(lines: list[dict[str, Any]], description: str) -> Markup:
         rows.mark_point(filled=True, opacity=1, size=70).encode(
             x=x, color=colour, shape=alt.Shape("shape:N", scale=None)
         ),
-        headings.mark_text(align="left", fontWeight="bold", dy=3, limit=WIDTH).encode(
+        headings.mark_text(align="left", fontWeight="bold", dy=3).encode(
             x=alt.value(-left), text="heading:N"
         ),
-        rows.mark_text(align="left", limit=left - 62).encode(x=alt.value(-left), text="label:N"),
+        rows.mark_text(align="left").encode(x=alt.value(-left), text="label:N"),
         rows.mark_text(**sizes).encode(x=alt.value(-10), text="size:N"),
         chart_of([{}]).mark_text(text="users", **sizes).encode(x=alt.value(-10), y=alt.value(-6)),
         rows.mark_text(align="right").encode(x=alt.value(WIDTH - left - 1), text="figure:N"),
@@ -111,7 +113,7 @@ def liked_and_shown(categories: list[dict[str, Any]]) -> Markup:
 def paired_bars(shares: list[tuple[str, float, float]], sides: tuple[str, str], description: str) -> Markup:
     """Two labelled bars for each name: grey for what users do, blue for what the model does."""
     left = 112
-    names = [{"line": line, "name": wording.short(name)} for line, (name, *_) in enumerate(shares)]
+    names = [{"line": line, "name": fitted(name, left - 8)} for line, (name, *_) in enumerate(shares)]
     values = [
         {"line": line + shift, "side": side, "share": share, "figure": wording.number(share, "coverage")}
         for line, (_, *both) in enumerate(shares)
@@ -121,14 +123,12 @@ def paired_bars(shares: list[tuple[str, float, float]], sides: tuple[str, str], 
     bars = chart_of(values).encode(y=y, x=alt.X("share:Q", axis=None, scale=alt.Scale(nice=False)))
     colour = alt.Color("side:N", scale=alt.Scale(domain=list(sides), range=[GREY, BLUE]))
     layers = [
-        bars.mark_bar(orient="horizontal", size=row * 0.34, cornerRadiusEnd=2).encode(color=colour),
+        bars.mark_bar(orient="horizontal", size=row * 0.34).encode(color=colour),
         bars.mark_text(align="left", dx=5, fontSize=11, color=MUTED).encode(text="figure:N"),
-        chart_of(names)
-        .mark_text(align="left", limit=left - 8)
-        .encode(y=y, x=alt.value(-left), text="name:N"),
+        chart_of(names).mark_text(align="left").encode(y=y, x=alt.value(-left), text="name:N"),
     ]
     in_words = " ".join(
-        f"{wording.short(name)}: {first:.0%} against {second:.0%}." for name, first, second in shares
+        f"{wording.short(name, 40)}: {first:.0%} against {second:.0%}." for name, first, second in shares
     )
     height = row * len(shares)
     return svg(layers, f"{description} {in_words}", height=height, left=left, right=66, top=28, bottom=4)
