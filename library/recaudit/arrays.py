@@ -10,6 +10,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Sparse: TypeAlias = sparse.csr_array
+Arrays = dict[str, NDArray[Any]]
 
 
 def row_sizes(matrix: Sparse) -> Ints:
@@ -44,3 +45,8 @@ def normalize_rows(matrix: Sparse) -> Sparse:
     """Each row divided by its sum. Empty rows stay empty."""
     totals = matrix.sum(axis=1, dtype=np.float64)
     return Sparse(sparse.diags_array(1.0 / np.where(totals > 0, totals, 1.0)) @ matrix)
+
+
+def row_lengths(vectors: Floats) -> Floats:
+    """Float64 lengths along the last axis, with no copy of the vectors."""
+    return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=np.float64)))

@@ -32,6 +32,12 @@ def vector_kernel(function: Function) -> Function:
     return cast(Function, compile_(function))
 
 
+def subkernel(function: Function) -> Function:
+    """A step that only kernels call. It cannot allocate, and so pays nothing for counting references."""
+    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(Function, numba.jit(nopython=True, error_model="numpy", **bare)(function))
+
+
 def thread_count() -> int:
     """`RECAUDIT_THREADS`, else the cores that this process may use."""
     return max(1, int(os.environ.get("RECAUDIT_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS))

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from recaudit.accessibility.contest import contest_of
 from recaudit.accessibility.section import Accessibility, audit_accessibility
+from recaudit.arrays import Ints
 from recaudit.inputs.assemble import read_snapshot
 from recaudit.inputs.snapshot import Snapshot
 from recaudit.inputs.sources import Sources
 from recaudit.metrics.groups import group_users
 from recaudit.metrics.profiles import profiles_of
+from recaudit.metrics.sample import SAMPLED, for_users, sample_audience
 from recaudit.metrics.section import Audience, ListMeasures, measure_lists
 from recaudit.metrics.stereotyping import blocked_interest_pairs, category_interests, embedding_interests
 from recaudit.metrics.summaries import summarize
@@ -19,11 +22,13 @@ from recaudit.options import Options
 from recaudit.parallel import Tick, single_threaded_blas
 from recaudit.provenance import provenance_of
 from recaudit.ranking.lists import rank_users
+from recaudit.ranking.model import VectorModel
 from recaudit.report.findings import find
 from recaudit.report.notes import Notes
 from recaudit.report.schema import GroupSize, Report
 from recaudit.scoring import audited_model, note_gaps
 from recaudit.tables import write_items, write_users
+from recaudit.work import Runner, run_here
 
 Progress = Callable[[str, float], None]
 """Told the stage and the fraction of it that is done. It may raise to stop the audit."""
@@ -33,27 +38,35 @@ def no_progress(stage: str, fraction: float) -> None:
     """Ignores progress."""
 
 
-def run_audit(sources: Sources, options: Options, folder: Path, progress: Progress = no_progress) -> Report:
-    """Reads and audits the sources, and writes the files named in `outputs` to `folder`."""
+def run_audit(
+    sources: Sources, options: Options, folder: Path, progress: Progress = no_progress, run: Runner = run_here
+) -> Report:
+    """Reads and audits the sources, and writes the files named in `outputs` to `folder`.
+
+    `run` does the heavy stages. The report is the same wherever it does them.
+    """
     progress("reading", 0.0)
-    return audit_snapshot(read_snapshot(sources, options, options.k), options, folder, progress)
+    return audit_snapshot(read_snapshot(sources, options, options.k), options, folder, progress, run)
 
 
 def audit_snapshot(
-    snapshot: Snapshot, options: Options, folder: Path, progress: Progress = no_progress
+    snapshot: Snapshot,
+    options: Options,
+    folder: Path,
+    progress: Progress = no_progress,
+    run: Runner = run_here,
 ) -> Report:
     with single_threaded_blas():
-        report = _measure(snapshot, options, folder, progress)
+        report = _measure(snapshot, options, folder, progress, run)
     return report.model_copy(update={"findings": find(report)})
 
 
-def _measure(snapshot: Snapshot, options: Options, folder: Path, progress: Progress) -> Report:
+def _measure(snapshot: Snapshot, options: Options, folder: Path, progress: Progress, run: Runner) -> Report:
     def stage(name: str) -> Tick:
         progress(name, 0.0)
         return partial(progress, name)
 
-    notes, user_count = Notes(list(snapshot.warnings)), len(snapshot.user_ids)
-    profiles = None
+    notes, profiles = Notes(list(snapshot.warnings)), None
     if snapshot.ratings is not None:
         profiles = profiles_of(snapshot.ratings, snapshot.explicit, snapshot.catalog, options.liked_threshold)
     groups = group_users(snapshot.users, profiles, options, notes)
@@ -63,49 +76,32 @@ def _measure(snapshot: Snapshot, options: Options, folder: Path, progress: Progr
         interests = interests or embedding_interests(model.items, len(snapshot.item_ids))
         model = model.select_items(snapshot.catalog[model.items.rows])
     audience = Audience(snapshot, profiles, groups, interests)
+    data = {
+        "users": len(snapshot.user_ids),
+        "items": int(snapshot.catalog.sum()),
+        "ratings": 0 if snapshot.ratings is None else snapshot.ratings.nnz,
+    }
+    if options.sample_users and options.sample_users < data["users"]:
+        audience, kept = sample_audience(audience, options.sample_users, options.seed)
+        model, lists = model and for_users(model, kept), None if lists is None else lists[kept]
+        data["sampled_users"] = options.sample_users
+        notes.warn("sampled_users", options.sample_users, SAMPLED)
 
+    access = _accessibility(audience, model, options, notes, folder, partial(progress, "accessibility"), run)
+    user_count = len(audience.snapshot.user_ids)
     if lists is None and model and model.users:
-        seen = profiles.rated if profiles and options.exclude_seen else None
-        lists = rank_users(model, user_count, options.k, seen, stage("ranking"))
-
-    access = Accessibility()
-    if model:
-        popularity = profiles.popularity if profiles else None
-        access = audit_accessibility(
-            snapshot, model, popularity, options, notes, folder, stage("accessibility")
-        )
-    else:
-        notes.skip("accessibility", "Needs item_embeddings.")
+        seen = audience.profiles.rated if audience.profiles and options.exclude_seen else None
+        lists = rank_users(model, user_count, options.k, seen, stage("ranking"), run)
 
     stage("metrics")
-    measures = ListMeasures(pd.DataFrame(index=range(user_count)))
-    if lists is None:
-        for section in ("stereotyping", "popularity", "coverage", "accuracy"):
-            notes.skip(section, "Needs user_embeddings or recommendations.")
-    else:
-        note_gaps(lists, profiles, options.k, notes)
-        measures = measure_lists(audience, lists, options, notes)
-    if profiles and access.fails_fold_in is not None:
-        blocked = blocked_interest_pairs(
-            profiles.liked[:, access.items.index.to_numpy()], access.fails_fold_in
-        )
-        measures.users["blocked_interest_pairs"] = blocked
-        measures.metrics += summarize(
-            measures.users[["blocked_interest_pairs"]], list(groups), options.min_group_size
-        )
-    else:
-        notes.skip("blocked_interest_pairs", "Needs ratings and item_embeddings.")
+    measures = _user_metrics(audience, lists, access, options, notes)
 
     stage("saving")
     write_items(folder, audience, measures.items, access.items)
     if user_count and options.store_user_rows:
         write_users(folder, audience, lists, measures.users)
     return Report(
-        data={
-            "users": user_count,
-            "items": int(snapshot.catalog.sum()),
-            "ratings": 0 if snapshot.ratings is None else snapshot.ratings.nnz,
-        },
+        data=data,
         metrics=measures.metrics + access.metrics,
         warnings=notes.warnings,
         skipped=notes.skipped,
@@ -115,3 +111,47 @@ def _measure(snapshot: Snapshot, options: Options, folder: Path, progress: Progr
         popularity=measures.popularity,
         provenance=provenance_of(snapshot, options),
     )
+
+
+def _accessibility(
+    audience: Audience,
+    model: VectorModel | None,
+    options: Options,
+    notes: Notes,
+    folder: Path,
+    tick: Tick,
+    run: Runner,
+) -> Accessibility:
+    if not model or not options.accessibility.levels:
+        notes.skip(
+            "accessibility", "options.accessibility.levels is empty." if model else "Needs item_embeddings."
+        )
+        return Accessibility()
+    tick(0.0)
+    if audience.groups.sample_order is not None:
+        model = for_users(model, audience.groups.everyone)
+    popularity = audience.profiles.popularity if audience.profiles else None
+    contest = contest_of(audience.snapshot, model, popularity, options.accessibility, options.seed)
+    return audit_accessibility(contest, options, notes, folder, tick, run)
+
+
+def _user_metrics(
+    audience: Audience, lists: Ints | None, access: Accessibility, options: Options, notes: Notes
+) -> ListMeasures:
+    profiles = audience.profiles
+    measures = ListMeasures(pd.DataFrame(index=range(len(audience.snapshot.user_ids))))
+    if lists is None:
+        for section in ("stereotyping", "popularity", "coverage", "accuracy"):
+            notes.skip(section, "Needs user_embeddings or recommendations.")
+    else:
+        note_gaps(lists, profiles, options.k, notes)
+        measures = measure_lists(audience, lists, options, notes)
+    if profiles and access.fails_fold_in is not None:
+        liked = profiles.liked[:, access.items.index.to_numpy()]
+        measures.users["blocked_interest_pairs"] = blocked_interest_pairs(liked, access.fails_fold_in)
+        measures.metrics += summarize(
+            measures.users[["blocked_interest_pairs"]], list(audience.groups), options.min_group_size
+        )
+    else:
+        notes.skip("blocked_interest_pairs", "Needs ratings, item_embeddings and the fold_in level.")
+    return measures

@@ -24,7 +24,12 @@ def write_items(folder: Path, audience: Audience, exposure: pd.DataFrame, pool: 
         table["popularity"], table["head"] = profiles.popularity, profiles.head
     table = table.join(exposure).join(pool.drop(columns="in_pool", errors="ignore").convert_dtypes())
     table["in_pool"] = table.index.isin(pool.index)
-    table[snapshot.catalog].to_parquet(folder / outputs.ITEMS, index=False, row_group_size=ROW_GROUP)
+    if "blockers" in table:
+        # Typed here, since lists that are all empty do not show what they hold.
+        blockers = pa.array(table["blockers"], pa.list_(pa.string()), from_pandas=True)
+        table["blockers"] = pd.arrays.ArrowExtensionArray(blockers)
+    columns = pa.Table.from_pandas(table[snapshot.catalog], preserve_index=False).replace_schema_metadata()
+    parquet.write_table(columns, folder / outputs.ITEMS, row_group_size=ROW_GROUP)
 
 
 def write_users(folder: Path, audience: Audience, lists: Ints | None, values: pd.DataFrame) -> None:
@@ -34,6 +39,8 @@ def write_users(folder: Path, audience: Audience, lists: Ints | None, values: pd
     if audience.profiles:
         frame["profile_size"] = row_sizes(audience.profiles.rated)
     frame = frame.join(values).join(audience.groups.labels.add_prefix(GROUP_PREFIX))
+    if audience.groups.sample_order is not None:
+        frame["sample_order"] = audience.groups.sample_order
     table = pa.Table.from_pandas(frame, preserve_index=False)
     if lists is not None:
         starts = np.concatenate([[0], np.cumsum((lists >= 0).sum(axis=1))])

@@ -9,6 +9,7 @@ from recaudit_service.snapshots.create import local_sources
 from recaudit_service.snapshots.tables import Snapshot
 from recaudit_workers.conclusion import conclude_audit
 from recaudit_workers.lease import Lease
+from recaudit_workers.sharing import shared_out
 
 
 def run_audit_job(lease: Lease[Audit]) -> None:
@@ -17,5 +18,6 @@ def run_audit_job(lease: Lease[Audit]) -> None:
         parts = session.get_one(Snapshot, audit.snapshot_id).parts
     with storage.scratch() as inputs, storage.scratch() as outputs:
         sources = local_sources(parts, storage, Path(inputs))
-        report = run_audit(sources, parse_options(audit.options), Path(outputs), lease.progress)
+        with shared_out(lease, audit) as run:
+            report = run_audit(sources, parse_options(audit.options), Path(outputs), lease.progress, run)
         conclude_audit(lease, audit, report, Path(outputs))

@@ -1,16 +1,16 @@
 """Proofs for any set of items, on demand, from what an audit saved."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
-from recaudit.accessibility.exact import Refutation, margins, prove
-from recaudit.accessibility.geometry import geometry_of
-from recaudit.accessibility.pool import positions_of
+from recaudit.accessibility.geometry import Geometry, geometry_of, margin_points
+from recaudit.accessibility.pool import positions_of_set
+from recaudit.accessibility.proofs import Refutation, hull_distance, prove
 from recaudit.arrays import Floats, Ints
-from recaudit.errors import InputError
 from recaudit.report.schema import Record
 
 
@@ -37,12 +37,25 @@ class Prover:
     rivals: Ints
 
     def certificate(self, items: list[str]) -> Certificate:
-        if len(set(items)) < len(items) or not items:
-            raise InputError("invalid_set", "Name one or more items, each once.")
-        positions = positions_of(self.ids, items)
-        field = np.union1d(self.rivals, positions)
+        return next(self.certificates([items]))
+
+    def certificates(self, sets: list[list[str]]) -> Iterator[Certificate]:
+        """Items that are not among the rivals join them for their own set only."""
+        shared = None
+        for items in sets:
+            positions = positions_of_set(self.ids, items)
+            if np.isin(positions, self.rivals).all():
+                shared = shared or self._geometry(self.rivals)
+                yield self._certify(items, positions, self.rivals, shared)
+            else:
+                field = np.union1d(self.rivals, positions)
+                yield self._certify(items, positions, field, self._geometry(field))
+
+    def _geometry(self, field: Ints) -> Geometry:
+        return geometry_of(self.vectors[field], None if self.biases is None else self.biases[field])
+
+    def _certify(self, items: list[str], positions: Ints, field: Ints, geometry: Geometry) -> Certificate:
         members = np.searchsorted(field, positions)
-        geometry = geometry_of(self.vectors[field], None if self.biases is None else self.biases[field])
         proof = prove(geometry, members)
         if isinstance(proof, Refutation):
             blockers = zip(self.ids[field[proof.blockers]], proof.blocker_weights, strict=True)
@@ -56,8 +69,8 @@ class Prover:
         witness = proof.tolist()
         for column in self.bias_columns:
             witness.insert(column, 1.0)
-        points = geometry.margin_points(np.searchsorted(field, self.pool))
-        margin = margins(points, self.biases is not None, members[None])[0]
+        points = margin_points(geometry.vectors, geometry.biases, np.searchsorted(field, self.pool))
+        margin = hull_distance(points, self.biases is not None, members)
         return Certificate(
             items=items, accessible=True, margin=None if np.isnan(margin) else margin, witness=witness
         )

@@ -1,102 +1,123 @@
-"""Proves sets accessible or not.
+"""Settles whether many sets are accessible, and by what margin."""
 
-The compiled solver settles nearly all sets. SciPy's slower, better conditioned NNLS takes the rest, and
-supplies the weights of refutations.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from recaudit.accessibility.geometry import Geometry
-from recaudit.accessibility.nearest import MEETING, SEPARATED, STALLED, nearest_points
-from recaudit.arrays import Bools, Floats, Ints
-from recaudit.errors import InputError
+from recaudit.accessibility.field import field_of
+from recaudit.accessibility.geometry import geometry_of, margin_points
+from recaudit.accessibility.nearest import SEPARATED, STALLED, Nearest, nearest_points
+from recaudit.accessibility.proofs import MEETING_TOLERANCE, Refutation, hull_distance, prove
+from recaudit.arrays import Arrays, Bools, Floats, Ints
+from recaudit.parallel import Tick, map_blocks, no_tick
+from recaudit.work import Work
 
-MEETING_TOLERANCE = 1e-9
-
-
-@dataclass(frozen=True)
-class Refutation:
-    """Convex weights over the members and over some rivals, whose weighted sums meet."""
-
-    weights: Floats
-    blockers: Ints
-    blocker_weights: Floats
+BLOCK_SECONDS = 0.05
 
 
-def verdicts(geometry: Geometry, sets: Ints) -> Bools:
-    if sets.shape[1] == len(geometry.vectors):
-        return np.ones(len(sets), bool)
-    outcomes, directions = nearest_points(geometry.white, geometry.has_ray, sets, False)
-    accessible: Bools = outcomes == SEPARATED
-    claimed = sets[accessible]
-    accessible[accessible] = geometry.separates(geometry.witnesses(directions[accessible], claimed), claimed)
-    for row in np.flatnonzero(~accessible & (outcomes != MEETING)):
-        accessible[row] = not isinstance(prove(geometry, sets[row]), Refutation)
-    return accessible
+class Judge:
+    """Sets are rows of `vectors`, and their rivals are all the other rows.
 
+    With `margin_pool`, the rows that fix the margin's unit, `solve` also gives margins.
+    """
 
-def margins(points: Floats, has_ray: bool, sets: Ints) -> Floats:
-    """Distances between the hulls of accessible sets and of their rivals; NaN where there is no rival."""
-    if sets.shape[1] == len(points):
-        return np.full(len(sets), np.nan)
-    outcomes, vectors = nearest_points(points, has_ray, sets, True)
-    for row in np.flatnonzero(outcomes == STALLED):
-        columns, weights = _nearest_by_nnls(points, has_ray, sets[row])
-        vectors[row] = weights @ columns[:, :-1]
-    distances: Floats = np.linalg.norm(vectors, axis=1)
-    return distances
-
-
-def prove(geometry: Geometry, members: Ints) -> Floats | Refutation:
-    """A witness in the uploaded coordinates, or a refutation."""
-    if len(members) == len(geometry.vectors):
-        return np.zeros(geometry.vectors.shape[1])
-    columns, weights = _nearest_by_nnls(geometry.white, geometry.has_ray, members)
-    distance = np.linalg.norm(weights @ columns[:, :-1])
-    if distance > MEETING_TOLERANCE / 10:
-        # Solving for equal leads keeps the digits that summing to a very short vector loses.
-        active = columns[weights > 0]
-        direction = np.linalg.lstsq(active[:, :-1], active[:, -1])[0]
-        witness = geometry.witnesses(direction[None], members[None])
-        if geometry.separates(witness, members[None])[0]:
-            return np.asarray(witness[0])
-    if distance > MEETING_TOLERANCE:
-        raise InputError(
-            "unsettled_geometry",
-            "Some item vectors differ by so little that float64 can prove neither verdict. "
-            "Round the vectors, or drop dimensions that only repeat others.",
+    def __init__(
+        self,
+        vectors: Floats,
+        biases: Floats | None = None,
+        margin_pool: Ints | None = None,
+        enclosed: Ints | None = None,
+    ) -> None:
+        self.geometry, self._margin_pool = geometry_of(vectors, biases), margin_pool
+        self._field = field_of(self.geometry.white)
+        self._margin_field = (
+            None if margin_pool is None else field_of(margin_points(vectors, biases, margin_pool))
         )
-    rivals = np.delete(np.arange(len(geometry.white)), members)
-    grid = weights[: len(members) * len(rivals)].reshape(len(members), len(rivals))
-    shares = grid.sum(axis=0)
-    if geometry.has_ray:
-        shares = _drop_spare_blockers(geometry.white[rivals], shares)
-    return Refutation(grid.sum(axis=1), rivals[shares > 0], shares[shares > 0])
+        # A row for each item known to lie in the hull of others: it, the heaviest of them, then all of them.
+        self._enclosed = np.empty((0, 2), np.int64) if enclosed is None else enclosed
+
+    @property
+    def arguments(self) -> Arrays:
+        given = {"biases": self.geometry.biases, "margin_pool": self._margin_pool, "enclosed": self._enclosed}
+        return {"vectors": self.geometry.vectors} | {name: at for name, at in given.items() if at is not None}
+
+    @cached_property
+    def seconds_per_set(self) -> float:
+        count, axes = self.geometry.white.shape
+        verdict = 1e-6 + 5e-10 * count * axes
+        return float(verdict if self._margin_field is None else 3 * verdict + 2e-8 * axes**2)
+
+    def work(self, count: int, pairs: Callable[[slice], Ints]) -> Work:
+        def part(rows: slice) -> Arrays:
+            return {"pairs": pairs(rows).astype(np.int32)}
+
+        return Work(self, count, part, self.seconds_per_set, fewest_rows=250, most_rows=524_288)
+
+    def settle_items(self, items: Ints, tick: Tick = no_tick) -> Bools:
+        """Verdicts for single items, ascending. Their refutations then spare `solve` most of their pairs."""
+        found = list(
+            map_blocks(lambda rows: self._verdicts(items[rows, None]), len(items), self._block(items), tick)
+        )
+        outcomes, _, blame, blockers = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        self._enclosed = np.column_stack([items, blame, blockers])[(blockers >= 0).any(axis=1)]
+        return np.asarray(outcomes == SEPARATED)
+
+    def solve(self, part: Arrays, tick: Tick = no_tick) -> Arrays:
+        """For `pairs`: `exact`, `blame` (see `Nearest`) and, if wanted, `margin`."""
+        pairs = part["pairs"]
+        blocks = list(
+            map_blocks(lambda rows: self._settle(pairs[rows]), len(pairs), self._block(pairs), tick)
+        )
+        return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+    def _block(self, sets: Ints) -> int:
+        return max(1, min(int(BLOCK_SECONDS / self.seconds_per_set), len(sets) // 16))
+
+    def _settle(self, pairs: Ints) -> Arrays:
+        blame = np.column_stack([self._enclosure_blame(*sides) for sides in (pairs.T, pairs.T[::-1])])
+        exact, unknown = np.zeros(len(pairs), bool), np.maximum(*blame.T) < 0
+        found = self._verdicts(pairs[unknown])
+        exact[unknown], blame[unknown] = found.outcomes == SEPARATED, found.blame
+        answer: Arrays = {"exact": exact, "blame": blame.astype(np.int32)}
+        if self._margin_field is not None:
+            answer["margin"] = np.zeros(len(pairs))
+            answer["margin"][exact] = self._margins(pairs[exact])
+        return answer
+
+    def _enclosure_blame(self, items: Ints, partners: Ints) -> Ints:
+        """An item in the hull of some rivals stays there, unless its partner is one of them."""
+        if not len(self._enclosed):
+            return np.full(len(items), -1)
+        known = self._enclosed[np.searchsorted(self._enclosed[:-1, 0], items)]
+        return np.where(
+            (known[:, 0] == items) & (known[:, 2:] != partners[:, None]).all(axis=1), known[:, 1], -1
+        )
+
+    def _verdicts(self, sets: Ints) -> Nearest:
+        geometry = self.geometry
+        found = nearest_points(self._field, geometry.has_ray, sets, max(geometry.noise, MEETING_TOLERANCE))
+        for row in np.flatnonzero(found.outcomes == STALLED):
+            proof = prove(geometry, sets[row])
+            if isinstance(proof, Refutation):
+                found.blame[row, proof.weights > 1e-9] = proof.blockers[proof.blocker_weights.argmax()]
+            else:
+                found.outcomes[row] = SEPARATED
+        return found
+
+    def _margins(self, sets: Ints) -> Floats:
+        assert self._margin_field is not None
+        field, has_ray = self._margin_field, self.geometry.biases is not None
+        found = nearest_points(field, has_ray, sets, None)
+        for row in np.flatnonzero(found.outcomes == STALLED):
+            found.distances[row] = hull_distance(field.points[:, : field.panels.shape[1]], has_ray, sets[row])
+        return found.distances
 
 
-def _drop_spare_blockers(points: Floats, weights: Floats) -> Floats:
-    """Carathéodory's reduction to d + 1 points: the vector sum stays, the bias (last axis) only rises."""
-    weights = weights.copy()
-    while len(used := np.flatnonzero(weights)) > points.shape[1]:
-        shift = np.linalg.svd(np.column_stack([points[used, :-1], np.ones(len(used))]).T)[2][-1]
-        if shift @ points[used, -1] < 0:
-            shift = -shift
-        room = np.divide(weights[used], -shift, out=np.full(len(used), np.inf), where=shift < 0)
-        weights[used] = np.maximum(weights[used] + room.min() * shift, 0.0)
-        weights[used[room.argmin()]] = 0.0
-    return weights
+def first_with_positive_score(vectors: Floats, items: Ints, tick: Tick = no_tick) -> Bools:
+    """Whether some direction ranks each item first, and above the origin too.
 
-
-def _nearest_by_nnls(points: Floats, has_ray: bool, members: Ints) -> tuple[Floats, Floats]:
-    """The lifted differences, a row each, and the weights of the nearest point."""
-    from scipy.optimize import nnls  # Slow to import, and most audits never get here.
-
-    width = points.shape[1]
-    differences = (points[members, None] - np.delete(points, members, axis=0)).reshape(-1, width)
-    columns = np.column_stack([differences, np.ones(len(differences))])
-    if has_ray:
-        columns = np.vstack([columns, np.eye(width + 1)[-2]])
-    weights, _ = nnls(columns.T, np.eye(width + 1)[-1], maxiter=100 * (len(columns) + width))
-    return columns, weights / (weights @ columns[:, -1])
+    Scale two such directions until both items score the same, and high enough to drown any biases: a user
+    with both vectors gets those two items.
+    """
+    return Judge(np.vstack([vectors, np.zeros_like(vectors[:1])])).settle_items(items, tick)

@@ -1,153 +1,208 @@
 """The shortest vector from the hull of the rivals to the hull of a set, by Wolfe's method.
 
-That vector is the point nearest the origin in the hull of all member − rival differences. The method keeps
-a *corral* of differences whose affine hull's nearest point has positive weights, adds the difference that
-the current point scores lowest, and drops those whose weight falls to zero. Each difference is lifted by a
-constant 1, which turns "weights sum to 1" into plain non-negative least squares; the bias ray is lifted
-by 0, since its weight is free. A step costs one scan of the points and an O(d²) Cholesky update.
+That vector is the point nearest the origin in the hull of all member − rival differences. A step admits to
+the corral the difference that the current point scores lowest. Steps look only at a shortlist of rivals;
+when it has nothing more to give, one scan of the whole field either confirms the answer or renews the list.
+When only a verdict is wanted, much cheaper reflections go first, and settle most accessible sets.
+
+Every answer is checked apart from the steps that led to it. Non-negative weights give a point of the hull,
+whose length bounds the distance from above. The members' lead along that point bounds it from below.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from recaudit.accessibility.corral import RAY, Corral, add_scaled, admit, lifted, new_corral, refresh
+from recaudit.accessibility.field import Field, Leaders, find_leaders, new_leaders
+from recaudit.accessibility.shortlist import Shortlist, enlist, new_shortlist, renew, strongest
 from recaudit.arrays import Floats, Ints
-from recaudit.parallel import vector_kernel
+from recaudit.panels import ZERO, dot, holds
+from recaudit.parallel import kernel, subkernel
 
 SEPARATED, MEETING, STALLED = 1, 0, -1
 MEETING_DISTANCE = 1e-10
 MARGIN_ERROR = 1e-6
 RAY_TOLERANCE = 1e-9
+REFLECTIONS_PER_AXIS = 4
+# When any separation will do, the steps end at this share of the lead that the corral's own columns have.
+GOOD_LEAD = 0.3
 
 
-@vector_kernel
-def dot(left: Floats, right: Floats, length: int) -> float:
-    total = 0.0
-    for axis in range(length):
-        total += left[axis] * right[axis]
-    return total
+class Nearest(NamedTuple):
+    outcomes: Ints
+    distances: Floats
+    blame: Ints
+    """Sets × members. Where the hulls meet: the rival with the most weight against that member, else −1."""
+    blockers: Ints
+    """Where a single item lies in the hull of its rivals: all those with weight, padded with −1."""
 
 
-@vector_kernel
-def nearest_points(points: Floats, has_ray: bool, sets: Ints, optimal: bool) -> tuple[Ints, Floats]:
-    """For each set of rows of `points`, against all other rows: an outcome and the connecting vector.
+def nearest_points(field: Field, has_ray: bool, sets: Ints, proving_lead: float | None) -> Nearest:
+    """Solves each set of rows of the field against all other rows.
 
-    Unless `optimal`, the search ends at the first vector that separates.
+    The search ends at a unit direction along which the set leads by `proving_lead`; if that is None, at
+    the distance itself. A set with no rival counts as stalled.
     """
-    width = points.shape[1] + 1
-    outcomes = np.empty(len(sets), np.int8)
-    found = np.zeros((len(sets), width - 1))
-    corral = np.empty((width + 1, width))
-    factor = np.empty((width + 1, width + 1))
-    weights, trial, scores = np.empty(width + 1), np.empty(width + 1), np.empty(len(points))
-    for row in range(len(sets)):
-        members, point = sets[row], found[row]
-        for member in members:
-            point += points[member]
-        size, outcome = 0, STALLED
-        for _ in range(50 * width):
-            member, rival, gap = _weakest(points, members, point, scores)
-            squared = dot(point, point, width - 1)
-            ray_violated = has_ray and point[-1] < -RAY_TOLERANCE * np.sqrt(squared)
-            if size and squared <= MEETING_DISTANCE**2:
-                outcome = MEETING
-                break
-            # The distance lies between gap / |point| and |point|.
-            tight = squared - max(gap, 0.0) <= MARGIN_ERROR * np.sqrt(squared)
-            if size and not ray_violated and (tight if optimal else gap > 1e-3 * squared):
+    corral, count = new_corral(field), len(sets)
+    blame, blockers = np.full(sets.shape, -1), np.full((count, len(corral.ends) * (sets.shape[1] == 1)), -1)
+    found = Nearest(np.full(count, STALLED, np.int8), np.empty(count), blame, blockers)
+    sets, lead = np.array(sets, np.int64, order="C"), np.inf if proving_lead is None else float(proving_lead)
+    if sets.shape[1] < len(field.points):
+        _solve_all(field, has_ray, sets, lead, corral, new_leaders(field), new_shortlist(field), found)
+    return found
+
+
+@kernel
+def _solve_all(
+    field: Field,
+    has_ray: bool,
+    sets: Ints,
+    proving_lead: float,
+    corral: Corral,
+    leaders: Leaders,
+    shortlist: Shortlist,
+    found: Nearest,
+) -> None:
+    point, last_axis = corral.point, field.panels.shape[1] - 1
+    optimal = proving_lead == np.inf
+    for number in range(len(sets)):
+        members, size, listed, outcome = sets[number], ZERO, ZERO, STALLED
+        _aim_at(field, members, point)
+        distance, reflections = np.inf, REFLECTIONS_PER_AXIS * (last_axis + 1)
+        for _ in range(100 + 4 * last_axis):
+            if has_ray:
+                point[0, last_axis] = max(point[0, last_axis], 0.0)
+            length = np.sqrt(dot(point, ZERO, point, ZERO))
+            lowest = _lowest(field, members, point)[1]
+            if size:
+                lift = lifted(corral, corral.weights, size)
+                if not length / lift < distance:
+                    break
+                distance, own_lead = length / lift, length * length / lift
+                if distance <= MEETING_DISTANCE:
+                    outcome = MEETING
+                    _record_blockers(corral, size, members, found, number)
+                    break
+                floor = lowest - own_lead
+            else:
+                floor = lowest - (1.0 if optimal else 0.25) * abs(lowest)
+            highest = find_leaders(field, point, members, floor, np.inf, leaders)
+            lead = (lowest - highest) / length
+            if lead > proving_lead or (optimal and distance - max(lead, 0.0) <= MARGIN_ERROR):
                 outcome = SEPARATED
                 break
-            if size and ray_violated:
-                corral[size] = 0.0
-                corral[size, -2] = 1.0
-            else:
-                for axis in range(width - 1):
-                    corral[size, axis] = points[member, axis] - points[rival, axis]
-                corral[size, -1] = 1.0
-            if size == width or not _extend(factor, corral, size):
+            listed = renew(shortlist, listed, field, point, floor, leaders)
+            if not listed:
+                enlist(shortlist, ZERO, field, _any_rival(field, members))
+                listed += 1
+            if reflections > 0 and not optimal:
+                reflections = _reflect(field, has_ray, members, shortlist, listed, point, reflections)
+                reflections -= 4 + len(field.panels) // 16  # What the scan cost.
+                continue
+            size = _descend(field, has_ray, members, shortlist, listed, optimal, corral, size)
+            if not size:
                 break
-            weights[size] = 0.0
-            size = _reweigh(factor, corral, weights, trial, size + 1)
-            _combine(corral, weights, size, point)
-        outcomes[row] = outcome
-    return outcomes, found
+            refresh(corral, size)
+        found.outcomes[number], found.distances[number] = outcome, distance
 
 
-@vector_kernel
-def _weakest(points: Floats, members: Ints, direction: Floats, scores: Floats) -> tuple[int, int, float]:
-    """The lowest member, the highest rival, and the member's lead."""
-    for row in range(len(points)):
-        total = 0.0
-        for axis in range(len(direction)):
-            total += points[row, axis] * direction[axis]
-        scores[row] = total
+@subkernel
+def _aim_at(field: Field, members: Ints, point: Floats) -> None:
+    """A first direction, along which members that are at right angles score alike."""
+    for axis in range(point.shape[1]):
+        point[0, axis] = 0.0
+    for place in range(len(members)):
+        squared = dot(field.points, members[place], field.points, members[place])
+        add_scaled(point, ZERO, 1 / (squared + 1e-30), field.points, members[place])
+
+
+@subkernel
+def _lowest(field: Field, members: Ints, point: Floats) -> tuple[int, float]:
     member, lowest = members[0], np.inf
-    for candidate in members:
-        if scores[candidate] < lowest:
-            member, lowest = candidate, scores[candidate]
-        scores[candidate] = -np.inf
-    rival = int(np.argmax(scores))
-    return member, rival, lowest - scores[rival]
+    for place in range(len(members)):
+        score = dot(field.points, members[place], point, ZERO)
+        if score < lowest:
+            member, lowest = members[place], score
+    return member, lowest
 
 
-@vector_kernel
-def _extend(factor: Floats, corral: Floats, size: int) -> bool:
-    """Adds row `size` to the Cholesky factor of the corral's Gram matrix, unless it is dependent."""
-    width = corral.shape[1]
-    for row in range(size):
-        known = dot(factor[row], factor[size], row)
-        factor[size, row] = (dot(corral[row], corral[size], width) - known) / factor[row, row]
-    squared = dot(corral[size], corral[size], width)
-    pivot = squared - dot(factor[size], factor[size], size)
-    factor[size, size] = np.sqrt(max(pivot, 0.0))
-    return pivot > 1e-13 * squared
+@subkernel
+def _any_rival(field: Field, members: Ints) -> int:
+    place = 0
+    while holds(members, len(members), field.order[place]):
+        place += 1
+    rival: int = field.order[place]
+    return rival
 
 
-@vector_kernel
-def _reweigh(factor: Floats, corral: Floats, weights: Floats, trial: Floats, size: int) -> int:
-    """Moves toward the least-squares weights, dropping rows that reach zero. Returns the new size."""
-    while True:
+@subkernel
+def _reflect(
+    field: Field, has_ray: bool, members: Ints, shortlist: Shortlist, listed: int, point: Floats, budget: int
+) -> int:
+    """Mirrors the direction so that the lowest member and the strongest rival swap scores, until the members
+    lead (Motzkin and Schoenberg's relaxation). Returns what is left of `budget`.
+    """
+    last_axis, points = field.panels.shape[1] - 1, field.points
+    length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
+    while budget > 0:
+        member, lowest = _lowest(field, members, point)
+        rival, highest = strongest(shortlist, listed, field, point, length)
+        if lowest > highest:
+            break
+        both = dot(points, member, points, member) + dot(points, rival, points, rival)
+        apart = both - 2 * dot(points, member, points, rival)
+        if apart <= 1e-9 * both:
+            return 0
+        add_scaled(point, ZERO, 2 * (highest - lowest) / apart, points, member)
+        add_scaled(point, ZERO, -2 * (highest - lowest) / apart, points, rival)
+        if has_ray:
+            point[0, last_axis] = abs(point[0, last_axis])
+        budget -= 1
+    return budget
+
+
+@subkernel
+def _descend(
+    field: Field,
+    has_ray: bool,
+    members: Ints,
+    shortlist: Shortlist,
+    listed: int,
+    optimal: bool,
+    corral: Corral,
+    size: int,
+) -> int:
+    """Takes Wolfe's steps against the shortlist. Returns the corral's size, or 0 on failure."""
+    point, last_axis = corral.point, field.panels.shape[1] - 1
+    for step in range(10 * len(corral.ends)):
+        member, lowest = _lowest(field, members, point)
+        length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
+        rival, highest = strongest(shortlist, listed, field, point, length)
+        if size:
+            distance = length / lifted(corral, corral.trial, size)
+            wanted = distance - MARGIN_ERROR / 2 if optimal else GOOD_LEAD * distance
+            if step and distance < 100 * MEETING_DISTANCE:
+                break
+            if has_ray and point[0, last_axis] < -RAY_TOLERANCE * length:
+                member = rival = RAY
+            elif lowest - highest >= wanted * length:
+                break
+        else:
+            for axis in range(point.shape[1]):
+                point[0, axis] = 0.0
+        size = admit(corral, size, field, member, rival)
+        if not size:
+            break
+    return size
+
+
+@subkernel
+def _record_blockers(corral: Corral, size: int, members: Ints, found: Nearest, number: int) -> None:
+    for place in range(len(members)):
+        heaviest = 1e-9
         for row in range(size):
-            trial[row] = (corral[row, -1] - dot(factor[row], trial, row)) / factor[row, row]
-        for row in range(size - 1, -1, -1):
-            solved = trial[row] / factor[row, row]
-            trial[row] = solved
-            for earlier in range(row):
-                trial[earlier] -= solved * factor[row, earlier]
-        step, leaving = 1.0, -1
-        for row in range(size):
-            if trial[row] < 0 and weights[row] / (weights[row] - trial[row]) < step:
-                step, leaving = weights[row] / (weights[row] - trial[row]), row
-        for row in range(size):
-            weights[row] = max(0.0, weights[row] + step * (trial[row] - weights[row]))
-        if leaving < 0:
-            return size
-        size -= 1
-        _drop(factor, corral, weights, leaving, size)
-
-
-@vector_kernel
-def _drop(factor: Floats, corral: Floats, weights: Floats, leaving: int, size: int) -> None:
-    """Removes a row, and restores the triangle by Givens rotations."""
-    for row in range(leaving, size):
-        weights[row] = weights[row + 1]
-        for axis in range(corral.shape[1]):
-            corral[row, axis] = corral[row + 1, axis]
-        for column in range(row + 2):
-            factor[row, column] = factor[row + 1, column]
-    for column in range(leaving, size):
-        length = np.sqrt(factor[column, column] ** 2 + factor[column, column + 1] ** 2)
-        cosine, sine = factor[column, column] / length, factor[column, column + 1] / length
-        for row in range(column, size):
-            left, right = factor[row, column], factor[row, column + 1]
-            factor[row, column] = cosine * left + sine * right
-            factor[row, column + 1] = cosine * right - sine * left
-
-
-@vector_kernel
-def _combine(corral: Floats, weights: Floats, size: int, point: Floats) -> None:
-    point[:] = 0.0
-    total = 0.0
-    for row in range(size):
-        total += weights[row] * corral[row, -1]
-        for axis in range(len(point)):
-            point[axis] += weights[row] * corral[row, axis]
-    point /= total
+            if corral.ends[row, 0] == members[place] and corral.weights[row] > heaviest:
+                found.blame[number, place], heaviest = corral.ends[row, 1], corral.weights[row]
+    for row in range(min(size, found.blockers.shape[1])):
+        found.blockers[number, row] = corral.ends[row, 1]

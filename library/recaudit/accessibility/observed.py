@@ -3,13 +3,17 @@
 import numpy as np
 
 from recaudit.arrays import Ints, Sparse
+from recaudit.parallel import Tick, no_tick
 from recaudit.ranking.model import VectorModel
 from recaudit.ranking.top_k import top_k
+from recaudit.work import Runner, run_here
 
 
-def observed_counts(field: VectorModel, pool: Ints) -> tuple[Ints, Sparse]:
+def observed_counts(
+    field: VectorModel, pool: Ints, tick: Tick = no_tick, run: Runner = run_here
+) -> tuple[Ints, Sparse]:
     """Users per pool item (top 1) and per pool pair (top 2, upper triangle). `pool` indexes `field`."""
-    best, scores = top_k(field, 3)
+    best, scores = top_k(field, 3, None, tick, run)
     scores = np.pad(scores, ((0, 0), (0, 3 - scores.shape[1])), constant_values=-np.inf)
     position = np.full(field.items.rows[-1] + 1, -1)
     position[field.items.rows[pool]] = np.arange(len(pool))

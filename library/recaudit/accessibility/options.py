@@ -1,10 +1,13 @@
 """Options of the accessibility audit."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from recaudit.strict import StrictModel
+
+Level = Literal["exact", "fold_in", "observed"]
+ItemSet = Annotated[list[str], Field(min_length=1, max_length=1000)]
 
 
 class AccessibilityOptions(StrictModel):
@@ -14,3 +17,14 @@ class AccessibilityOptions(StrictModel):
     sample: Literal["popular", "random"] = "popular"
     rivals: Literal["pool", "catalog"] = "pool"
     normalize: bool = Field(False, description="Make item vectors unit length first.")
+    levels: list[Level] = Field(["exact", "fold_in", "observed"], description="Empty skips accessibility.")
+    margins: bool = Field(True, description="False gives verdicts only, several times faster.")
+    sets: list[ItemSet] = Field([], max_length=1000, description="Sets of item ids to get certificates for.")
+
+    @model_validator(mode="after")
+    def _sets_can_be_proved(self) -> Self:
+        if self.sets and "exact" not in self.levels:
+            raise ValueError("sets need the exact level")
+        if any(len(set(items)) < len(items) for items in self.sets):
+            raise ValueError("a set names an item twice")
+        return self

@@ -21,7 +21,7 @@ def choose_pool(ids: pd.Index, popularity: Floats | None, options: Accessibility
     else:
         pool = np.argsort(-popularity, kind="stable")[: options.items]
     pool = np.unique(pool)
-    check_limit("max_pairs", len(pool) * (len(pool) - 1) // 2, "The number of pairs to examine")
+    check_limit("max_pairs", pair_count(len(pool)), "The number of pairs to examine")
     return pool
 
 
@@ -30,3 +30,20 @@ def positions_of(ids: pd.Index, wanted: list[str]) -> Ints:
     if missing := [item for item, position in zip(wanted, positions, strict=True) if position < 0]:
         raise InputError("unknown_item", f"These are not catalogue items with a vector: {missing[:10]}.")
     return positions
+
+
+def positions_of_set(ids: pd.Index, items: list[str]) -> Ints:
+    if len(set(items)) < len(items) or not items:
+        raise InputError("invalid_set", "Name one or more items, each once.")
+    return positions_of(ids, items)
+
+
+def pair_count(items: int) -> int:
+    return items * (items - 1) // 2
+
+
+def numbered_pairs(numbers: Ints, items: int) -> Ints:
+    """Pairs are numbered along the rows of the upper triangle: (0, 1), (0, 2), … (1, 2), …"""
+    starts = pair_count(items) - np.cumsum(np.arange(items))[::-1]
+    first = np.searchsorted(starts, numbers, side="right") - 1
+    return np.column_stack([first, numbers - starts[first] + first + 1])

@@ -1,34 +1,37 @@
-"""Runs the three accessibility levels over the pool."""
+"""Runs the accessibility levels over the pool, a batch of pairs at a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from recaudit import outputs
-from recaudit.accessibility.breakdowns import by_category, by_similarity
-from recaudit.accessibility.certificates import Prover
-from recaudit.accessibility.exact import margins, verdicts
+from recaudit.accessibility.breakdowns import LEVELS, Breakdowns
+from recaudit.accessibility.certificates import Certificate, Prover
+from recaudit.accessibility.contest import Contest
+from recaudit.accessibility.estimate import catalog_details, catalog_row, estimate_catalog
+from recaudit.accessibility.exact import Judge, first_with_positive_score
 from recaudit.accessibility.fold_in import fold_in_of
-from recaudit.accessibility.geometry import geometry_of
 from recaudit.accessibility.observed import observed_counts
-from recaudit.accessibility.pool import choose_pool
-from recaudit.arrays import Bools, Floats, Ints, unit_rows
-from recaudit.inputs.snapshot import Snapshot
+from recaudit.accessibility.pair_table import ROW_GROUP, pair_table
+from recaudit.accessibility.pool import numbered_pairs, pair_count
+from recaudit.accessibility.tally import EXAMPLES, ExactTally
+from recaudit.accessibility.tally import FRAGILE_MARGIN as FRAGILE_MARGIN
+from recaudit.arrays import Arrays, Bools, Ints, Sparse
 from recaudit.options import Options
-from recaudit.parallel import Tick, map_blocks
-from recaudit.ranking.model import VectorModel
+from recaudit.parallel import Tick
 from recaudit.report.notes import Notes
 from recaudit.report.schema import MetricRow, Subject
+from recaudit.work import Runner, split, within
 
-FRAGILE_MARGIN = 0.01
-PAIR_BLOCK = 512
-EXAMPLES = 10
+Batches = Iterator[tuple[slice, Arrays]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Accessibility:
     metrics: list[MetricRow] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
@@ -39,141 +42,188 @@ class Accessibility:
 
 
 def audit_accessibility(
-    snapshot: Snapshot,
-    model: VectorModel,
-    popularity: Floats | None,
-    options: Options,
-    notes: Notes,
-    folder: Path,
-    tick: Tick,
+    contest: Contest, options: Options, notes: Notes, folder: Path, tick: Tick, run: Runner
 ) -> Accessibility:
-    settings = options.accessibility
-    model = model.with_unit_items() if settings.normalize else model
-    rows = model.items.rows
-    ids = snapshot.item_ids[rows]
-    chosen = choose_pool(ids, None if popularity is None else popularity[rows], settings, options.seed)
-    if len(chosen) < 2:
+    if len(contest.chosen) < 2:
         notes.skip("accessibility", "Needs item_embeddings for two or more catalogue items.")
         return Accessibility()
-    rivals = chosen if settings.rivals == "pool" else np.arange(len(rows))
-    contest, pool = model.select_items(rivals), np.searchsorted(rivals, chosen)
-    vectors = contest.items.values
-    twins = pd.DataFrame(vectors[pool]).duplicated(keep=False).sum()
+    levels = _possible_levels(contest, options, notes)
+    if not levels:
+        return Accessibility()
+    twins = pd.DataFrame(contest.field.items.values[contest.pool]).duplicated(keep=False).sum()
     notes.warn("tied_items", twins, "Some examined items share a vector; with equal biases they always tie.")
-
-    positions = np.column_stack(np.triu_indices(len(pool), 1))
-    unit = unit_rows(vectors[pool])
-    pairs = pd.DataFrame({"item_a": ids[chosen[positions[:, 0]]], "item_b": ids[chosen[positions[:, 1]]]})
-    items = pd.DataFrame({"in_pool": True}, index=rows[chosen])
-    pairs["exact"], pairs["margin"] = pd.Series(dtype="boolean"), np.nan
-    prover = None
-    if options.similarity == "cosine" and model.biases is not None:
-        notes.skip("accessibility_exact", "With cosine similarity and item biases, the test is not convex.")
+    examination = _Examination(contest, options, levels, folder, run)
+    if "fold_in" in levels:
+        examination.fold_in(notes, within(tick, 0, 0.05))
+    if "observed" in levels:
+        examination.observe(within(tick, 0.05, 0.1))
+    if "exact" in levels:
+        examination.prove(within(tick, 0.1, 0.9))
     else:
-        items["accessible"] = _settle_exactly(contest, pool, positions, pairs, tick)
-        prover = Prover(ids, model.items.values, model.biases, model.bias_columns, chosen, rivals)
-        with (folder / outputs.PROVER).open("wb") as file:
-            prover.save(file)
+        examination.tabulate(_without_verdicts(examination.pairs, within(tick, 0.1, 0.9)))
+    if set(levels) - {"observed"}:
+        examination.estimate(within(tick, 0.9, 1))
+    return examination.result
 
-    fold_in = fold_in_of(vectors)
-    passes = map_blocks(lambda block: fold_in.passes(pool[positions[block]]), len(positions), PAIR_BLOCK)
-    pairs["fold_in"] = np.concatenate(list(passes))
-    if not fold_in.stable:
-        dropped = min(vectors.shape) - fold_in.basis.shape[1]
-        notes.warn("fold_in_unstable", dropped, "Fold-in is unstable: near-empty dimensions were dropped.")
-    fails = np.zeros((len(pool), len(pool)), bool)
-    fails[tuple(positions.T)] = ~pairs["fold_in"]
 
-    pairs["observed_count"] = pd.Series(dtype="Int64")
-    if contest.users is None:
-        notes.skip("accessibility_observed", "Needs user_embeddings.")
-    else:
-        items["first_count"], counts = observed_counts(contest, pool)
-        pairs["observed_count"] = counts[tuple(positions.T)]
-    pairs["similarity"] = np.clip(unit @ unit.T, -1, 1)[tuple(positions.T)]
-    pairs.to_parquet(folder / outputs.PAIRS, index=False)
-
-    weight = np.ones(len(pool)) if popularity is None else popularity[rows[chosen]]
-    details = {
-        "pool_size": len(pool),
-        "pairs": len(pairs),
-        "rivals": settings.rivals,
-        "dimensions": vectors.shape[1],
-        "effective_rank": fold_in.basis.shape[1],
-        "fold_in_stable": fold_in.stable,
-        "observed_ceiling": contest.users and min(1.0, len(contest.users.rows) / len(pairs)),
-        "assumption": "Verdicts are for one user vector, with no rival hidden as already seen.",
-        "by_similarity": by_similarity(pairs),
-        "by_category": by_category(pairs, positions, snapshot.categories, rows[chosen])
-        if snapshot.categories
-        else [],
-        "inaccessible_examples": _examples(snapshot, prover, pairs, weight[positions].prod(axis=1))
-        if prover
-        else [],
+def _possible_levels(contest: Contest, options: Options, notes: Notes) -> list[str]:
+    reasons = {
+        level: "Not in options.accessibility.levels."
+        for level in LEVELS
+        if level not in options.accessibility.levels
     }
-    return Accessibility(_metrics(pairs, items), details, items, fails)
+    if options.similarity == "cosine" and contest.catalog.biases is not None:
+        reasons.setdefault("exact", "With cosine similarity and item biases, the test is not convex.")
+    if contest.catalog.users is None:
+        reasons.setdefault("observed", "Needs user_embeddings.")
+    for level, reason in reasons.items():
+        notes.skip(f"accessibility_{level}", reason)
+    return [level for level in LEVELS if level not in reasons]
 
 
-def _settle_exactly(
-    contest: VectorModel, pool: Ints, positions: Ints, pairs: pd.DataFrame, tick: Tick
-) -> Bools:
-    """Fills the pairs' verdicts and margins, and returns the single items' verdicts."""
-    geometry = geometry_of(contest.items.values, contest.biases)
-    points = geometry.margin_points(pool)
-
-    def settle(block: slice) -> tuple[Bools, Floats]:
-        sets = pool[positions[block]]
-        accessible, distances = verdicts(geometry, sets), np.zeros(len(sets))
-        distances[accessible] = margins(points, contest.biases is not None, sets[accessible])
-        return accessible, distances
-
-    settled = list(map_blocks(settle, len(positions), PAIR_BLOCK, tick))
-    pairs["exact"], pairs["margin"] = (np.concatenate(column) for column in zip(*settled, strict=True))
-    return verdicts(geometry, pool[:, None].copy())
+def _without_verdicts(pairs: int, tick: Tick) -> Batches:
+    for rows in split(pairs, 4 * ROW_GROUP):
+        yield rows, {}
+        tick(rows.stop / pairs)
 
 
-def _metrics(pairs: pd.DataFrame, items: pd.DataFrame) -> list[MetricRow]:
-    def row(name: str, subject: Subject, value: float) -> MetricRow:
-        n = len(pairs if subject == "pairs" else items)
-        if np.isnan(value):
-            return MetricRow(name=name, subject=subject, n=n, reason="The pair has no rival.")
-        return MetricRow(name=name, subject=subject, n=n, value=value)
+class _Examination:
+    """Each step adds its part to `result`."""
 
-    rows = []
-    if "accessible" in items:
-        rows += [
-            row("accessibility_exact", "pairs", pairs["exact"].mean()),
-            row("accessibility_margin", "pairs", np.median(pairs["margin"])),
-            row(
-                "accessibility_fragile", "pairs", (pairs["exact"] & (pairs["margin"] < FRAGILE_MARGIN)).mean()
-            ),
-            row("item_accessibility", "items", items["accessible"].mean()),
-        ]
-    rows.append(row("accessibility_fold_in", "pairs", pairs["fold_in"].mean()))
-    if "first_count" in items:
-        rows.append(row("accessibility_observed", "pairs", (pairs["observed_count"] > 0).mean()))
-        rows.append(row("item_observed", "items", (items["first_count"] > 0).mean()))
-    return rows
+    def __init__(
+        self, contest: Contest, options: Options, levels: list[str], folder: Path, run: Runner
+    ) -> None:
+        self.contest, self.options, self.levels, self.folder, self.run = contest, options, levels, folder, run
+        self.vectors, self.size = contest.field.items.values, len(contest.pool)
+        self.pairs = pair_count(self.size)
+        self.observed: Sparse | None = None
+        self.shares: dict[str, float] = {}
+        self.result = Accessibility(
+            items=pd.DataFrame({"in_pool": True}, contest.field.items.rows[contest.pool])
+        )
+        self.result.details = {
+            "pool_size": self.size,
+            "pairs": self.pairs,
+            "rivals": options.accessibility.rivals,
+            "levels": levels,
+            "dimensions": self.vectors.shape[1],
+            "assumption": "Verdicts are for one user vector, with no rival hidden as already seen.",
+            **dict.fromkeys(["effective_rank", "fold_in_stable", "observed_ceiling", "catalog"]),
+            **{name: [] for name in ("inaccessible_examples", "most_blocked_items", "sets")},
+        }
 
+    def fold_in(self, notes: Notes, tick: Tick) -> None:
+        fold_in = fold_in_of(self.vectors)
+        dropped = min(self.vectors.shape) - fold_in.rank
+        notes.warn("fold_in_unstable", dropped, "Fold-in is unstable: near-empty dimensions were dropped.")
+        self.result.fails_fold_in = fold_in.failures(self.contest.pool, tick)
+        self.result.details |= {"effective_rank": fold_in.rank, "fold_in_stable": fold_in.stable}
 
-def _examples(
-    snapshot: Snapshot, prover: Prover, pairs: pd.DataFrame, popularity: Floats
-) -> list[dict[str, Any]]:
-    """The most popular inaccessible pairs, with their heaviest blockers."""
+    def observe(self, tick: Tick) -> None:
+        model = self.contest.field
+        assert model.users is not None
+        firsts, self.observed = observed_counts(model, self.contest.pool, tick, self.run)
+        self.result.items["first_count"] = firsts
+        self.result.details["observed_ceiling"] = min(1.0, len(model.users.rows) / self.pairs)
+        self._add("item_observed", "items", float(np.mean(firsts > 0)))
 
-    def named(item: str) -> dict[str, Any]:
-        return {"id": item, "title": snapshot.titles(snapshot.item_ids.get_indexer([item]))[0]}
+    def prove(self, tick: Tick) -> None:
+        contest, margins = self.contest, self.options.accessibility.margins
+        positive = first_with_positive_score(self.vectors, contest.pool, within(tick, 0, 0.02))
+        judge = Judge(self.vectors, contest.field.biases, contest.pool if margins else None)
+        self.result.items["accessible"] = judge.settle_items(contest.pool, within(tick, 0.02, 0.04))
+        self._add("item_accessibility", "items", self.result.items["accessible"].mean())
+        work = judge.work(self.pairs, lambda rows: contest.pool[self._positions(rows)])
+        with TemporaryFile(dir=self.folder) as scratch:
+            tally = ExactTally(contest.popularity, positive, len(self.vectors), scratch)
+            self.tabulate(self.run(work, within(tick, 0.04, 1)), tally)
+            if margins:
+                self._add("accessibility_margin", "pairs", tally.median_margin())
+                self._add("accessibility_fragile", "pairs", tally.fragile / self.pairs)
+        self._add("accessibility_multi_vector", "pairs", tally.multi_vector / self.pairs)
+        self._describe_items(tally)
+        self._certify(tally.examples)
 
-    blocked = np.flatnonzero(~pairs["exact"])
-    examples = []
-    for pair in pairs.iloc[blocked[np.argsort(-popularity[blocked], kind="stable")[:EXAMPLES]]].itertuples():
-        blockers = prover.certificate([pair.item_a, pair.item_b]).blockers or {}
-        examples.append(
+    def tabulate(self, batches: Batches, tally: ExactTally | None = None) -> None:
+        """Joins each batch of exact answers with the other levels, counts it and writes it."""
+        contest, fails = self.contest, self.result.fails_fold_in
+        breakdowns = Breakdowns(
+            self.vectors[contest.pool], contest.snapshot.categories, self.result.items.index.to_numpy()
+        )
+        with pair_table(self.folder / outputs.PAIRS, contest.ids[contest.chosen]) as table:
+            for rows, columns in batches:
+                pairs = self._positions(rows)
+                passed, users = {}, np.zeros(len(pairs), np.int64)
+                if tally:
+                    tally.add(pairs, columns)
+                    passed["exact"] = columns["exact"]
+                if fails is not None:
+                    passed["fold_in"] = columns["fold_in"] = ~fails[tuple(pairs.T)]
+                if self.observed is not None:
+                    users = columns["observed_count"] = self.observed[tuple(pairs.T)]
+                    passed["observed"] = users > 0
+                table.write(pairs, columns | {"similarity": breakdowns.add(pairs, passed, users)})
+        self.shares = breakdowns.overall(self.levels)
+        for level in self.levels:
+            self._add(f"accessibility_{level}", "pairs", self.shares[level])
+        self.result.details["by_similarity"] = breakdowns.by_similarity(self.levels)
+        self.result.details["by_category"] = breakdowns.by_category(self.levels)
+
+    def estimate(self, tick: Tick) -> None:
+        levels = [level for level in self.levels if level != "observed"]
+        if self.size == len(self.contest.ids):
+            rows = [catalog_row(level, self.shares[level], self.pairs, self.pairs) for level in levels]
+            details = catalog_details(self.size, self.pairs, self.result.details["fold_in_stable"])
+        else:
+            rows, details = estimate_catalog(self.contest.catalog, levels, self.options.seed, tick, self.run)
+        self.result.metrics += rows
+        self.result.details["catalog"] = details
+
+    def _positions(self, rows: slice) -> Ints:
+        return numbered_pairs(np.arange(rows.start, rows.stop), self.size)
+
+    def _add(self, name: str, subject: Subject, value: float) -> None:
+        row = MetricRow(name=name, subject=subject, n=self.pairs if subject == "pairs" else self.size)
+        filled = {"reason": "The pair has no rival."} if np.isnan(value) else {"value": float(value)}
+        self.result.metrics.append(row.model_copy(update=filled))
+
+    def _describe_items(self, tally: ExactTally) -> None:
+        contest, lost = self.contest, tally.lost / (self.size - 1)
+        ids = contest.ids[contest.rivals].to_numpy(object)
+        blockers = [tally.blockers(item) for item in range(self.size)]
+        self.result.items["partners_lost"] = lost
+        self.result.items["blockers"] = [[ids[rival] for rival, _ in found] for found in blockers]
+        self.result.details["most_blocked_items"] = [
             {
-                "items": [named(pair.item_a), named(pair.item_b)],
+                **contest.named(ids[contest.pool[item]]),
+                "partners_lost": float(lost[item]),
                 "blockers": [
-                    {**named(item), "weight": weight} for item, weight in list(blockers.items())[:5]
+                    {**contest.named(ids[rival]), "pairs": count} for rival, count in blockers[item]
                 ],
             }
+            for item in np.lexsort((-contest.popularity, -lost))[:EXAMPLES]
+            if lost[item]
+        ]
+
+    def _certify(self, examples: Ints) -> None:
+        contest, model = self.contest, self.contest.catalog
+        prover = Prover(
+            contest.ids, model.items.values, model.biases, model.bias_columns, contest.chosen, contest.rivals
         )
-    return examples
+        with (self.folder / outputs.PROVER).open("wb") as file:
+            prover.save(file)
+        wanted = [
+            list(contest.ids[contest.chosen[pair]]) for pair in examples
+        ] + self.options.accessibility.sets
+        proofs = [self._titled(certificate) for certificate in prover.certificates(wanted)]
+        self.result.details["inaccessible_examples"] = [
+            {"items": proof["items"], "blockers": proof["blockers"][:5]} for proof in proofs[: len(examples)]
+        ]
+        self.result.details["sets"] = proofs[len(examples) :]
+
+    def _titled(self, certificate: Certificate) -> dict[str, Any]:
+        named, blockers = self.contest.named, certificate.blockers or {}
+        return certificate.model_dump() | {
+            "items": [named(item) for item in certificate.items],
+            "blockers": [{**named(item), "weight": weight} for item, weight in blockers.items()],
+        }

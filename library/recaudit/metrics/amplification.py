@@ -17,14 +17,15 @@ SHOWN_CATEGORIES = 12
 class CategoryShares:
     """Each user's liked and listed category shares, as factors: no users × categories table exists."""
 
-    def __init__(self, liked: Sparse, listed: Sparse, categories: Categories) -> None:
+    def __init__(self, liked: Sparse, listed: Sparse, categories: Categories, everyone: Ints) -> None:
         self.names = categories.names
         labelled = np.flatnonzero(row_sizes(categories.members))
         self.weights = normalize_rows(categories.members[labelled]).tocsc()
         self.liked, self.listed = normalize_rows(liked[:, labelled]), normalize_rows(listed[:, labelled])
-        self.has_likes = row_sizes(self.liked) > 0
-        self.has_both = self.has_likes & (row_sizes(self.listed) > 0)
-        self.liked_total = self._total(self.liked)
+        has_likes = row_sizes(self.liked) > 0
+        self.has_both = has_likes & (row_sizes(self.listed) > 0)
+        self.population = has_likes & np.isin(np.arange(len(has_likes)), everyone)
+        self.liked_total = np.asarray(self.population.astype(float) @ self.liked @ self.weights)
 
     def amplification(self, group: Group, members: Ints) -> tuple[MetricRow, dict[str, Any] | None]:
         """The row, and the signature behind it. `members` come in a seeded random order."""
@@ -59,11 +60,13 @@ class CategoryShares:
 
     def _signature(self, choosing: Ints, members: Ints) -> int | None:
         """The category of largest excess, if chance among this many categories does not explain it."""
-        others = self.has_likes.copy()
+        others = self.population.copy()
         others[members] = False
         if not len(choosing) or not others.any():
             return None
-        elsewhere = (self.liked_total - self._total(self.liked[members])) / others.sum()
+        elsewhere = (
+            self.liked_total - self._total(self.liked[members[self.population[members]]])
+        ) / others.sum()
         excess = self._total(self.liked[choosing]) / len(choosing) - elsewhere
         best = int(np.argmax(excess))
         shares = self._share(self.liked, best)

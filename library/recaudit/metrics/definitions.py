@@ -19,6 +19,9 @@ _MEANINGS: dict[tuple[Subject, Direction], dict[str, str]] = {
         "accessibility_exact": "Share of pool pairs that some user vector could get as its top 2, by proof.",
         "accessibility_fold_in": "Share of pool pairs that a user who likes just those two would get.",
         "accessibility_observed": "Share of pool pairs that are some real user's top 2.",
+        "accessibility_multi_vector": "Least share of pool pairs that a user with two vectors could get.",
+        "accessibility_exact_catalog": "The exact share among all catalogue items, from sampled pairs.",
+        "accessibility_fold_in_catalog": "The fold-in share among all catalogue items, from sampled pairs.",
         "accessibility_margin": "Median distance between a pair and its rivals, over the mean vector length.",
     },
     ("pairs", "lower"): {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ from recaudit.metrics.options import Binned, MetricOptions
 from recaudit.metrics.profiles import Profiles, mean_over
 from recaudit.report.notes import Notes
 from recaudit.report.schema import Group
+from recaudit.sampling import measured
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,32 @@ class Groups:
     labels: pd.DataFrame
     """A row a user and a column a group key. A missing label is the null group."""
     groupings: list[tuple[str, ...]]
+    sample_order: Ints | None = None
+    """When the rows are a sample: each one's place in the order that it was drawn in."""
+    sample_users: int = 0
 
     def __iter__(self) -> Iterator[tuple[Group, Ints]]:
-        """Everyone, then each group of each grouping, with the members' row numbers."""
-        yield {}, np.arange(len(self.labels))
+        """Everyone, then each group of each grouping, with the row numbers of the members to measure."""
+        return iter(self._groups)
+
+    @property
+    def everyone(self) -> Ints:
+        """The rows that stand for all users. A sample's other rows only fill out small groups."""
+        return self._groups[0][1]
+
+    @cached_property
+    def _groups(self) -> list[tuple[Group, Ints]]:
+        groups: list[tuple[Group, Ints]] = [({}, np.arange(len(self.labels)))]
         for keys in self.groupings:
-            for labels, rows in self.labels.reset_index(drop=True).groupby(list(keys), dropna=False):
+            for labels, rows in (
+                self.labels[list(keys)].reset_index(drop=True).groupby(list(keys), dropna=False)
+            ):
                 named = zip(keys, labels, strict=True)
-                yield {key: None if pd.isna(label) else label for key, label in named}, rows.index.to_numpy()
+                group = {key: None if pd.isna(label) else label for key, label in named}
+                groups.append((group, rows.index.to_numpy()))
+        if self.sample_order is None:
+            return groups
+        return [(group, rows[measured(self.sample_order[rows], self.sample_users)]) for group, rows in groups]
 
 
 def group_users(

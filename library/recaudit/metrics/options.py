@@ -35,3 +35,12 @@ class MetricOptions(StrictModel):
     min_group_size: int = Field(20, ge=1, description="Smaller groups show their size and no values.")
     popularity_groups: Literal["percentile", "majority"] = "percentile"
     gini_variant: GiniVariant = "standard"
+    sample_users: int | None = Field(
+        None, ge=1, description="Measure a stable sample of this many users. Small groups stay whole."
+    )
+
+    @model_validator(mode="after")
+    def _sample_can_fill_a_group(self) -> Self:
+        if self.sample_users is not None and self.sample_users < self.min_group_size:
+            raise ValueError("sample_users must be at least min_group_size")
+        return self

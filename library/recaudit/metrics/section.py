@@ -50,6 +50,7 @@ class ListMeasures:
 def measure_lists(audience: Audience, lists: Ints, options: Options, notes: Notes) -> ListMeasures:
     snapshot, profiles = audience.snapshot, audience.profiles
     listed, groups = as_matrix(lists, len(snapshot.item_ids)), list(audience.groups)
+    everyone = audience.groups.everyone
     blocks = map_blocks(
         lambda rows: _user_values(audience, lists, listed, rows, options.k), len(lists), USER_BLOCK
     )
@@ -57,18 +58,18 @@ def measure_lists(audience: Audience, lists: Ints, options: Options, notes: Note
     measures.metrics += summarize(measures.users, groups, options.min_group_size)
 
     if "list_mix" in measures.users and audience.interests:
-        bins = mix_bins(measures.users["liked_mix"].to_numpy(), measures.users["list_mix"].to_numpy())
+        bins = mix_bins(*measures.users[["liked_mix", "list_mix"]].to_numpy()[everyone].T)
         measures.stereotyping = {"basis": audience.interests.basis, "mix_bins": bins}
     else:
         notes.skip("stereotyping", "Needs ratings, and either item categories or item_embeddings.")
     if profiles and snapshot.categories:
-        shares = CategoryShares(profiles.liked, listed, snapshot.categories)
+        shares = CategoryShares(profiles.liked, listed, snapshot.categories, everyone)
         _add_amplification(measures, shares, groups, snapshot.user_ids, options)
     else:
         for section in ("amplification", "miscalibration"):
             notes.skip(section, "Needs ratings, and an items table with categories.")
 
-    counts, exposure = item_exposure(lists, len(snapshot.item_ids))
+    counts, exposure = item_exposure(lists[everyone], len(snapshot.item_ids))
     measures.items = pd.DataFrame({"list_count": counts, "exposure": exposure})
     if snapshot.catalog_known:
         measures.metrics += spread_rows(counts[snapshot.catalog], options.gini_variant)

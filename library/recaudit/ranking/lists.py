@@ -6,14 +6,20 @@ from recaudit.arrays import Ints, Sparse
 from recaudit.parallel import Tick, no_tick
 from recaudit.ranking.model import VectorModel
 from recaudit.ranking.top_k import top_k
+from recaudit.work import Runner, run_here
 
 
 def rank_users(
-    model: VectorModel, user_count: int, k: int, seen: Sparse | None, tick: Tick = no_tick
+    model: VectorModel,
+    user_count: int,
+    k: int,
+    seen: Sparse | None,
+    tick: Tick = no_tick,
+    run: Runner = run_here,
 ) -> Ints:
     """A list for every user of the snapshot; it is empty for those with no vector."""
     assert model.users is not None
-    best, _ = top_k(model, k, seen, tick)
+    best, _ = top_k(model, k, seen, tick, run)
     lists = np.full((user_count, best.shape[1]), -1, np.int32)
     lists[model.users.rows] = best
     return lists

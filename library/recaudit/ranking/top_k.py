@@ -1,107 +1,76 @@
-"""Exact top-k by inner product.
+"""Exact top-k by inner product: the result of float64 scoring, with ties going to the lower item."""
 
-Float32 matrix products, a tile at a time, only nominate candidates: those that rounding could lift over a
-user's current k-th score. Each candidate is scored again in float64, so the result is that of float64
-scoring, ties to the lower item, however BLAS orders its sums. Memory is one tile per thread.
-"""
+from functools import cached_property
 
 import numpy as np
 
-from recaudit.arrays import Floats, Ints, Sparse
-from recaudit.parallel import Tick, kernel, map_blocks, no_tick
+from recaudit.arrays import Arrays, Floats, Ints, Sparse, row_lengths
+from recaudit.parallel import Tick, map_blocks, no_tick
 from recaudit.ranking.model import VectorModel
+from recaudit.ranking.tiles import Shelf, rank_block, shelf_of
+from recaudit.work import Runner, Work, run_here
 
-USER_TILE = 256
-ITEM_TILE = 512
+USER_BLOCK = 384
+SECONDS_PER_PRODUCT = 5e-11
 
 
 def top_k(
-    model: VectorModel, k: int, seen: Sparse | None = None, tick: Tick = no_tick
+    model: VectorModel, k: int, seen: Sparse | None = None, tick: Tick = no_tick, run: Runner = run_here
 ) -> tuple[Ints, Floats]:
     """Item numbers (−1 pads short lists) and scores, a row for each of `model.users`."""
     assert model.users is not None
-    users, item_rows = model.users, model.items.rows
-    items = model.items.values
-    if model.biases is not None:
-        items = np.column_stack([items, model.biases])
-    items = np.ascontiguousarray(items, np.float64)
-    rough_items = items.astype(np.float32)
-    dimensions = items.shape[1]
-    rounding = (dimensions + 4) * np.finfo(np.float32).eps * np.linalg.norm(items, axis=1).max()
-    best = np.full((len(users.rows), min(k, len(items))), -1, np.int32)
-    scores = np.full(best.shape, -np.inf)
+    users, items, k = model.users, model.items, min(k, len(model.items.rows))
 
-    def rank(block: slice) -> None:
-        vectors = np.ones((*users.values[block].shape[:2], dimensions))
-        vectors[..., : users.values.shape[2]] = users.values[block]
-        rough_users = vectors.reshape(-1, dimensions).astype(np.float32)
-        lengths = np.linalg.norm(vectors, axis=2).max(axis=1)
-        slack = rounding * lengths + np.finfo(np.float32).tiny * (lengths > 0)
-        hidden = Sparse((len(vectors), 1)) if seen is None else seen[users.rows[block]]
-        starts, hidden_items = hidden.indptr.astype(np.int64), hidden.indices.astype(np.int64)
-        for first in range(0, len(items), ITEM_TILE):
-            tile = slice(first, first + ITEM_TILE)
-            rough = (rough_users @ rough_items[tile].T).reshape(*vectors.shape[:2], -1)
-            rough = rough[:, 0] if vectors.shape[1] == 1 else rough.max(axis=1)
-            _admit(
-                rough,
-                slack,
-                vectors,
-                items[tile],
-                item_rows[tile],
-                starts,
-                hidden_items,
-                best[block],
-                scores[block],
-            )
+    def part(rows: slice) -> Arrays:
+        hidden = Sparse((rows.stop - rows.start, 1)) if seen is None else seen[users.rows[rows]]
+        return {"users": users.values[rows], "seen_starts": hidden.indptr, "seen": hidden.indices}
 
-    for _ in map_blocks(rank, len(users.rows), USER_TILE, tick):
-        pass
+    work = Work(
+        Ranker(items.values, items.rows, np.array(k), model.biases),
+        len(users.rows),
+        part,
+        seconds_per_row=SECONDS_PER_PRODUCT * items.values.size * users.values.shape[1],
+        fewest_rows=4096,
+        most_rows=131_072,
+    )
+    best, scores = np.empty((work.rows, k), np.int32), np.empty((work.rows, k))
+    for rows, answer in run(work, tick):
+        best[rows], scores[rows] = answer["best"], answer["scores"]
     return best, scores
 
 
-@kernel
-def _admit(
-    rough: Floats,
-    slack: Floats,
-    users: Floats,
-    items: Floats,
-    item_rows: Ints,
-    hidden_starts: Ints,
-    hidden_items: Ints,
-    best: Ints,
-    scores: Floats,
-) -> None:
-    last = best.shape[1] - 1
-    for user in range(len(rough)):
-        hidden = hidden_items[hidden_starts[user] : hidden_starts[user + 1]]
-        floor = scores[user, last] - slack[user]
-        for column in range(rough.shape[1]):
-            if rough[user, column] <= floor:
-                continue
-            item = item_rows[column]
-            at = np.searchsorted(hidden, item)
-            if at < len(hidden) and hidden[at] == item:
-                continue
-            score = _score(users[user], items[column])
-            if score <= scores[user, last]:
-                continue
-            slot = last
-            while slot > 0 and scores[user, slot - 1] < score:
-                scores[user, slot] = scores[user, slot - 1]
-                best[user, slot] = best[user, slot - 1]
-                slot -= 1
-            scores[user, slot] = score
-            best[user, slot] = item
-            floor = scores[user, last] - slack[user]
+class Ranker:
+    def __init__(self, items: Floats, numbers: Ints, k: Ints, biases: Floats | None = None) -> None:
+        self.items, self.numbers, self.k, self.biases = items, numbers, int(k), biases
+        self.arguments: Arrays = {"items": items, "numbers": numbers, "k": k}
+        if biases is not None:
+            self.arguments["biases"] = biases
+        self._shelf = shelf_of(items, biases, numbers)
 
+    def solve(self, part: Arrays, tick: Tick) -> Arrays:
+        users, starts, seen = (
+            part["users"],
+            part["seen_starts"].astype(np.int64),
+            part["seen"].astype(np.int32),
+        )
+        best, scores = np.full((len(users), self.k), -1, np.int32), np.full((len(users), self.k), -np.inf)
 
-@kernel
-def _score(user: Floats, item: Floats) -> float:
-    highest = -np.inf
-    for vector in range(len(user)):
-        total = 0.0
-        for axis in range(len(item)):
-            total += user[vector, axis] * item[axis]
-        highest = max(highest, total)
-    return highest
+        def rank(block: slice) -> None:
+            rows = np.arange(block.start, block.stop)
+            blank = (row_lengths(users[block]) == 0).all(axis=1) & (self.biases is None)
+            for chosen, is_blank in ((rows[~blank], False), (rows[blank], True)):
+                if len(chosen):
+                    shelf = self._by_number if is_blank else self._shelf
+                    vectors = np.ones((len(chosen), 1, 1)) if is_blank else users[chosen]
+                    spans = np.column_stack([starts[chosen], starts[chosen + 1]])
+                    best[chosen], scores[chosen] = rank_block(shelf, vectors, spans, seen, self.k)
+            scores[rows[blank]] = np.where(best[rows[blank]] < 0, -np.inf, 0.0)
+
+        for _ in map_blocks(rank, len(users), USER_BLOCK, tick):
+            pass
+        return {"best": best, "scores": scores}
+
+    @cached_property
+    def _by_number(self) -> Shelf:
+        """All items tie for a zero vector. Ranking them by number alone spares scoring each in float64."""
+        return shelf_of((self.numbers.max() + 1.0 - self.numbers)[:, None], None, self.numbers)

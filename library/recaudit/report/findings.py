@@ -16,6 +16,16 @@ def group_name(group: Group) -> str:
     return ", ".join(parts) or "all users"
 
 
+def _users(group: Group, opening: bool = False) -> str:
+    """Such as "niche users with gender = F"."""
+    taste, activity = group.get("@popularity"), group.get("@activity")
+    rest = {key: label for key, label in group.items() if not (key.startswith("@") and label)}
+    traits = [f"{activity} activity"] * bool(activity) + [group_name(rest)] * bool(rest)
+    phrase = f"{taste} users" if taste else "users"
+    phrase += f" with {', '.join(traits)}" if traits else ""
+    return phrase[0].upper() + phrase[1:] if opening else phrase
+
+
 def percent(share: float) -> str:
     """Never rounds a partial share to none or all."""
     if 0 < share < 0.001:
@@ -25,7 +35,16 @@ def percent(share: float) -> str:
 
 def find(report: Report) -> list[Finding]:
     """Warnings first, and people before items."""
-    sources = (_stereotyping, _amplification, _popularity_shift, _blocked_interests, _pairs, _coverage)
+    sources = (
+        _stereotyping,
+        _amplification,
+        _popularity_shift,
+        _blocked_interests,
+        _pairs,
+        _catalog,
+        _sets,
+        _coverage,
+    )
     findings = [finding for source in sources for finding in source(report)]
     return sorted(findings, key=lambda finding: finding.severity != "warn")
 
@@ -69,14 +88,14 @@ def _stereotyping(report: Report) -> Iterator[Finding]:
     gaps = _clear_gaps(report, "stereotyping")
     for worst, best in gaps[:2]:
         message = (
-            f"Users with {group_name(worst.group)} are stereotyped most: {worst.value:.2f} against "
-            f"{best.value:.2f} for {group_name(best.group)} {scale}."
+            f"{_users(worst.group, opening=True)} are stereotyped most: {worst.value:z.2f} against "
+            f"{best.value:z.2f} for {_users(best.group)} {scale}."
         )
         narrowed = (worst.value or 0) > 0
         yield _finding("stereotyped_group", worst, narrowed, message, against=best.model_dump())
     overall = _overall(report, "stereotyping")
     if overall is not None and not gaps:
-        message = f"Stereotyping is {overall:.2f} overall {scale}. No measured group clearly stands out."
+        message = f"Stereotyping is {overall:z.2f} overall {scale}. No measured group clearly stands out."
         yield _finding("stereotyping", report.metric("stereotyping"), False, message)
 
 
@@ -90,7 +109,7 @@ def _amplification(report: Report) -> Iterator[Finding]:
         _, row = max(amplified, key=lambda entry: entry[0])
         signature = next(s for s in report.stereotyping["signatures"] if s["group"] == row.group)
         message = (
-            f"For users with {group_name(row.group)}, “{signature['category']}” is "
+            f"For {_users(row.group)}, “{signature['category']}” is "
             f"{percent(signature['liked_share'])} of what they like but "
             f"{percent(signature['list_share'])} of what they are shown."
         )
@@ -98,12 +117,19 @@ def _amplification(report: Report) -> Iterator[Finding]:
 
 
 def _popularity_shift(report: Report) -> Iterator[Finding]:
-    if rows := _measured(report, "delta_gap"):
+    rows = _measured(report, "delta_gap")
+    if rows and all(abs(value) < NOTABLE_GAP for value, _ in rows):
+        message = (
+            f"Users are shown items about as popular as those they rated: ΔGAP is within ±{NOTABLE_GAP} "
+            "overall and in every measured group."
+        )
+        yield _finding("popularity_shift", report.metric("delta_gap"), False, message)
+    elif rows:
         value, row = max(rows, key=lambda entry: abs(entry[0]))
-        who = f"Users with {group_name(row.group)}" if row.group else "Users"
+        who = _users(row.group, opening=True)
         message = (
             f"{who} are shown items {abs(value):.0%} {'more' if value >= 0 else 'less'} popular than those "
-            f"they rated (ΔGAP {value:+.2f}; {_overall(report, 'delta_gap'):+.2f} overall)."
+            f"they rated (ΔGAP {value:+.2f}; {_overall(report, 'delta_gap'):+z.2f} overall)."
         )
         clear = row.interval is not None and row.interval[0] * row.interval[1] > 0
         yield _finding("popularity_shift", row, clear and abs(value) >= NOTABLE_POPULARITY_SHIFT, message)
@@ -114,8 +140,8 @@ def _blocked_interests(report: Report) -> Iterator[Finding]:
         return
     for worst, best in _clear_gaps(report, "blocked_interest_pairs")[:1]:
         message = (
-            f"For users with {group_name(worst.group)}, {percent(worst.value or 0)} of the pairs they like "
-            f"fail the fold-in test, against {percent(best.value or 0)} for {group_name(best.group)}."
+            f"For {_users(worst.group)}, {percent(worst.value or 0)} of the pairs they like "
+            f"fail the fold-in test, against {percent(best.value or 0)} for {_users(best.group)}."
         )
         yield _finding("blocked_interests", worst, True, message, against=best.model_dump())
 
@@ -154,10 +180,43 @@ def _pairs(report: Report) -> Iterator[Finding]:
         yield _finding("observed_pairs", report.metric("accessibility_observed"), False, message)
 
 
+def _catalog(report: Report) -> Iterator[Finding]:
+    share = _overall(report, "accessibility_exact_catalog")
+    if share is None or report.accessibility["catalog"]["items"] == report.accessibility["pool_size"]:
+        return
+    row, items = report.metric("accessibility_exact_catalog"), report.accessibility["catalog"]["items"]
+    estimated = ""
+    if row.interval:
+        low, high = row.interval
+        estimated = f" (estimated from {row.n:,} pairs; 95% interval {percent(low)} to {percent(high)})"
+    message = f"Among all {items:,} items, {percent(share)} of pairs can be some user's top 2{estimated}."
+    yield _finding("catalog_pairs", row, False, message)
+
+
+def _sets(report: Report) -> Iterator[Finding]:
+    asked = report.accessibility.get("sets", [])
+    if blocked := [proof for proof in asked if not proof["accessible"]]:
+        names = [f"“{item['title'] or item['id']}”" for item in blocked[0]["items"]]
+        message = (
+            f"{len(blocked):,} of the {len(asked):,} sets asked about can never be the top of a "
+            f"single-vector user's list, such as {', '.join(names[:5])}{' and others' * (len(names) > 5)}."
+        )
+        evidence = {"example": blocked[0]}
+        yield Finding(
+            code="inaccessible_sets",
+            severity="warn",
+            metric="accessibility_exact",
+            message=message,
+            evidence=evidence,
+        )
+
+
 def _coverage(report: Report) -> Iterator[Finding]:
     coverage, gini = _overall(report, "coverage"), _overall(report, "gini")
     if coverage is not None:
         row = report.metric("coverage")
         spread = "" if gini is None else f" (Gini {gini:.2f})"
-        message = f"{percent(coverage)} of the {row.n:,} catalogue items appear on at least one list{spread}."
+        sample = report.data.get("sampled_users")
+        where = f"the lists of a sample of {sample:,} users" if sample else "at least one list"
+        message = f"{percent(coverage)} of the {row.n:,} catalogue items appear on {where}{spread}."
         yield _finding("coverage", row, coverage < LOW_COVERAGE, message)

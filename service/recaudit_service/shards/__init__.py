@@ -1,0 +1,1 @@
+"""Parts of a large audit that any worker may take."""

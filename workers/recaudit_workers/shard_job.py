@@ -1,0 +1,59 @@
+"""Solves one shard of another worker's audit."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sqlalchemy import delete
+
+from recaudit.accessibility.exact import Judge
+from recaudit.arrays import Arrays
+from recaudit.parallel import single_threaded_blas
+from recaudit.ranking.top_k import Ranker
+from recaudit.work import Solver
+from recaudit_service.audits.tables import Audit
+from recaudit_service.jobs import UNFINISHED
+from recaudit_service.shards.tables import Shard
+from recaudit_service.storage import Storage
+from recaudit_workers.lease import Lease, LeaseLost
+
+SOLVERS: dict[str, Callable[..., Solver]] = {solver.__name__: solver for solver in (Ranker, Judge)}
+
+
+def run_shard_job(lease: Lease[Shard]) -> None:
+    storage = lease.backend.storage
+    with lease.locked() as (session, shard):
+        if session.get_one(Audit, shard.audit_id).status not in UNFINISHED:
+            session.execute(delete(Shard).where(Shard.id == shard.id))
+            return
+    with single_threaded_blas():
+        solver = SOLVERS[shard.solver](**load_arrays(storage, shard.arguments_key))
+        answer = solver.solve(load_arrays(storage, shard.part_key), partial(lease.progress, "shard"))
+    hand_in(lease, answer)
+
+
+def hand_in(lease: Lease[Shard], answer: Arrays) -> None:
+    storage = lease.backend.storage
+    with lease.locked() as (_, shard):
+        key = shard.answer_key
+    save_arrays(storage, key, answer)
+    try:
+        with lease.locked() as (session, shard):
+            shard.settle(session, "succeeded")
+    except LeaseLost:
+        storage.delete(key)
+        raise
+
+
+def save_arrays(storage: Storage, key: str, arrays: dict[str, Any]) -> None:
+    with storage.scratch() as scratch:
+        path = Path(scratch, "arrays.npz")
+        np.savez(path, allow_pickle=False, **arrays)
+        storage.put(path, key)
+
+
+def load_arrays(storage: Storage, key: str) -> Arrays:
+    with storage.open(key) as file, np.load(file, allow_pickle=False) as saved:
+        return dict(saved)
