@@ -23,10 +23,12 @@ from recaudit.parallel import Tick, single_threaded_blas
 from recaudit.provenance import provenance_of
 from recaudit.ranking.lists import rank_users
 from recaudit.ranking.model import VectorModel
+from recaudit.recommenders.interface import Candidates
+from recaudit.remedies.section import audit_remedies
 from recaudit.report.findings import find
 from recaudit.report.notes import Notes
 from recaudit.report.schema import GroupSize, Report
-from recaudit.scoring import audited_model, note_gaps
+from recaudit.scoring import list_depth, note_gaps, prepare_snapshot, score_snapshot
 from recaudit.tables import write_items, write_users
 from recaudit.work import Runner, run_here
 
@@ -46,7 +48,9 @@ def run_audit(
     `run` does the heavy stages. The report is the same wherever it does them.
     """
     progress("reading", 0.0)
-    return audit_snapshot(read_snapshot(sources, options, options.k), options, folder, progress, run)
+    return audit_snapshot(
+        read_snapshot(sources, options, list_depth(options)), options, folder, progress, run
+    )
 
 
 def audit_snapshot(
@@ -57,7 +61,7 @@ def audit_snapshot(
     run: Runner = run_here,
 ) -> Report:
     with single_threaded_blas():
-        report = _measure(snapshot, options, folder, progress, run)
+        report = _measure(prepare_snapshot(snapshot, options), options, folder, progress, run)
     return report.model_copy(update={"findings": find(report)})
 
 
@@ -70,7 +74,9 @@ def _measure(snapshot: Snapshot, options: Options, folder: Path, progress: Progr
     if snapshot.ratings is not None:
         profiles = profiles_of(snapshot.ratings, snapshot.explicit, snapshot.catalog, options.liked_threshold)
     groups = group_users(snapshot.users, profiles, options, notes)
-    model, lists = audited_model(snapshot, profiles, options, notes, partial(progress, "training"))
+    model, lists, candidates = score_snapshot(
+        snapshot, profiles, options, notes, folder, partial(progress, "training")
+    )
     interests = category_interests(snapshot.categories) if snapshot.categories else None
     if model:
         interests = interests or embedding_interests(model.items, len(snapshot.item_ids))
@@ -84,6 +90,9 @@ def _measure(snapshot: Snapshot, options: Options, folder: Path, progress: Progr
     if options.sample_users and options.sample_users < data["users"]:
         audience, kept = sample_audience(audience, options.sample_users, options.seed)
         model, lists = model and for_users(model, kept), None if lists is None else lists[kept]
+        if candidates:
+            scores = None if candidates.scores is None else candidates.scores[kept]
+            candidates = Candidates(candidates.items[kept], scores)
         data["sampled_users"] = options.sample_users
         notes.warn("sampled_users", options.sample_users, SAMPLED)
 
@@ -95,6 +104,9 @@ def _measure(snapshot: Snapshot, options: Options, folder: Path, progress: Progr
 
     stage("metrics")
     measures = _user_metrics(audience, lists, access, options, notes)
+    remedies = audit_remedies(
+        audience, model, lists, candidates, options, notes, partial(progress, "remedies")
+    )
 
     stage("saving")
     write_items(folder, audience, measures.items, access.items)
@@ -109,6 +121,7 @@ def _measure(snapshot: Snapshot, options: Options, folder: Path, progress: Progr
         accessibility=access.details,
         stereotyping=measures.stereotyping,
         popularity=measures.popularity,
+        remedies=remedies,
         provenance=provenance_of(snapshot, options),
     )
 
