@@ -13,6 +13,8 @@ def provenance_of(snapshot: Snapshot, options: Options) -> dict[str, Any]:
     feedback = "explicit" if snapshot.explicit else "implicit"
     return {
         "inputs": snapshot.provenance,
+        "reading": snapshot.reading,
+        "id_matches": snapshot.id_matches,
         "options": options.model_dump(mode="json")
         | {"feedback": None if snapshot.ratings is None else feedback},
         "seed": options.seed,

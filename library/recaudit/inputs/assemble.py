@@ -1,116 +1,245 @@
 """Aligns all inputs on one numbering of users and items."""
 
-from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
+from recaudit.arrays import Bools, pattern
 from recaudit.errors import InputError
-from recaudit.inputs.embeddings import Embeddings, read_biases, read_embeddings
-from recaudit.inputs.interactions import lists_matrix, ratings_matrix, read_pairs
-from recaudit.inputs.labels import categories_of, read_items, read_users
-from recaudit.inputs.options import InputOptions, ReadOptions, Role
+from recaudit.inputs.ids import as_index, positions, union
+from recaudit.inputs.labels import Labels, eligible_mask
+from recaudit.inputs.lists import list_matrix
+from recaudit.inputs.matching import (
+    Matches,
+    check_counts_not_swapped,
+    check_ids_not_swapped,
+    check_vectors_fit_ratings,
+)
+from recaudit.inputs.matrix import interaction_matrix
+from recaudit.inputs.roles import Inputs, read_inputs
 from recaudit.inputs.snapshot import Snapshot, Vectors
 from recaudit.inputs.sources import Sources, check_roles
-from recaudit.inputs.tables import Table, read_table
+from recaudit.inputs.vectors import Embeddings, identify, in_same_dimensions
+from recaudit.options import Options
 from recaudit.report.notes import Notes
 
+IdsByRole = dict[str, pa.Array]
 
-def read_snapshot(sources: Sources, options: InputOptions, k: int) -> Snapshot:
+
+def read_snapshot(sources: Sources, options: Options, k: int) -> Snapshot:
     check_roles(set(sources))
-    notes = Notes()
-
-    def table(role: Role) -> Table:
-        return read_table(sources[role], options.read.get(role, ReadOptions()))
-
-    def pairs(role: Role, *numeric: str) -> pd.DataFrame | None:
-        return read_pairs(table(role), *numeric) if role in sources else None
-
-    def embeddings(role: Role, id_role: Role) -> Embeddings | None:
-        return read_embeddings(sources, role, id_role, options) if role in sources else None
-
-    ratings, holdout = pairs("ratings", "rating", "weight", "timestamp"), pairs("holdout")
-    listed = pairs("recommendations", "rank", "score")
-    item_side, user_side = (
-        embeddings("item_embeddings", "item_ids"),
-        embeddings("user_embeddings", "user_ids"),
-    )
-    items = read_items(table("items")) if "items" in sources else pd.DataFrame()
-    users = read_users(table("users")) if "users" in sources else pd.DataFrame()
-    if item_side and user_side and item_side.values.shape[-1] != user_side.values.shape[-1]:
-        raise InputError("dimension_mismatch", "item_embeddings and user_embeddings differ in dimensions.")
-    for side, vectors in (("item", item_side), ("user", user_side)):
-        if vectors and ratings is not None:
-            _check_match(side, pd.Index(ratings[side].unique()), vectors.ids, options, notes)
-
-    frames = [frame for frame in (ratings, holdout, listed) if frame is not None]
-    user_ids = _sorted_union([*(frame["user"] for frame in frames), user_side.ids if user_side else []])
-    modelled = _sorted_union([[] if ratings is None else ratings["item"], item_side.ids if item_side else []])
-    catalog_known = bool(len(items) or len(modelled))
-    item_ids = _sorted_union([modelled, items.index, *(frame["item"] for frame in frames)])
-    ineligible = items.pop("eligible").str.lower().isin(["false", "0", "no"]) if "eligible" in items else None
-    offered = items.index if ineligible is None else items.index[~ineligible]
-    catalog = item_ids.isin(offered if len(items) else modelled if catalog_known else item_ids)
-    if not catalog.any():
-        raise InputError("empty_catalog", "No row of items is eligible.")
-    items = items.reindex(item_ids)
-    explicit = ratings is not None and (options.feedback or "") != "implicit" and "rating" in ratings
-
-    biases = None
-    if item_side and "item_biases" in sources:
-        biases = read_biases(
-            sources["item_biases"], item_side, options.read.get("item_biases", ReadOptions())
-        )
-        biases = biases[np.argsort(item_ids.get_indexer(item_side.ids))]
-    return Snapshot(
-        user_ids=user_ids,
-        item_ids=item_ids,
-        catalog=catalog,
-        catalog_known=catalog_known,
-        ratings=None
-        if ratings is None
-        else ratings_matrix(ratings, user_ids, item_ids, explicit, "ratings", notes),
-        explicit=explicit,
-        holdout=None
-        if holdout is None
-        else ratings_matrix(holdout, user_ids, item_ids, False, "holdout", notes),
-        item_vectors=_align(item_side, item_ids, 2),
-        user_vectors=_align(user_side, user_ids, 3),
-        item_biases=biases,
-        lists=None if listed is None else lists_matrix(listed, user_ids, item_ids, catalog, k, notes),
-        categories=categories_of(items.pop("categories")) if "categories" in items else None,
-        items=items.reset_index(drop=True),
-        users=users.reindex(user_ids).reset_index(drop=True),
-        warnings=notes.warnings,
-        provenance={
-            role: [{"name": part.name, "sha256": part.digest()} for part in parts]
+    files = [source for parts in sources.values() for source in parts]
+    # Hashing a large file takes a good part of the time of parsing it, so the two run side by side.
+    hashing = ThreadPoolExecutor(1)
+    try:
+        digests = iter([hashing.submit(source.digest) for source in files])
+        with read_inputs(sources, options) as read:
+            snapshot = _assemble(read, options, k)
+        provenance = {
+            str(role): [{"name": part.name, "sha256": next(digests).result()} for part in parts]
             for role, parts in sources.items()
-        },
-    )
+        }
+    finally:
+        hashing.shutdown(wait=False, cancel_futures=True)
+    pa.default_memory_pool().release_unused()
+    return replace(snapshot, provenance=provenance)
 
 
-def _sorted_union(groups: Iterable[Iterable[str]]) -> pd.Index:
-    distinct = [pd.Series(group, dtype=str).drop_duplicates() for group in groups]
-    return pd.Index(pd.concat(distinct)).unique().sort_values()
+def _assemble(read: Inputs, options: Options, k: int) -> Snapshot:
+    notes, matches = Notes(), Matches(options.on_id_mismatch == "refuse")
+    users, items = _ids_by_role(read)
+    user_side, item_side = _embeddings(read, users, items, options)
+    if item_side:
+        items["item_embeddings"] = item_side.ids
+    if user_side:
+        users["user_embeddings"] = user_side.ids
+    lists = read.recommendations
+    if lists:
+        lists = lists.without_padding(_of(items, "ratings", "item_embeddings", "items"))
+        items["recommendations"] = lists.items.names
+    _compare(read, users, items, matches, notes)
 
-
-def _align(embeddings: Embeddings | None, ids: pd.Index, axes: int) -> Vectors | None:
-    if embeddings is None:
-        return None
-    rows = ids.get_indexer(embeddings.ids)
-    order = np.argsort(rows)
-    values = embeddings.values[order]
-    return Vectors(rows[order], values if values.ndim == axes else values[:, None])
-
-
-def _check_match(side: str, rated: pd.Index, embedded: pd.Index, options: InputOptions, notes: Notes) -> None:
-    matched, smaller = rated.isin(embedded).sum(), min(len(rated), len(embedded))
-    if 2 * matched < smaller and options.on_id_mismatch == "refuse":
-        raise InputError(
-            "id_mismatch",
-            f"Only {matched / smaller:.0%} of {side} ids match between ratings ({list(rated[:3])}) and "
-            f"{side}_embeddings ({list(embedded[:3])}). Set options.on_id_mismatch to intersect to go on.",
+    user_ids = _of(users, "ratings", "holdout", "recommendations", "user_embeddings").sort()
+    item_ids = union(items.values()).sort()
+    catalog = _catalog(read.items, items, item_ids)
+    explicit = read.ratings is not None and (options.feedback or read.ratings.kind) in ("explicit", "rating")
+    ratings = holdout = user_vectors = None
+    if read.ratings:
+        ratings = interaction_matrix(read.ratings, user_ids, item_ids, explicit, read.readings["ratings"])
+    if read.holdout:
+        holdout = interaction_matrix(read.holdout, user_ids, item_ids, False, read.readings["holdout"])
+    if ratings is not None and holdout is not None:
+        message = (
+            "Some held-out interactions are in the ratings too, so accuracy is not measured on unseen items."
         )
-    notes.warn(
-        f"{side}s_without_vectors", len(rated) - matched, f"Some {side}s in the ratings have no vector."
+        notes.warn("holdout_in_ratings", pattern(holdout).multiply(pattern(ratings)).nnz, message)
+    item_vectors, biases = item_side.aligned(item_ids) if item_side else (None, None)
+    if user_side:
+        aligned = user_side.aligned(user_ids)[0]
+        user_vectors = aligned if aligned.values.ndim == 3 else Vectors(aligned.rows, aligned.values[:, None])
+    listed = lists and list_matrix(lists, user_ids, item_ids, catalog, k, read.readings["recommendations"])
+    item_labels, user_labels = read.items or Labels(), read.users or Labels()
+    snapshot = Snapshot(
+        user_ids=as_index(user_ids),
+        item_ids=as_index(item_ids),
+        catalog=catalog,
+        catalog_known=bool(items.keys() & {"items", "ratings", "item_embeddings"}),
+        ratings=ratings,
+        explicit=explicit,
+        holdout=holdout,
+        item_vectors=item_vectors,
+        user_vectors=user_vectors,
+        item_biases=biases,
+        lists=listed,
+        items=item_labels.frame(item_ids),
+        categories=item_labels.members("categories", item_ids),
+        attributes=item_labels.attributes(item_ids),
+        users=user_labels.frame(user_ids),
+        word_vectors=read.word_vectors,
+        warnings=[],
+        provenance={},
+        reading=read.accounts(),
+        id_matches=matches.records,
     )
+    check_vectors_fit_ratings(snapshot, options.similarity == "cosine", notes)
+    return replace(snapshot, warnings=read.warnings() + notes.warnings)
+
+
+def _ids_by_role(read: Inputs) -> tuple[IdsByRole, IdsByRole]:
+    pairs = {"ratings": read.ratings, "holdout": read.holdout, "recommendations": read.recommendations}
+    users = {role: rows.users.names for role, rows in pairs.items() if rows}
+    items = {role: rows.items.names for role, rows in pairs.items() if rows}
+    if read.users:
+        users["users"] = read.users.ids()
+    if read.items:
+        items["items"] = read.items.ids()
+    return users, items
+
+
+def _of(ids: IdsByRole, *roles: str) -> pa.Array:
+    present = [ids[role] for role in roles if role in ids]
+    return present[0] if len(present) == 1 else union(present)
+
+
+def _embeddings(
+    read: Inputs, users: IdsByRole, items: IdsByRole, options: Options
+) -> tuple[Embeddings | None, Embeddings | None]:
+    user_rows, item_rows, given = read.user_embeddings, read.item_embeddings, read.row_ids.given
+    known_users = next(
+        (users[role] for role in ("ratings", "users", "recommendations") if role in users), None
+    )
+    known_items = next((items[role] for role in ("ratings", "items") if role in items), None)
+    user_side = item_side = None
+    if user_rows and item_rows:
+        counts = len(user_rows.values), len(item_rows.values)
+        if len(given) == 2 and user_rows.ids is None:
+            check_counts_not_swapped(*counts, len(given["user"]), len(given["item"]))
+        elif user_rows.ids is None and known_users is not None and known_items is not None and not given:
+            check_counts_not_swapped(*counts, len(known_users), len(known_items))
+        user_rows = in_same_dimensions(user_rows, item_rows)
+    if user_rows:
+        user_side = identify(
+            user_rows, read.readings["user_embeddings"], read.row_ids, None, options.multi_vector
+        )
+    if item_rows:
+        item_side = identify(item_rows, read.readings["item_embeddings"], read.row_ids, read.item_biases)
+    _check_row_numbers(read, options)
+    if (
+        user_side
+        and item_side
+        and known_users is not None
+        and known_items is not None
+        and options.on_id_mismatch == "refuse"
+    ):
+        check_ids_not_swapped(user_side.ids, item_side.ids, known_users, known_items)
+    return user_side, item_side
+
+
+def _check_row_numbers(read: Inputs, options: Options) -> None:
+    """Row numbers would "match" most small integer ids and align none, so they must be asked for."""
+    if options.row_number_ids:
+        return
+    for name, side in read.row_ids.numbered:
+        embeddings = read.user_embeddings if side == "user" else read.item_embeddings
+        tables = [
+            role
+            for role in ("ratings", "holdout", "recommendations", f"{side}s")
+            if any("columns" in file for file in getattr(read.readings.get(role), "files", ()))
+        ]
+        if (
+            tables
+            or (embeddings and embeddings.ids is not None)
+            or (side == "item" and read.item_biases and read.item_biases.ids is not None)
+        ):
+            raise InputError(
+                "missing_ids",
+                f"{name} has no {side} ids, and its row numbers need not be the ids of the other inputs. Send {side}_ids "
+                "with one id a line in the order of the rows or, if row 0 is id 0 and so on, set options.row_number_ids.",
+            )
+
+
+def _compare(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Matches, notes: Notes) -> None:
+    """Holds each input against those that it must agree with, and counts the ids that are left over."""
+
+    def beyond(side: str, ours: tuple[str, ...], theirs: tuple[str, ...]) -> tuple[int, int]:
+        """How many ids only `ours` have, and how many only `theirs`."""
+        ids = users if side == "user" else items
+        names = [" and ".join(role for role in roles if role in ids) for roles in (ours, theirs)]
+        if not all(names):
+            return 0, 0
+        first, second = _of(ids, *ours), _of(ids, *theirs)
+        matched = matches.compare(side, names[0], first, names[1], second)
+        return len(first) - matched, len(second) - matched
+
+    for side in ("item", "user"):
+        unembedded, _ = beyond(side, ("ratings",), (f"{side}_embeddings",))
+        notes.warn(f"{side}s_without_vectors", unembedded, f"Some {side}s in the ratings have no vector.")
+    outside, _ = beyond("item", ("ratings",), ("items",))
+    notes.warn(
+        "rated_items_outside_catalog", outside, "Some rated items are not in items, so they are never listed."
+    )
+    outside, unembedded = beyond("item", ("item_embeddings",), ("items",))
+    notes.warn(
+        "vectors_outside_catalog",
+        outside,
+        "Some items with a vector are not in items, so they are never listed.",
+    )
+    notes.warn("catalog_items_without_vectors", unembedded, "Some items in items have no vector.")
+    beyond("item", ("recommendations",), ("items",) if "items" in items else ("ratings", "item_embeddings"))
+    beyond("user", ("recommendations",), ("ratings",) if "ratings" in users else ("user_embeddings",))
+    beyond("user", ("holdout",), ("ratings", "recommendations", "user_embeddings"))
+    if items.keys() & {"items", "ratings", "item_embeddings"}:
+        unknown, _ = beyond("item", ("holdout",), ("items", "ratings", "item_embeddings", "recommendations"))
+        notes.warn(
+            "unknown_holdout_items",
+            unknown,
+            "Some held-out items are in no other input, so no list can hit them.",
+        )
+    unlabelled, unused = beyond(
+        "user", ("ratings", "holdout", "recommendations", "user_embeddings"), ("users",)
+    )
+    notes.warn("users_without_labels", unlabelled, "Some users are not in users, so their labels are blank.")
+    notes.warn("users_without_data", unused, "Users who appear only in users were not counted.")
+    for side, labels in (("user", read.users), ("item", read.items)):
+        tables = [union(parts) for parts in labels.tables.values()] if labels else []
+        for number, ids in enumerate(tables[1:], 2):
+            matched = matches.compare(side, f"{side}s, table 1", tables[0], f"{side}s, table {number}", ids)
+            notes.warn(
+                "joined_ids", len(ids) - matched, f"Table {number} of {side}s adds ids that table 1 lacks."
+            )
+
+
+def _catalog(labels: Labels | None, items: IdsByRole, item_ids: pa.Array) -> Bools:
+    if labels:
+        catalog = eligible_mask(labels, item_ids)
+    elif items.keys() & {"ratings", "item_embeddings"}:
+        catalog = positions(item_ids, _of(items, "ratings", "item_embeddings")) >= 0
+    else:
+        catalog = np.ones(len(item_ids), bool)
+    if not catalog.any():
+        raise InputError(
+            "empty_catalog", "No row of items is eligible." if labels else "Every list is empty."
+        )
+    return catalog

@@ -1,95 +1,208 @@
-"""Reads embeddings with their ids."""
+"""Reads embeddings and biases as they stand in their files, which may or may not hold ids."""
 
-import zipfile
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from recaudit.arrays import Floats
 from recaudit.errors import InputError
-from recaudit.inputs.options import InputOptions, ReadOptions, Role
-from recaudit.inputs.sources import Source, Sources
-from recaudit.inputs.tables import first_bytes, read_table
+from recaudit.inputs.files import File
+from recaudit.inputs.ids import Ids, joined, read_ids, row_numbers
+from recaudit.inputs.parts import Part, as_table, parts_of, require_rows
+from recaudit.inputs.reading import Reading, parsing
+from recaudit.inputs.records import memory_table
+from recaudit.inputs.sources import Source
+from recaudit.inputs.table import Table
+from recaudit.inputs.tensors import TENSOR_FORMATS, Tensors
+from recaudit.inputs.values import as_numbers, as_text
+from recaudit.inputs.vector_tables import read_vectors
 from recaudit.limits import check_limit
 
-# Products of larger values overflow the float32 pass of the ranking.
-LARGEST_VALUE = 1e15
+FRACTIONAL = r"^[-+]?(\d*[.,]\d*[1-9]\d*|\d[.,]\d+[eE](-\d+)|\d[.,]\d*[1-9]\d*[eE]\+00|\d[eE]-\d+)$"
 
 
 @dataclass(frozen=True)
-class Embeddings:
-    ids: pd.Index
+class Rows:
+    """Vectors or biases in the order of their files."""
+
+    name: str
     values: Floats
+    ids: Ids | None = None
+    biases: Floats | None = None
+    """Those stored beside the vectors."""
+    dimension_names: list[str] | None = None
 
 
-def read_embeddings(sources: Sources, role: Role, id_role: Role, options: InputOptions) -> Embeddings:
-    side, name = role.split("_")[0], sources[role][0].name
-    values = read_array(sources[role][0], f"{side}_factors")
-    if values is None:
-        table = read_table(sources[role], options.read.get(role, ReadOptions()))
-        id_column = table.require(f"{side}_id", "id")
-        ids = pd.Index(table.ids(id_column))
-        rest = [column for column in table.data.column_names if column != id_column]
-        if len(rest) == 1 and pa.types.is_nested(table.data[rest[0]].type):
-            values = np.stack(table.data[rest[0]].to_numpy())
-        else:
-            values = np.column_stack([table.numbers(column) for column in rest])
-    elif id_role in sources:
-        ids = _read_ids(sources[id_role][0])
-    elif options.row_number_ids or set(sources) <= {"item_embeddings", "user_embeddings", "item_biases"}:
-        ids = pd.RangeIndex(len(values)).astype(str)
+def read_embeddings(sources: list[Source], reading: Reading, listed_ids: Ids | None) -> Rows:
+    parts = []
+    for part in parts_of(sources, reading):
+        read = _of_array(part, reading) or _of_table(as_table(part, reading), listed_ids)
+        shape = read.values.shape
+        if len(read.values) and (
+            len(shape) not in ((2, 3) if reading.side == "user" else (2,)) or 0 in shape
+        ):
+            raise InputError(
+                "invalid_shape",
+                f"{part.name} has shape {shape}, not a row of numbers for each {reading.side}.",
+            )
+        check_limit(
+            "max_dimensions", shape[-1] if len(shape) > 1 else 0, f"The number of dimensions in {part.name}"
+        )
+        reading.files[-1]["shape"] = list(shape)
+        parts.append(read)
+    return _appended(parts, reading)
+
+
+def read_biases(sources: list[Source], reading: Reading) -> Rows:
+    parts = [
+        _of_array(part, reading) or _of_bias_table(as_table(part, reading))
+        for part in parts_of(sources, reading)
+    ]
+    for part in parts:
+        if part.values.shape[1:] not in ((), (1,)):
+            raise InputError(
+                "invalid_shape", f"{part.name} has shape {part.values.shape}, not one number for each item."
+            )
+    return _appended([Rows(part.name, part.values.reshape(-1), part.ids) for part in parts], reading)
+
+
+def _appended(parts: list[Rows], reading: Reading) -> Rows:
+    require_rows(reading)
+    first, *rest = parts = [part for part in parts if len(part.values)]
+    if not rest:
+        return first
+    for part in rest:
+        kinds = [
+            (p.values.shape[1:], p.ids is None, p.biases is None, p.dimension_names) for p in (first, part)
+        ]
+        if kinds[0] != kinds[1]:
+            raise InputError(
+                "parts_differ",
+                f"{first.name} and {part.name} cannot both be parts of {reading.role}: their shapes are "
+                f"{first.values.shape} and {part.values.shape}, and they must agree in dimensions, ids and biases.",
+            )
+    return Rows(
+        f"{first.name} (with {len(rest)} more)",
+        np.concatenate([part.values for part in parts]),
+        None if first.ids is None else joined([part.ids for part in parts if part.ids is not None]),
+        None
+        if first.biases is None
+        else np.concatenate([part.biases for part in parts if part.biases is not None]),
+        first.dimension_names,
+    )
+
+
+def _of_array(part: Part, reading: Reading) -> Rows | None:
+    """None if the part is a table."""
+    facts: dict[str, Any] = {"name": part.name, "format": part.format if isinstance(part, File) else "memory"}
+    ids = biases = None
+    if isinstance(part, File):
+        if part.format not in TENSOR_FORMATS:
+            return None
+        tensors = Tensors(part, reading)
+        values = tensors.load(tensors.choose(reading.role, facts))
+        if name := tensors.surely(f"{reading.side}_ids") or ("ids" if "ids" in tensors.names else None):
+            aside = Reading(reading.role, reading.options.model_copy(update={"names": None}), reading.scratch)
+            table = memory_table(f"{part.name}, array {name!r}", tensors.load(name), aside, {})
+            table.load(0)
+            ids, facts["columns"] = read_ids(table, 0), {f"{reading.side}_id": name}
+        if reading.role == "item_embeddings" and (name := tensors.surely("item_biases")):
+            biases = _floats(part.name, tensors.load(name)).reshape(-1)
+            facts.setdefault("columns", {})["bias"] = name
+    elif _is_array(part.data):
+        with parsing(part.name, "an array"):
+            values = np.asarray(part.data)
     else:
-        raise InputError(
-            "missing_ids",
-            f"{name} has no ids. Send {id_role}, or set options.row_number_ids to number its rows.",
-        )
-    if values.ndim not in ((2, 3) if side == "user" else (2,)) or not values.size:
-        raise InputError(
-            "invalid_shape", f"{name} has shape {values.shape}, not a row of numbers per {side}."
-        )
-    check_limit("max_dimensions", values.shape[-1], f"The number of dimensions in {name}")
-    if len(ids) != len(values):
-        raise InputError("id_count", f"{name} has {len(values)} rows but {id_role} has {len(ids)} ids.")
-    if ids.has_duplicates:
-        raise InputError("duplicate_ids", f"{name} repeats the ids {list(ids[ids.duplicated()][:5])}.")
-    values = values.astype(np.result_type(values.dtype, np.float32), copy=False)
-    usable = (np.abs(values) <= LARGEST_VALUE).reshape(len(values), -1).all(axis=1)
-    if not usable.all():
-        raise InputError("invalid_vector", f"{name} has NaN or infinity for ids {list(ids[~usable][:5])}.")
-    return Embeddings(ids, values)
-
-
-def read_biases(sources: list[Source], items: Embeddings, options: ReadOptions) -> Floats:
-    biases = read_array(sources[0], "item_biases")
-    if biases is None:
-        table = read_table(sources, options)
-        ids = table.ids(table.require("item_id", "id"))
-        biases = pd.Series(table.numbers(table.require("bias")), ids).reindex(items.ids).to_numpy()
-    if biases.size != len(items.ids) or not np.isfinite(biases).all():
-        raise InputError("invalid_biases", f"{sources[0].name} needs one finite bias for each item vector.")
-    return biases.astype(np.float64).ravel()
-
-
-def read_array(source: Source, key: str) -> Floats | None:
-    """The source as an array, or None if it is a table."""
-    is_file = isinstance(source.data, Path)
-    if isinstance(source.data, pd.DataFrame):
         return None
-    if is_file and not first_bytes(source.data).startswith((b"\x93NUMPY", b"PK")):
+    values = _floats(part.name, values)
+    if biases is not None and len(biases) != len(values):
+        raise InputError(
+            "id_count", f"{part.name} has {len(values):,} item vectors but {len(biases):,} biases."
+        )
+    reading.files.append(facts | {"rows": len(values)})
+    return Rows(part.name, values, ids, biases)
+
+
+def _is_array(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return bool(data) and not isinstance(data[0], dict)
+    return hasattr(data, "__array__") and not hasattr(data, "columns") and not isinstance(data, pd.Series)
+
+
+def _floats(name: str, values: NDArray[Any]) -> Floats:
+    if values.dtype.kind not in "fiu" or not values.ndim:
+        raise InputError(
+            "invalid_number", f"{name} holds {values.dtype} of shape {values.shape}, not rows of numbers."
+        )
+    return values
+
+
+def _of_table(table: Table, listed_ids: Ids | None) -> Rows:
+    side = table.reading.side
+    column = _id_column(table)
+    bias = table.find("bias")
+    index = table.index_column() if column is None else None
+    if not table.has_names:
+        column = 0 if _starts_with_ids(table, listed_ids) else None
+    vectors = read_vectors(table, column, index, bias)
+    ids = _ids(table, column, index)
+    # A user's bias lifts all the user's scores alike, so it changes no list.
+    biases = as_numbers(table.data[bias], table, bias) if bias is not None and side == "item" else None
+    return Rows(table.name, vectors.values, ids, biases, vectors.dimension_names)
+
+
+def _of_bias_table(table: Table) -> Rows:
+    table.assume(("item_id", "bias") if len(table.names) > 1 else ("bias",))
+    column = _id_column(table)
+    index = table.index_column() if column is None else None
+    rest = table.others(column)
+    bias = table.find("bias")
+    if bias is None and len(rest) != 1:
+        raise table.missing("bias")
+    bias = table.use("bias", rest[0]) if bias is None else bias
+    table.load(column, index, bias)
+    return Rows(table.name, as_numbers(table.data[bias], table, bias), _ids(table, column, index))
+
+
+def _id_column(table: Table) -> int | None:
+    side = table.reading.side
+    other = "item" if side == "user" else "user"
+    column = table.find(f"{side}_id", "id")
+    if column is None and table.find(f"{other}_id") is not None:
+        raise InputError(
+            "swapped_inputs",
+            f"{table.name} came as {table.reading.role} but has {other} ids and no {side} ids. Are the files swapped?",
+        )
+    return column
+
+
+def _ids(table: Table, column: int | None, index: int | None) -> Ids | None:
+    if column is not None:
+        return read_ids(table, table.use(f"{table.reading.side}_id", column))
+    if index is None:
         return None
-    try:
-        loaded = np.load(source.data, allow_pickle=False) if is_file else np.asarray(source.data)
-        array: Floats = loaded if isinstance(loaded, np.ndarray) else loaded[key]
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError("unreadable_file", f"{source.name} cannot be read as an array: {error}") from None
-    if array.dtype.kind not in "fiu":
-        raise InputError("invalid_number", f"{source.name} holds {array.dtype}, not numbers.")
-    return array
+    ids = read_ids(table, index)
+    # An index that only counts the rows says nothing of whose they are.
+    if ids.values().equals(row_numbers(0, len(ids))):
+        return None
+    table.use(f"{table.reading.side}_id", index)
+    return ids
 
 
-def _read_ids(source: Source) -> pd.Index:
-    lines = source.data.read_text("utf-8-sig").splitlines() if isinstance(source.data, Path) else source.data
-    return pd.Index([str(line).strip() for line in lines], dtype=str)
+def _starts_with_ids(table: Table, listed_ids: Ids | None) -> bool:
+    """With no header the first column holds ids, unless it holds fractions, as a saved matrix does."""
+    if table.facts["format"] == "word2vec":
+        return True
+    first = table.peek(0)
+    if len(table.names) == 1 or (pa.types.is_floating(first.type) and table.facts["format"] == "memory"):
+        return False
+    text = as_text(first)
+    if pc.any(pc.match_substring_regex(text, FRACTIONAL)).as_py():
+        return False
+    is_numeric = pc.all(pc.match_substring_regex(text, r"^[-+\d.eE]+$")).as_py()
+    return listed_ids is None or not is_numeric or bool(pc.all(pc.is_in(text, listed_ids.names)).as_py())

@@ -1,55 +1,185 @@
-"""Reads ratings and ready-made lists."""
+"""Reads `ratings` and `holdout`."""
+
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+from scipy import sparse
 
-from recaudit.arrays import Bools, Ints, Sparse
+from recaudit.arrays import Floats
 from recaudit.errors import InputError
-from recaudit.inputs.tables import Table
-from recaudit.report.notes import Notes
+from recaudit.inputs.files import File
+from recaudit.inputs.ids import Ids, encode_ids, joined, read_ids
+from recaudit.inputs.parts import Part, as_table, parts_of, require_rows
+from recaudit.inputs.reading import Reading, parsing, quoted
+from recaudit.inputs.row_ids import RowIds
+from recaudit.inputs.sequences import holds_lists, read_entries
+from recaudit.inputs.sources import Source
+from recaudit.inputs.table import Table
+from recaudit.inputs.tensors import Tensors
+from recaudit.inputs.values import as_text, read_numbers
+
+USUAL_COLUMNS = ("user_id", "item_id", "rating", "timestamp")
+# No rating or count is this large, and every timestamp since 1973 is.
+TIMESTAMP_SIZE = 1e8
 
 
-def read_pairs(table: Table, *numeric: str) -> pd.DataFrame:
-    """`user` and `item`, and those of the `numeric` columns that the table has."""
-    frame = pd.DataFrame({side: table.ids(table.require(f"{side}_id")) for side in ("user", "item")})
-    for name in numeric:
-        if column := table.find(name):
-            frame[name] = table.numbers(column)
-    return frame
+@dataclass
+class Interactions:
+    users: Ids
+    items: Ids
+    values: Floats
+    kind: str
+    """What the values are: `rating`, `weight`, or `none` when they are all 1."""
+    clocks: list[tuple[Table, int, int]] = field(default_factory=list)
+    """Each table that has timestamps, with their column and the number of its first row here."""
 
 
-def ratings_matrix(
-    frame: pd.DataFrame, users: pd.Index, items: pd.Index, explicit: bool, role: str, notes: Notes
-) -> Sparse:
-    cell = users.get_indexer(frame["user"]) * len(items) + items.get_indexer(frame["item"])
-    rows = pd.DataFrame({"cell": cell, "value": frame.get("rating", frame.get("weight", 1.0))})
-    if explicit and "timestamp" in frame:
-        rows = rows[frame["timestamp"] == frame["timestamp"].groupby(cell).transform("max")]
-    merged = rows.groupby("cell")["value"].agg("mean" if explicit else "sum")
-    notes.warn(
-        f"duplicate_{role}", len(frame) - len(merged), f"Repeated user-item rows in {role} were merged."
+def read_interactions(
+    sources: list[Source], reading: Reading, row_ids: RowIds, feedback: str | None
+) -> Interactions:
+    parts = [_read_part(part, reading, row_ids, feedback) for part in parts_of(sources, reading)]
+    require_rows(reading)
+    kinds = {
+        part.kind: file["name"] for part, file in zip(parts, reading.files, strict=True) if len(part.values)
+    }
+    if len(kinds) > 1 and reading.role == "ratings":
+        raise InputError(
+            "parts_differ",
+            f"The parts of ratings must have the same rating or weight column, but {quoted(kinds.values())} differ.",
+        )
+    starts = np.cumsum([0, *(len(part.values) for part in parts)])
+    whole = Interactions(
+        joined([part.users for part in parts]),
+        joined([part.items for part in parts]),
+        np.concatenate([part.values for part in parts]) if len(parts) > 1 else parts[0].values,
+        next(iter(kinds), "none"),
+        [
+            (table, column, start)
+            for part, start in zip(parts, starts, strict=False)
+            for table, column, _ in part.clocks
+        ],
     )
-    position = np.divmod(merged.index.to_numpy(), len(items))
-    return Sparse((merged.to_numpy(), tuple(p.astype(np.int32) for p in position)), (len(users), len(items)))
+    if feedback == "explicit" and whole.kind == "none" and reading.role == "ratings":
+        raise InputError(
+            "missing_column",
+            f"options.feedback is explicit, but {reading.files[0]['name']} has no rating column. "
+            f"Name it in {reading.option('columns')}.",
+        )
+    return whole
 
 
-def lists_matrix(
-    frame: pd.DataFrame, users: pd.Index, items: pd.Index, catalog: Bools, k: int, notes: Notes
-) -> Ints:
-    if "rank" not in frame and "score" not in frame:
-        raise InputError("missing_column", "recommendations needs a rank or a score column.")
-    order = frame["rank"] if "rank" in frame else -frame["score"]
-    frame = frame.assign(order=order).sort_values(["user", "order", "item"])
-    frame = frame.assign(slot=frame.groupby("user").cumcount())
-    frame = frame[frame["slot"] < k]
-    repeated = frame.duplicated(["user", "item"])
-    notes.warn("duplicate_list_items", repeated.sum(), "Items repeated within a list were counted once.")
-    frame = frame[~repeated]
-    item = items.get_indexer(frame["item"])
-    known = (item >= 0) & catalog[item]
-    notes.warn(
-        "unknown_items", frame["item"][~known].nunique(), "Listed items outside the catalogue were left out."
+def _read_part(part: Part, reading: Reading, row_ids: RowIds, feedback: str | None) -> Interactions:
+    if isinstance(part, Source) and sparse.issparse(part.data):
+        read = _of_matrix(part.name, "memory", part.data, reading, row_ids, feedback)
+    elif isinstance(part, File) and part.format == "npz" and Tensors(part, reading).is_sparse:
+        read = _of_matrix(
+            part.name, "sparse npz", Tensors(part, reading).load_sparse(), reading, row_ids, feedback
+        )
+    else:
+        is_array = (
+            part.format in ("npy", "npz") if isinstance(part, File) else isinstance(part.data, np.ndarray)
+        )
+        table = as_table(part, reading)
+        # A bare array could as well be a dense matrix of users × items.
+        table.assume(None if is_array else USUAL_COLUMNS)
+        read = _of_table(table, feedback)
+    if read.kind != "weight" or feedback == "explicit" or (read.values > 0).all():
+        return read
+    keep = np.flatnonzero(read.values > 0)
+    message = (
+        f"Rows of {reading.role} with a count or weight of 0 or less are no interaction and were left out."
     )
-    lists = np.full((len(users), frame["slot"].max() + 1), -1, np.int32)
-    lists[users.get_indexer(frame["user"]), frame["slot"]] = np.where(known, item, -1)
-    return lists
+    reading.drop("zero_weights", len(read.values) - len(keep), message)
+    return Interactions(read.users.take(keep), read.items.take(keep), read.values[keep], read.kind)
+
+
+def _of_table(table: Table, feedback: str | None) -> Interactions:
+    reading = table.reading
+    user, item = table.require("user_id"), table.require("item_id", "list")
+    kind, value = _value_column(table, feedback)
+    is_explicit = feedback == "explicit" or (kind == "rating" and feedback is None)
+    time = table.find("timestamp") if is_explicit and reading.role == "ratings" else None
+    table.load(user, item, value, time)
+    if value is None and reading.role == "ratings" and feedback is None:
+        unused = table.others(user, item, table.find("timestamp"))
+        reading.warn(
+            "assumed_implicit",
+            bool(unused),
+            f"No column of ratings is named as a rating, so each row counts as a like. If one of "
+            f"{quoted(sorted(table.names[n] for n in unused))} is the rating, name it in {reading.option('columns')}.",
+        )
+    users = read_ids(table, user)
+    if value is None and holds_lists(table.data[item]):
+        entries = read_entries(table, item, ", ")
+        rows = entries.rows()
+        items = encode_ids(entries.values, table, item, rows)
+        filled = np.flatnonzero(items.codes >= 0)
+        table.facts["rows"] += len(filled) - table.rows
+        return Interactions(users.take(rows[filled]), items.take(filled), np.ones(len(filled)), kind)
+    if "item_id" not in reading.options.columns and table.names[item].lower() in ("items", "list"):
+        raise table.fault("invalid_list", item, 0, "write a row for each item, or each list as [a, b].")
+    items = read_ids(table, item)
+    if value is None:
+        return Interactions(users, items, np.ones(table.rows), kind)
+    if table.data[value].type == pa.float32() and kind == "rating":
+        # 3.7 in float32 lies above 3.7, which would move it across a threshold.
+        encoded = table.data[value].combine_chunks().dictionary_encode()
+        table.data[value] = pa.chunked_array(
+            [as_text(encoded.dictionary).cast(pa.float64()).take(encoded.indices)]
+        )
+    values = read_numbers(table, value)
+    if not table.has_names and len(values) and values.min() > TIMESTAMP_SIZE:
+        cause = f"with no header this column is the rating, but it holds timestamps. Set {reading.option('names')}."
+        raise table.fault("missing_header", value, 0, cause)
+    pa.default_memory_pool().release_unused()
+    return Interactions(users, items, values, kind, [] if time is None else [(table, time, 0)])
+
+
+def _value_column(table: Table, feedback: str | None) -> tuple[str, int | None]:
+    reading = table.reading
+    prefers_weight = feedback == "implicit" or reading.options.columns.get("weight")
+    for kind in (
+        ("weight", "rating")
+        if prefers_weight and not reading.options.columns.get("rating")
+        else ("rating", "weight")
+    ):
+        if kind == "rating" and reading.role == "holdout":
+            # Every held-out rating counts as relevant, whatever its value.
+            if table.find(kind) is not None:
+                del table.facts["columns"][kind]
+                return "none", None
+        elif (column := table.find(kind)) is not None:
+            return kind, column
+    if reading.role == "ratings" and (column := table.find("rating", "score")) is not None:
+        message = (
+            "The score column of ratings was read as a rating. If it counts something, set options.feedback."
+        )
+        reading.warn("assumed_explicit", feedback is None, message)
+        return "rating", column
+    return "none", None
+
+
+def _of_matrix(
+    name: str, form: str, matrix: Any, reading: Reading, row_ids: RowIds, feedback: str | None
+) -> Interactions:
+    if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
+        raise InputError("invalid_shape", f"{name} is not a matrix of numbers with a row for each user.")
+    with parsing(name, "a SciPy sparse matrix"):
+        cells = matrix.tocoo()
+    users, items = row_ids.for_matrix(name, cells.shape, cells.row, cells.col)
+    values = cells.data.astype(np.float64)
+    reading.files.append({"name": name, "format": form, "shape": list(cells.shape), "rows": len(values)})
+    if not np.isfinite(values).all():
+        bad = int(np.argmin(np.isfinite(values)))
+        user, item = users.names[users.codes[bad]], items.names[items.codes[bad]]
+        raise InputError(
+            "invalid_number", f"{name} has NaN or infinity for user {str(user)!r} and item {str(item)!r}."
+        )
+    reading.warn(
+        "assumed_implicit",
+        feedback is None and reading.role == "ratings" and bool((values != 1).any()),
+        "The values of the ratings matrix were read as counts. If they are ratings, set options.feedback to explicit.",
+    )
+    return Interactions(users, items, values, "weight")

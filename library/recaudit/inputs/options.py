@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from recaudit.strict import StrictModel
 
@@ -22,8 +22,54 @@ Role = Literal[
 ROLES: tuple[Role, ...] = get_args(Role)
 
 
+Column = Literal[
+    "user_id",
+    "item_id",
+    "rating",
+    "weight",
+    "timestamp",
+    "rank",
+    "score",
+    "list",
+    "vector",
+    "bias",
+    "row",
+    "word",
+    "title",
+    "text",
+    "provider",
+    "eligible",
+    "categories",
+    "tags",
+]
+
+
 class ReadOptions(StrictModel):
-    columns: dict[str, str] = Field({}, description="Our column name → the file's.")
+    names: list[str] | None = Field(None, min_length=1, description="The columns of a file with no header.")
+    columns: dict[Column, str | None] = Field(
+        {}, description="Our column name → the file's, or null to go without that column."
+    )
+    separator: str | None = Field(
+        None, pattern=r'^[^"\r\n\x00]{1,8}$', description="Between the fields of a text table."
+    )
+    list_separator: str | None = Field(None, min_length=1, description="Between the entries of one field.")
+    encoding: str | None = Field(None, description="Default: UTF-8, UTF-16 or cp1252, whichever fits.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark of numbers in text.")
+    select: str | None = Field(
+        None, min_length=1, description="The sheet, the named array, or the file or folder of a zip to read."
+    )
+    padding_row: Literal["first", "last"] | None = Field(
+        None, description="Drop this row of an array of embeddings."
+    )
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_text_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode("utf-8" if name is None else name)
+        except LookupError:
+            raise ValueError("unknown encoding") from None
+        return name
 
 
 class InputOptions(StrictModel):
@@ -32,4 +78,10 @@ class InputOptions(StrictModel):
         None, description="Default: explicit when a column is named as a rating."
     )
     row_number_ids: bool = Field(False, description="Number the rows of arrays that have no ids.")
-    on_id_mismatch: Literal["refuse", "intersect"] = "refuse"
+    multi_vector: bool = Field(False, description="A repeated id in user_embeddings is a further vector.")
+    item_attributes: list[str] = Field(
+        [], max_length=50, description="Further columns of the items table for content and graph models."
+    )
+    on_id_mismatch: Literal["refuse", "intersect"] = Field(
+        "refuse", description="What to do when two inputs share under half of the smaller one's ids."
+    )

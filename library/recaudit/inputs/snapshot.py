@@ -60,10 +60,14 @@ class Snapshot:
     """A row a user, with the columns of the `users` table as text."""
     warnings: list[ReportWarning]
     provenance: dict[str, Any]
-    """By role, the name and hash of each input and how it was read."""
+    """By role, the name and hash of each input."""
     attributes: dict[str, Categories] = field(default_factory=dict)
     """Labels of items other than categories, by kind: `tags`, `authors` and so on."""
     word_vectors: WordVectors | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
+    """By role, how each file was read and how many rows were kept and dropped."""
+    id_matches: list[dict[str, Any]] = field(default_factory=list)
+    """How many ids each pair of inputs shares."""
 
     def titles(self, items: Ints) -> list[str | None]:
         if "title" not in self.items:

@@ -2,15 +2,19 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pydantic_core import to_json
+from scipy import sparse
 
 from recaudit.errors import InputError
+from recaudit.inputs.files import choose_members
 from recaudit.inputs.options import ROLES, Role
 
 
@@ -28,17 +32,17 @@ class Source:
         if isinstance(self.data, Path):
             with self.data.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
-        if isinstance(self.data, pd.DataFrame):
-            return hashlib.sha256(self.data.to_csv(index=False).encode()).hexdigest()
-        array = np.asarray(self.data)
-        return hashlib.sha256((array.astype(str) if array.dtype == object else array).tobytes()).hexdigest()
+        digest = hashlib.sha256()
+        for piece in _content(self.data):
+            digest.update(piece)
+        return digest.hexdigest()
 
 
 Sources = Mapping[Role, list[Source]]
 
 
 def as_sources(inputs: Mapping[str, Any]) -> Sources:
-    """Wraps paths, DataFrames, arrays and lists of those."""
+    """Wraps paths of files or folders, DataFrames, arrays and lists of those."""
     return {role: _parts(role, inputs[role]) for role in ROLES if inputs.get(role) is not None}
 
 
@@ -52,18 +56,48 @@ def check_roles(roles: set[str]) -> None:
 
 
 def _parts(role: str, value: Any) -> list[Source]:
-    is_list = isinstance(value, list | tuple) and not role.endswith("_ids")
-    if is_list and all(isinstance(part, str | os.PathLike | pd.DataFrame | Source) for part in value):
-        return [_source(role, part) for part in value]
-    return [_source(role, value)]
+    # In a list of ids, a string is an id and not a path.
+    kinds = (os.PathLike, pd.DataFrame, pa.Table, Source, *(() if role.endswith("_ids") else (str,)))
+    is_list = isinstance(value, list | tuple) and value and all(isinstance(part, kinds) for part in value)
+    return [source for part in (value if is_list else [value]) for source in _sources(role, part)]
 
 
-def _source(role: str, value: Any) -> Source:
+def _sources(role: str, value: Any) -> list[Source]:
     if isinstance(value, Source):
-        return value
-    if isinstance(value, str | os.PathLike):
-        path = Path(value)
-        if not path.is_file():
-            raise InputError("missing_file", f"{role}: there is no file {path}.")
-        return Source(path.name, path)
-    return Source(role, value)
+        return [value]
+    if not isinstance(value, str | os.PathLike):
+        # A PyTorch tensor may be on a GPU or carry gradients.
+        is_tensor = hasattr(type(value), "detach") and hasattr(type(value), "cpu")
+        return [Source(role, value.detach().cpu() if is_tensor else value)]
+    path = Path(value)
+    if path.is_file():
+        return [Source(path.name, path)]
+    members = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
+    if chosen := choose_members(members, role):
+        return [Source(f"{path.resolve().name}/{member}", path / member) for member in chosen]
+    raise InputError("missing_file", f"{role}: there is no {'data in' if path.is_dir() else 'file'} {path}.")
+
+
+def _content(data: Any) -> Iterator[bytes | memoryview]:
+    """Bytes that stand for an object in memory."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        for name, values in [(data.index.names, data.index), *pd.DataFrame(data).items()]:
+            yield str(name).encode(errors="replace")
+            is_plain = values.dtype != object and not isinstance(values.dtype, pd.ArrowDtype)
+            yield from _content(
+                pd.util.hash_pandas_object(values, index=False).to_numpy() if is_plain else list(values)
+            )
+    elif sparse.issparse(data):
+        cells = data.tocoo()
+        for values in (*cells.coords, cells.data):
+            yield from _content(values)
+    elif isinstance(data, pa.Table):
+        yield from _content(data.to_pandas())
+    elif hasattr(data, "__array__") and not (array := np.asarray(data)).dtype.hasobject:
+        yield np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+    else:
+        yield to_json(
+            data,
+            bytes_mode="hex",
+            fallback=lambda value: np.asarray(value).tolist() if hasattr(value, "__array__") else str(value),
+        )

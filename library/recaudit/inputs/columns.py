@@ -1,0 +1,85 @@
+"""The names under which our columns appear in teams' files."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from recaudit.inputs.options import ReadOptions
+
+# Each string holds spellings of equal standing: a file with two of them is ambiguous. Earlier strings win.
+SPELLINGS: dict[str, tuple[str, ...]] = {
+    "user_id": (
+        "userid",
+        "uid customerid memberid reviewerid visitorid accountid clientid profileid readerid listenerid",
+        "user customer member reviewer visitor",
+        "userids useridx userindex username",
+    ),
+    "item_id": (
+        "itemid",
+        "iid movieid filmid bookid productid articleid trackid songid videoid gameid animeid businessid "
+        "contentid recipeid newsid",
+        "item asin sku",
+        "itemids parentasin isbn artistid itemidx itemindex",
+        "movie film book product article track song",
+    ),
+    "id": ("id", "ids"),
+    "rating": ("rating", "ratings stars starrating userrating bookrating movierating overall"),
+    "weight": (
+        "weight",
+        "count counts plays playcount listencount clicks views purchases quantity confidence",
+        "label click clicked liked interaction",
+    ),
+    "timestamp": (
+        "timestamp",
+        "unixreviewtime eventtime ts ratedat updatedat",
+        "datetime createdat",
+        "date",
+        "time",
+    ),
+    "rank": ("rank", "ranking position pos rnk"),
+    "score": ("score", "prediction predictedrating predictedscore relevance est"),
+    "list": ("list", "recommendations recommendeditems recs items itemids itemlist predictions topk"),
+    "vector": ("vector", "embedding embeddings features factors emb itememb useremb vectors"),
+    "bias": ("bias", "itembias userbias biases itembiases intercept"),
+    "row": ("row", "index idx rownumber itemidx itemindex useridx userindex"),
+    "word": ("word", "token term"),
+    "title": ("title", "movietitle booktitle itemtitle", "name", "itemname productname"),
+    "text": ("text", "description", "overview", "summary", "synopsis", "plot", "abstract"),
+    "provider": ("provider", "providerid", "seller sellerid vendor supplier"),
+    "eligible": ("eligible", "iseligible"),
+    "categories": ("categories", "genres", "category", "genre", "class"),
+    "tags": ("tags", "tag", "keywords", "tagname"),
+    "authors": ("authors", "author", "bookauthor"),
+    "directors": ("directors", "director"),
+    "actors": ("actors", "actor", "cast"),
+    "artists": ("artists", "artist", "artistname"),
+    "brands": ("brands", "brand"),
+    "publishers": ("publishers", "publisher"),
+}
+KNOWN = {spelling for tiers in SPELLINGS.values() for tier in tiers for spelling in tier.split()}
+RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
+# What pandas calls an index that it saved without a name.
+UNNAMED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_0__")
+
+
+def bare(name: str) -> str:
+    """A column's name without RecBole's type."""
+    return RECBOLE_TYPE.sub("", name.strip())
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", bare(name).casefold())
+
+
+def count_known(cells: Iterable[str], options: ReadOptions) -> int:
+    """How many different columns that we know, or were told of, the cells name."""
+    told = {plain(name) for name in (*options.columns.values(), *(options.names or ())) if name}
+    return len({name for name in map(plain, cells) if name and (name in KNOWN or name in told)})
+
+
+def numbered_series(names: Sequence[str], among: Iterable[int]) -> dict[str, list[int]]:
+    """Columns such as `dim_0`, `dim_1`, … by their stem, each series in the order of its numbers."""
+    series: dict[str, list[tuple[int, int]]] = {}
+    for column in among:
+        if match := re.fullmatch(r"(.*?)([0-9]{1,9})", plain(names[column])):
+            series.setdefault(match[1], []).append((int(match[2]), column))
+    return {stem: [column for _, column in sorted(members)] for stem, members in series.items()}

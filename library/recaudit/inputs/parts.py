@@ -1,0 +1,119 @@
+"""Opens the sources of a role as tables, arrays or sparse matrices, whatever their format."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from recaudit.errors import InputError
+from recaudit.inputs.decoding import as_utf8, blocks
+from recaudit.inputs.delimited import delimited_table
+from recaudit.inputs.files import File, unpack
+from recaudit.inputs.reading import Reading, parsing
+from recaudit.inputs.records import json_table, memory_table
+from recaudit.inputs.sources import Source
+from recaudit.inputs.table import Loaded, Table, by_row
+from recaudit.inputs.tensors import TENSOR_FORMATS, Tensors
+from recaudit.inputs.workbooks import workbook_table
+from recaudit.limits import check_unpacked
+
+Part = File | Source
+JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*([\[{"\]\d-]|$))')
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def parts_of(sources: list[Source], reading: Reading) -> list[Part]:
+    """Unpacked files and objects in memory. Empty files are left out, as Spark writes one for an empty task."""
+    parts: list[Part] = []
+    for source in sources:
+        parts += unpack(source.name, source.data, reading) if isinstance(source.data, Path) else [source]
+    empty = [part for part in parts if isinstance(part, File) and not part.path.stat().st_size]
+    for file in empty:
+        if len(empty) == len(parts) or "part-" not in file.name:
+            raise InputError("empty_input", f"{file.name} is empty.")
+    return [part for part in parts if not any(part is file for file in empty)]
+
+
+def tables_of(sources: list[Source], reading: Reading) -> Iterator[Table]:
+    for part in parts_of(sources, reading):
+        yield as_table(part, reading)
+
+
+def require_rows(reading: Reading) -> None:
+    if not reading.account()["rows_kept"]:
+        names = ", ".join(file["name"] for file in reading.files[:3])
+        raise InputError("empty_input", f"{names} has no rows of {reading.role}.")
+
+
+def as_table(part: Part, reading: Reading) -> Table:
+    facts: dict[str, Any] = {"name": part.name, "format": part.format if isinstance(part, File) else "memory"}
+    if isinstance(part, Source):
+        return memory_table(part.name, part.data, reading, facts)
+    if part.format in TENSOR_FORMATS:
+        tensors = Tensors(part, reading)
+        return memory_table(part.name, tensors.load(tensors.choose(reading.role, facts)), reading, facts)
+    if part.format == "xlsx":
+        return workbook_table(part, reading)
+    if part.format == "parquet":
+        return _with_partitions(_parquet_table(part, reading, facts))
+    path, facts["encoding"] = as_utf8(part, reading)
+    if JSON_START.match(next(blocks(path), b"")) and not reading.options.separator:
+        return _with_partitions(json_table(part.name, path, reading, facts))
+    return _with_partitions(delimited_table(part.name, path, reading, facts, reading.options.separator))
+
+
+def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table:
+    with parsing(file.name, "Parquet"), file.path.open("rb") as stream:
+        metadata = parquet.read_metadata(stream)
+        names = metadata.schema.to_arrow_schema().names
+
+    def load(columns: list[int]) -> Loaded:
+        wanted = [names[column] for column in columns]
+        with (
+            parsing(file.name, "Parquet"),
+            parquet.ParquetFile(file.path, page_checksum_verification=True) as opened,
+        ):
+            check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, set(wanted)))
+            table = opened.read(wanted)
+            table.validate(full=True)
+            return [table[name] for name in wanted], by_row
+
+    return Table(file.name, reading, list(names), load, facts)
+
+
+def _unpacked_size(metadata: parquet.FileMetaData, wanted: set[str]) -> int:
+    """Runs of equal values take no room in the file, so each value counts as a byte at least."""
+    groups = (metadata.row_group(n) for n in range(metadata.num_row_groups))
+    chunks = (group.column(n) for group in groups for n in range(group.num_columns))
+    return sum(
+        max(chunk.total_uncompressed_size, chunk.num_values)
+        for chunk in chunks
+        if chunk.path_in_schema in wanted or chunk.path_in_schema.split(".")[0] in wanted
+    )
+
+
+def _with_partitions(table: Table) -> Table:
+    """Adds the columns that Spark and Hive move into folder names, as in `country=DE/part-0.parquet`."""
+    folders = dict(re.findall(r"([^/=]+)=([^/]*)(?=/)", table.name))
+    constants = {key: unquote(value) for key, value in folders.items() if key not in table.names}
+    if not constants or not table.has_names:
+        return table
+    own, load_own = len(table.names), table.loader
+    values = [pa.scalar(None if value == HIVE_NULL else value, pa.string()) for value in constants.values()]
+
+    def load(columns: list[int]) -> Loaded:
+        stored = [column for column in columns if column < own] or [0]
+        arrays, where = load_own(stored)
+        return [
+            arrays[stored.index(n)]
+            if n < own
+            else pa.chunked_array([pa.repeat(values[n - own], len(arrays[0]))])
+            for n in columns
+        ], where
+
+    table.names, table.loader = [*table.names, *constants], load
+    return table

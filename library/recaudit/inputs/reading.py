@@ -1,0 +1,76 @@
+"""The state of reading one role: its options, its scratch files, and the account of what was done."""
+
+import errno
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from recaudit.errors import InputError
+from recaudit.inputs.options import ReadOptions, Role
+
+MACHINE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENOENT}
+
+
+@dataclass
+class Reading:
+    role: Role
+    options: ReadOptions
+    scratch: Path
+    files: list[dict[str, Any]] = field(default_factory=list)
+    dropped: Counter[str] = field(default_factory=Counter)
+    warnings: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Counts by code and message. Messages quote no data, as reports outlive the users in them."""
+
+    @property
+    def side(self) -> str:
+        return "user" if self.role.startswith("user") else "item"
+
+    def option(self, name: str) -> str:
+        return f"options.read.{self.role}.{name}"
+
+    def new_path(self) -> Path:
+        with tempfile.NamedTemporaryFile(dir=self.scratch, delete=False) as file:
+            return Path(file.name)
+
+    def warn(self, code: str, count: float, message: str) -> None:
+        if count:
+            self.warnings[code, message] += int(count)
+
+    def drop(self, reason: str, rows: float, message: str | None = None) -> None:
+        """Accounts for rows that were read and not kept. With a `message`, `reason` is a warning's code too."""
+        if rows:
+            self.dropped[reason] += int(rows)
+        if message:
+            self.warn(reason, rows, message)
+
+    def account(self) -> dict[str, Any]:
+        rows = sum(file.get("rows", 0) for file in self.files)
+        kept = rows - self.dropped.total()
+        return {"files": self.files, "rows": rows, "rows_kept": kept, "rows_dropped": dict(self.dropped)}
+
+
+@contextmanager
+def parsing(name: str, form: str) -> Iterator[None]:
+    """Names the file for a parser's errors, which on damaged bytes are of every type."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        if getattr(error, "errno", None) in MACHINE_FAULTS:
+            raise
+        cause = "".join(filter(str.isprintable, str(error)[:300])) or type(error).__name__
+        raise InputError(
+            "unreadable_file", f"{name} cannot be read as {form}; it may be cut short or damaged: {cause}"
+        ) from None
+
+
+def quoted(values: Iterable[Any], most: int = 5) -> str:
+    """A few values for a message."""
+    shown = [repr(str(value)[:80]) for value in islice(values, most + 1)]
+    return ", ".join(shown[:most] + ["…"] * (len(shown) > most))

@@ -1,0 +1,102 @@
+"""Reads each role on its own, before any is compared with another."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow.compute as pc
+
+from recaudit.inputs.embeddings import Rows, read_biases, read_embeddings
+from recaudit.inputs.interactions import Interactions, read_interactions
+from recaudit.inputs.labels import Labels, read_items, read_users
+from recaudit.inputs.lists import Lists, read_lists
+from recaudit.inputs.options import ROLES, ReadOptions, Role
+from recaudit.inputs.reading import Reading
+from recaudit.inputs.row_ids import RowIds, read_id_list
+from recaudit.inputs.snapshot import WordVectors
+from recaudit.inputs.sources import Sources
+from recaudit.inputs.words import read_word_vectors
+from recaudit.limits import check_limit
+from recaudit.options import Options
+from recaudit.report.schema import ReportWarning
+
+
+@dataclass
+class Inputs:
+    readings: dict[Role, Reading]
+    row_ids: RowIds = field(default_factory=lambda: RowIds({}, []))
+    users: Labels | None = None
+    items: Labels | None = None
+    item_embeddings: Rows | None = None
+    user_embeddings: Rows | None = None
+    item_biases: Rows | None = None
+    recommendations: Lists | None = None
+    ratings: Interactions | None = None
+    holdout: Interactions | None = None
+    word_vectors: WordVectors | None = None
+
+    def accounts(self) -> dict[str, Any]:
+        return {role: reading.account() for role, reading in self.readings.items()}
+
+    def warnings(self) -> list[ReportWarning]:
+        return [
+            ReportWarning(code=code, message=message, count=count)
+            for reading in self.readings.values()
+            for (code, message), count in reading.warnings.items()
+        ]
+
+
+@contextmanager
+def read_inputs(sources: Sources, options: Options) -> Iterator[Inputs]:
+    """Small inputs go first, so that their faults show at once. Unpacked files last until the block ends."""
+    with TemporaryDirectory(prefix="recaudit-") as scratch:
+        readings = {
+            role: Reading(role, options.read.get(role, ReadOptions()), Path(scratch))
+            for role in ROLES
+            if role in sources
+        }
+        read = Inputs(readings)
+        if "users" in sources:
+            read.users = _read_grouped_users(sources, readings["users"], options)
+        if "items" in sources:
+            read.items = read_items(sources["items"], readings["items"], options.item_attributes)
+        for role in ("user_ids", "item_ids"):
+            if role in sources:
+                read.row_ids.given[readings[role].side] = read_id_list(sources[role], readings[role])
+        for role in ("item_embeddings", "user_embeddings"):
+            if role in sources:
+                listed = read.row_ids.given.get(readings[role].side)
+                setattr(read, role, read_embeddings(sources[role], readings[role], listed))
+        if "item_biases" in sources:
+            read.item_biases = read_biases(sources["item_biases"], readings["item_biases"])
+        if "recommendations" in sources:
+            read.recommendations = read_lists(sources["recommendations"], readings["recommendations"])
+        if "word_vectors" in sources:
+            read.word_vectors = read_word_vectors(sources["word_vectors"], readings["word_vectors"])
+        for role in ("holdout", "ratings"):
+            if role in sources:
+                setattr(
+                    read,
+                    role,
+                    read_interactions(sources[role], readings[role], read.row_ids, options.feedback),
+                )
+        yield read
+
+
+def _read_grouped_users(sources: Sources, reading: Reading, options: Options) -> Labels:
+    parts = [part for entry in options.group_by for part in (entry if isinstance(entry, list) else [entry])]
+    users = read_users(
+        sources["users"], reading, {part if isinstance(part, str) else part.column for part in parts}
+    )
+    for name in dict.fromkeys(part for part in parts if isinstance(part, str) and part in users.single):
+        labels = users.single[name]["value"].unique()
+        check_limit("max_groups", len(labels), f"The number of groups by {name}")
+        reading.warn(
+            "labels_differ_in_case",
+            len(labels) - pc.count_distinct(pc.utf8_lower(labels)).as_py(),
+            f"Some labels of {name} differ only in case. They were kept as different groups.",
+        )
+    return users

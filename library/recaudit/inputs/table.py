@@ -1,0 +1,145 @@
+"""One file as a table: finding our columns in it, loading only those, and naming a place for a message."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from recaudit.errors import InputError
+from recaudit.inputs.columns import SPELLINGS, UNNAMED_INDEX, plain
+from recaudit.inputs.reading import Reading, quoted
+
+Loaded = tuple[list[pa.ChunkedArray], Callable[[int], str]]
+"""The columns asked for, and a function that says where in the file a row of them stands."""
+
+
+def by_row(row: int) -> str:
+    return f"row {row + 1}"
+
+
+@dataclass
+class Table:
+    """Columns are known by their position, as files repeat and omit names."""
+
+    name: str
+    reading: Reading
+    names: list[str]
+    loader: Callable[[list[int]], Loaded]
+    facts: dict[str, Any]
+    """How the file was read, for the report."""
+    has_names: bool = True
+    peek: Callable[[int], pa.Array | pa.ChunkedArray] = pa.nulls
+    """The first values of a column. Only tables with no names need it."""
+    data: dict[int, pa.ChunkedArray] = field(default_factory=dict)
+    rows: int = 0
+    where: Callable[[int], str] = by_row
+
+    def __post_init__(self) -> None:
+        self.facts.update(columns={}, rows=0)
+        self.reading.files.append(self.facts)
+        given = self.reading.options.names
+        if given and not self.has_names:
+            if len(given) != len(self.names):
+                raise InputError(
+                    "column_count",
+                    f"{self.name} has {len(self.names)} columns, but {self.reading.option('names')} has {len(given)}.",
+                )
+            self.names, self.has_names = list(given), True
+
+    def assume(self, names: Sequence[str] | None) -> None:
+        """Gives a file with no header its role's usual columns. With no usual ones, it is refused."""
+        if self.has_names:
+            return
+        if names is None or len(names) < len(self.names):
+            raise InputError(
+                "missing_header",
+                f"{self.name} has no header that names its {len(self.names)} columns. "
+                f"Add one, or list them in {self.reading.option('names')}.",
+            )
+        self.names = list(names[: len(self.names)])
+        self.reading.warn(
+            "assumed_columns",
+            len(self.names) if len(self.names) > 1 else 0,
+            f"With no header, the columns of {self.reading.role} were taken as {', '.join(self.names)}. "
+            f"If that is wrong, set {self.reading.option('names')}.",
+        )
+
+    def find(self, ours: str, *also: str) -> int | None:
+        """The column for `ours`: the one in the options, else by its spellings, else by those of `also`."""
+        told: dict[Any, str | None] = dict(self.reading.options.columns)
+        if ours in told:
+            theirs = told[ours]
+            return None if theirs is None else self.use(ours, self._told(ours, theirs))
+        taken = {plain(name) for name in told.values() if name}
+        used = set(self.facts["columns"].values())
+        free = {n: plain(name) for n, name in enumerate(self.names) if name not in used}
+        for tier in (tier for column in (ours, *also) for tier in SPELLINGS[column]):
+            spellings = set(tier.split()) - taken
+            if matches := [column for column, name in free.items() if name in spellings]:
+                return self.use(ours, self._only(ours, matches))
+        return None
+
+    def require(self, ours: str, *also: str) -> int:
+        found = self.find(ours, *also)
+        if found is None:
+            raise self.missing(ours)
+        return found
+
+    def index_column(self) -> int | None:
+        """The column in which pandas saved an index that had no name."""
+        unnamed = [
+            n for n, name in enumerate(self.names) if UNNAMED_INDEX.fullmatch(name) and (name or not n)
+        ]
+        return unnamed[-1] if unnamed and len(self.names) > 1 else None
+
+    def named(self, name: str) -> list[int]:
+        exact = [column for column, theirs in enumerate(self.names) if theirs == name]
+        return exact or [column for column, theirs in enumerate(self.names) if plain(theirs) == plain(name)]
+
+    def others(self, *chosen: int | None) -> list[int]:
+        """The named columns besides those chosen."""
+        return [
+            n for n, name in enumerate(self.names) if n not in chosen and not UNNAMED_INDEX.fullmatch(name)
+        ]
+
+    def use(self, ours: str, column: int) -> int:
+        self.facts["columns"][ours] = self.names[column]
+        return column
+
+    def load(self, *columns: int | None) -> None:
+        wanted = list(dict.fromkeys(column for column in columns if column is not None))
+        arrays, self.where = self.loader(wanted)
+        self.data, self.rows = dict(zip(wanted, arrays, strict=True)), len(arrays[0])
+        self.facts["rows"] += self.rows
+
+    def missing(self, ours: str) -> InputError:
+        return InputError(
+            "missing_column",
+            f"{self.name} has no {ours} column; its columns are {quoted(self.names, 20)}. "
+            f'Name it in {self.reading.option("columns")}, as in {{"{ours}": "its name"}}, or, if the file '
+            f"has no header, list its columns in {self.reading.option('names')}.",
+        )
+
+    def fault(self, code: str, column: int, row: int, cause: str) -> InputError:
+        return InputError(
+            code, f"{self.name}, {self.where(int(row))}, column {self.names[column]!r}: {cause}"
+        )
+
+    def _told(self, ours: str, theirs: str) -> int:
+        if matches := self.named(theirs):
+            return self._only(ours, matches)
+        raise InputError(
+            "missing_column",
+            f"{self.name} has no column {theirs!r}, which {self.reading.option('columns')} gives for {ours}; "
+            f"its columns are {quoted(self.names, 20)}.",
+        )
+
+    def _only(self, ours: str, matches: list[int]) -> int:
+        if len(matches) > 1:
+            raise InputError(
+                "ambiguous_column",
+                f"{self.name}: any of the columns {quoted(self.names[n] for n in matches)} could be {ours}. "
+                f"Choose one in {self.reading.option('columns')}, or rename the others.",
+            )
+        return matches[0]
