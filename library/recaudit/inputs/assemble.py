@@ -36,7 +36,7 @@ def read_snapshot(sources: Sources, options: Options, k: int) -> Snapshot:
     try:
         digests = iter([hashing.submit(source.digest) for source in files])
         with read_inputs(sources, options) as read:
-            snapshot = _assemble(read, options, k)
+            snapshot = assemble(read, options, k)
         provenance = {
             str(role): [{"name": part.name, "sha256": next(digests).result()} for part in parts]
             for role, parts in sources.items()
@@ -47,7 +47,7 @@ def read_snapshot(sources: Sources, options: Options, k: int) -> Snapshot:
     return replace(snapshot, provenance=provenance)
 
 
-def _assemble(read: Inputs, options: Options, k: int) -> Snapshot:
+def assemble(read: Inputs, options: Options, k: int) -> Snapshot:
     notes, matches = Notes(), Matches(options.on_id_mismatch == "refuse")
     users, items = _ids_by_role(read)
     user_side, item_side = _embeddings(read, users, items, options)
@@ -65,6 +65,12 @@ def _assemble(read: Inputs, options: Options, k: int) -> Snapshot:
     item_ids = union(items.values()).sort()
     catalog = _catalog(read.items, items, item_ids)
     explicit = read.ratings is not None and (options.feedback or read.ratings.kind) in ("explicit", "rating")
+    if explicit and read.ratings and read.ratings.kind == "none":
+        raise InputError(
+            "missing_column",
+            f"options.feedback is explicit, but {read.readings['ratings'].files[0]['name']} has no rating "
+            "column. Name it in options.read.ratings.columns.",
+        )
     ratings = holdout = user_vectors = None
     if read.ratings:
         ratings = interaction_matrix(read.ratings, user_ids, item_ids, explicit, read.readings["ratings"])
@@ -79,7 +85,11 @@ def _assemble(read: Inputs, options: Options, k: int) -> Snapshot:
     if user_side:
         aligned = user_side.aligned(user_ids)[0]
         user_vectors = aligned if aligned.values.ndim == 3 else Vectors(aligned.rows, aligned.values[:, None])
-    listed = lists and list_matrix(lists, user_ids, item_ids, catalog, k, read.readings["recommendations"])
+    listed = (
+        list_matrix(lists, user_ids, item_ids, catalog, k, read.readings["recommendations"])
+        if lists
+        else None
+    )
     item_labels, user_labels = read.items or Labels(), read.users or Labels()
     snapshot = Snapshot(
         user_ids=as_index(user_ids),
@@ -159,24 +169,22 @@ def _embeddings(
 
 def _check_row_numbers(read: Inputs, options: Options) -> None:
     """Row numbers would "match" most small integer ids and align none, so they must be asked for."""
-    if options.row_number_ids:
-        return
-    for name, side in read.row_ids.numbered:
-        embeddings = read.user_embeddings if side == "user" else read.item_embeddings
-        tables = [
-            role
-            for role in ("ratings", "holdout", "recommendations", f"{side}s")
-            if any("columns" in file for file in getattr(read.readings.get(role), "files", ()))
-        ]
-        if (
-            tables
-            or (embeddings and embeddings.ids is not None)
-            or (side == "item" and read.item_biases and read.item_biases.ids is not None)
-        ):
+    sizes: dict[str, tuple[str, int]] = {}
+    for name, side, size in () if options.row_number_ids else read.row_ids.numbered:
+        if read.has_ids():
             raise InputError(
                 "missing_ids",
-                f"{name} has no {side} ids, and its row numbers need not be the ids of the other inputs. Send {side}_ids "
-                "with one id a line in the order of the rows or, if row 0 is id 0 and so on, set options.row_number_ids.",
+                f"{name} has no {side} ids, and its row numbers need not be the ids of the other inputs. "
+                f"Send {side}_ids with one id a line in the order of the rows or, if row 0 is id 0 and so "
+                "on, set options.row_number_ids.",
+            )
+        other, other_size = sizes.setdefault(side, (name, size))
+        if size != other_size:
+            raise InputError(
+                "id_count",
+                f"{other} has {other_size:,} {side}s but {name} has {size:,}. Are the files swapped, is the "
+                "matrix transposed, or is a row padding? If their numbers do "
+                "agree, set options.row_number_ids.",
             )
 
 
@@ -197,16 +205,14 @@ def _compare(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Matches,
         unembedded, _ = beyond(side, ("ratings",), (f"{side}_embeddings",))
         notes.warn(f"{side}s_without_vectors", unembedded, f"Some {side}s in the ratings have no vector.")
     outside, _ = beyond("item", ("ratings",), ("items",))
-    notes.warn(
-        "rated_items_outside_catalog", outside, "Some rated items are not in items, so they are never listed."
-    )
+    notes.warn("rated_items_outside_catalog", outside, "Some rated items are not in the items table.")
     outside, unembedded = beyond("item", ("item_embeddings",), ("items",))
     notes.warn(
         "vectors_outside_catalog",
         outside,
-        "Some items with a vector are not in items, so they are never listed.",
+        "Some items with a vector are not in the items table.",
     )
-    notes.warn("catalog_items_without_vectors", unembedded, "Some items in items have no vector.")
+    notes.warn("catalog_items_without_vectors", unembedded, "Some rows of the items table have no vector.")
     beyond("item", ("recommendations",), ("items",) if "items" in items else ("ratings", "item_embeddings"))
     beyond("user", ("recommendations",), ("ratings",) if "ratings" in users else ("user_embeddings",))
     beyond("user", ("holdout",), ("ratings", "recommendations", "user_embeddings"))
@@ -215,13 +221,15 @@ def _compare(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Matches,
         notes.warn(
             "unknown_holdout_items",
             unknown,
-            "Some held-out items are in no other input, so no list can hit them.",
+            "Some held-out items are in no other input.",
         )
     unlabelled, unused = beyond(
         "user", ("ratings", "holdout", "recommendations", "user_embeddings"), ("users",)
     )
-    notes.warn("users_without_labels", unlabelled, "Some users are not in users, so their labels are blank.")
-    notes.warn("users_without_data", unused, "Users who appear only in users were not counted.")
+    notes.warn(
+        "users_without_labels", unlabelled, "Some users are not in the users table and have no labels."
+    )
+    notes.warn("users_without_data", unused, "Users who appear only in the users table were not counted.")
     for side, labels in (("user", read.users), ("item", read.items)):
         tables = [union(parts) for parts in labels.tables.values()] if labels else []
         for number, ids in enumerate(tables[1:], 2):
@@ -238,7 +246,7 @@ def _catalog(labels: Labels | None, items: IdsByRole, item_ids: pa.Array) -> Boo
         catalog = positions(item_ids, _of(items, "ratings", "item_embeddings")) >= 0
     else:
         catalog = np.ones(len(item_ids), bool)
-    if not catalog.any():
+    if not catalog.any() and items:
         raise InputError(
             "empty_catalog", "No row of items is eligible." if labels else "Every list is empty."
         )

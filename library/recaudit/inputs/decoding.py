@@ -46,7 +46,8 @@ def as_utf8(file: File, reading: Reading) -> tuple[Path, str]:
         raise InputError(
             "unknown_format",
             f"{file.name} is not Parquet, xlsx, .npy, .npz, safetensors, gzip or zip, nor text in UTF-8, "
-            f"UTF-16 or cp1252. Export it as one of those or, if it is text, set {reading.option('encoding')}.",
+            "UTF-16 or cp1252. Export it as one of those or, if it is text, "
+            f"set {reading.option('encoding')}.",
         )
     return path, encoding.replace("_", "-")
 

@@ -33,6 +33,8 @@ def delimited_table(
     name: str, path: Path, reading: Reading, facts: dict[str, Any], separator: str | None
 ) -> Table:
     lines = _first_lines(path)
+    if not "".join(lines).strip():
+        raise InputError("empty_input", f"{name} has no rows.")
     with parsing(name, "a text table"):
         layout = find_layout(lines, reading, separator)
     reading.warn("title_rows", layout.title_rows, f"Rows above the table in {reading.role} were skipped.")
@@ -115,11 +117,7 @@ class _Text:
         """Copies the file line for line if it separates its fields in a way that pyarrow does not take."""
         separator, is_long = self.separator, len(self.separator.encode()) > 1
         is_unquoted = is_long or (separator == " " and not quotes_fields(self.sample))
-        # A space between the separator and the first quote of a line, as in: 1, "Up, Up and Away".
-        is_padded = any(
-            line.partition('"')[0].endswith(f"{separator} ") for line in self.sample if '"' in line
-        )
-        if not (is_unquoted or is_padded or separator == " "):
+        if not (is_unquoted or separator == " " or _pads_quotes(self.sample, separator)):
             return
         source, self.path = self.path, self.reading.new_path()
         with (
@@ -151,7 +149,8 @@ class _Text:
                 if self.layout.separator not in ("\t", NO_SEPARATOR):
                     raise InputError(
                         "unclosed_quote",
-                        f"{self.name}, line {skipped + line + 1}: a quoted value is not closed where its field "
+                        f"{self.name}, line {skipped + line + 1}: a quoted value is "
+                        "not closed where its field "
                         'ends. Close it, and write a quote inside a value as "".',
                     ) from None
                 self.has_quotes = False
@@ -207,17 +206,21 @@ class _Text:
             if len(cells) != self.layout.width and "".join(cells).strip() and not REMARK.match(text):
                 raise InputError(
                     "ragged_row",
-                    f"{self.name}, line {line} has {len(cells)} fields where the table has {self.layout.width}: "
+                    f"{self.name}, line {line} has {len(cells)} fields where the "
+                    f"table has {self.layout.width}: "
                     f"{quoted([text])}. The file may be cut short, or a value may hold the separator "
-                    f"{self.layout.separator!r} without quotes. To use another, set {self.reading.option('separator')}.",
+                    f"{self.layout.separator!r} without quotes. To use another, set "
+                    f"{self.reading.option('separator')}.",
                 )
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row below the header with its line number. It is slow, and only serves messages."""
         with _open(self.path) as file:
             skipped = sum(1 for _ in islice(file, self.layout.skipped_lines))
-            quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
-            reader, line = csv.reader(file, delimiter=self.separator, quoting=quoting), 0
+            reader, line = (
+                csv.reader(file, delimiter=self.separator, quotechar='"' if self.has_quotes else None),
+                0,
+            )
             for cells in reader:
                 yield skipped + line + 1, cells
                 line = reader.line_num
@@ -251,6 +254,16 @@ class _Text:
         dropped = np.sort(np.concatenate([blank, repeated, totals]))
         self.facts["rows"] += len(dropped)
         return dropped
+
+
+def _pads_quotes(lines: list[str], separator: str) -> bool:
+    """Whether a space stands between a separator and an opening quote, as in: 1, "Up, Up and Away"."""
+
+    def cells(skip: bool) -> list[str]:
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=skip)
+        return [cell.strip() for row in rows for cell in row]
+
+    return cells(True) != cells(False)
 
 
 def _rows_where(mask: pa.ChunkedArray) -> Ints:

@@ -84,7 +84,8 @@ def _appended(parts: list[Rows], reading: Reading) -> Rows:
             raise InputError(
                 "parts_differ",
                 f"{first.name} and {part.name} cannot both be parts of {reading.role}: their shapes are "
-                f"{first.values.shape} and {part.values.shape}, and they must agree in dimensions, ids and biases.",
+                f"{first.values.shape} and {part.values.shape}, and they must "
+                "agree in dimensions, ids and biases.",
             )
     return Rows(
         f"{first.name} (with {len(rest)} more)",
@@ -176,7 +177,8 @@ def _id_column(table: Table) -> int | None:
     if column is None and table.find(f"{other}_id") is not None:
         raise InputError(
             "swapped_inputs",
-            f"{table.name} came as {table.reading.role} but has {other} ids and no {side} ids. Are the files swapped?",
+            f"{table.name} came as {table.reading.role} but has {other} ids and no "
+            f"{side} ids. Are the files swapped?",
         )
     return column
 

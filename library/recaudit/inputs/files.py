@@ -53,7 +53,7 @@ def refuse_pickle(name: str) -> InputError:
 
 
 def choose_members(names: list[str], role: str, select: str | None = None) -> list[str]:
-    """The data files of a zip or folder, in order: those selected, else those named for the role, else all."""
+    """The data files of a zip or folder: those selected, else those named for the role, else all."""
     steps = {name: PurePosixPath(name).parts for name in names}
     # Spark marks its own files with _ or a dot, but a partition such as _day=1 holds data.
     names = [name for name in names if not any(re.match(r"\.(?!$)|_[^=]*$", step) for step in steps[name])]

@@ -117,7 +117,7 @@ def encode_ids(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
 
 
 def _small_integers(values: pa.ChunkedArray) -> Ints | None:
-    """The ids as integers, if that loses nothing and they can index a table, which is quicker than hashing."""
+    """The ids as integers, if that loses nothing and they can index a table, which beats hashing."""
     if values.null_count or not (is_text(values) or pa.types.is_integer(values.type)):
         return None
     numbers, start = np.empty(len(values), np.int32), 0

@@ -1,6 +1,6 @@
 """Reads `ratings` and `holdout`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class Interactions:
     """What the values are: `rating`, `weight`, or `none` when they are all 1."""
     clocks: list[tuple[Table, int, int]] = field(default_factory=list)
     """Each table that has timestamps, with their column and the number of its first row here."""
+    is_matrix: bool = False
 
 
 def read_interactions(
@@ -47,10 +48,11 @@ def read_interactions(
     if len(kinds) > 1 and reading.role == "ratings":
         raise InputError(
             "parts_differ",
-            f"The parts of ratings must have the same rating or weight column, but {quoted(kinds.values())} differ.",
+            "The parts of ratings must have the same rating or weight column, "
+            f"but {quoted(kinds.values())} differ.",
         )
     starts = np.cumsum([0, *(len(part.values) for part in parts)])
-    whole = Interactions(
+    return Interactions(
         joined([part.users for part in parts]),
         joined([part.items for part in parts]),
         np.concatenate([part.values for part in parts]) if len(parts) > 1 else parts[0].values,
@@ -60,14 +62,8 @@ def read_interactions(
             for part, start in zip(parts, starts, strict=False)
             for table, column, _ in part.clocks
         ],
+        all(part.is_matrix for part in parts),
     )
-    if feedback == "explicit" and whole.kind == "none" and reading.role == "ratings":
-        raise InputError(
-            "missing_column",
-            f"options.feedback is explicit, but {reading.files[0]['name']} has no rating column. "
-            f"Name it in {reading.option('columns')}.",
-        )
-    return whole
 
 
 def _read_part(part: Part, reading: Reading, row_ids: RowIds, feedback: str | None) -> Interactions:
@@ -92,7 +88,7 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds, feedback: str | No
         f"Rows of {reading.role} with a count or weight of 0 or less are no interaction and were left out."
     )
     reading.drop("zero_weights", len(read.values) - len(keep), message)
-    return Interactions(read.users.take(keep), read.items.take(keep), read.values[keep], read.kind)
+    return replace(read, users=read.users.take(keep), items=read.items.take(keep), values=read.values[keep])
 
 
 def _of_table(table: Table, feedback: str | None) -> Interactions:
@@ -108,7 +104,8 @@ def _of_table(table: Table, feedback: str | None) -> Interactions:
             "assumed_implicit",
             bool(unused),
             f"No column of ratings is named as a rating, so each row counts as a like. If one of "
-            f"{quoted(sorted(table.names[n] for n in unused))} is the rating, name it in {reading.option('columns')}.",
+            f"{quoted(sorted(table.names[n] for n in unused))} is the rating, name "
+            f"it in {reading.option('columns')}.",
         )
     users = read_ids(table, user)
     if value is None and holds_lists(table.data[item]):
@@ -131,7 +128,10 @@ def _of_table(table: Table, feedback: str | None) -> Interactions:
         )
     values = read_numbers(table, value)
     if not table.has_names and len(values) and values.min() > TIMESTAMP_SIZE:
-        cause = f"with no header this column is the rating, but it holds timestamps. Set {reading.option('names')}."
+        cause = (
+            "with no header this column is the rating, but it holds "
+            f"timestamps. Set {reading.option('names')}."
+        )
         raise table.fault("missing_header", value, 0, cause)
     pa.default_memory_pool().release_unused()
     return Interactions(users, items, values, kind, [] if time is None else [(table, time, 0)])
@@ -180,6 +180,7 @@ def _of_matrix(
     reading.warn(
         "assumed_implicit",
         feedback is None and reading.role == "ratings" and bool((values != 1).any()),
-        "The values of the ratings matrix were read as counts. If they are ratings, set options.feedback to explicit.",
+        "The values of the ratings matrix were read as counts. If they are "
+        "ratings, set options.feedback to explicit.",
     )
-    return Interactions(users, items, values, "weight")
+    return Interactions(users, items, values, "weight", is_matrix=True)

@@ -44,7 +44,7 @@ MOVIELENS_COLUMNS = {
 @dataclass
 class Labels:
     tables: dict[frozenset[str], list[pa.Array]] = field(default_factory=lambda: defaultdict(list))
-    """The ids of each file, by the columns that it has: files with the same columns are parts of one table."""
+    """The ids of each file, by its columns: files with the same columns are parts of one table."""
     statements: dict[str, list[pa.Table]] = field(default_factory=lambda: defaultdict(list))
     single: dict[str, pa.Table] = field(default_factory=dict)
     """Columns settled to one value an id."""
@@ -236,7 +236,8 @@ def _settle(labels: Labels, columns: list[str], must_agree: Collection[str], rea
                 first = conflicts.slice(0, 1).to_pylist()[0]
                 raise InputError(
                     "conflicting_values",
-                    f"{', '.join(file['name'] for file in reading.files[:3])}: the id {first['id']!r} has both "
+                    f"{', '.join(file['name'] for file in reading.files[:3])}: "
+                    f"the id {first['id']!r} has both "
                     f"{first['value_min']!r} and {first['value_max']!r} as its {column}. Keep one row an id.",
                 )
             message = (

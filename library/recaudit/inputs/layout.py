@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from recaudit.inputs.columns import count_known
+from recaudit.inputs.columns import count_known, plain
+from recaudit.inputs.options import ReadOptions
 from recaudit.inputs.reading import Reading
 
 NO_SEPARATOR = "\x1f"
@@ -95,7 +96,7 @@ def _filled(row: Row) -> int:
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, float]:
-    """The commonest number of cells, with its share of the rows. Titles come first, so later rows win ties."""
+    """The commonest number of cells, with its share of the rows. Titles come first, so they lose ties."""
     widths = Counter(len(row.cells) for row in reversed(rows))
     width, count = widths.most_common(1)[0] if rows else (1, 0)
     return width, count / max(len(rows), 1)
@@ -108,7 +109,7 @@ def _named_header(rows: list[Row], separator: str, reading: Reading) -> tuple[tu
     for position, row in enumerate(rows[:MOST_TITLE_ROWS]):
         width, below = len(row.cells), rows[position + 1 :]
         has_values = any(map(FRACTION.fullmatch, row.cells))
-        if not has_values and (known := count_known(row.cells, reading.options)):
+        if not has_values and (known := _names_in(row.cells, reading.options)):
             fits = 2 * sum(len(other.cells) == width for other in below) >= len(below)
             is_table = fits and width > 1
             # Titles are full of spaces, and any line is a table of one column.
@@ -121,6 +122,15 @@ def _named_header(rows: list[Row], separator: str, reading: Reading) -> tuple[tu
         return None
     score, position = max(found)
     return score, -position
+
+
+def _names_in(cells: list[str], options: ReadOptions) -> int:
+    """How many known columns the row names, or 0 if it is more like data, as in: 7, 24, artist."""
+    known = count_known(cells, options)
+    if options.names:
+        return known if 2 * known > len(cells) else 0
+    has_id = count_known(cells[:1], options) or any(plain(cell).endswith("id") for cell in cells)
+    return known if has_id or not any(map(str.isdigit, cells)) else 0
 
 
 def _is_alone(rows: list[Row]) -> bool:

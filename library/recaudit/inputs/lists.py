@@ -63,7 +63,8 @@ def read_lists(sources: list[Source], reading: Reading) -> Lists:
     ):
         raise InputError(
             "duplicate_ids",
-            f"{reading.files[0]['name']} has several lists for the users {repeated_ids(heads)}. Send one list a user "
+            f"{reading.files[0]['name']} has several lists for the users "
+            f"{repeated_ids(heads)}. Send one list a user "
             f"or, if each row is one item, a rank or a score column ({reading.option('columns')}).",
         )
     return lists
@@ -173,7 +174,8 @@ def list_matrix(
     reading.warn(
         "tied_ranks",
         (same_place & ~twice[1:] & (slot[:-1] < k)).sum(),
-        f"Items with the same {lists.kind} in one list were ordered by id. Check that each user has one list.",
+        f"Items with the same {lists.kind} in one list were ordered by id. "
+        "Check that each user has one list.",
     )
     shown = (slot < k) & ~twice
     reading.drop("past_k", (slot >= k).sum())

@@ -34,9 +34,12 @@ class Matches:
         if 2 * matched < smaller and self.refuse:
             raise InputError(
                 "id_mismatch",
-                f"Only {matched:,} of {smaller:,} {side} ids ({100 * matched // smaller}%) match between {first} "
-                f"({quoted(_unmatched(ours, theirs), 3)}) and {second} ({quoted(_unmatched(theirs, ours), 3)}). Export the "
-                "same ids in both, or set options.on_id_mismatch to intersect to go on with those that match.",
+                f"Only {matched:,} of {smaller:,} {side} ids "
+                f"({100 * matched // smaller}%) match between {first} "
+                f"({quoted(_unmatched(ours, theirs), 3)}) and {second} "
+                f"({quoted(_unmatched(theirs, ours), 3)}). Export the "
+                "same ids in both, or set options.on_id_mismatch to intersect "
+                "to go on with those that match.",
             )
         return matched
 
@@ -53,7 +56,8 @@ def check_counts_not_swapped(user_rows: int, item_rows: int, users: int, items: 
     if users != items and (user_rows, item_rows) == (items, users):
         raise InputError(
             "swapped_inputs",
-            f"There are {users:,} users and {items:,} items, but {user_rows:,} user vectors and {item_rows:,} item vectors. {SWAPPED}",
+            f"There are {users:,} users and {items:,} items, but {user_rows:,} user vectors "
+            f"and {item_rows:,} item vectors. {SWAPPED}",
         )
 
 
@@ -70,7 +74,8 @@ def check_ids_not_swapped(user_rows: pa.Array, item_rows: pa.Array, users: pa.Ar
         raise InputError(
             "swapped_inputs",
             f"The ids of the {len(user_rows):,} user vectors fit the {len(items):,} items, and those of the "
-            f"{len(item_rows):,} item vectors fit the {len(users):,} users. {SWAPPED} If not, set options.on_id_mismatch to intersect.",
+            f"{len(item_rows):,} item vectors fit the {len(users):,} users. {SWAPPED} If not, "
+            "set options.on_id_mismatch to intersect.",
         )
 
 
@@ -99,7 +104,8 @@ def check_vectors_fit_ratings(snapshot: Snapshot, cosine: bool, notes: Notes) ->
         notes.warn(
             "scores_at_chance",
             len(chosen),
-            f"Users score their own rated items no higher than chance: above other users' items {wins.mean():.0%} of "
+            "Users score their own rated items no higher than chance: above other "
+            f"users' items {wins.mean():.0%} of "
             "the time, where chance is 50%. Check that the ids are in the order of the vectors' rows.",
         )
 

@@ -77,9 +77,9 @@ def _sorted_cells(rows: Interactions, users: pa.Array, items: pa.Array, item_bit
 def _sums(group: Ints, values: Floats) -> Floats:
     """Added in ascending order, so that the order of the rows cannot change the rounding."""
     if (values == np.rint(values)).all():
-        return np.bincount(group, values)
+        return np.asarray(np.bincount(group, values), np.float64)
     order = np.lexsort((values, group))
-    return np.bincount(group[order], values[order])
+    return np.asarray(np.bincount(group[order], values[order]), np.float64)
 
 
 def _latest(rows: Interactions, numbers: Ints, group: Ints, values: Floats, reading: Reading) -> Floats:
@@ -103,8 +103,10 @@ def _latest(rows: Interactions, numbers: Ints, group: Ints, values: Floats, read
             "ambiguous_time",
             column,
             min(number - first, table.rows - 1),
-            "the date could start with the day or with the month, and that decides which of two ratings is the "
-            f'latest. Write dates as 2024-01-31, or set {reading.option("columns")} to {{"timestamp": null}}.',
+            "the date could start with the day or with the month, and that "
+            "decides which of two ratings is the "
+            "latest. Write dates as 2024-01-31, or set "
+            f'{reading.option("columns")} to {{"timestamp": null}}.',
         )
     means = _sums(group[latest], values[latest]) / np.bincount(group[latest])
     return np.where(differs[starts], means, values[starts])

@@ -27,7 +27,7 @@ HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def parts_of(sources: list[Source], reading: Reading) -> list[Part]:
-    """Unpacked files and objects in memory. Empty files are left out, as Spark writes one for an empty task."""
+    """Unpacked files and objects in memory. Spark writes an empty part for a task with no rows."""
     parts: list[Part] = []
     for source in sources:
         parts += unpack(source.name, source.data, reading) if isinstance(source.data, Path) else [source]

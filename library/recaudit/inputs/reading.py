@@ -42,7 +42,7 @@ class Reading:
             self.warnings[code, message] += int(count)
 
     def drop(self, reason: str, rows: float, message: str | None = None) -> None:
-        """Accounts for rows that were read and not kept. With a `message`, `reason` is a warning's code too."""
+        """Counts rows that were read and not kept. With a `message`, `reason` is a warning's code too."""
         if rows:
             self.dropped[reason] += int(rows)
         if message:

@@ -23,11 +23,15 @@ from recaudit.limits import check_limit
 from recaudit.options import Options
 from recaudit.report.schema import ReportWarning
 
+ID_ROLES: tuple[Role, ...] = ("user_ids", "item_ids")
+EMBEDDING_ROLES: tuple[Role, ...] = ("item_embeddings", "user_embeddings")
+INTERACTION_ROLES: tuple[Role, ...] = ("holdout", "ratings")
+
 
 @dataclass
 class Inputs:
     readings: dict[Role, Reading]
-    row_ids: RowIds = field(default_factory=lambda: RowIds({}, []))
+    row_ids: RowIds = field(default_factory=RowIds)
     users: Labels | None = None
     items: Labels | None = None
     item_embeddings: Rows | None = None
@@ -37,6 +41,16 @@ class Inputs:
     ratings: Interactions | None = None
     holdout: Interactions | None = None
     word_vectors: WordVectors | None = None
+
+    def has_ids(self) -> bool:
+        """Whether any input names its users or items."""
+        tables = (self.users, self.items, self.recommendations, self.row_ids.given)
+        arrays = (self.item_embeddings, self.user_embeddings, self.item_biases)
+        return (
+            any(tables)
+            or any(rows and rows.ids is not None for rows in arrays)
+            or any(rows and not rows.is_matrix for rows in (self.ratings, self.holdout))
+        )
 
     def accounts(self) -> dict[str, Any]:
         return {role: reading.account() for role, reading in self.readings.items()}
@@ -63,10 +77,10 @@ def read_inputs(sources: Sources, options: Options) -> Iterator[Inputs]:
             read.users = _read_grouped_users(sources, readings["users"], options)
         if "items" in sources:
             read.items = read_items(sources["items"], readings["items"], options.item_attributes)
-        for role in ("user_ids", "item_ids"):
+        for role in ID_ROLES:
             if role in sources:
                 read.row_ids.given[readings[role].side] = read_id_list(sources[role], readings[role])
-        for role in ("item_embeddings", "user_embeddings"):
+        for role in EMBEDDING_ROLES:
             if role in sources:
                 listed = read.row_ids.given.get(readings[role].side)
                 setattr(read, role, read_embeddings(sources[role], readings[role], listed))
@@ -76,7 +90,7 @@ def read_inputs(sources: Sources, options: Options) -> Iterator[Inputs]:
             read.recommendations = read_lists(sources["recommendations"], readings["recommendations"])
         if "word_vectors" in sources:
             read.word_vectors = read_word_vectors(sources["word_vectors"], readings["word_vectors"])
-        for role in ("holdout", "ratings"):
+        for role in INTERACTION_ROLES:
             if role in sources:
                 setattr(
                     read,

@@ -1,6 +1,6 @@
 """Gives ids to the rows of arrays and matrices: from `user_ids` and `item_ids`, or by their numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,8 @@ def read_id_list(sources: list[Source], reading: Reading) -> Ids:
         file = reading.files[0]
         raise InputError(
             "invalid_row_numbers",
-            f"{file['name']}, column {file['columns']['row']!r} does not count the rows from 0 or 1 without a gap. "
+            f"{file['name']}, column {file['columns']['row']!r} does not count "
+            "the rows from 0 or 1 without a gap. "
             f'To take the ids in the file\'s order, set {reading.option("columns")} to {{"row": null}}.',
         )
     return ids.take(order)
@@ -74,10 +75,12 @@ def _read_mapping(table: Table, ours: str) -> tuple[Ids, np.ndarray]:
 
 @dataclass
 class RowIds:
-    given: dict[str, Ids]
+    given: dict[str, Ids] = field(default_factory=dict)
     """By side."""
-    numbered: list[tuple[str, str]]
-    """The name and side of each input whose rows were numbered for want of ids."""
+    numbered: list[tuple[str, str, int]] = field(default_factory=list)
+    """The name, side and row count of each input that was numbered for want of ids."""
+    matrix_sides: set[str] = field(default_factory=set)
+    """The sides whose ids a sparse matrix has used."""
 
     def for_matrix(self, name: str, shape: tuple[int, int], rows: Ints, columns: Ints) -> tuple[Ids, Ids]:
         counts = tuple(
@@ -88,16 +91,18 @@ class RowIds:
             hint = " Transpose it: rows are users." if counts == shape[::-1] else ""
             raise InputError(
                 "id_count",
-                f"{name} is {shape[0]:,} × {shape[1]:,}, but the ids are of {counts[0]:,} users and {counts[1]:,} items.{hint}",
+                f"{name} is {shape[0]:,} × {shape[1]:,}, but the ids are of {counts[0]:,} "
+                f"users and {counts[1]:,} items.{hint}",
             )
-        return self._axis(name, "user", rows), self._axis(name, "item", columns)
+        return self._axis(name, "user", shape[0], rows), self._axis(name, "item", shape[1], columns)
 
-    def _axis(self, name: str, side: str, numbers: Ints) -> Ids:
+    def _axis(self, name: str, side: str, size: int, numbers: Ints) -> Ids:
         if side not in self.given:
-            self.numbered.append((name, side))
+            self.numbered.append((name, side, size))
             encoded = pa.array(numbers).dictionary_encode()
             return Ids(np.asarray(encoded.indices), encoded.dictionary.cast(TEXT))
         ids = self.given[side]
+        self.matrix_sides.add(side)
         if len(ids.names) < len(ids):
             raise InputError(
                 "duplicate_ids",

@@ -17,7 +17,7 @@ NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
 ENTRY = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,\s][^,]*""")
 UNREADABLE = {
     r"^([\[{]|\([^()]*,)": "it holds a list of pairs or of lists. Write plain lists, or use Parquet or JSON.",
-    r"[\d'],?\s+\.\.\.,?\s+[-\d']": "the list was printed with ... in place of its middle. Export it in full.",
+    r"[\d'],?\s+\.\.\.,?\s+[-\d']": "the list was printed with ... for its middle. Export it in full.",
 }
 
 

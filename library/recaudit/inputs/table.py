@@ -43,7 +43,8 @@ class Table:
             if len(given) != len(self.names):
                 raise InputError(
                     "column_count",
-                    f"{self.name} has {len(self.names)} columns, but {self.reading.option('names')} has {len(given)}.",
+                    f"{self.name} has {len(self.names)} columns, but "
+                    f"{self.reading.option('names')} has {len(given)}.",
                 )
             self.names, self.has_names = list(given), True
 

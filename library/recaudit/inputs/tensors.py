@@ -114,7 +114,7 @@ def _safetensor(path: Path, name: str) -> NDArray[Any]:
         if opened.get_slice(name).get_dtype() != "BF16":
             return np.asarray(opened.get_tensor(name))
     # NumPy has no bfloat16, which is the upper half of a float32.
-    tensor = dict(safetensors.deserialize(path.read_bytes()))[name]
+    tensor = dict(safetensors.deserialize(path.read_bytes()))[name]  # type: ignore[no-untyped-call]
     return (
         (np.frombuffer(tensor["data"], "<u2").astype(np.uint32) << 16)
         .view(np.float32)

@@ -1,5 +1,7 @@
 """Reads a column as text or as numbers, the same from every format."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,7 +11,7 @@ from recaudit.inputs.table import Table
 
 TEXT = pa.large_string()
 NO_TEXT = pa.scalar(None, TEXT)
-Values = pa.Array | pa.ChunkedArray
+Values: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def _number_pattern(mark: str, thousands: str) -> str:
@@ -119,7 +121,7 @@ def as_numbers(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
     if len(differing) and not (may_group_by_points and "," in str(text[differing[0]])):
         cause = f"could hold a decimal mark or a thousands mark. Set {table.reading.option('decimal')}."
         raise refuse("ambiguous_number", int(differing[0]), cause)
-    return np.append(last, np.nan)[codes]
+    return np.asarray(np.append(last, np.nan)[codes])
 
 
 def _parse(text: pa.Array, mark: str) -> Floats:

@@ -88,7 +88,9 @@ def _of_columns(
         stem = table.names[longest[0]].rstrip("0123456789")
         raise InputError(
             "ambiguous_column",
-            f"{table.name} has numbers in {quoted(table.names[n] for n in others)} beside its numbered columns. "
+            f"{table.name} has numbers in "
+            f"{quoted(table.names[n] for n in others)} beside its numbered "
+            "columns. "
             f'Say which are dimensions in {table.reading.option("columns")}, as in {{"vector": "{stem}*"}}.',
         )
     columns = sorted([*longest, *others]) if others else longest

@@ -30,7 +30,7 @@ class Embeddings:
         rows = positions(self.ids, everyone).astype(np.intp)
         order = np.argsort(rows)
         is_narrow = self.values.dtype.kind == "f" and self.values.dtype.itemsize <= 4
-        values = np.ascontiguousarray(self.values[order], np.float32 if is_narrow else np.float64)
+        values: Floats = np.ascontiguousarray(self.values[order], "f4" if is_narrow else "f8")
         return Vectors(rows[order], values), None if self.biases is None else self.biases[order].astype(
             np.float64
         )
@@ -41,7 +41,8 @@ def in_same_dimensions(users: Rows, items: Rows) -> Rows:
     if users.values.shape[-1] != items.values.shape[-1]:
         raise InputError(
             "dimension_mismatch",
-            f"{users.name} has {users.values.shape[-1]} dimensions but {items.name} has {items.values.shape[-1]}. "
+            f"{users.name} has {users.values.shape[-1]} dimensions but "
+            f"{items.name} has {items.values.shape[-1]}. "
             "Both must come from one model, with a row for each user or item; send biases as item_biases.",
         )
     theirs, ours = users.dimension_names, items.dimension_names
@@ -57,14 +58,15 @@ def identify(
     count = len(rows.values)
     listed = row_ids.given.get(side)
     ids = rows.ids if rows.ids is not None else listed
-    if rows.ids is not None and listed is not None and (positions(rows.ids.names, listed.names) < 0).any():
+    is_spare = rows.ids is not None and side not in row_ids.matrix_sides
+    if is_spare and ids is not None and listed is not None and (positions(ids.names, listed.names) < 0).any():
         raise InputError(
             "conflicting_ids",
-            f"{rows.name} has ids of its own ({quoted(rows.ids.names, 3)}) that are not those in {side}_ids "
+            f"{rows.name} has ids of its own ({quoted(ids.names, 3)}) that are not those in {side}_ids "
             f"({quoted(listed.names, 3)}). Send only one of the two.",
         )
     if ids is None:
-        row_ids.numbered.append((rows.name, side))
+        row_ids.numbered.append((rows.name, side, count))
         ids = Ids(np.arange(count, dtype=np.int32), row_numbers(0, count))
     kept = {None: slice(None), "first": slice(1, None), "last": slice(-1)}[padding]
     values = rows.values[kept]
@@ -117,7 +119,8 @@ def _check_finite(name: str, values: Floats, ids: Ids, code: str) -> None:
     if len(bad):
         raise InputError(
             code,
-            f"{name} has NaN, infinity, a blank or a value beyond {LARGEST_VALUE:.0e} in {len(bad):,} of its rows, "
+            f"{name} has NaN, infinity, a blank or a value beyond "
+            f"{LARGEST_VALUE:.0e} in {len(bad):,} of its rows, "
             f"for the ids {quoted(ids.names.take(ids.codes[bad[:11]]), 10)}.",
         )
 
@@ -152,4 +155,4 @@ def _grouped(name: str, ids: Ids, values: Floats) -> Floats:
     check_limit("max_vectors_per_user", int(sizes.max()), f"The number of vectors a user in {name}")
     order = np.lexsort((values.sum(axis=1), values[:, 0], ids.codes))
     places = np.minimum(np.arange(sizes.max()), sizes[:, None] - 1)
-    return values[order[(np.cumsum(sizes) - sizes)[:, None] + places]]
+    return np.asarray(values[order[(np.cumsum(sizes) - sizes)[:, None] + places]])

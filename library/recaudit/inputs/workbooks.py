@@ -65,7 +65,8 @@ def _choose_sheet(name: str, book: CalamineWorkbook, reading: Reading) -> Calami
     if len(sheets) != 1 or (select and "/" not in name):
         raise InputError(
             "ambiguous_selection",
-            f"{name} has the sheets {quoted(book.sheet_names, 20)}. Choose one with {reading.option('select')}.",
+            f"{name} has the sheets {quoted(book.sheet_names, 20)}. Choose one "
+            f"with {reading.option('select')}.",
         )
     return sheets[0]
 
