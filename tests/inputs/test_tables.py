@@ -324,7 +324,8 @@ def test_recbole_items_and_users_are_read(read):
     snapshot = read(
         {"group_by": ["gender"]},
         recommendations=LISTED,
-        items="item_id:token\tmovie_title:token_seq\tclass:token_seq\n1\tToy Story\tAnimation Children's\n2\tHeat\tAction\n",
+        items="item_id:token\tmovie_title:token_seq\tclass:token_seq\n"
+        "1\tToy Story\tAnimation Children's\n2\tHeat\tAction\n",
         users="user_id:token\tgender:token\nu\tF\n",
     )
     assert snapshot.categories.names == ["Action", "Animation", "Children's"]
