@@ -1,7 +1,7 @@
-"""The second synthetic setting of Guo, Krauth, Jordan and Garg (2021).
+"""The synthetic settings of Guo, Krauth, Jordan and Garg (2021), in which every user has two interests.
 
-Every user has two interests among five topics. A fifth of the users pair one majority topic with a minority
-topic that nobody else likes.
+In the first, interests and items are spread evenly. In the second they gather in five topics, and a fifth of
+the users pair one majority topic with a minority topic that nobody else likes.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ import pandas as pd
 
 from recaudit.arrays import Bools, Floats, Ints, Sparse, unit_rows
 from recaudit.recommenders.explicit_als import fit_explicit_als
+from recaudit.recommenders.least_squares import pair_scores
 
 TOPICS = ("Majority A", "Majority B", "Majority C", "Majority D", "Minority")
 MINORITY_TOPIC = len(TOPICS) - 1
@@ -20,6 +21,8 @@ SIGNED_DIMENSIONS = 20
 VECTOR_NOISE = 0.05
 RATING_NOISE = 0.01
 RATED_SHARE = 0.1
+TOPIC_USERS = 20_000
+UNIFORM_USERS, UNIFORM_ITEMS, UNIFORM_RATINGS = 69_878, 10_677, 10_000_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,20 @@ class TopicWorld:
     ratings: Sparse
 
 
-def topic_world(seed: int = 0, users: int = 20_000, items: int = 500) -> TopicWorld:
+def uniform_world(seed: int = 0, scale: float = 1.0) -> tuple[Floats, Floats, Sparse]:
+    """True user vectors, true item vectors and ratings. At any scale a user rates as many items."""
+    random = np.random.default_rng(seed)
+    users, items = max(round(UNIFORM_USERS * scale), 100), max(round(UNIFORM_ITEMS * scale), 500)
+    user_vectors = unit_rows(random.normal(size=(users, 2, DIMENSIONS)))
+    item_vectors = unit_rows(random.normal(size=(items, DIMENSIONS)))
+    cells = random.choice(users * items, UNIFORM_RATINGS * users // UNIFORM_USERS, replace=False)
+    rated = np.divmod(np.sort(cells), items)
+    values = pair_scores(user_vectors, item_vectors, *rated).max(axis=1)
+    values += random.normal(scale=RATING_NOISE, size=len(values))
+    return user_vectors, item_vectors, Sparse((values, rated), (users, items))
+
+
+def topic_world(seed: int = 0, users: int = TOPIC_USERS, items: int = 500) -> TopicWorld:
     random = np.random.default_rng(seed)
     topics = unit_rows(random.normal(size=(len(TOPICS), DIMENSIONS)))
     topics[:, :SIGNED_DIMENSIONS] = np.abs(topics[:, :SIGNED_DIMENSIONS])
@@ -60,7 +76,7 @@ def single_vector_model(world: TopicWorld, seed: int = 0) -> tuple[Floats, Float
     return users, unit_rows(items)
 
 
-def demo_inputs(seed: int = 0, users: int = 20_000) -> dict[str, Any]:
+def demo_inputs(seed: int = 0, users: int = TOPIC_USERS) -> dict[str, Any]:
     """DataFrames by role, ready for `recaudit.audit`. The users' group is in the column `community`."""
     world = topic_world(seed, users)
     user_vectors, item_vectors = single_vector_model(world, seed)

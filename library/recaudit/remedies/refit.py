@@ -19,6 +19,8 @@ from recaudit.recommenders.export import without_biases
 CLUSTER_ROUNDS = 10
 PENALTY = 1e-3
 """As a share of the mean eigenvalue of VᵀV, so that the scale of the vectors does not matter."""
+FULL_BLEND = 0.4
+"""Further from the user's own vector, lists lose accuracy and mix interests no better."""
 USER_BLOCK = 1024
 
 
@@ -31,7 +33,7 @@ class Interests:
     shares: Floats
 
     def blended(self, strength: float, k: int, seen: Sparse | None, tick: Tick) -> VectorModel:
-        vectors = (1 - strength) * self.own.values + strength * self.fitted
+        vectors = self.own.values + strength * FULL_BLEND * (self.fitted - self.own.values)
         quotas = np.round(k * self.shares).astype(np.int64)
         cutoffs = np.empty(quotas.shape)
         for number in range(quotas.shape[1]):
