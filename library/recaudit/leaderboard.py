@@ -78,6 +78,14 @@ class Leaderboard(Record):
     split: Split | None
     entries: list[Entry]
 
+    def status(self) -> Literal["queued", "running", "succeeded", "failed", "cancelled"]:
+        statuses = {entry.status for entry in self.entries}
+        if statuses & {"queued", "running"}:
+            return "queued" if statuses == {"queued"} else "running"
+        if "failed" in statuses or statuses == {"skipped"}:
+            return "failed"
+        return "cancelled" if "cancelled" in statuses else "succeeded"
+
 
 def plan_leaderboard(
     recommenders: Sequence[Parameters], roles: Collection[str], options: Options, split: bool = True
@@ -88,6 +96,10 @@ def plan_leaderboard(
     if "recommender" in options.model_fields_set:
         raise InputError(
             "invalid_options", "A benchmark takes a list of recommenders, not options.recommender."
+        )
+    if options.policy:
+        raise InputError(
+            "invalid_options", "A benchmark compares models and judges none: leave out options.policy."
         )
     shared = options.model_dump(mode="json", exclude_unset=True)
     if split and "holdout" not in roles:

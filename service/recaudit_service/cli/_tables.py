@@ -49,5 +49,4 @@ def emit(lines: list[str], document: object, json_path: Path | None) -> None:
 
 
 def exit_code(board: Leaderboard) -> int:
-    statuses = {entry.status for entry in board.entries}
-    return 2 if "failed" in statuses or "succeeded" not in statuses else 0
+    return 0 if board.status() == "succeeded" else 2

@@ -1,0 +1,1 @@
+"""Leaderboards: an audit for each of several recommenders, on one split."""

@@ -1,0 +1,1 @@
+"""The recommenders that can be trained, and the embeddings that they learn."""
