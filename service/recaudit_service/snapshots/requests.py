@@ -13,6 +13,7 @@ from recaudit_service.bodies import Text, documented_body, json_body, parse_json
 from recaudit_service.files.uploads import store_file
 from recaudit_service.keys.access import current_key
 from recaudit_service.problems import ApiError
+from recaudit_service.snapshots.uris import UriSource
 
 JSON_FIELDS = ("options", "labels", "inputs")
 
@@ -37,7 +38,7 @@ class RowsSource(StrictModel):
     rows: list[dict[str, Any]] = Field(min_length=1)
 
 
-Source = FileSource | RowsSource
+Source = FileSource | RowsSource | UriSource
 
 
 class SnapshotRequest(StrictModel):
