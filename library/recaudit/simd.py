@@ -126,9 +126,21 @@ def total(_: Any, lanes: Any) -> Any:
 
 @_operation
 def largest(_: Any, lanes: Any) -> Any:
-    return _fold(
-        lanes, lambda builder, low, high: builder.select(builder.fcmp_ordered(">", low, high), low, high)
-    )
+    return _fold(lanes, _larger)
+
+
+@_operation
+def maximum(_: Any, lanes: Any, other: Any) -> Any:
+    """Lane by lane. `other` may be a number."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _larger(builder, values[0], _spread(context, builder, other, values[1], lanes))
+
+    return lanes(lanes, other), emit
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
 @_operation
