@@ -80,8 +80,7 @@ class MonitorQuery(PageQuery):
     model: Text | None = None
 
 
-def _requested_columns() -> dict[str, Any]:
-    body = json_body(MonitorRequest)
+def _columns(body: MonitorRequest) -> dict[str, Any]:
     parse_options(body.options)
     if body.policy and body.options.policy:
         raise ApiError(422, "invalid_request", "Send policy or options.policy, not both.")
@@ -100,11 +99,9 @@ def _requested_columns() -> dict[str, Any]:
     return defaults | body.model_dump(mode="json", exclude_unset=True)
 
 
-@api.post("/monitors", responses={201: MonitorView}, openapi_extensions=documented_body(MonitorRequest))
-def create_monitor() -> Reply:
-    """Audit a model on a schedule"""
+def add_monitor(body: MonitorRequest) -> Monitor:
     project_id = current_key().project_id
-    monitor = Monitor(id=new_id("mon"), project_id=project_id, **_requested_columns())
+    monitor = Monitor(id=new_id("mon"), project_id=project_id, **_columns(body))
     runs.schedule_next(monitor)
     with current_backend().database.write() as session:
         if (
@@ -113,6 +110,13 @@ def create_monitor() -> Reply:
             raise ApiError(409, "limit_exceeded", f"A project may have {MAX_MONITORS:,} monitors.")
         ensure_model(session, project_id, monitor.model)
         session.add(monitor)
+    return monitor
+
+
+@api.post("/monitors", responses={201: MonitorView}, openapi_extensions=documented_body(MonitorRequest))
+def create_monitor() -> Reply:
+    """Audit a model on a schedule"""
+    monitor = add_monitor(json_body(MonitorRequest))
     return MonitorView.of(monitor), 201, {"Location": f"/v1/monitors/{monitor.id}"}
 
 
@@ -137,7 +141,7 @@ def get_monitor(path: MonitorPath) -> Reply:
 )
 def replace_monitor(path: MonitorPath) -> Reply:
     """Replace a monitor's settings; it keeps its model, its alerts and whether it is paused"""
-    columns = _requested_columns()
+    columns = _columns(json_body(MonitorRequest))
     with current_backend().database.write() as session:
         monitor = owned(session, Monitor, path.monitor_id, with_for_update=runs.LOCK)
         if columns["model"] != monitor.model:
