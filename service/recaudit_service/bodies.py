@@ -8,6 +8,7 @@ from pydantic_core import from_json
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from recaudit.errors import describe_invalid
+from recaudit.limits import check_json_depth
 from recaudit_service.backend import current_backend
 from recaudit_service.problems import ApiError
 
@@ -22,6 +23,7 @@ documented_models: dict[str, type[BaseModel]] = {}
 
 
 def parse_json(text: str | bytes, what: str) -> Any:
+    check_json_depth(text.encode() if isinstance(text, str) else text, what[0].lower() + what[1:])
     try:
         return from_json(text, allow_inf_nan=False)
     except ValueError as error:

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -26,9 +27,13 @@ def worker_app(backend: Backend, work: Work) -> Celery:
 
     def take_a_turn(job_id: str) -> None:
         try:
-            run_next(backend, work)
+            # Temporary files hold users' data too, and in scratch they do not outlive a kill.
+            with backend.storage.scratch() as tempfile.tempdir:
+                run_next(backend, work)
         except Exception:
             log.exception("Could not run a job; the scheduler will offer it again")
+        finally:
+            tempfile.tempdir = None
 
     for kind in work:
         app.task(name=kind.task)(take_a_turn)

@@ -1,0 +1,37 @@
+"""A project with a row of every kind, for tests that call every route.
+
+Only the scheduler sends webhooks, and no `uri` prefix is allowed, so such a service connects to nothing.
+"""
+
+from tests.support.samples import as_csv, small_snapshot
+
+MODEL = "secret-model"
+POLICY = {"rules": [{"metric": "coverage", "min": 1.5}]}
+MONITOR = {"model": MODEL, "cron": "0 6 * * *"}
+WEBHOOK = {"url": "http://127.0.0.1/never-sent"}
+FILES = as_csv({role: frame for role, frame in small_snapshot().items() if "embeddings" not in role})
+
+
+def furnish(service):
+    """Returns a real value for each path parameter. The service must allow private webhooks."""
+
+    def send(method, path, **request):
+        return service.http.request(method, f"/v1/{path}", **request).raise_for_status().json()
+
+    webhook = send("POST", "webhooks", json=WEBHOOK)
+    first, audit = (service.audit(FILES, {"policy": POLICY}, model=MODEL) for _ in range(2))
+    send("PUT", f"models/{MODEL}/policy", json=POLICY)
+    send("PUT", f"models/{MODEL}/baseline", json={"audit": first["id"]})
+    return {
+        "audit_id": audit["id"],
+        "snapshot_id": audit["snapshot"],
+        "name": MODEL,
+        "file_id": send("POST", "files", content=FILES["ratings"])["id"],
+        "monitor_id": send("POST", "monitors", json=MONITOR)["id"],
+        "webhook_id": webhook["id"],
+        "alert_id": send("GET", "alerts")["data"][0]["id"],
+        "benchmark_id": send(
+            "POST", "benchmarks", json={"snapshot": audit["snapshot"], "recommenders": ["random"]}
+        )["id"],
+        "erasure_id": send("POST", "erasures", json={"user_ids": ["nobody"]})["id"],
+    }

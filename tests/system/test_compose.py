@@ -1,0 +1,44 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+import yaml
+
+from tests.support.cluster import COMPOSE
+from tests.support.servers import find_program
+
+SECRETS = {"POSTGRES_PASSWORD": "first", "REDIS_PASSWORD": "second"}
+
+
+@pytest.fixture
+def configure(tmp_path):
+    """Runs Compose's `config`, which needs no engine, with these lines in docker/.env."""
+    has_plugin = (
+        shutil.which("docker")
+        and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode
+    )
+    compose = ["docker", "compose"] if has_plugin else [find_program("docker-compose")]
+    folder = shutil.copytree(COMPOSE.parent, tmp_path / "docker")
+
+    def run(settings):
+        (folder / ".env").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+        inherited = {name: value for name, value in os.environ.items() if name not in SECRETS}
+        command = [*compose, "--file", "docker/compose.yaml", "config"]
+        return subprocess.run(command, cwd=tmp_path, env=inherited, capture_output=True, text=True)
+
+    return run
+
+
+def test_the_stack_is_valid_and_every_lasting_service_has_a_health_check(configure):
+    result = configure(SECRETS | {"RECAUDIT_RETENTION_DAYS": 30})
+    assert result.returncode == 0, result.stderr
+    services = yaml.safe_load(result.stdout)["services"]
+    assert {name for name, service in services.items() if "healthcheck" not in service} == {"migrate"}
+    assert services["scheduler"]["environment"]["RECAUDIT_RETENTION_DAYS"] == "30"
+
+
+@pytest.mark.parametrize("missing", SECRETS)
+def test_the_stack_has_no_default_secret(configure, missing):
+    result = configure({name: value for name, value in SECRETS.items() if name != missing})
+    assert result.returncode != 0 and "set it in docker/.env" in result.stderr
