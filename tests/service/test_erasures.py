@@ -120,7 +120,7 @@ def test_files_are_read_with_their_audits_options_and_numbers_match_text(service
     options = {"read": {"ratings": {"columns": {"user_id": "who", "item_id": "what"}}}}
     service.post_audit({"ratings": b"what;who\n1;7.0\n2;007\n"}, options)
     assert removed(erase(service, 1, "07")) == {}
-    assert removed(erase(service, 7)) == {"ratings.csv": "holds_users"}
+    assert removed(erase(service, " 7.0")) == {"ratings.csv": "holds_users"}
     assert service.http.post("/v1/erasures", json={"user_ids": [9007199254740993.0]}).status_code == 422
 
 

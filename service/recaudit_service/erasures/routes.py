@@ -1,9 +1,11 @@
 from datetime import datetime
 from typing import Annotated
 
+import pyarrow as pa
 from pydantic import BaseModel, Field, StrictInt, StringConstraints
 from sqlalchemy import func, select
 
+from recaudit.inputs.values import without_zero_fraction
 from recaudit.strict import StrictModel
 from recaudit_service.backend import current_backend
 from recaudit_service.bodies import Reply, documented_body, json_body
@@ -50,7 +52,8 @@ def create_erasure() -> Reply:
     """
     require_scope("users")
     backend, project_id = current_backend(), current_key().project_id
-    user_ids = sorted({str(user_id).strip() for user_id in json_body(ErasureRequest).user_ids})
+    sent = [str(user_id).strip() for user_id in json_body(ErasureRequest).user_ids]
+    user_ids = without_zero_fraction(pa.array(sent)).unique().to_pylist()
     erasure = Erasure(
         id=new_id("era"), project_id=project_id, user_ids=user_ids, users=len(user_ids), receipt={}
     )

@@ -37,9 +37,14 @@ def authenticate_request() -> None:
         )
     if key is None:
         raise ApiError(401, "unauthorized", "Send a valid API key as 'Authorization: Bearer KEY'.")
+    admit(key)
+    require_scope("read" if request.method in ("GET", "HEAD", "OPTIONS") else "write")
+
+
+def admit(key: ApiKey) -> None:
+    """Makes this the request's key, unless its project has passed its rate limit."""
     g.key = key
     current_app.extensions["rate_limiter"].admit(key.project)
-    require_scope("read" if request.method in ("GET", "HEAD", "OPTIONS") else "write")
 
 
 def current_key() -> ApiKey:
