@@ -34,6 +34,9 @@ WITH_IDS = {
     "an unnamed index": pd.DataFrame(VALUES, IDS).to_csv(),
     "an unnamed index in memory": pd.DataFrame(VALUES, IDS),
     "an unnamed index in Parquet": saved(WIDE.rename_axis(None).to_parquet),
+    "an evenly spaced index in Parquet": saved(
+        WIDE.set_index(pd.RangeIndex(20, 0, -17, name="id")).to_parquet
+    ),
     "ids saved as floats": saved(np.savetxt, np.column_stack([[20, 3], VALUES])),
     "Spark": saved(NESTED.to_parquet),
     "Spark's ML vectors": saved(
@@ -192,7 +195,7 @@ def test_users_may_have_several_vectors(read):
         ({"item_embeddings": npy([1.0, 2])}, "shape (2,)"),
         ({"item_embeddings": npy(np.ones((2, 2, 2)))}, "shape (2, 2, 2)"),
         ({"item_embeddings": npy([["a"]])}, "not rows of numbers"),
-        ({"item_embeddings": npy(VALUES.T), "item_ids": IDS + list("xy")}, "3 rows but there are 4"),
+        ({"item_embeddings": npy(VALUES.T), "item_ids": IDS + list("xy")}, "3 rows but item_ids has 4"),
         ({"item_embeddings": VALUES, "user_embeddings": VALUES[:, :2]}, "2 dimensions"),
         ({"item_embeddings": "id,vector\na,1 2\nb,1 2\nc,1\n"}, "line 4"),
         ({"item_embeddings": "id,x,y\na,1,2\nb,1,2\nc,1,two\n"}, "'two'"),

@@ -110,12 +110,14 @@ def test_what_is_skipped_or_assumed_is_a_warning(read, code):
     [
         ("4.5,é1,1\n3,b2,1\n1,é1,2\n", {"names": ["rating", "item_id", "user_id"]}),
         ("who,what,Note\n" + BODY, {"columns": {"user_id": "who", "item_id": "what", "rating": "note"}}),
+        ("a,b,c\n" + BODY, {"names": ["user_id", "item_id", "rating"]}),
+        (CLEAN, {"names": ["item_id", "user_id", "rating"]}),
         (CLEAN.replace(",", "~|~"), {"separator": "~|~"}),
         (CLEAN.encode("mac-roman"), {"encoding": "mac-roman"}),
         (workbook(old=[GRID[0], [9, "x", 1]], new=GRID), {"select": "new"}),
         (zipped({"train.csv": CLEAN, "test.csv": "user,item,rating\n9,x,1\n"}), {"select": "train.csv"}),
     ],
-    ids=["names", "columns", "separator", "encoding", "sheet", "member"],
+    ids=["names", "columns", "unknown header", "known header", "separator", "encoding", "sheet", "member"],
 )
 def test_options_settle_the_rest(read, content, how):
     assert cells_of(read({"read": {"ratings": how}}, ratings=content)) == CELLS
@@ -365,6 +367,36 @@ def test_conflicting_labels_are_refused_when_a_group_depends_on_them(read):
     assert warnings_of(read(**inputs)) == {"conflicting_values": 1}
 
 
+def test_an_id_column_outranks_the_id_of_something_else(read):
+    snapshot = read(recommendations=LISTED, items="artist_id,id,title\n2,1,One\n1,2,Two\n")
+    assert list(snapshot.items["title"]) == ["One", "Two"]
+
+
+def test_joined_tables_may_name_their_ids_differently(read):
+    options = {"read": {"items": {"columns": {"item_id": "code"}}}}
+    snapshot = read(
+        options, recommendations=LISTED, items=("code,title\n1,A\n2,B\n", 'item_id,genres\n1,x|y\n2,"y,z"\n')
+    )
+    assert labels_of(snapshot, snapshot.categories) == {"1": ["x", "y"], "2": ["y", "z"]}
+
+
+def test_labels_typed_in_different_ways_take_the_commonest_spelling(read):
+    snapshot = read(
+        {"group_by": ["gender"]},
+        recommendations="user,item\nu,1\nv,2\nw,3\n",
+        users="user,gender\nu,FEMALE\nv,female\nw,female\n",
+        items="id,genres\n1,Film noir\n2,Film noir|FILM\u00a0NOIR.\n3,Drama\n",
+    )
+    assert set(snapshot.users["gender"]) == {"female"} and snapshot.categories.names == ["Drama", "Film noir"]
+    assert [warning.code for warning in snapshot.warnings] == ["merged_labels"] * 2
+
+
+def test_a_column_to_be_binned_is_read_as_numbers(read):
+    options = {"group_by": [{"column": "age", "bins": [0, 30, 99]}]}
+    assert read(options, recommendations=LISTED, users="user;Age\nu;28,5\n").users["age"][0] == "28.5"
+    assert "line 2" in read.refusal(options, recommendations=LISTED, users="user,age\nu,old\n").message
+
+
 def test_ineligible_items_leave_the_catalogue(read):
     snapshot = read(recommendations=LISTED, items="id,eligible\n1,TRUE\n2,0.0\n3,\n4,no\n")
     assert list(snapshot.item_ids[snapshot.catalog]) == ["1", "3"]
@@ -400,4 +432,5 @@ def test_real_data_sets_read_as_they_are(read, real_data, name, tables, sizes, a
         ratings=real_data / name / "ratings.csv", items=[real_data / name / table for table in tables]
     )
     assert (len(snapshot.user_ids), snapshot.catalog.sum(), snapshot.ratings.nnz) == sizes
-    assert list(snapshot.attributes) == [attribute] and snapshot.categories and not snapshot.warnings
+    assert list(snapshot.attributes) == [attribute] and snapshot.categories
+    assert set(warnings_of(snapshot)) <= {"merged_labels"}

@@ -44,7 +44,7 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
     "word": ("word", "token term"),
     "title": ("title", "movietitle booktitle itemtitle", "name", "itemname productname"),
     "text": ("text", "description", "overview", "summary", "synopsis", "plot", "abstract"),
-    "provider": ("provider", "providerid", "seller sellerid vendor supplier"),
+    "provider": ("provider", "providerid", "sellerid", "seller", "vendor", "supplier"),
     "eligible": ("eligible", "iseligible"),
     "categories": ("categories", "genres", "category", "genre", "class"),
     "tags": ("tags", "tag", "keywords", "tagname"),
@@ -55,6 +55,8 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
     "brands": ("brands", "brand"),
     "publishers": ("publishers", "publisher"),
 }
+# Beyond this many strings, the spellings of an id yield to a column called `id`: a track has an artist_id.
+SURE_ID_TIERS = 3
 KNOWN = {spelling for tiers in SPELLINGS.values() for tier in tiers for spelling in tier.split()}
 RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 # What pandas calls an index that it saved without a name.

@@ -44,7 +44,7 @@ def delimited_table(
         facts["separator"] = None if layout.separator == NO_SEPARATOR else layout.separator
     text = _Text(name, path, reading, layout, layout.separator, lines, facts)
     names = layout.header or [f"column {n + 1}" for n in range(layout.width)]
-    has_names = layout.header is not None and not reading.options.names
+    has_names = layout.header is not None
     return Table(
         name,
         reading,

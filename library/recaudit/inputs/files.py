@@ -85,8 +85,9 @@ class _Unpacker:
         if form in ("gzip", "zip") and depth == MOST_WRAPPERS:
             raise InputError("limit_exceeded", f"{name} is packed over the limit of {MOST_WRAPPERS} times.")
         if form == "gzip":
-            with parsing(name, "gzip"), gzip.open(path) as stream:
-                inner = self._copy(stream)
+            with parsing(name, "gzip"), path.open("rb") as packed, gzip.open(packed) as stream:
+                # gzip does not declare its size, so it is judged by the part that has been read.
+                inner = self._copy(stream, None if depth else packed)
             yield from self.files(name, inner, depth + 1)
         elif form == "zip":
             with parsing(name, "a zip"), zipfile.ZipFile(path) as archive:
@@ -126,12 +127,12 @@ class _Unpacker:
         with archive.open(member) as stream:
             return self._copy(stream)
 
-    def _copy(self, stream: IO[bytes] | BufferedIOBase) -> Path:
+    def _copy(self, stream: IO[bytes] | BufferedIOBase, packed: IO[bytes] | None = None) -> Path:
         path = self.reading.new_path()
         with path.open("wb") as copy:
             while block := stream.read(BLOCK):
                 self.unpacked += len(block)
-                check_unpacked(self.name, self.packed, self.unpacked)
+                check_unpacked(self.name, packed.tell() if packed else self.packed, self.unpacked)
                 copy.write(block)
         return path
 

@@ -23,7 +23,7 @@ from recaudit.inputs.sequences import flattened, is_list, read_entries
 from recaudit.inputs.snapshot import Categories
 from recaudit.inputs.sources import Source
 from recaudit.inputs.table import Table
-from recaudit.inputs.values import TEXT, as_labels, as_text
+from recaudit.inputs.values import TEXT, as_labels, as_numbers, as_text
 
 SINGLE_VALUED = ("title", "text", "provider", "eligible")
 MANY_VALUED = ("categories", "tags", "authors", "directors", "actors", "artists", "brands", "publishers")
@@ -82,7 +82,7 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
     told = {ours: theirs for ours, theirs in reading.options.columns.items() if theirs}
     found: set[str] = set()
     for table in tables_of(sources, reading):
-        key, index = _id_column(table)
+        key, index = _id_column(table, len(sources) > 1)
         # Of several tables, each has only some of the columns that the options name.
         wanted = [
             ours for ours in (*SINGLE_VALUED, *MANY_VALUED) if ours not in told or table.named(told[ours])
@@ -115,15 +115,18 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
         raise InputError(
             "missing_column", f"The options name {quoted(absent)}, but no file of items has such a column."
         )
+    _unify_spellings(labels, set(labels.statements) - {"title", "text"}, reading)
     _settle(labels, [name for name in SINGLE_VALUED if name in found], ("provider", "eligible"), reading)
     return labels
 
 
-def read_users(sources: list[Source], reading: Reading, grouped_by: Collection[str]) -> Labels:
+def read_users(
+    sources: list[Source], reading: Reading, grouped_by: Collection[str], binned: Collection[str]
+) -> Labels:
     labels = Labels()
     spelled = {plain(name): name for name in grouped_by}
     for table in tables_of(sources, reading):
-        key, index = _id_column(table)
+        key, index = _id_column(table, len(sources) > 1)
         columns: dict[str, int] = {}
         for column in table.others(key):
             theirs = bare(table.names[column])
@@ -137,8 +140,12 @@ def read_users(sources: list[Source], reading: Reading, grouped_by: Collection[s
             columns.setdefault(name, column)
         ids = _load(table, labels, key, index, columns)
         for name, column in columns.items():
+            if name in binned:
+                numbers = as_numbers(table.data[column], table, column)
+                table.data[column] = pa.chunked_array([pa.array(numbers, from_pandas=True)])
             labels.state(name, ids, _single(table, column, True))
     require_rows(reading)
+    _unify_spellings(labels, grouped_by, reading)
     _settle(labels, sorted(labels.statements), grouped_by, reading)
     return labels
 
@@ -150,13 +157,15 @@ def eligible_mask(labels: Labels, everyone: pa.Array) -> Bools:
     return offered
 
 
-def _id_column(table: Table) -> tuple[int, bool]:
+def _id_column(table: Table, is_one_of_several: bool) -> tuple[int, bool]:
     """The column, and whether it is only an index that pandas saved."""
     ours = f"{table.reading.side}_id"
     is_movielens = table.facts.get("separator") == "::"
     table.assume(
         MOVIELENS_COLUMNS.get((table.reading.role, len(table.names)), [ours]) if is_movielens else [ours]
     )
+    if is_one_of_several and not table.named(table.told.get(ours) or ours):
+        table.told.pop(ours, None)
     if (column := table.find(ours, "id")) is not None:
         return column, False
     if (column := table.index_column()) is not None:
@@ -223,6 +232,26 @@ def _has_row_each(ids: pa.Array, table: Table, column: int) -> bool:
         return False
     stated = pa.table({"id": ids, "value": _single(table, column, True)}).drop_null()
     return bool(len(stated.group_by(["id", "value"]).aggregate([])) > pc.count_distinct(stated["id"]).as_py())
+
+
+def _unify_spellings(labels: Labels, columns: Collection[str], reading: Reading) -> None:
+    """Labels that were typed differently, as Comedy and COMEDY, take the commonest spelling."""
+    for column in sorted(set(columns) & set(labels.statements)):
+        stated = pa.concat_tables(labels.statements[column])
+        counts = pc.value_counts(stated["value"])
+        spellings = pa.table(counts.flatten(), ["value", "count"])
+        ranked = spellings.sort_by([("count", "descending"), ("value", "ascending")])[
+            "value"
+        ].combine_chunks()
+        folded = pc.utf8_lower(pc.utf8_normalize(ranked, "NFKC"))
+        keys = pc.replace_substring_regex(pc.utf8_rtrim(folded, "."), r"\s+", " ")
+        if merged := len(keys) - pc.count_distinct(keys).as_py():
+            usual = ranked.take(pc.index_in(keys, keys))
+            labels.statements[column] = [
+                stated.set_column(1, "value", usual.take(pc.index_in(stated["value"], ranked)))
+            ]
+            message = f"Labels of {column} that differ only in case, spacing or a final point were merged."
+            reading.warn("merged_labels", merged, message)
 
 
 def _settle(labels: Labels, columns: list[str], must_agree: Collection[str], reading: Reading) -> None:

@@ -62,7 +62,7 @@ def find_layout(lines: list[str], reading: Reading, separator: str | None) -> La
     width = _usual_width(rows)[0]
     full = (n for n, row in enumerate(rows) if len(row.cells) >= width - 1 and _filled(row) >= min(width, 2))
     first = next((n for n in full if not rows[n].cells[0].startswith("# ")), 0)
-    has_header = not reading.options.names and _is_unknown_header(rows[first:], reading)
+    has_header = _is_unknown_header(rows[first:], reading)
     return _layout(separator, rows, first, has_header)
 
 
@@ -113,7 +113,7 @@ def _named_header(rows: list[Row], separator: str, reading: Reading) -> tuple[tu
             fits = 2 * sum(len(other.cells) == width for other in below) >= len(below)
             is_table = fits and width > 1
             # Titles are full of spaces, and any line is a table of one column.
-            if is_table or (separator != " " and (width > 1 or _is_alone(rows[position:]))):
+            if is_table or (separator != " " and (width > 1 or _is_alone(rows, position))):
                 found.append(((is_table and separator != " ", is_table, width > 1, known), -position))
         # Further down than a row of data, a known name is a value: a user whose occupation is "customer".
         if _filled(row) == usual == width and (has_values or re.fullmatch(r"\S*\d\S*", row.cells[0])):
@@ -133,8 +133,11 @@ def _names_in(cells: list[str], options: ReadOptions) -> int:
     return known if has_id or not any(map(str.isdigit, cells)) else 0
 
 
-def _is_alone(rows: list[Row]) -> bool:
-    """Whether the first row heads a single column, and is not a one-word title above a wider table."""
+def _is_alone(rows: list[Row], position: int) -> bool:
+    """Whether the row heads a single column, and is neither a one-word title nor an id such as "book"."""
+    if position and not plain(rows[position].cells[0]).endswith("id"):
+        return False
+    rows = rows[position:]
     below = [row.cells[0] for row in rows[1:]]
     is_split = below and any(all(mark in cell for cell in below) for mark in MARKS)
     return _usual_width(rows)[0] == 1 and not is_split
@@ -167,8 +170,10 @@ def _is_unknown_header(rows: list[Row], reading: Reading) -> bool:
         return False
     if any(map(ID_LIKE.fullmatch, first)):
         return True
+    # With the names given, only a word above plain numbers is taken for a header.
+    value = r"[\d.,]+" if reading.options.names else r".*\d.*"
     return len(first) > 1 and any(
-        re.fullmatch(r"\D+", cell) and below and all(re.search(r"\d", row[n]) for row in below)
+        re.fullmatch(r"\D+", cell) and below and all(re.fullmatch(value, row[n]) for row in below)
         for n, cell in enumerate(first)
     )
 

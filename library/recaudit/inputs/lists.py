@@ -73,7 +73,8 @@ def read_lists(sources: list[Source], reading: Reading) -> Lists:
 def _read_part(table: Table) -> Lists:
     # A third column could be a rank, where low is best, or a score, where high is.
     table.assume(("user_id", "list"))
-    user = table.require("user_id", "id")
+    user = table.find("user_id")
+    user = table.require("user_id", "id") if user is None else user
     told = table.reading.options.columns.get("list")
     item = None if told else table.find("item_id")
     if item is None:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
@@ -69,7 +71,10 @@ def as_table(part: Part, reading: Reading) -> Table:
 def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table:
     with parsing(file.name, "Parquet"), file.path.open("rb") as stream:
         metadata = parquet.read_metadata(stream)
-        names = metadata.schema.to_arrow_schema().names
+        schema = metadata.schema.to_arrow_schema()
+        names, index_columns = schema.names, (schema.pandas_metadata or {}).get("index_columns", [])
+        # pandas keeps an index of evenly spaced ids only as its start and step.
+        ranges = [(i["name"], int(i["start"]), int(i["step"])) for i in index_columns if isinstance(i, dict)]
 
     def load(columns: list[int]) -> Loaded:
         wanted = [names[column] for column in columns]
@@ -82,7 +87,17 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
             table.validate(full=True)
             return [table[name] for name in wanted], by_row
 
-    return Table(file.name, reading, list(names), load, facts)
+    table = Table(file.name, reading, list(names), load, facts)
+    for name, start, step in ranges:
+        if (name, start, step) != (None, 0, 1) and name not in names:
+            table.add_column(
+                "__index_level_0__" if name is None else str(name), partial(_evenly_spaced, start, step)
+            )
+    return table
+
+
+def _evenly_spaced(start: int, step: int, count: int) -> pa.Array:
+    return pa.array(start + step * np.arange(count))
 
 
 def _unpacked_size(metadata: parquet.FileMetaData, wanted: set[str]) -> int:
@@ -98,22 +113,8 @@ def _unpacked_size(metadata: parquet.FileMetaData, wanted: set[str]) -> int:
 
 def _with_partitions(table: Table) -> Table:
     """Adds the columns that Spark and Hive move into folder names, as in `country=DE/part-0.parquet`."""
-    folders = dict(re.findall(r"([^/=]+)=([^/]*)(?=/)", table.name))
-    constants = {key: unquote(value) for key, value in folders.items() if key not in table.names}
-    if not constants or not table.has_names:
-        return table
-    own, load_own = len(table.names), table.loader
-    values = [pa.scalar(None if value == HIVE_NULL else value, pa.string()) for value in constants.values()]
-
-    def load(columns: list[int]) -> Loaded:
-        stored = [column for column in columns if column < own] or [0]
-        arrays, where = load_own(stored)
-        return [
-            arrays[stored.index(n)]
-            if n < own
-            else pa.chunked_array([pa.repeat(values[n - own], len(arrays[0]))])
-            for n in columns
-        ], where
-
-    table.names, table.loader = [*table.names, *constants], load
+    for name, text in re.findall(r"([^/=]+)=([^/]*)(?=/)", table.name):
+        if table.has_names and name not in table.names:
+            value = pa.scalar(None if text == HIVE_NULL else unquote(text), pa.string())
+            table.add_column(name, partial(pa.repeat, value))
     return table

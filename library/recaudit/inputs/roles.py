@@ -7,8 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import pyarrow.compute as pc
-
 from recaudit.inputs.embeddings import Rows, read_biases, read_embeddings
 from recaudit.inputs.interactions import Interactions, read_interactions
 from recaudit.inputs.labels import Labels, read_items, read_users
@@ -102,15 +100,11 @@ def read_inputs(sources: Sources, options: Options) -> Iterator[Inputs]:
 
 def _read_grouped_users(sources: Sources, reading: Reading, options: Options) -> Labels:
     parts = [part for entry in options.group_by for part in (entry if isinstance(entry, list) else [entry])]
-    users = read_users(
-        sources["users"], reading, {part if isinstance(part, str) else part.column for part in parts}
-    )
-    for name in dict.fromkeys(part for part in parts if isinstance(part, str) and part in users.single):
-        labels = users.single[name]["value"].unique()
-        check_limit("max_groups", len(labels), f"The number of groups by {name}")
-        reading.warn(
-            "labels_differ_in_case",
-            len(labels) - pc.count_distinct(pc.utf8_lower(labels)).as_py(),
-            f"Some labels of {name} differ only in case. They were kept as different groups.",
+    plain = {part for part in parts if isinstance(part, str)}
+    binned = {part.column for part in parts if not isinstance(part, str)}
+    users = read_users(sources["users"], reading, sorted(plain | binned), binned)
+    for name in sorted(plain & set(users.single)):
+        check_limit(
+            "max_groups", len(users.single[name]["value"].unique()), f"The number of groups by {name}"
         )
     return users

@@ -70,6 +70,9 @@ def read_entries(table: Table, column: int, separators: str) -> Entries:
         separators = " "
     present = (mark for mark in separators if pc.any(pc.match_substring(text, mark)).as_py())
     separator = table.reading.options.list_separator or next(present, None)
+    if separator == "|" and "," in separators and not table.reading.options.list_separator:
+        # Beside bars, "Mind, Body" is one name, but "Drama,Comedy" is two.
+        text = pc.replace_substring_regex(text, r",([^\s\d])", r"|\1")
     if separator == " ":
         return flattened(pc.utf8_split_whitespace(text))
     return flattened(pc.split_pattern(text, separator or "\0"))

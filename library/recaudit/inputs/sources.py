@@ -1,6 +1,7 @@
 """What a caller may pass as an input, and how it is named in messages and provenance."""
 
 import hashlib
+import io
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -65,6 +66,10 @@ def _parts(role: str, value: Any) -> list[Source]:
 def _sources(role: str, value: Any) -> list[Source]:
     if isinstance(value, Source):
         return [value]
+    if isinstance(value, bytes | io.IOBase):
+        raise InputError("invalid_input", f"{role} takes the path of a file, not its bytes or an open file.")
+    if isinstance(value, Iterator):
+        return [Source(role, list(value))]
     if not isinstance(value, str | os.PathLike):
         # A PyTorch tensor may be on a GPU or carry gradients.
         is_tensor = hasattr(type(value), "detach") and hasattr(type(value), "cpu")

@@ -7,7 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from recaudit.errors import InputError
-from recaudit.inputs.columns import SPELLINGS, UNNAMED_INDEX, plain
+from recaudit.inputs.columns import SPELLINGS, SURE_ID_TIERS, UNNAMED_INDEX, count_known, plain
+from recaudit.inputs.options import ReadOptions
 from recaudit.inputs.reading import Reading, quoted
 
 Loaded = tuple[list[pa.ChunkedArray], Callable[[int], str]]
@@ -32,14 +33,17 @@ class Table:
     peek: Callable[[int], pa.Array | pa.ChunkedArray] = pa.nulls
     """The first values of a column. Only tables with no names need it."""
     data: dict[int, pa.ChunkedArray] = field(default_factory=dict)
+    told: dict[str, str | None] = field(init=False)
+    """The columns that the options name."""
     rows: int = 0
     where: Callable[[int], str] = by_row
 
     def __post_init__(self) -> None:
         self.facts.update(columns={}, rows=0)
         self.reading.files.append(self.facts)
+        self.told = {str(ours): theirs for ours, theirs in self.reading.options.columns.items()}
         given = self.reading.options.names
-        if given and not self.has_names:
+        if given and not (self.has_names and count_known(self.names, ReadOptions())):
             if len(given) != len(self.names):
                 raise InputError(
                     "column_count",
@@ -68,14 +72,16 @@ class Table:
 
     def find(self, ours: str, *also: str) -> int | None:
         """The column for `ours`: the one in the options, else by its spellings, else by those of `also`."""
-        told: dict[Any, str | None] = dict(self.reading.options.columns)
+        told = self.told
         if ours in told:
             theirs = told[ours]
             return None if theirs is None else self.use(ours, self._told(ours, theirs))
         taken = {plain(name) for name in told.values() if name}
         used = set(self.facts["columns"].values())
         free = {n: plain(name) for n, name in enumerate(self.names) if name not in used}
-        for tier in (tier for column in (ours, *also) for tier in SPELLINGS[column]):
+        own, further = SPELLINGS[ours], [tier for column in also for tier in SPELLINGS[column]]
+        sure = SURE_ID_TIERS if "id" in also else len(own)
+        for tier in (*own[:sure], *further, *own[sure:]):
             spellings = set(tier.split()) - taken
             if matches := [column for column, name in free.items() if name in spellings]:
                 return self.use(ours, self._only(ours, matches))
@@ -107,6 +113,20 @@ class Table:
     def use(self, ours: str, column: int) -> int:
         self.facts["columns"][ours] = self.names[column]
         return column
+
+    def add_column(self, name: str, make: Callable[[int], pa.Array]) -> None:
+        """Adds a column that the file implies and does not store. `make` is given the number of rows."""
+        added, load_stored = len(self.names), self.loader
+
+        def load(columns: list[int]) -> Loaded:
+            stored = [column for column in columns if column != added] or [0]
+            arrays, where = load_stored(stored)
+            by_column = dict(zip(stored, arrays, strict=True)) | {
+                added: pa.chunked_array([make(len(arrays[0]))])
+            }
+            return [by_column[column] for column in columns], where
+
+        self.names, self.loader = [*self.names, name], load
 
     def load(self, *columns: int | None) -> None:
         wanted = list(dict.fromkeys(column for column in columns if column is not None))

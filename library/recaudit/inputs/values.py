@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from recaudit.arrays import Floats, Ints
 from recaudit.inputs.table import Table
 
+# Products of larger values overflow the float32 pass of the ranking.
+LARGEST_VALUE = 1e15
 TEXT = pa.large_string()
 NO_TEXT = pa.scalar(None, TEXT)
 Values: TypeAlias = pa.Array | pa.ChunkedArray
@@ -75,9 +77,9 @@ def as_labels(values: Values) -> pa.Array:
 def read_numbers(table: Table, column: int) -> Floats:
     """A column in which every row has a finite number. The table lets go of it."""
     numbers = as_numbers(table.data.pop(column), table, column)
-    if not np.isfinite(numbers).all():
-        cause = "the number is blank, NaN or infinite. Fill it in, or remove the row."
-        raise table.fault("invalid_number", column, int(np.argmin(np.isfinite(numbers))), cause)
+    if not -LARGEST_VALUE <= numbers.min(initial=0) <= numbers.max(initial=0) <= LARGEST_VALUE:
+        cause = f"the number is blank, NaN or beyond {LARGEST_VALUE:.0e}. Mend it, or remove the row."
+        raise table.fault("invalid_number", column, int(np.argmin(np.abs(numbers) <= LARGEST_VALUE)), cause)
     return numbers
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from recaudit.arrays import Floats, Ints
 from recaudit.errors import InputError
-from recaudit.inputs.columns import numbered_series, plain
+from recaudit.inputs.columns import KNOWN, numbered_series, plain
 from recaudit.inputs.reading import quoted
 from recaudit.inputs.sequences import Entries, flattened, is_list, read_entries
 from recaudit.inputs.table import Table
@@ -84,12 +84,13 @@ def _of_columns(
         candidates, longest = candidates[:-1], longest[:-1]
     numbered = set(longest)
     others = [column for column in candidates if column not in numbered and _has_numbers(table.data[column])]
-    if others and len(longest) > 1 and not is_told:
-        stem = table.names[longest[0]].rstrip("0123456789")
+    strays = others if len(longest) > 1 else [n for n in others if plain(table.names[n]) in KNOWN]
+    if strays and not is_told:
+        stem = table.names[longest[0]].rstrip("0123456789") if longest else "dim_"
         raise InputError(
             "ambiguous_column",
             f"{table.name} has numbers in "
-            f"{quoted(table.names[n] for n in others)} beside its numbered "
+            f"{quoted(table.names[n] for n in strays)} beside its other "
             "columns. "
             f'Say which are dimensions in {table.reading.option("columns")}, as in {{"vector": "{stem}*"}}.',
         )

@@ -12,10 +12,8 @@ from recaudit.inputs.ids import Ids, positions, row_numbers
 from recaudit.inputs.reading import Reading, quoted
 from recaudit.inputs.row_ids import RowIds, repeated_ids
 from recaudit.inputs.snapshot import Vectors
+from recaudit.inputs.values import LARGEST_VALUE
 from recaudit.limits import check_limit
-
-# Products of larger values overflow the float32 pass of the ranking.
-LARGEST_VALUE = 1e15
 
 
 @dataclass(frozen=True)
@@ -104,7 +102,7 @@ def identify(
 
 
 def _count_message(name: str, shape: tuple[int, ...], ids: int, reading: Reading) -> str:
-    message = f"{name} has {shape[0]:,} rows but there are {ids:,} {reading.side} ids."
+    message = f"{name} has {shape[0]:,} rows but {reading.side}_ids has {ids:,} ids."
     if shape[0] == ids + 1:
         return f'{message} If one row is padding, set {reading.option("padding_row")} to "first" or "last".'
     if shape[0] == ids - 1:

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from recaudit.inputs.options import ROLES
 
 Command = Callable[..., None]
-READABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
+READABLE = click.Path(exists=True, path_type=Path)
 WRITABLE = click.Path(dir_okay=False, writable=True, path_type=Path)
 EXIT_CODES = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
 
