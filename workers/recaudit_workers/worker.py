@@ -6,6 +6,7 @@ import signal
 import tempfile
 import threading
 import time
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -49,6 +50,8 @@ def worker_app(backend: Backend, work: Work) -> Celery:
         signals.worker_shutting_down.connect(stopping, weak=False)
         _in_background(_keep_house, backend)
 
+    # Whether to run as root is the operator's choice, and Celery's warning is not a line of the log.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     signals.setup_logging.connect(lambda **_: configure_logs(settings.log_level), weak=False)
     signals.worker_ready.connect(ready, weak=False)
     return app
