@@ -8,11 +8,13 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
-from recaudit.parallel import thread_count
+from recaudit.parallel import single_threaded_blas, thread_count
 
 ROOT = Path(__file__).parent.parent
 HEADER = "| Work | recaudit | Beside | Peer | Ratio | Target |\n|---|---|---|---|---|---|"
@@ -79,6 +81,13 @@ def medians(*contenders: Callable[[], object], repeats: int = 3, warm_up: bool =
             work()
     rounds = [[seconds_of(work) for work in contenders] for _ in range(repeats)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For peers that cannot use more."""
+    with mock.patch.dict(os.environ, RECAUDIT_THREADS="1"), single_threaded_blas():
+        yield
 
 
 def real_data(name: str) -> Path:

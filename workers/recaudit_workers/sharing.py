@@ -6,12 +6,12 @@ and is redone alone. If the audit's worker is lost, the next one finds the finis
 """
 
 import hashlib
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
 from itertools import chain
+from time import sleep
 
 import numpy as np
 from sqlalchemy import delete, select
@@ -110,7 +110,7 @@ class _Sharing:
             progress = within(tick, done / len(shards), (done + 1) / len(shards))
             run_job(self.backend, Shard, waiting.id, partial(_solve, work, slices[waiting.number], progress))
         else:
-            time.sleep(POLL_SECONDS)
+            sleep(POLL_SECONDS)
 
 
 def _solve(work: Work, rows: slice, tick: Tick, lease: Lease[Shard]) -> None:

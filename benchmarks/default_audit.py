@@ -1,0 +1,32 @@
+"""The default audit of goodbooks, with its titles, genres and 64-dimensional embeddings, on a warm worker."""
+
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from benchmarks.embeddings import KINDS, goodbooks, trained
+from benchmarks.harness import Figure, real_data
+from benchmarks.served_audits import timed_audit, warm_service, write_vectors
+from recaudit.parallel import thread_count
+
+
+def run(scale: float) -> Iterator[Figure]:
+    data, (_, users, books) = real_data("goodbooks"), goodbooks()
+    with TemporaryDirectory() as scratch, warm_service(threads=thread_count()) as service:
+        titles = pd.read_csv(data / "books.csv", usecols=["book_id", "title"])
+        titles.merge(pd.read_csv(data / "genres.csv")[["book_id", "genres"]]).to_csv(
+            Path(scratch, "items.csv"), index=False
+        )
+        for kind in KINDS[:2]:
+            user_vectors, item_vectors = trained(kind, 64)
+            files = {
+                "ratings": data / "ratings.csv",
+                "items": Path(scratch, "items.csv"),
+                "user_embeddings": write_vectors(Path(scratch, "users.parquet"), users, user_vectors),
+                "item_embeddings": write_vectors(Path(scratch, "items.parquet"), books, item_vectors),
+            }
+            times = [timed_audit(service, files).seconds for _ in range(max(1, round(3 * scale)))]
+            yield Figure(f"Default audit of goodbooks, {kind}", statistics.median(times), "s", at_most=15)

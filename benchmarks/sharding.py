@@ -1,0 +1,21 @@
+"""One large audit on two one-thread workers, against one such worker. Each is run once."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import Ratio
+from benchmarks.served_audits import timed_audit, warm_service, write_grown_snapshot
+
+
+def run(scale: float) -> Iterator[Ratio]:
+    users, pool, runs = int(200_000 * scale), int(1000 * scale**0.5), []
+    with TemporaryDirectory() as folder:
+        files = write_grown_snapshot(Path(folder), users, 100_000)
+        for workers in (2, 1):
+            with warm_service(workers, threads=1) as service:
+                runs.append(timed_audit(service, files, {"accessibility": {"items": pool}}))
+    two, one = runs
+    assert two.report == one.report
+    work = f"{users:,} users × 100,000 items and a pool of {pool:,}, two workers"
+    yield Ratio(work, two.seconds, "one worker", one.seconds, 1.7)
