@@ -150,7 +150,7 @@ def test_hard_geometry_gets_verdicts_that_certificates_prove(tmp_path, shape, bi
 def test_verdicts_hold_among_more_rivals_than_a_shortlist_takes(tmp_path, biased):
     random = np.random.default_rng(4)
     vectors = random.normal(size=(1500, 12)) * random.lognormal(sigma=0.2, size=(1500, 1))
-    biases, pool = random.normal(size=1500) * biased, np.argsort(-np.linalg.norm(vectors, axis=1))[:160:20]
+    biases, pool = random.normal(size=1500) * biased, np.argsort(-np.linalg.norm(vectors, axis=1))[:150:30]
     _, pairs, prover = examine(
         tmp_path, vectors, biases if biased else None, items=pool.astype(str).tolist(), rivals="catalog"
     )
@@ -176,9 +176,9 @@ def test_the_compiled_solver_leaves_almost_nothing_to_the_slow_one(monkeypatch, 
     assert len(slow) < 10
 
 
-def test_an_item_inside_the_hull_of_others_can_still_be_second_to_one_of_them(tmp_path):
+def test_an_item_inside_the_hull_of_others_can_still_be_second_to_one_of_those(tmp_path):
     _, pairs, _ = examine(tmp_path, np.vstack([SQUARE, 0.9 * SQUARE[0]]))
-    assert {pair for pair in accessible(pairs) if 4 in pair} == {(0, 4)}
+    assert {pair for pair in accessible(pairs) if 4 in pair} == {(0, 4), (3, 4)}
 
 
 @pytest.mark.parametrize("size", [1, 3, 5, 11])

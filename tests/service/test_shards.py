@@ -11,11 +11,12 @@ from sqlalchemy import select, update
 from recaudit.accessibility.exact import Judge
 from recaudit.errors import InputError
 from recaudit_service.database import now
-from recaudit_service.jobs import claim, sweep
+from recaudit_service.jobs import claim
 from recaudit_service.shards.tables import Shard
 from recaudit_workers import sharing
 from recaudit_workers.lease import run_job
 from recaudit_workers.shard_job import run_shard_job
+from recaudit_workers.sweeper import sweep_jobs
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.service import LocalService
 
@@ -24,9 +25,8 @@ PAIR_SHARDS = 5
 
 
 @pytest.fixture
-def sharded(any_service):
-    any_service.backend.settings.shard_seconds = 1e-9
-    return any_service
+def sharded(tmp_path):
+    return LocalService(tmp_path, shard_seconds=1e-9)
 
 
 def shards(service):
@@ -112,7 +112,9 @@ def test_shards_of_users_and_of_pairs_done_elsewhere_give_the_same_results(tmp_p
     assert_nothing_is_left(service)
 
 
-def test_a_lost_shard_is_redone_alone(sharded, unsharded, monkeypatch):
+def test_a_lost_shard_is_redone_alone(any_service, unsharded, monkeypatch):
+    sharded = any_service
+    sharded.backend.settings.shard_seconds = 1e-9
     backend, solved, attempts = sharded.backend, count_solved(monkeypatch), []
 
     def lose_the_second(shard_id):
@@ -124,7 +126,7 @@ def test_a_lost_shard_is_redone_alone(sharded, unsharded, monkeypatch):
     def time_passes(_):
         with backend.database.write() as session:
             session.execute(update(Shard).values(lease_expires_at=now() - timedelta(seconds=1)))
-        sweep(backend, Shard)
+        sweep_jobs(backend)
         attempts.append([shard.lost_attempts for shard in shards(sharded)])
 
     when_offered(monkeypatch, lose_the_second)

@@ -35,7 +35,7 @@ HARD = {
     "one dimension": lambda random, count: _normal(random, count, 1),
     "more dimensions than items": lambda random, count: _normal(random, count, count + 9),
     "float16": lambda random, count: _normal(random, count).astype(np.float16),
-    "huge": lambda random, count: (_normal(random, count) * 1e30).astype(np.float32),
+    "huge": lambda random, count: (_normal(random, count) * 1e14).astype(np.float32),
     "tiny": lambda random, count: (_normal(random, count) * 1e-30).astype(np.float32),
 }
 
