@@ -10,12 +10,15 @@ from pydantic import ValidationError
 
 from recaudit import outputs
 from recaudit.errors import InputError
-from recaudit.inputs.sources import as_sources
+from recaudit.inputs.sources import Sources, as_sources
 from recaudit.options import Options, parse_options
 from recaudit.pipeline import run_audit
 from recaudit.report.comparison import Audited, compare
 from recaudit.report.judging import judge
 from recaudit.report.schema import Report
+
+# What a comparison reads, so none may be left over from an earlier audit.
+REPLACED = (outputs.REPORT, outputs.PAIRS, outputs.ITEMS, outputs.USERS, outputs.PROVER)
 
 
 def audit(
@@ -60,6 +63,7 @@ def audit(
     earlier = None if baseline is None else _saved_audit(Path(baseline))
     kept = None if output_dir is None else Path(output_dir)
     if kept:
+        _check_apart(sources, kept)
         kept.mkdir(parents=True, exist_ok=True)
     # Working apart keeps an earlier audit's tables out of this one, even when that audit is the baseline.
     with TemporaryDirectory(prefix="recaudit-", dir=kept) as scratch:
@@ -84,8 +88,20 @@ def _saved_audit(folder: Path) -> Audited:
         raise InputError("invalid_baseline", message) from None
 
 
+def _check_apart(sources: Sources, folder: Path) -> None:
+    inputs = {
+        part.data.resolve() for parts in sources.values() for part in parts if isinstance(part.data, Path)
+    }
+    for name in REPLACED:
+        if (folder / name).resolve() in inputs:
+            raise InputError(
+                "invalid_output_dir",
+                f"The audit would overwrite its input {name}. Choose another output folder.",
+            )
+
+
 def _keep(report: Report, scratch: Path, folder: Path) -> None:
-    for name in (outputs.REPORT, outputs.PAIRS, outputs.ITEMS, outputs.USERS, outputs.PROVER):
+    for name in REPLACED:
         (folder / name).unlink(missing_ok=True)
     for path in list(scratch.iterdir()):
         path.replace(folder / path.name)

@@ -13,8 +13,8 @@ from urllib.parse import quote
 from recaudit.client.connection import Connection, ServiceError
 from recaudit.client.files import as_file, with_factors
 from recaudit.errors import InputError
-from recaudit.inputs.options import ROLES
-from recaudit.inputs.sources import Source, as_sources, check_roles
+from recaudit.inputs.options import ROLES, Role
+from recaudit.inputs.sources import Source, Sources, as_sources, check_roles
 from recaudit.options import Options, parse_options
 from recaudit.report.policy import parse_policy
 from recaudit.report.schema import Report
@@ -125,10 +125,13 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _upload(self, role: str, source: Source, reuse: bool) -> dict[str, str]:
+    def _upload(self, role: Role, source: Source, reuse: bool) -> dict[str, str]:
         with TemporaryDirectory(prefix="recaudit-") as scratch:
             path = as_file(role, source, Path(scratch))
-            name = "".join(filter(str.isprintable, path.name))[-200:] or role
+            name = (
+                "".join(filter(str.isprintable, source.name if path == source.data else path.name))[-200:]
+                or role
+            )
             if stored := reuse and self._stored(Source(name, path).digest()):
                 self._on_progress(f"The service already has {name}")
             else:
@@ -146,7 +149,7 @@ class Client:
         return found[0]["id"] if found else None
 
 
-def _sort_inputs(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Mapping[Any, list[Source]]]:
+def _sort_inputs(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Sources]:
     """What the service fetches itself, and what must be uploaded."""
     given = {role: value for role, value in inputs.items() if value is not None}
     if unknown := sorted(set(given) - set(ROLES)):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential_jitter
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential, wait_random
 
 BUSY = (429, 502, 503, 504)
 # A service that has never answered is more likely mistyped than restarting.
@@ -14,7 +14,7 @@ FIRST_CONTACT_SECONDS = 5
 CHUNK = 2**20
 TIMEOUT = httpx.Timeout(600, connect=10)
 
-_backoff = wait_exponential_jitter(0.25, max=10, jitter=0.25)
+_backoff = wait_exponential(multiplier=0.25, max=10) + wait_random(0, 0.25)
 
 
 class ServiceError(Exception):

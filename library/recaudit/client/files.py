@@ -1,16 +1,23 @@
 """Writes what a caller holds in memory as files that the service reads."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import parquet
+from pydantic_core import to_json
 from scipy import sparse
 
 from recaudit.errors import InputError
+from recaudit.inputs.options import ReadOptions, Role
+from recaudit.inputs.reading import Reading
+from recaudit.inputs.records import memory_table
 from recaudit.inputs.sources import Source
+from recaudit.inputs.table import Table
 
 
 def with_factors(inputs: Mapping[str, Any], model: Any) -> dict[str, Any]:
@@ -25,29 +32,36 @@ def with_factors(inputs: Mapping[str, Any], model: Any) -> dict[str, Any]:
     return {**inputs, **factors}
 
 
-def as_file(role: str, source: Source, folder: Path) -> Path:
+def as_file(role: Role, source: Source, folder: Path) -> Path:
     """The same data gives the same bytes, so the service knows it the next time."""
     data = source.data
     if isinstance(data, Path):
         return data
-    if isinstance(data, pd.DataFrame):
-        _write_table(data, path := folder / f"{role}.parquet")
-    elif sparse.issparse(data):
+    if sparse.issparse(data):
         sparse.save_npz(path := folder / f"{role}.npz", data.tocsr())
-    elif role.endswith("_ids"):
-        _write_table(pd.DataFrame({role.removesuffix("s"): list(data)}), path := folder / f"{role}.parquet")
+    elif (array := _numbers(role, data)) is not None:
+        np.save(path := folder / f"{role}.npy", array)
     else:
-        try:
-            np.save(path := folder / f"{role}.npy", np.asarray(data), allow_pickle=False)
-        except ValueError:
-            raise InputError(
-                "invalid_input", f"{role} is not a path, a DataFrame or an array of numbers."
-            ) from None
+        path = _write_table(memory_table(role, data, Reading(role, ReadOptions(), folder), {}), folder)
     return path
 
 
-def _write_table(frame: pd.DataFrame, path: Path) -> None:
-    try:
-        frame.rename(columns=str).to_parquet(path)
-    except (pa.ArrowException, ValueError) as error:
-        raise InputError("invalid_input", f"{path.stem} cannot be written as Parquet: {error}") from None
+def _numbers(role: Role, data: Any) -> Any:
+    """The data as a plain array of numbers, unless it is a table with names or ids."""
+    is_array = hasattr(data, "__array__") and not hasattr(data, "columns") and not isinstance(data, pd.Series)
+    if is_array or (isinstance(data, list | tuple) and role.endswith(("_embeddings", "_biases"))):
+        with suppress(ValueError):
+            if (array := np.asarray(data)).dtype.kind in "fiu":
+                return array
+    return None
+
+
+def _write_table(table: Table, folder: Path) -> Path:
+    """Goes through the readers' own view of an object, so the service sees what a local audit would."""
+    columns, _ = table.loader(list(range(len(table.names))))
+    if table.has_names:
+        parquet.write_table(pa.table(columns, names=table.names), path := folder / f"{table.name}.parquet")
+    else:
+        rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
+        (path := folder / f"{table.name}.json").write_bytes(to_json(rows))
+    return path

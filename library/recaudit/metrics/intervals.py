@@ -18,7 +18,9 @@ TAIL = 0.025
 # Imagined all-or-nothing users, which keep a share's interval honest when a rare value went unseen.
 PRIOR_USERS = 3
 # A small sample shows only part of its population's skew.
-SKEW_ALLOWANCE = 2
+SKEW_ALLOWANCE = 3
+FADING_USERS = 3
+TIE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,18 @@ def mean(values: Floats) -> Estimate:
 
 
 def relative_change(after: Floats, before: Floats) -> Estimate:
-    """mean(after) / mean(before) − 1, with the delta method's interval."""
+    """mean(after) / mean(before) − 1."""
     return around(float(after.mean() / before.mean()) - 1, ratio_influences(after, before))
 
 
 def ratio_influences(after: Floats, before: Floats) -> Floats:
-    """Values whose mean varies from sample to sample as mean(after) / mean(before) does."""
-    influences: Floats = (after - after.mean() / before.mean() * before) / before.mean()
+    """Values whose mean varies from sample to sample as mean(after) / mean(before) does.
+
+    They are the jackknife's: the delta method's are too small when a few users carry the denominator.
+    """
+    total = before.sum()
+    others = np.maximum(total - before, total / len(before))
+    influences: Floats = (len(before) - 1) * (after - after.sum() / total * before) / others
     return influences
 
 
@@ -59,20 +66,27 @@ def wilson(value: float, count: float, tail: float = TAIL) -> Interval:
     return float(np.clip(low, 0, value)), float(np.clip(high, value, 1))
 
 
-def around(value: float, influences: Floats) -> Estimate:
-    """The interval of an estimate that varies as the mean of `influences` does."""
+def around(value: float, influences: Floats, unseen: float = 0.0) -> Estimate:
+    """The interval of an estimate that varies as the mean of `influences` does, give or take `unseen`."""
     count = len(influences)
     if count < 2:
         return Estimate(value, None)
     deviation, quantile = float(influences.std(ddof=1)), _quantile(count, TAIL)
-    if not deviation:
-        return Estimate(value, (value, value))
-    standard = (influences - influences.mean()) / deviation
+    standard = (influences - influences.mean()) / (deviation or 1.0)
     skew, error = float(np.mean(standard * standard * standard)), deviation / count**0.5
-    lean = SKEW_ALLOWANCE * _skew_weight(quantile) * skew / count**0.5
-    return Estimate(
-        value, (value - error * (quantile - min(lean, 0)), value + error * (quantile + max(lean, 0)))
-    )
+    reach = float(np.hypot(quantile * error, unseen))
+    lean = SKEW_ALLOWANCE * _skew_weight(quantile) * skew * error / count**0.5
+    return Estimate(value, (value - reach + min(lean, 0), value + reach + max(lean, 0)))
+
+
+def unseen_users(values: Floats, jump: float) -> float:
+    """How far a mean might move for users who lie `jump` away and whom the sample missed.
+
+    When nearly all users tie, their spread says nothing of the rest. The allowance is about the rule of three
+    if all tie, and fades with each user who does not.
+    """
+    untied = np.count_nonzero(np.abs(values - np.median(values)) > TIE)
+    return float(ndtri(TAIL) ** 2 * jump / len(values) / (1 + untied / FADING_USERS))
 
 
 def widen(value: float, interval: Interval, count: int, tail: float) -> Interval:
@@ -98,10 +112,11 @@ def widen_share(value: float, interval: Interval, tail: float) -> Interval:
 def independent_difference(first: Estimate, second: Estimate) -> Estimate:
     """First less second, over different users. The reaches on each side add as variances do."""
     value = first.value - second.value
-    if first.interval is None or second.interval is None:
+    if first.interval is None and second.interval is None:
         return Estimate(value, None)
-    below = np.hypot(first.value - first.interval[0], second.interval[1] - second.value)
-    above = np.hypot(first.interval[1] - first.value, second.value - second.interval[0])
+    (first_low, first_high), (second_low, second_high) = _ends(first), _ends(second)
+    below = np.hypot(first.value - first_low, second_high - second.value)
+    above = np.hypot(first_high - first.value, second.value - second_low)
     return Estimate(value, (value - float(below), value + float(above)))
 
 
@@ -110,11 +125,15 @@ def spread(estimates: Sequence[Estimate]) -> Estimate:
     values = np.array([estimate.value for estimate in estimates])
     if all(estimate.interval is None for estimate in estimates):
         return Estimate(float(np.ptp(values)), None)
-    lows, highs = np.array([each.interval or (each.value, each.value) for each in estimates]).T
+    lows, highs = np.array([_ends(estimate) for estimate in estimates]).T
     below, above, differences = values - lows, highs - values, np.subtract.outer(values, values)
     np.fill_diagonal(differences, -np.inf)
     low, high = differences - np.hypot.outer(below, above), differences + np.hypot.outer(above, below)
     return Estimate(float(np.ptp(values)), (max(0.0, float(low.max())), float(high.max())))
+
+
+def _ends(estimate: Estimate) -> Interval:
+    return estimate.interval or (estimate.value, estimate.value)
 
 
 def _quantile(count: int, tail: float) -> float:

@@ -30,8 +30,16 @@ class Summary:
 def _stereotyping(listed: Floats, liked: Floats) -> Estimate | str:
     if not liked.any():
         return "Every user likes a single interest, so lists cannot be narrower."
-    change = intervals.relative_change(listed, liked)
-    return Estimate(0.0 - change.value, change.interval and (-change.interval[1], -change.interval[0]))
+    # An unseen user's list might be as mixed as likes are, which is 1 on this scale.
+    unseen = intervals.unseen_users(listed, 1.0)
+    narrowed = intervals.around(1 - float(listed.mean() / liked.mean()), _narrowing(listed, liked), unseen)
+    return Estimate(
+        narrowed.value, narrowed.interval and (narrowed.interval[0], min(narrowed.interval[1], 1.0))
+    )
+
+
+def _narrowing(listed: Floats, liked: Floats) -> Floats:
+    return -intervals.ratio_influences(listed, liked)
 
 
 def _first_mean(values: Floats, _: Floats) -> Estimate:
@@ -44,7 +52,7 @@ SUMMARIES = {
         ("list_mix", "liked_mix"),
         _stereotyping,
         "two liked and two listed items to compare",
-        lambda listed, liked: -intervals.ratio_influences(listed, liked),
+        _narrowing,
     ),
     "blocked_interest_pairs": Summary(("blocked_interest_pairs",), intervals.share, "two liked pool items"),
     "miscalibration": Summary(("miscalibration",), intervals.mean, "liked and listed items with categories"),

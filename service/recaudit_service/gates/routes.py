@@ -8,7 +8,7 @@ from recaudit_service.audits.routes import AuditPath
 from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import current_backend
 from recaudit_service.bodies import Reply, Text
-from recaudit_service.keys.access import owned, resource
+from recaudit_service.keys.access import owned, require_scope, resource
 from recaudit_service.models.comparing import compare_with, stored
 from recaudit_service.models.policies import POLICY_BODY, requested_policy
 from recaudit_service.models.series import default_baseline, earlier_versions, pinned_baseline
@@ -76,6 +76,7 @@ def get_comparison(path: AuditPath, query: ComparisonQuery) -> Reply:
 @api.post("/audits/<audit_id>/verdict", responses={200: Judgement}, openapi_extensions=POLICY_BODY)
 def judge_audit(path: AuditPath, query: BaselineQuery) -> Reply:
     """Judge a stored report by another policy; nothing is stored"""
+    require_scope("read")
     backend, audit = current_backend(), _audit(path)
     current, policy = stored(backend, audit), requested_policy()
     report = current.report

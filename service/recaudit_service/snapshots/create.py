@@ -34,9 +34,11 @@ def store_inputs(backend: Backend, project_id: str, body: SnapshotRequest) -> St
     ]
 
 
-def _as_files(backend: Backend, project_id: str, role: Role, source: Source | UriSource) -> list[FileSource]:
+def _as_files(backend: Backend, project_id: str, role: Role, source: Source) -> list[FileSource]:
     if isinstance(source, UriSource):
-        return [FileSource(file=file.id, name=name) for file, name in pull(backend, project_id, source.uri)]
+        return [
+            FileSource(file=file.id, name=name) for file, name in pull(backend, project_id, role, source.uri)
+        ]
     if isinstance(source, RowsSource):
         rows = io.BytesIO(json.dumps(source.rows).encode())
         return [FileSource(file=store_file(backend, project_id, f"{role}.json", rows).id)]

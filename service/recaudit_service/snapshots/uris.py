@@ -4,15 +4,13 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
-from urllib.parse import unquote
+from typing import Any
 
 import fsspec
-import pyarrow as pa
-from pyarrow import parquet
 from pydantic import Field
 
 from recaudit.errors import InputError
+from recaudit.inputs.files import choose_members
 from recaudit.strict import StrictModel
 from recaudit_service.backend import Backend
 from recaudit_service.files.tables import File
@@ -25,7 +23,6 @@ UNREADABLE_FOLDERS = {
     "_temporary": "is still being written",
     "_delta_log": "is a Delta table, which keeps deleted rows in old files. Export it as plain Parquet",
 }
-HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 log = logging.getLogger(__name__)
 
@@ -58,12 +55,12 @@ def check_uri(uri: str, prefixes: Sequence[str]) -> tuple[str, PurePosixPath]:
     raise InputError("uri_not_allowed", f"{uri} is not under a prefix in RECAUDIT_URI_PREFIXES.")
 
 
-def pull(backend: Backend, project_id: str, uri: str) -> list[tuple[File, str]]:
+def pull(backend: Backend, project_id: str, role: str, uri: str) -> list[tuple[File, str]]:
     """Copies what is there now into storage, and returns each file with its name."""
     scheme, root = check_uri(uri, backend.settings.uri_prefixes)
     with _reading(uri):
         store = fsspec.filesystem(scheme, skip_instance_cache=True)
-        sizes = _parts(store, root, uri)
+        sizes = _parts(store, root, role, uri)
     if (total := sum(sizes.values())) > (limit := backend.settings.max_upload_bytes):
         message = f"{uri} holds {total:,} bytes, over the limit of {limit:,} (RECAUDIT_MAX_UPLOAD_BYTES)."
         raise InputError("limit_exceeded", message)
@@ -73,10 +70,10 @@ def pull(backend: Backend, project_id: str, uri: str) -> list[tuple[File, str]]:
         check_uri(f"{scheme}://{path}", backend.settings.uri_prefixes)
         with _reading(uri):
             stream = store.open(str(path), "rb")
-        partition = dict(part.split("=", 1) for part in path.relative_to(root).parts[:-1] if "=" in part)
-        with stream, _with_columns(backend, stream, partition, path.name) as content:
-            name = "".join(filter(str.isprintable, path.name))[-200:]
-            files.append((store_file(backend, project_id, name, content), name))
+        # The readers take partition columns, such as country=SE, from the folders in a name.
+        name = "".join(filter(str.isprintable, str(path.relative_to(root.parent))))[-200:]
+        with stream:
+            files.append((store_file(backend, project_id, name, stream), name))
     return files
 
 
@@ -93,17 +90,17 @@ def _reading(uri: str) -> Iterator[None]:
         raise InputError("unreadable_uri", f"{uri} cannot be read ({type(error).__name__}).") from None
 
 
-def _parts(store: Any, root: PurePosixPath, uri: str) -> dict[PurePosixPath, int]:
+def _parts(store: Any, root: PurePosixPath, role: str, uri: str) -> dict[PurePosixPath, int]:
     """Sizes by path. A folder's markers and checksums are left out."""
     if (entry := store.info(str(root)))["type"] == "file":
         return {root: entry["size"]}
-    sizes = {}
-    for name, entry in sorted(store.find(str(root), detail=True).items()):
-        steps = PurePosixPath(name).relative_to(root).parts
-        if steps and steps[0] in UNREADABLE_FOLDERS:
-            raise InputError("unreadable_uri", f"{uri} {UNREADABLE_FOLDERS[steps[0]]}.")
-        if entry["size"] and not any(step.startswith(("_", ".")) and "=" not in step for step in steps):
-            sizes[PurePosixPath(name)] = entry["size"]
+    found = {
+        str(PurePosixPath(name).relative_to(root)): entry["size"]
+        for name, entry in store.find(str(root), detail=True).items()
+    }
+    for folder in UNREADABLE_FOLDERS.keys() & {name.partition("/")[0] for name in found}:
+        raise InputError("unreadable_uri", f"{uri} {UNREADABLE_FOLDERS[folder]}.")
+    sizes = {root / name: found[name] for name in choose_members(list(filter(found.get, found)), role)}
     if not sizes:
         raise InputError("missing_file", f"{uri} holds no data file.")
     if len(sizes) > MAX_PARTS:
@@ -111,36 +108,3 @@ def _parts(store: Any, root: PurePosixPath, uri: str) -> dict[PurePosixPath, int
             "limit_exceeded", f"{uri} holds {len(sizes):,} files, over the limit of {MAX_PARTS:,}."
         )
     return sizes
-
-
-@contextmanager
-def _with_columns(
-    backend: Backend, stream: IO[bytes], partition: dict[str, str], name: str
-) -> Iterator[IO[bytes]]:
-    """A partitioned table keeps some columns only in its folder names, such as `country=SE`."""
-    if not partition:
-        yield stream
-        return
-    with backend.storage.scratch() as scratch:
-        path = Path(scratch, "part")
-        try:
-            _copy_with_columns(parquet.ParquetFile(stream), partition, path)
-        except pa.ArrowInvalid:
-            raise InputError(
-                "unreadable_uri", f"{name} is in a partitioned folder, but is not Parquet."
-            ) from None
-        with path.open("rb") as copy:
-            yield copy
-
-
-def _copy_with_columns(source: parquet.ParquetFile, partition: dict[str, str], target: Path) -> None:
-    schema = source.schema_arrow
-    added = {unquote(key): value for key, value in partition.items() if unquote(key) not in schema.names}
-    values = [
-        pa.scalar(None if value == HIVE_NULL else unquote(value), pa.string()) for value in added.values()
-    ]
-    schema = pa.schema([*schema, *(pa.field(key, pa.string()) for key in added)])
-    with parquet.ParquetWriter(target, schema) as writer:
-        for batch in source.iter_batches():
-            columns = [*batch.columns, *(pa.repeat(value, len(batch)) for value in values)]
-            writer.write_batch(pa.record_batch(columns, schema=schema))

@@ -8,7 +8,7 @@ from recaudit.report.comparison.audited import Audited, row_key
 from recaudit.report.comparison.changes import reported_change
 from recaudit.report.comparison.embedding import in_one_embedding
 from recaudit.report.comparison.obstacles import obstacles
-from recaudit.report.comparison.pool import pool_changes
+from recaudit.report.comparison.pool import ON_SHARED_PAIRS, pool_changes
 from recaudit.report.comparison.users import SharedUsers, shared_users, user_changes
 from recaudit.report.notes import Notes
 from recaudit.report.schema import Change, Comparison
@@ -90,7 +90,7 @@ def _note_limits(
     )
     notes.warn(
         "unpaired_pool",
-        sum(change.subject == "pairs" for change in unpaired),
+        sum(change.name in ON_SHARED_PAIRS for change in unpaired),
         "These accessibility changes are between each report's own pool, not on shared items.",
     )
     for what in ("users", "items"):

@@ -14,7 +14,8 @@ OF_VECTORS = {name for name, definition in DEFINITIONS.items() if definition.sub
 }
 OF_LISTS = set(DEFINITIONS) - OF_VECTORS - {"gap_profile"}
 OF_LIKES = {"stereotyping", "miscalibration", "amplification", "blocked_interest_pairs"}
-OF_AUDIENCE_SIZE = {"coverage", "gini"}
+OF_POOL = {name for name in OF_VECTORS if not name.endswith("_catalog")}
+OF_AUDIENCE_SIZE = {"coverage", "gini", "accessibility_observed", "item_observed"}
 
 DEFINING_OPTIONS = {
     "k": OF_LISTS,
@@ -22,7 +23,7 @@ DEFINING_OPTIONS = {
     "feedback": OF_LIKES,
     "liked_threshold": OF_LIKES,
     "gini_variant": {"gini"},
-    "accessibility.rivals": OF_VECTORS,
+    "accessibility.rivals": OF_POOL,
     "accessibility.normalize": OF_VECTORS,
 }
 # These choose the rivals too, unless the whole catalogue competes.
@@ -49,15 +50,13 @@ def obstacles(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
         yield from differs(option, _named(names))
     for option in POOL_OPTIONS:
         by_pool = current.option("accessibility.rivals") == "pool"
-        yield from differs(option, _named(OF_VECTORS if by_pool else {"blocked_interest_pairs"}))
+        yield from differs(option, _named(OF_POOL if by_pool else {"blocked_interest_pairs"}))
     yield from differs(
         "popularity_groups", lambda change: "@popularity" in change.group and not change.paired
     )
 
-    if any("sampled_users" in side.report.data for side in (current, baseline)):
-        yield from differs(
-            "sample_users", _named(OF_AUDIENCE_SIZE | {"accessibility_observed", "item_observed"})
-        )
+    if current.report.data.get("sampled_users") != baseline.report.data.get("sampled_users"):
+        yield Obstacle("The audits measured samples of different sizes.", _named(OF_AUDIENCE_SIZE))
 
     bases = [side.report.stereotyping.get("basis") for side in (current, baseline)]
     if bases[0] != bases[1]:

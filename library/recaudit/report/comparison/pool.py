@@ -8,12 +8,13 @@ import pyarrow as pa
 from pyarrow import compute, parquet
 
 from recaudit import outputs
-from recaudit.accessibility.section import FRAGILE_MARGIN
+from recaudit.accessibility.tally import FRAGILE_MARGIN
 from recaudit.arrays import Bools, Floats
 from recaudit.report.comparison.audited import Audited
 from recaudit.report.comparison.changes import pool_change
 from recaudit.report.schema import Change, LostPair, PairChanges
 
+ON_SHARED_PAIRS = {f"accessibility_{name}" for name in ("exact", "fold_in", "observed", "margin", "fragile")}
 PAIR_BATCH = 2**18
 ITEM_COLUMNS = ("item_id", "title", "popularity", "in_pool", "accessible", "first_count")
 

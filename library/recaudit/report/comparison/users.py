@@ -11,9 +11,10 @@ from recaudit.arrays import Floats, Ints
 from recaudit.metrics import intervals
 from recaudit.metrics.groups import Groups
 from recaudit.metrics.summaries import SUMMARIES, Summary
-from recaudit.report.comparison.audited import Audited
+from recaudit.report.comparison.audited import Audited, row_key
 from recaudit.report.comparison.changes import measured_change
 from recaudit.report.schema import Change, Group
+from recaudit.sampling import measured
 from recaudit.tables import GROUP_PREFIX
 
 VALUE_COLUMNS = {column for summary in SUMMARIES.values() for column in summary.columns}
@@ -46,10 +47,10 @@ def user_changes(users: SharedUsers, current: Audited, baseline: Audited) -> Ite
         (group, _sampled(users, members, current, baseline))
         for group, members in _groups(users, current, baseline)
     ]
-    counts = [
-        {(row.name, frozenset(row.group.items())): row.n for row in side.report.metrics}
-        for side in (current, baseline)
-    ]
+    # The baseline's count where it has one, since the groups are its own.
+    counts = {
+        row_key(row.name, row.group): row.n for side in (current, baseline) for row in side.report.metrics
+    }
     for name, summary in SUMMARIES.items():
         if not set(summary.columns) <= set(users.before) & set(users.after):
             continue
@@ -57,12 +58,14 @@ def user_changes(users: SharedUsers, current: Audited, baseline: Audited) -> Ite
             side[list(summary.columns)].to_numpy(np.float64) for side in (users.before, users.after)
         )
         complete = ~np.isnan(before + after).any(axis=1)
+        if complete.sum() < 2:
+            continue
+        jump = typical_jump(summary, before[complete], after[complete])
         for group, members in groups:
-            paired, key = members[complete[members]], (name, frozenset(group.items()))
-            measured = min((side[key] for side in counts if key in side), default=0)
+            paired = members[complete[members]]
             # A few users who stayed say less about a group than its two whole reports do.
-            if len(paired) >= max(smallest if group else 2, measured / 2):
-                yield from _paired_change(name, group, summary, before[paired], after[paired])
+            if len(paired) >= max(smallest if group else 2, counts.get(row_key(name, group), 0) / 2):
+                yield from paired_change(name, group, before[paired], after[paired], jump)
 
 
 def _groups(users: SharedUsers, current: Audited, baseline: Audited) -> Groups:
@@ -82,14 +85,28 @@ def _groups(users: SharedUsers, current: Audited, baseline: Audited) -> Groups:
 
 
 def _sampled(users: SharedUsers, members: Ints, current: Audited, baseline: Audited) -> Ints:
-    return members
+    """A sampled audit's table also holds extra users for small groups, who would bias any other group."""
+    kept = np.ones(len(members), bool)
+    for table, side in ((users.before, baseline), (users.after, current)):
+        if SAMPLE_ORDER in table:
+            kept &= measured(table[SAMPLE_ORDER].to_numpy()[members], side.option("sample_users"))
+    return members[kept]
 
 
-def _paired_change(
-    name: str, group: Group, summary: Summary, before: Floats, after: Floats
-) -> Iterator[Change]:
+def typical_jump(summary: Summary, before: Floats, after: Floats) -> float:
+    """How far a user moves who moves at all. A group in which nobody moved may have missed such users."""
+    moved = np.abs(after[:, 0] - before[:, 0]) > intervals.TIE
+    with np.errstate(divide="ignore", invalid="ignore"):
+        jumps = (summary.influences(*after.T) - summary.influences(*before.T))[moved]
+    return float(np.nan_to_num(np.sqrt(np.mean(jumps**2)))) if moved.any() else 0.0
+
+
+def paired_change(name: str, group: Group, before: Floats, after: Floats, jump: float) -> Iterator[Change]:
+    """Nothing if either side has no value. The arrays are users × the summary's columns."""
+    summary = SUMMARIES[name]
     old, new = summary.estimate(*before.T), summary.estimate(*after.T)
     if not isinstance(old, str) and not isinstance(new, str):
         influences = summary.influences(*after.T) - summary.influences(*before.T)
-        interval = intervals.around(new.value - old.value, influences).interval
+        unseen = intervals.unseen_users(after[:, 0] - before[:, 0], jump)
+        interval = intervals.around(new.value - old.value, influences, unseen).interval
         yield measured_change(name, group, old, new, interval, len(before), True)

@@ -1,0 +1,142 @@
+"""Seeded simulations of coverage, false alarms and power. With `-s` they print the figures in the docs."""
+
+import io
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import recaudit
+from recaudit import outputs
+from recaudit.metrics.summaries import SUMMARIES, summarize
+from recaudit.report.comparison import Audited, compare
+from recaudit.report.comparison.users import paired_change, typical_jump
+from recaudit.report.policy import parse_policy
+from recaudit.report.schema import GroupSize, Report
+
+SIZES = (20, 50, 500)
+POPULATION = 50_000
+SAMPLES = 1000
+GROUPS = [({"region": str(n)}, np.arange(500 * n, 500 * (n + 1))) for n in range(10)]
+
+
+def populations():
+    """Per-user values by name, each with the metric that summarises them."""
+    random, size = np.random.default_rng(0), POPULATION
+    liked, rated = random.uniform(0.3, 0.8, size), random.lognormal(-3, 0.7, size)
+    found = {
+        "symmetric mean": ("novelty", [random.normal(5, 1, size)]),
+        "skewed mean": ("miscalibration", [random.exponential(0.1, size)]),
+        "ratio of skewed means": ("delta_gap", [rated * random.lognormal(0.3, 0.4, size), rated]),
+        "stereotyping": ("stereotyping", [random.beta(4, 3, size), liked]),
+        "stereotyping, 3% of lists mixed": ("stereotyping", [(random.random(size) < 0.03) * liked, liked]),
+        "share of ten places, 1%": ("precision", [random.binomial(10, 0.01, size) / 10]),
+    }
+    for rate in (0.002, 0.009, 0.05, 0.3):
+        found[f"all-or-nothing share, {rate:.1%}"] = ("recall", [1.0 * (random.random(size) < rate)])
+    return {label: (name, np.column_stack(columns)) for label, (name, columns) in found.items()}
+
+
+POPULATIONS = populations()
+
+
+def coverages(label, truth, interval_of, population=POPULATION):
+    random, rates = np.random.default_rng(1), []
+    for size in SIZES:
+        lows, highs = np.transpose(
+            [interval_of(users) for users in random.integers(population, size=(SAMPLES, size))]
+        )
+        rates.append(float(np.mean((lows <= truth) & (truth <= highs))))
+    print(f"\n{label}: {rates}")
+    return rates
+
+
+@pytest.mark.parametrize("label", POPULATIONS)
+def test_intervals_cover_at_least_93_percent(label):
+    name, values = POPULATIONS[label]
+    estimate = SUMMARIES[name].estimate
+    assert (
+        min(coverages(label, estimate(*values.T).value, lambda users: estimate(*values[users].T).interval))
+        >= 0.93
+    )
+
+
+@pytest.mark.parametrize("label", ["ratio of skewed means", "stereotyping", "share of ten places, 1%"])
+def test_paired_intervals_cover_at_least_93_percent(label):
+    name, before = POPULATIONS[label]
+    random, after = np.random.default_rng(2), before.copy()
+    # Half of the users get another list, which makes a rare share's changes rarer still.
+    moved = random.random(POPULATION) < 0.5
+    after[moved, 0] = 0.8 * random.permutation(before[:, 0])[moved]
+    jump = typical_jump(SUMMARIES[name], before, after)
+
+    def change(users):
+        return next(paired_change(name, {}, before[users], after[users], jump))
+
+    assert (
+        min(coverages(f"change in {label}", change(slice(None)).change, lambda users: change(users).interval))
+        >= 0.93
+    )
+
+
+def reported(values):
+    rows = summarize(pd.DataFrame({"miscalibration": values}), GROUPS, 20)
+    return Report(data={}, metrics=rows, groups=[GroupSize(group=group, size=500) for group, _ in GROUPS])
+
+
+def audited(values):
+    table = pd.DataFrame({"user_id": range(len(values)), "miscalibration": values})
+    content = table.assign(**{"group:region": (table.index // 500).astype(str)}).to_parquet(compression=None)
+    return Audited(reported(values), lambda name: io.BytesIO(content) if name == outputs.USERS else None)
+
+
+@pytest.mark.parametrize("bound", [{"max": 0.1}, {"max_gap": 0}])
+def test_ten_groups_that_sit_on_a_bound_fail_it_in_at_most_5_percent_of_runs(bound):
+    random, policy = (
+        np.random.default_rng(3),
+        parse_policy({"rules": [{"metric": "miscalibration", "each": "region"} | bound]}),
+    )
+    verdicts = [recaudit.judge(reported(random.exponential(0.1, 5000)), policy).verdict for _ in range(300)]
+    print(f"\nfalse alarms at {bound}: {verdicts.count('fail')} of {len(verdicts)}")
+    assert verdicts.count("fail") <= 0.05 * len(verdicts)
+
+
+def caught_share(correlation, runs):
+    random, deviation, tolerance = np.random.default_rng(4), 0.1, 0.02
+    policy = parse_policy(
+        {"rules": [{"metric": "miscalibration", "each": "region", "max_worsening": tolerance}]}
+    )
+    caught = 0
+    for _ in range(runs):
+        old, noise = random.normal(0, deviation, (2, 5000))
+        new = correlation * old + np.sqrt(1 - correlation**2) * noise
+        new[:500] += tolerance + deviation / 4
+        current = audited(0.4 + new)
+        report = current.report.model_copy(update={"comparison": compare(current, audited(0.4 + old))})
+        (rule,) = recaudit.judge(report, policy).rules
+        caught += rule.result == "fail" and rule.group == {"region": "0"}
+    return caught / runs
+
+
+def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught():
+    share = caught_share(correlation=0.5, runs=60)
+    print(f"\ncaught: {share:.1%}")
+    assert share >= 0.9
+
+
+def test_retraining_with_another_seed_passes_the_starter_policy(real_data, tmp_path):
+    folder, audits = real_data / "ml-latest-small", []
+    inputs = {"ratings": folder / "ratings.csv", "items": folder / "movies.csv"}
+    for seed in range(5):
+        options = {"seed": seed, "accessibility": {"items": 40}}
+        report = recaudit.audit(**inputs, options=options, output_dir=tmp_path / str(seed))
+        audits.append(Audited.in_folder(report, tmp_path / str(seed)))
+    reports = [
+        recaudit.judge(new.report.model_copy(update={"comparison": compare(new, old)}), "starter")
+        for new, old in permutations(audits, 2)
+    ]
+    results = [{rule.result for rule in report.rules if rule.kind == "max_worsening"} for report in reports]
+    failed, passed = sum("fail" in each for each in results), results.count({"pass"})
+    print(f"\nretrained: {failed} failed and {passed} passed of {len(results)}")
+    assert failed <= 0.05 * len(results) and passed >= 0.9 * len(results)
