@@ -108,6 +108,16 @@ def test_another_k_makes_list_metrics_incomparable(compared):
     assert report.verdict == "inconclusive"
 
 
+def test_new_bins_under_old_labels_are_compared_only_on_the_baselines_groups(compared):
+    inputs = version(0)
+    inputs["users"]["age"] = range(120)
+    old, new = ([{"column": "age", "bins": [0, edge, 120], "labels": ["young", "old"]}] for edge in (40, 80))
+    for kept, status in ((True, "compared"), (False, "incomparable")):
+        report = compared(inputs, inputs, {"group_by": old, "store_user_rows": kept}, group_by=new)
+        found = change(report, "novelty", {"age": "young"})
+        assert (found.status, found.change) == (status, 0 if kept else None)
+
+
 def test_a_samples_extra_users_stay_out_of_the_overall_change(compared):
     before, after = version(0, users=1500), version(1, narrow=True, users=1500)
     for inputs in (before, after):

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -145,7 +147,8 @@ def test_a_metric_that_either_audit_lacks_makes_a_change_rule_inconclusive():
 
 
 YAML = "# Größe\nrules:\n  - {metric: novelty, group: {country: no, code: 007, age: null}, min: 1e-3}\n"
-JSON = '{\n\t"rules": [{"metric": "novelty", "group": {"country": "no", "code": "007", "age": null}, "min": 0.001}]}'
+RULE = {"metric": "novelty", "group": {"country": "no", "code": "007", "age": None}, "min": 0.001}
+JSON = json.dumps({"rules": [RULE]}, indent="\t")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

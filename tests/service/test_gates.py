@@ -127,7 +127,7 @@ def test_an_alert_is_told_once_and_stands_until_its_checks_pass(service):
     )
 
     def after(files, *rules, **options):
-        audit(service, files, None, {"policy": {"rules": list(rules)}} | options)
+        audit(service, files, "1", {"policy": {"rules": list(rules)}} | options)
         return [
             each["event"]
             for each in reversed(service.get(f"/v1/webhooks/{webhook['id']}/deliveries")["data"])

@@ -13,8 +13,9 @@ from recaudit_service.webhooks.delivery import RETRY_SECONDS, deliver_webhooks
 from recaudit_service.webhooks.tables import Delivery
 from tests.support.gates import BY_GENDER, GOOD, POLICY, WORSE, Receiver, created
 
-PRIVATE = """127.0.0.1 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 0.0.0.0 224.0.0.1 255.255.255.255
-192.0.0.8 ::1 :: fd00::1 fe80::1 fec0::1 ff02::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::10.0.0.1 2002:a00:1::"""
+PRIVATE = """127.0.0.1 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 0.0.0.0 224.0.0.1
+255.255.255.255 192.0.0.8 ::1 :: fd00::1 fe80::1 fec0::1 ff02::1 ::ffff:10.0.0.1 ::10.0.0.1
+64:ff9b::10.0.0.1 2002:a00:1::"""
 
 
 def test_only_public_addresses_pass_the_check():

@@ -49,7 +49,7 @@ def created(service, path, **body):
 
 
 class Receiver:
-    """Holds its port from the start, and refuses connections until `start`. It answers `statuses`, then 200."""
+    """Holds its port, but refuses connections until `start`. It answers `statuses`, then 200."""
 
     def __init__(self, statuses=()):
         self.requests, self.statuses, receiver = [], list(statuses), self

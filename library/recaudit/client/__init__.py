@@ -128,10 +128,9 @@ class Client:
     def _upload(self, role: Role, source: Source, reuse: bool) -> dict[str, str]:
         with TemporaryDirectory(prefix="recaudit-") as scratch:
             path = as_file(role, source, Path(scratch))
-            name = (
-                "".join(filter(str.isprintable, source.name if path == source.data else path.name))[-200:]
-                or role
-            )
+            # The folders in a part's name may hold a column, as in country=SE/part-0.
+            given = source.name if path is source.data else path.name
+            name = "".join(filter(str.isprintable, given))[-200:] or role
             if stored := reuse and self._stored(Source(name, path).digest()):
                 self._on_progress(f"The service already has {name}")
             else:

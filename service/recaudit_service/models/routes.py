@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from recaudit.report.policy import MetricName, Policy
 from recaudit.report.schema import Verdict
 from recaudit.strict import StrictModel
+from recaudit_service.alerts.breaches import forget_breaches
 from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import current_backend
 from recaudit_service.bodies import Reply, Text, documented_body, json_body
@@ -148,10 +149,12 @@ def set_policy(path: ModelPath) -> Reply:
 
 @api.delete("/models/<name>/policy", responses={204: None})
 def delete_policy(path: ModelPath) -> Reply:
-    """Remove a model's policy"""
+    """Remove a model's policy, and resolve the alerts that no monitor keeps up"""
     with current_backend().database.write() as session:
         _model(session, path)
-        _locked(session, path).policy = None
+        model = _locked(session, path)
+        model.policy = None
+        forget_breaches(session, model, monitor_id=None)
     return "", 204
 
 

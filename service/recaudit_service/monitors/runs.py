@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from recaudit.options import parse_options
+from recaudit.options import Options
 from recaudit_service.audits.submit import add_audit, check_queue
 from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import Backend
@@ -86,7 +86,8 @@ def start_due_runs(backend: Backend) -> None:
 def queue_audit(session: Session, monitor: Monitor, run: MonitorRun, snapshot: Snapshot) -> Audit:
     """Ends the run by handing the snapshot to an audit."""
     policy = {"policy": monitor.policy} if monitor.policy else {}
-    audit = add_audit(session, snapshot, parse_options(monitor.options | policy))
+    # Limits are left to the audit: if one has been lowered since, it fails and alerts.
+    audit = add_audit(session, snapshot, Options.model_validate(monitor.options | policy))
     audit.monitor_id = monitor.id
     session.flush()
     run.audit_id = audit.id

@@ -23,7 +23,9 @@ def _times(cron: str, after: datetime) -> CronSim:
 
 
 def next_run(cron: str, timezone: str, after: datetime) -> datetime:
-    return next(_times(cron, after.astimezone(ZoneInfo(timezone)))).astimezone(UTC)
+    times = (time.astimezone(UTC) for time in _times(cron, after.astimezone(ZoneInfo(timezone))))
+    # In the hour that comes twice when clocks go back, the first answer may lie in the past.
+    return next(time for time in times if time > after)
 
 
 @lru_cache(4096)

@@ -7,7 +7,7 @@ from recaudit.metrics.summaries import SUMMARIES
 from recaudit.report.comparison.audited import Audited, row_key
 from recaudit.report.comparison.changes import reported_change
 from recaudit.report.comparison.embedding import in_one_embedding
-from recaudit.report.comparison.obstacles import obstacles
+from recaudit.report.comparison.obstacles import NOTABLE_SIZE_CHANGE, obstacles
 from recaudit.report.comparison.pool import ON_SHARED_PAIRS, pool_changes
 from recaudit.report.comparison.users import SharedUsers, shared_users, user_changes
 from recaudit.report.notes import Notes
@@ -16,7 +16,6 @@ from recaudit.report.schema import Change, Comparison
 __all__ = ["SHOWN_PAIRS", "Audited", "compare"]
 
 SHOWN_PAIRS = 50
-NOTABLE_SIZE_CHANGE = 0.1
 
 
 def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Comparison:

@@ -26,8 +26,7 @@ DEFINING_OPTIONS = {
     "accessibility.rivals": OF_POOL,
     "accessibility.normalize": OF_VECTORS,
 }
-# These choose the rivals too, unless the whole catalogue competes.
-POOL_OPTIONS = ("accessibility.items", "accessibility.sample")
+NOTABLE_SIZE_CHANGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -37,24 +36,35 @@ class Obstacle:
 
 
 def obstacles(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
-    def differs(option: str, applies: Callable[[Change], bool]) -> Iterator[Obstacle]:
+    yield from _of_options(current, baseline)
+    yield from _of_reports(current, baseline)
+
+
+def _of_options(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
+    # The pool is also each pair's rivals, unless the whole catalogue competes.
+    by_pool = _named(
+        OF_POOL if current.option("accessibility.rivals") == "pool" else {"blocked_interest_pairs"}
+    )
+    affected = {option: _named(names) for option, names in DEFINING_OPTIONS.items()}
+    affected |= {"accessibility.sample": by_pool, "popularity_groups": _regrouped("@popularity")}
+    sizes = [side.report.accessibility.get("pool_size", 0) for side in (current, baseline)]
+    if abs(sizes[0] - sizes[1]) > NOTABLE_SIZE_CHANGE * sizes[1]:
+        affected["accessibility.items"] = by_pool
+    for option, applies in affected.items():
         before, after = baseline.option(option), current.option(option)
-        if isinstance(before, list) and isinstance(after, list):
-            return
         if before != after:
             yield Obstacle(
                 f"options.{option} is {_short(after)}, but was {_short(before)} in the baseline.", applies
             )
+    new_bins, old_bins = _bins(current), _bins(baseline)
+    for column in sorted(new_bins.keys() & old_bins.keys()):
+        if new_bins[column] != old_bins[column]:
+            yield Obstacle(
+                f"options.group_by has other bins for {column} than the baseline.", _regrouped(column)
+            )
 
-    for option, names in DEFINING_OPTIONS.items():
-        yield from differs(option, _named(names))
-    for option in POOL_OPTIONS:
-        by_pool = current.option("accessibility.rivals") == "pool"
-        yield from differs(option, _named(OF_POOL if by_pool else {"blocked_interest_pairs"}))
-    yield from differs(
-        "popularity_groups", lambda change: "@popularity" in change.group and not change.paired
-    )
 
+def _of_reports(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
     if current.report.data.get("sampled_users") != baseline.report.data.get("sampled_users"):
         yield Obstacle("The audits measured samples of different sizes.", _named(OF_AUDIENCE_SIZE))
 
@@ -85,5 +95,23 @@ def _named(names: set[str]) -> Callable[[Change], bool]:
     return lambda change: change.name in names
 
 
+def _regrouped(key: str) -> Callable[[Change], bool]:
+    """Paired users keep the baseline's groups, however the groups are now defined."""
+    return lambda change: key in change.group and not change.paired
+
+
+def _bins(side: Audited) -> dict[str, list[float]]:
+    parts = [
+        part for entry in side.option("group_by") for part in (entry if isinstance(entry, list) else [entry])
+    ]
+    return {part["column"]: part["bins"] for part in parts if isinstance(part, dict)}
+
+
 def _short(value: object) -> str:
-    return "a list of ids" if isinstance(value, list) else "unset" if value is None else str(value)
+    return (
+        f"a list of {len(value):,} ids"
+        if isinstance(value, list)
+        else "unset"
+        if value is None
+        else str(value)
+    )
