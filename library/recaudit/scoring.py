@@ -68,7 +68,7 @@ def score_snapshot(
     profiles: Profiles | None,
     options: Options,
     notes: Notes,
-    folder: Path | None,
+    folder: Path,
     tick: Tick,
 ) -> Scored:
     """The caller's model, else a stand-in, whose embeddings are written to `folder`."""
@@ -87,16 +87,10 @@ def score_snapshot(
         )
     if model and options.similarity == "cosine":
         model = model.with_cosine()
-    if model and stand_in and folder:
+    if model and stand_in:
         write_embeddings(folder, snapshot, model, options.store_user_rows)
     lists = np.ascontiguousarray(ranked.items[:, : options.k]) if ranked else None
     return Scored(model, lists, ranked if options.remedies else None)
-
-
-def audited_model(
-    snapshot: Snapshot, profiles: Profiles | None, options: Options, notes: Notes, tick: Tick
-) -> tuple[VectorModel | None, Ints | None]:
-    return score_snapshot(snapshot, profiles, options, notes, None, tick)[:2]
 
 
 def _note_stand_in(options: Options, regularization: float | None, notes: Notes) -> None:
