@@ -113,12 +113,12 @@ def test_popular_draws_different_lists_from_the_most_popular_unseen_items():
 
 def test_tfidf_weighs_words_by_rarity_and_keeps_labels_whole():
     items = pd.DataFrame(
-        {"item_id": [0, 1], "title": ["The RED red Fox", "the 東京"], "genres": ["Film Noir", None]}
+        {"item_id": [0, 1], "title": ["The RED red Fox", "the 東京 (हिंदी)"], "genres": ["Film Noir", None]}
     )
     documents = documents_of(training_of({"ratings": profiles([[0]]), "items": items}).snapshot)
     assert documents.sentences() == [
         ["the", "red", "red", "fox", "categories:Film Noir"],
-        ["the", "東", "京"],
+        ["the", "東", "京", "हिंदी"],
     ]
     weights = dict(zip(documents.terms, documents.tfidf().toarray()[0], strict=True))
     assert [weights[term] for term in ("the", "red", "fox")] == pytest.approx([0, 2 / 6**0.5, 1 / 6**0.5])
@@ -141,7 +141,7 @@ def test_uploaded_word_vectors_are_used_in_any_case_and_need_no_gensim(tmp_path,
     ]
     (tmp_path / "glove.txt").write_text("\n".join(lines))
     inputs = taste_inputs() | {"word_vectors": tmp_path / "glove.txt"}
-    lists = lists_of(training_of(inputs, recommender="word2vec", k=2))
+    lists = lists_of(training_of(inputs, recommender="word2vec", k=2, liked_threshold=4))
     assert all(int(item) % 3 == int(user) % 3 for user, items in lists.items() for item in items)
 
 

@@ -15,7 +15,6 @@ from tests.support.tastes import lists_of, taste_inputs, training_of
 IMPERSONAL = ("random", "popular", "pagerank")
 # The defaults are made for more than 60 items.
 SMALL = {
-    "popular": {"pool": 20},
     "funk_svd": {"factors": 3, "learning_rate": 0.01},
     "biased_mf": {"factors": 3},
     "implicit_als": {"factors": 3},

@@ -9,6 +9,7 @@ from recaudit.recommenders.parameters import Popular, Random
 from recaudit.recommenders.split import PairKeys
 from recaudit.sampling import stable_keys
 
+POOL = 100
 USER_BLOCK = 8192
 
 
@@ -28,7 +29,7 @@ def train_random(training: Training, _: Random) -> Trained:
 
 def train_popular(training: Training, parameters: Popular) -> Trained:
     def rank(depth: int) -> Candidates:
-        size = max(parameters.pool, training.options.k)
+        size = max(parameters.pool or min(POOL, int(training.profiles.head.sum())), training.options.k)
         pools = same_order_for_all(training, training.profiles.popularity, size)
         keys = PairKeys(training.snapshot, training.options.seed, "draw")
         for first in range(0, len(pools), USER_BLOCK):

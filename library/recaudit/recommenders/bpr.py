@@ -8,12 +8,12 @@ from recaudit.recommenders.parameters import Bpr
 
 
 def train_bpr(training: Training, parameters: Bpr) -> Trained:
-    from implicit.cpu.bpr import BayesianPersonalizedRanking  # Loads OpenMP, which only workers should do.
-    from implicit.recommender_base import ModelFitError
+    # Late, as it loads OpenMP, and whole, as two threads that import its parts can deadlock.
+    import implicit
 
     liked = training.liked
     # Threads would race on the factors, and give another model each time.
-    model = BayesianPersonalizedRanking(
+    model = implicit.cpu.bpr.BayesianPersonalizedRanking(
         **parameters.model_dump(exclude={"name"}), num_threads=1, random_state=training.options.seed
     )
     try:
@@ -22,7 +22,7 @@ def train_bpr(training: Training, parameters: Bpr) -> Trained:
             show_progress=False,
             callback=lambda epoch, *_: training.tick((epoch + 1) / parameters.iterations),
         )
-    except ModelFitError:
+    except implicit.recommender_base.ModelFitError:
         raise diverged(parameters.name) from None
     users, items = model.user_factors, model.item_factors
     return Trained(vector_model(liked, users[:, :-1], items[:, :-1].copy(), items[:, -1].astype(np.float64)))

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from recaudit.arrays import Ints, Sparse
 from recaudit.errors import InputError
@@ -12,8 +14,8 @@ from recaudit.recommenders.interface import UNSUPPORTED
 from recaudit.recommenders.matrices import entry_rows, unit_sparse_rows, with_values
 
 # Chinese and Japanese put no spaces between words, so each of their characters is a term.
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-WORD = f"[{UNSPACED}]|[^\\W_{UNSPACED}]{{2,}}"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+BETWEEN_WORDS = r"[^\pL\pM\pN]+"
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def documents_of(snapshot: Snapshot, labels_as_words: bool = False) -> Documents
     parts = [_words(snapshot.items[column]) for column in ("title", "text") if column in snapshot.items]
     for kind, labels in item_labels(snapshot).items():
         members = labels.members.sorted_indices()
-        named = pd.Series(np.array(labels.names, object)[members.indices], entry_rows(members), object)
+        named = pd.Series(pd.array(labels.names, str)[members.indices], entry_rows(members))
         parts.append(_words(named) if labels_as_words or kind == "tags" else f"{kind}:" + named)
     terms = pd.concat(parts).sort_index(kind="stable") if parts else pd.Series()
     codes, distinct = pd.factorize(terms, sort=True)
@@ -74,5 +76,12 @@ def documents_of(snapshot: Snapshot, labels_as_words: bool = False) -> Documents
 
 
 def _words(texts: pd.Series) -> pd.Series:
-    plain = texts.dropna().astype(str).str.normalize("NFKC").str.lower().astype(object)
-    return plain.str.findall(WORD).explode().dropna()
+    """A row a word, with the index of its text."""
+    known = texts.dropna()
+    plain = pc.utf8_lower(pc.utf8_normalize(pa.array(known, pa.large_string()), "NFKC"))
+    spaced = pc.replace_substring_regex(plain, UNSPACED, r" \0 ")
+    lists = pc.split_pattern_regex(spaced, BETWEEN_WORDS)
+    words = pd.Series(pc.list_flatten(lists), dtype=str).set_axis(
+        known.index[pc.list_parent_indices(lists).to_numpy()]
+    )
+    return words[words != ""]

@@ -15,10 +15,10 @@ def fit_implicit_als(
     confidence: Sparse, seed: int, tick: Tick, parameters: ImplicitAls = DEFAULTS
 ) -> tuple[Floats, Floats]:
     """User and item factors."""
-    from implicit.cpu.als import AlternatingLeastSquares  # Loads OpenMP, which only workers should do.
+    import implicit  # Loads OpenMP, which only workers should do.
 
     with single_threaded_blas():
-        model = AlternatingLeastSquares(
+        model = implicit.cpu.als.AlternatingLeastSquares(
             **parameters.model_dump(exclude={"name"}), num_threads=thread_count(), random_state=seed
         )
         model.fit(
@@ -30,11 +30,11 @@ def fit_implicit_als(
 
 
 def train_implicit_als(training: Training, parameters: ImplicitAls) -> Trained:
-    from implicit.recommender_base import ModelFitError
+    import implicit
 
     liked = training.liked
     try:
         users, items = fit_implicit_als(liked, training.options.seed, training.tick, parameters)
-    except ModelFitError:
+    except implicit.recommender_base.ModelFitError:
         raise diverged(parameters.name) from None
     return Trained(vector_model(liked, users, items))

@@ -89,6 +89,6 @@ def vector_model(
 def diverged(name: str) -> InputError:
     return InputError(
         "training_diverged",
-        f"{name} diverged. Lower its learning_rate or raise its regularization in options.recommender, "
-        "or scale the ratings down.",
+        f"{name} diverged. Scale the ratings down, or in options.recommender raise its regularization or "
+        "lower its learning_rate, if it has one.",
     )

@@ -23,7 +23,12 @@ class Popular(StrictModel):
     """Draws each list at random from the most popular items that the user may be shown."""
 
     name: Literal["popular"]
-    pool: int = Field(100, ge=1, le=1000, description="How many items to draw from; at least k are used.")
+    pool: int | None = Field(
+        None,
+        ge=1,
+        le=1000,
+        description="How many to draw from, and at least k. Default: a fifth of the catalogue, up to 100.",
+    )
 
 
 class Neighborhood(StrictModel):

@@ -93,7 +93,10 @@ def train(training: Training) -> Trained:
             f"{parameters.name} predicts ratings, and this feedback is implicit. Choose implicit_als or bpr, "
             "or set options.feedback to explicit if the values are ratings.",
         )
-    trained = recommender.train(training, parameters)
+    try:
+        trained = recommender.train(training, parameters)
+    except np.linalg.LinAlgError:
+        raise diverged(parameters.name) from None
     if trained.model and not np.isfinite(trained.model.items.values).all():
         raise diverged(parameters.name)
     return trained
