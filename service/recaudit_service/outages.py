@@ -6,6 +6,7 @@ import sqlite3
 from sqlalchemy import exc
 
 POSTGRESQL_DISK_FULL = "53100"
+VOLUME_FAULTS = (errno.EIO, errno.EROFS, errno.ESTALE)
 
 
 class StorageUnavailable(Exception):
@@ -23,7 +24,7 @@ def is_disk_full(error: BaseException) -> bool:
 
 def store_down(error: BaseException) -> str | None:
     """The store whose outage `error` shows, if any. A later try may succeed."""
-    if isinstance(error, StorageUnavailable):
+    if isinstance(error, StorageUnavailable) or (isinstance(error, OSError) and error.errno in VOLUME_FAULTS):
         return "storage"
     cut_off = isinstance(error, exc.DBAPIError) and error.connection_invalidated
     return "database" if cut_off or isinstance(error, exc.OperationalError | exc.TimeoutError) else None

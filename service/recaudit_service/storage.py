@@ -76,10 +76,14 @@ class FolderStorage(Storage):
         return (self._root / key).exists()
 
     def sizes(self, key: str) -> dict[str, int]:
-        paths = [self._root / key, *(self._root / key).rglob("*")]
-        return {
-            path.relative_to(self._root).as_posix(): path.stat().st_size for path in paths if path.is_file()
-        }
+        found = {}
+        below = (Path(folder, name) for folder, _, names in os.walk(self._root / key) for name in names)
+        for path in (self._root / key, *below):
+            # Another process may be deleting.
+            with suppress(FileNotFoundError):
+                if path.is_file():
+                    found[path.relative_to(self._root).as_posix()] = path.stat().st_size
+        return found
 
     def delete(self, key: str) -> None:
         target = self._root / key
@@ -130,7 +134,10 @@ class S3Storage(Storage):
 
     def open(self, key: str) -> BinaryIO:
         with _reaching_s3():
-            return cast(BinaryIO, self._files.open(f"{self._root}/{key}"))
+            file = self._files.open(f"{self._root}/{key}")
+        # Each read is a request too.
+        file.cache.fetcher = _reaching_s3()(file.cache.fetcher)
+        return cast(BinaryIO, file)
 
     def local_path(self, key: str, scratch: Path) -> Path:
         path = scratch / key

@@ -2,14 +2,20 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
+import httpx
 import pytest
+from pyarrow import parquet
 
+from recaudit_service.audits.tables import Audit
 from recaudit_service.outages import StorageUnavailable
 from recaudit_service.scratch import remove_abandoned, scratch_folder
 from recaudit_service.storage import open_storage
-from tests.support.servers import S3
+from recaudit_workers.lease import run_job
+from tests.support.samples import as_csv, small_snapshot
+from tests.support.servers import S3, wait_for
 from tests.support.service import LocalService
 
 
@@ -69,6 +75,38 @@ def test_without_its_bucket_the_service_answers_503(s3, tmp_path):
     assert service.get("/v1/files")["data"] == []
     with pytest.raises(StorageUnavailable):
         service.backend.storage.check()
+
+
+def test_an_outage_in_a_read_is_told_from_a_broken_file_and_costs_the_audit_no_attempt(s3, tmp_path):
+    service = LocalService(tmp_path, storage_url=s3.new_bucket())
+    audit_id = service.post_audit(as_csv(small_snapshot())).json()["id"]
+    storage = service.backend.storage
+
+    def work(lease):
+        with storage.open(next(iter(storage.sizes("files")))) as file:
+            s3.stop()
+            restart.start()
+            parquet.read_table(file)
+
+    def once_missed():
+        wait_for(lambda: checks)
+        s3.start()
+        httpx.put(f"{s3.endpoint}/{service.backend.settings.storage_url.split('/')[2]}", trust_env=False)
+
+    restart, checks, check = threading.Thread(target=once_missed), [], storage.check
+
+    def counted_check():
+        try:
+            check()
+        finally:
+            checks.append(1)
+
+    storage.check = counted_check
+    run_job(service.backend, Audit, audit_id, work)
+    restart.join()
+    with service.backend.database.read() as session:
+        audit = session.get(Audit, audit_id)
+    assert (audit.status, audit.lost_attempts) == ("queued", 0)
 
 
 def test_a_killed_process_loses_its_scratch_folder_and_a_live_one_keeps_it(tmp_path):

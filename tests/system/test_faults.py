@@ -184,7 +184,7 @@ def test_every_accepted_audit_gets_one_undisturbed_report(tmp_path, redis_server
                 keys = storm.backend.storage.sizes("")
                 return [key for key in keys if not {key, key.rpartition("/")[0]} & owners]
 
-            wait_for(lambda: not strays(), 60, ignoring=FileNotFoundError)
+            wait_for(lambda: not strays(), 60)
 
 
 def test_the_embedded_service_survives_a_kill_of_all_its_processes(tmp_path, undisturbed):

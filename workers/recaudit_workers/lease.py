@@ -183,6 +183,10 @@ def _problem_of(error: Exception) -> Problem:
     log.error("A job failed", exc_info=error)
     if isinstance(error, MemoryError):
         return problem(507, "out_of_memory", "The worker ran out of memory.")
+    if isinstance(error, FileNotFoundError):
+        return problem(
+            500, "file_missing", "A file that it needs is missing. `recaudit verify` checks storage."
+        )
     if outage := outage_error(error):
         return outage.problem
     return problem(

@@ -23,7 +23,7 @@ from recaudit_service.backend import Backend
 from recaudit_service.erasures.receipt import Reason
 from recaudit_service.files.tables import File
 from recaudit_service.retention.outputs import USER_OUTPUTS
-from recaudit_service.snapshots.tables import Snapshot, SnapshotInput
+from recaudit_service.snapshots.tables import SnapshotInput
 from recaudit_service.storage import Storage
 
 USER_ROLES = ("ratings", "holdout", "recommendations", "users", "user_ids", "user_embeddings")
@@ -58,7 +58,8 @@ def reason_to_purge(backend: Backend, file: File, user_ids: list[str]) -> Reason
 
 
 def _readings(session: Session, use: SnapshotInput) -> Iterator[_Reading]:
-    parts = session.get_one(Snapshot, use.snapshot_id).parts
+    siblings = select(SnapshotInput).where(SnapshotInput.snapshot_id == use.snapshot_id)
+    parts = session.scalars(siblings.order_by(SnapshotInput.position)).all()
     if any(part.role == "user_ids" and part.file is None for part in parts):
         return  # An array would be read with row numbers for ids, and seem to hold nobody.
     id_files = tuple(
