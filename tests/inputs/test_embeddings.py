@@ -37,7 +37,7 @@ WITH_IDS = {
     "an evenly spaced index in Parquet": saved(
         WIDE.set_index(pd.RangeIndex(20, 0, -17, name="id")).to_parquet
     ),
-    "ids saved as floats": saved(np.savetxt, np.column_stack([[20, 3], VALUES])),
+    "no header, ids saved as floats": saved(np.savetxt, np.column_stack([[20, 3], VALUES])),
     "Spark": saved(NESTED.to_parquet),
     "Spark's ML vectors": saved(
         NESTED.assign(features=[{"type": 1, "values": row} for row in VALUES]).to_parquet
@@ -70,7 +70,8 @@ WITHOUT_IDS = {
 @pytest.mark.parametrize("form", WITH_IDS)
 def test_tables_of_vectors_read_alike(read, form):
     snapshot = read(item_embeddings=WITH_IDS[form])
-    assert vectors_of(snapshot) == VECTORS and not snapshot.warnings
+    assert vectors_of(snapshot) == VECTORS
+    assert list(warnings_of(snapshot)) == (["assumed_columns"] if "no header" in form else [])
 
 
 @pytest.mark.parametrize("form", WITHOUT_IDS)
@@ -165,6 +166,12 @@ def test_biases_follow_their_ids_or_the_order_of_the_vectors(read, biases):
     assert read(item_embeddings=WIDE, item_biases=biases).item_biases.tolist() == [1.5, -2]
 
 
+def test_a_matrix_of_whole_numbers_keeps_its_first_column(read):
+    no_ids = {"read": {"item_embeddings": {"columns": {"item_id": None}}}}
+    for options, content in (({}, "[[1, 0], [0, 1]]"), (no_ids, "1,0\n0,1\n")):
+        assert vectors_of(read(options, item_embeddings=content)) == {"0": [1, 0], "1": [0, 1]}
+
+
 def test_dimensions_with_only_names_are_matched_by_name(read):
     snapshot = read(item_embeddings="id,warm,old\na,1,2\n", user_embeddings="id,old,warm\nu,20,10\n")
     assert vectors_of(snapshot, "user") == {"u": [[10, 20]]}
@@ -194,6 +201,8 @@ def test_users_may_have_several_vectors(read):
     [
         ({"item_embeddings": npy([1.0, 2])}, "shape (2,)"),
         ({"item_embeddings": npy(np.ones((2, 2, 2)))}, "shape (2, 2, 2)"),
+        ({"item_embeddings": "key,x,y\n10,0.5,1.5\n"}, "no item_id column"),
+        ({"item_embeddings": "key,vector\nk,0.5 1\n"}, "no item_id column"),
         ({"item_embeddings": npy([["a"]])}, "not rows of numbers"),
         ({"item_embeddings": npy(VALUES.T), "item_ids": IDS + list("xy")}, "3 rows but item_ids has 4"),
         ({"item_embeddings": VALUES, "user_embeddings": VALUES[:, :2]}, "2 dimensions"),

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -149,6 +150,9 @@ def test_options_settle_the_rest(read, content, how):
         ((CLEAN, "user,item\n1,x\n"), ["parts"]),
         ("user,item,rating\n", ["no rows"]),
         ("\n\n", ["no rows"]),
+        ("[]", ["no rows"]),
+        ("user\x01item\n1\x012\n", ["options.read.ratings.separator"]),
+        ("<!DOCTYPE html>\n<p>Access denied\n", ["HTML"]),
         ("", ["empty"]),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",
@@ -165,6 +169,13 @@ def test_a_refusal_names_the_file_the_place_and_the_cause(read, content, said):
 def test_thousands_marks_are_read(read, number, decimal):
     snapshot = read({"read": {"ratings": {"decimal": decimal}}}, ratings=f"user,item,plays\nu,a,{number}\n")
     assert cells_of(snapshot) == {("u", "a"): 1234}
+
+
+@pytest.mark.parametrize("name", ["−0.5", "a—b", "€", "ß", "½ ☂ №", "ЖЩЯ", "嫉砾", "👩‍🎨", "ÀÉÎÕÜàéîõü"])
+def test_text_is_decoded_as_it_was_saved(read, name):
+    for encoding in ("utf-8", "utf-16", "cp1252"):
+        content = f"user,item\nu,{name}\n".encode(encoding, "replace")
+        assert list(read(ratings=content).item_ids) == [content.decode(encoding).split(",")[-1].strip()]
 
 
 def test_the_first_accent_may_come_megabytes_in(read):
@@ -202,6 +213,11 @@ def test_an_unknown_column_that_may_be_the_rating_is_a_warning(read):
 def test_a_count_of_zero_is_no_interaction(read, role):
     snapshot = read(**{"recommendations": "user,items\nu,a|b\n", role: "user,item,clicked\nu,a,1\nu,b,0\n"})
     assert cells_of(snapshot, role) == {("u", "a"): 1} and warnings_of(snapshot)["zero_weights"] == 1
+
+
+def test_typed_uuids_are_the_ids_that_text_gives(read):
+    user = uuid.UUID(int=5)
+    assert list(read(ratings=pa.table({"user": [user], "item": [1]})).user_ids) == [str(user)]
 
 
 def test_a_rating_of_zero_is_a_rating(read):
@@ -252,6 +268,8 @@ SPARK_LISTS = [{"user": "u", "recommendations": [{"item": 30, "rating": 2.0}, {"
         "user,item_10,item_9,item_11\nu,4,30,\n",
         "u\t30,4\n",
         '{"u": [30, "4"]}',
+        '{"u": {"4": 0.5, "30": 0.9}}',
+        '{"u": [{"item": 4, "rank": 2}, {"item": "30", "rank": 1}]}',
         {"u": np.array([30, 4])},
         parquet(pd.DataFrame({"user_id": ["u"], "item_id": [[30, 4]], "score": [[2.0, 1.0]]})),
         parquet(pd.DataFrame(SPARK_LISTS)),
@@ -268,6 +286,7 @@ def test_lists_come_as_ranked_rows_or_a_row_a_user(read, lists):
     [
         ("user,item\nu,a\nu,b\n", "no rank or score"),
         ("u,a,1\nu,b,2\n", "names"),
+        (np.array([[1, 2], [3, 4]]), "names"),
         ("user,items\nu,a|b\nu,c\n", "several lists"),
         ("user,items\nu,[1 2 3 ... 8 9]\n", "in full"),
         ('user,items\nu,"[(1, 0.5), (2, 0.4)]"\n', "pairs"),

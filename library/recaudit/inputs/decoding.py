@@ -1,5 +1,6 @@
 """Gives text files to the parsers as UTF-8."""
 
+import math
 import re
 import shutil
 from collections.abc import Iterator
@@ -53,17 +54,21 @@ def as_utf8(file: File, reading: Reading) -> tuple[Path, str]:
 
 
 def _encoding_of(path: Path) -> str | None:
-    match = charset_normalizer.from_bytes(
-        _telling_part(path), cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
-    return match.encoding if match else None
+    """The first that fits. The library's own ranking can take UTF-8 with few accents for cp1252."""
+    matches = charset_normalizer.from_bytes(
+        _telling_part(path), cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    fitting = {name for match in matches for name in match.could_be_from_charset}
+    return next((name for name in ENCODINGS if name in fitting), None)
 
 
 def _telling_part(path: Path) -> bytes:
-    """The first stretch that is not plain ASCII, which may lie gigabytes in. It splits no character."""
+    """The first stretch that is not plain ASCII, which may lie gigabytes in."""
     with path.open("rb") as file:
         while block := file.read(BLOCK):
             if not block.isascii():
-                block += file.readline(BLOCK)
-                return block + file.read(len(block) % 2 if b"\0" in block else 0)
+                # Two ASCII bytes end a character in each of the encodings.
+                more = file.read(BLOCK)
+                ends = (n for n in range(2, len(more), 2) if more[n - 2 : n].isascii())
+                return block + more[: next(ends, len(more))]
     return b""

@@ -19,8 +19,8 @@ from recaudit.inputs.records import memory_table
 from recaudit.inputs.sources import Source
 from recaudit.inputs.table import Table
 from recaudit.inputs.tensors import TENSOR_FORMATS, Tensors
-from recaudit.inputs.values import as_numbers, as_text
-from recaudit.inputs.vector_tables import read_vectors
+from recaudit.inputs.values import ANY_NUMBER, as_numbers, as_text, is_text
+from recaudit.inputs.vector_tables import TableVectors, read_vectors
 from recaudit.limits import check_limit
 
 FRACTIONAL = r"^[-+]?(\d*[.,]\d*[1-9]\d*|\d[.,]\d+[eE](-\d+)|\d[.,]\d*[1-9]\d*[eE]\+00|\d[eE]-\d+)$"
@@ -108,8 +108,7 @@ def _of_array(part: Part, reading: Reading) -> Rows | None:
         tensors = Tensors(part, reading)
         values = tensors.load(tensors.choose(reading.role, facts))
         if name := tensors.surely(f"{reading.side}_ids") or ("ids" if "ids" in tensors.names else None):
-            aside = Reading(reading.role, reading.options.model_copy(update={"names": None}), reading.scratch)
-            table = memory_table(f"{part.name}, array {name!r}", tensors.load(name), aside, {})
+            table = memory_table(f"{part.name}, array {name!r}", tensors.load(name), reading.aside(), {})
             table.load(0)
             ids, facts["columns"] = read_ids(table, 0), {f"{reading.side}_id": name}
         if reading.role == "item_embeddings" and (name := tensors.surely("item_biases")):
@@ -148,9 +147,12 @@ def _of_table(table: Table, listed_ids: Ids | None) -> Rows:
     column = _id_column(table)
     bias = table.find("bias")
     index = table.index_column() if column is None else None
-    if not table.has_names:
+    is_open = column is None and index is None and f"{side}_id" not in table.told
+    if is_open and not table.has_names:
         column = 0 if _starts_with_ids(table, listed_ids) else None
     vectors = read_vectors(table, column, index, bias)
+    if is_open and table.has_names and _may_hide_ids(vectors, len(table.others(bias)), listed_ids):
+        raise table.missing(f"{side}_id")
     ids = _ids(table, column, index)
     # A user's bias lifts all the user's scores alike, so it changes no list.
     biases = as_numbers(table.data[bias], table, bias) if bias is not None and side == "item" else None
@@ -196,15 +198,33 @@ def _ids(table: Table, column: int | None, index: int | None) -> Ids | None:
     return ids
 
 
+def _may_hide_ids(vectors: TableVectors, columns: int, listed_ids: Ids | None) -> bool:
+    """Whether a column that we do not know may be the ids: a spare one, or integers among fractions."""
+    if vectors.column_count < columns and listed_ids is None:
+        return True
+    is_whole = (vectors.values == np.rint(vectors.values)).all(axis=0) if vectors.dimension_names else None
+    return bool(is_whole is not None and is_whole.any() and not is_whole.all())
+
+
 def _starts_with_ids(table: Table, listed_ids: Ids | None) -> bool:
-    """With no header the first column holds ids, unless it holds fractions, as a saved matrix does."""
+    """With no header the first column holds ids, unless it looks like one more column of a saved matrix."""
     if table.facts["format"] == "word2vec":
         return True
-    first = table.peek(0)
-    if len(table.names) == 1 or (pa.types.is_floating(first.type) and table.facts["format"] == "memory"):
-        return False
+    first, side = table.peek(0), table.reading.side
     text = as_text(first)
-    if pc.any(pc.match_substring_regex(text, FRACTIONAL)).as_py():
+    if len(table.names) == 1 or pc.any(pc.match_substring_regex(text, FRACTIONAL)).as_py():
         return False
-    is_numeric = pc.all(pc.match_substring_regex(text, r"^[-+\d.eE]+$")).as_py()
-    return listed_ids is None or not is_numeric or bool(pc.all(pc.is_in(text, listed_ids.names)).as_py())
+    if not pc.all(pc.match_substring_regex(text, ANY_NUMBER)).as_py():
+        return True
+    if not is_text(first) and (pa.types.is_floating(first.type) or first.type == table.peek(1).type):
+        return False
+    if listed_ids is not None:
+        return bool(pc.all(pc.is_in(text, listed_ids.names)).as_py())
+    table.reading.warn(
+        "assumed_columns",
+        1,
+        f"With no header, the first column of {table.reading.role} was taken "
+        "as ids. If it is a dimension, set "
+        f'{table.reading.option("columns")} to {{"{side}_id": null}}.',
+    )
+    return True

@@ -24,6 +24,11 @@ SIGNATURES = {
     "npy": rb"\x93NUMPY",
     "pickle": rb"\x80[\x02-\x05]|(\([dl]|[\]}]|c[\w.]+\n\w+\n)(p0\n|q\0)",
 }
+# What a failed download or checkout leaves in place of the data.
+NOT_DATA = {
+    "HTML or XML": rb"(?i)\s*<(!doctype html|html|\?xml)",
+    "a Git LFS pointer": rb"version https://git-lfs",
+}
 PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib", ".pt", ".pth", ".ckpt"}
 # What the usual tools call the file or folder that holds a role, besides the role's own name.
 MEMBER_NAMES = {
@@ -140,6 +145,9 @@ class _Unpacker:
 def _format_of(name: str, path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(128)
+    for what, signature in NOT_DATA.items():
+        if re.match(signature, start):
+            raise InputError("unknown_format", f"{name} is {what}, not data. Its download may have failed.")
     for form, signature in SIGNATURES.items():
         if re.match(signature, start, re.DOTALL):
             return form

@@ -88,6 +88,8 @@ def encode_ids(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
         return Ids(np.full(len(values), -1, np.int32), pa.array([], TEXT))
     if pa.types.is_nested(values.type):
         raise table.fault("invalid_id", column, 0, "it holds a list or an object, not an id.")
+    if not (is_text(values) or pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
+        values = pa.chunked_array([as_text(values)])
     if (small := _small_integers(values)) is not None:
         seen = np.zeros(int(small.max()) + 1, bool)
         seen[small] = True

@@ -74,12 +74,8 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds, feedback: str | No
             part.name, "sparse npz", Tensors(part, reading).load_sparse(), reading, row_ids, feedback
         )
     else:
-        is_array = (
-            part.format in ("npy", "npz") if isinstance(part, File) else isinstance(part.data, np.ndarray)
-        )
         table = as_table(part, reading)
-        # A bare array could as well be a dense matrix of users × items.
-        table.assume(None if is_array else USUAL_COLUMNS)
+        table.assume(USUAL_COLUMNS)
         read = _of_table(table, feedback)
     if read.kind != "weight" or feedback == "explicit" or (read.values > 0).all():
         return read

@@ -130,7 +130,7 @@ def _of_user_rows(table: Table, user: int, column: int | None) -> Lists:
 def _of_entries(table: Table, users: Ids, column: int, entries: Entries) -> Lists:
     rows, values = entries.rows(), entries.values
     if pa.types.is_struct(values.type):
-        values = _item_field(table, column, values)
+        values = _of_objects(table, column, values, rows)
     items = encode_ids(values, table, column, rows)
     order = np.arange(len(rows)) - np.repeat(np.cumsum(entries.sizes) - entries.sizes, entries.sizes)
     empty = np.flatnonzero(entries.sizes == 0)
@@ -143,15 +143,16 @@ def _of_entries(table: Table, users: Ids, column: int, entries: Entries) -> List
     )
 
 
-def _item_field(table: Table, column: int, entries: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The ids in a list of objects, such as Spark's recommendForAllUsers gives."""
+def _of_objects(table: Table, column: int, entries: pa.ChunkedArray, rows: Ints) -> pa.ChunkedArray:
+    """The ids in lists of objects, such as Spark's recommendForAllUsers gives, in their order."""
     fields = pa.table(entries.flatten(), [field.name for field in entries.type])
-    told = {ours: theirs for ours, theirs in table.reading.options.columns.items() if ours == "item_id"}
-    aside = Reading(
-        table.reading.role, table.reading.options.model_copy(update={"columns": told}), table.reading.scratch
-    )
-    inner = memory_table(f"{table.name}, column {table.names[column]!r}", fields, aside, {})
-    return fields.column(inner.require("item_id", "id"))
+    inner = memory_table(f"{table.name}, column {table.names[column]!r}", fields, table.reading.aside(), {})
+    items, rank = fields.column(inner.require("item_id", "id")), inner.find("rank")
+    ordering = inner.find("score", "rating") if rank is None else rank
+    if ordering is None:
+        return items
+    order = as_numbers(fields.column(ordering), table, column, rows)
+    return items.take(np.lexsort((-order if rank is None else order, rows)))
 
 
 def list_matrix(

@@ -37,6 +37,10 @@ class Reading:
         with tempfile.NamedTemporaryFile(dir=self.scratch, delete=False) as file:
             return Path(file.name)
 
+    def aside(self) -> "Reading":
+        """For a table within a file, which has its own columns and stays out of the account."""
+        return Reading(self.role, self.options.model_copy(update={"names": None}), self.scratch)
+
     def warn(self, code: str, count: float, message: str) -> None:
         if count:
             self.warnings[code, message] += int(count)

@@ -17,6 +17,17 @@ from recaudit.inputs.table import Table, by_row
 from recaudit.limits import check_json_depth
 
 LINES_AT_ONCE = 50_000
+# What the keys and the values of an object keyed by id are, by role.
+KEYED_BY_ID = {
+    "ratings": ("user_id", "list"),
+    "holdout": ("user_id", "list"),
+    "recommendations": ("user_id", "list"),
+    "item_biases": ("id", "bias"),
+    "items": ("id", "value"),
+    "users": ("id", "value"),
+    "item_ids": (None, None),
+    "user_ids": (None, None),
+}
 Columns = list[tuple[str | None, pa.Array | pa.ChunkedArray]]
 """Names, which are None when the data has none, with values."""
 
@@ -36,13 +47,17 @@ def json_table(name: str, path: Path, reading: Reading, facts: dict[str, Any]) -
 
 def memory_table(name: str, data: Any, reading: Reading, facts: dict[str, Any]) -> Table:
     with parsing(name, "a table"):
-        return _table(name, _of_object(data, reading), reading, facts)
+        table = _table(name, _of_object(data, reading), reading, facts)
+    table.is_array = isinstance(data, np.ndarray)
+    return table
 
 
 def _table(name: str, columns: Columns, reading: Reading, facts: dict[str, Any]) -> Table:
     arrays = [pa.chunked_array([values]) if isinstance(values, pa.Array) else values for _, values in columns]
     names = [f"column {n + 1}" if label is None else label for n, (label, _) in enumerate(columns)]
     has_names = any(label is not None for label, _ in columns)
+    if not arrays or not (has_names or len(arrays[0])):
+        raise InputError("empty_input", f"{name} has no rows.")
     return Table(
         name,
         reading,
@@ -150,13 +165,15 @@ def _of_mapping(data: Mapping[Any, Any], reading: Reading) -> Columns:
         if all(map(_is_list, values)):
             return _of_frame(pd.DataFrame({key: list(value) for key, value in data.items()}, dtype=object))
         return _of_rows([data])
-    if (
-        values
-        and all(isinstance(value, Mapping) for value in values)
-        and count_known(map(str, values[0]), reading.options)
-    ):
+    key_name, value_name = KEYED_BY_ID.get(reading.role, ("id", "vector"))
+    if not values or not all(isinstance(value, Mapping) for value in values):
+        return [(key_name, _column(list(data))), (value_name, _column(values))]
+    if value_name != "list" or count_known(map(str, islice(values[0], 10)), reading.options):
         return [("id", _column(list(data))), *_of_rows(values)]
-    return [(None, _column(list(data))), (None, _column(values))]
+    cells = [(user, item, score) for user, scores in data.items() for item, score in scores.items()]
+    return [
+        (name, _column([cell[n] for cell in cells])) for n, name in enumerate(("user_id", "item_id", "score"))
+    ]
 
 
 def _of_rows(rows: list[Any]) -> Columns:
@@ -182,6 +199,9 @@ def _column(values: Sequence[Any] | Any) -> pa.Array | pa.ChunkedArray:
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
+        if len(values) and all(isinstance(value, Mapping) for value in values):
+            names, fields = zip(*_of_rows(list(values)), strict=True)
+            return pa.StructArray.from_arrays(fields, names)
         if any(map(_is_list, values)):
             lists = [
                 list(value) if _is_list(value) else [] if pd.isna(value) else [value] for value in values

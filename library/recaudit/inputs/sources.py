@@ -76,11 +76,16 @@ def _sources(role: str, value: Any) -> list[Source]:
         return [Source(role, value.detach().cpu() if is_tensor else value)]
     path = Path(value)
     if path.is_file():
-        return [Source(path.name, path)]
+        return [Source(_printable(path.name), path)]
     members = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
     if chosen := choose_members(members, role):
-        return [Source(f"{path.resolve().name}/{member}", path / member) for member in chosen]
+        return [Source(_printable(f"{path.resolve().name}/{member}"), path / member) for member in chosen]
     raise InputError("missing_file", f"{role}: there is no {'data in' if path.is_dir() else 'file'} {path}.")
+
+
+def _printable(name: str) -> str:
+    """A file's name may hold bytes that are no text in the current locale."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def _content(data: Any) -> Iterator[bytes | memoryview]:

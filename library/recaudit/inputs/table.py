@@ -32,6 +32,8 @@ class Table:
     has_names: bool = True
     peek: Callable[[int], pa.Array | pa.ChunkedArray] = pa.nulls
     """The first values of a column. Only tables with no names need it."""
+    is_array: bool = False
+    """A bare array, whose columns may as well be items or ranks as a table's."""
     data: dict[int, pa.ChunkedArray] = field(default_factory=dict)
     told: dict[str, str | None] = field(init=False)
     """The columns that the options name."""
@@ -39,6 +41,7 @@ class Table:
     where: Callable[[int], str] = by_row
 
     def __post_init__(self) -> None:
+        self.names = [name.replace("\0", "") for name in self.names]
         self.facts.update(columns={}, rows=0)
         self.reading.files.append(self.facts)
         self.told = {str(ours): theirs for ours, theirs in self.reading.options.columns.items()}
@@ -52,20 +55,28 @@ class Table:
                 )
             self.names, self.has_names = list(given), True
 
-    def assume(self, names: Sequence[str] | None) -> None:
-        """Gives a file with no header its role's usual columns. With no usual ones, it is refused."""
+    def assume(self, names: Sequence[str]) -> None:
+        """Gives a file with no header its role's usual columns."""
         if self.has_names:
             return
-        if names is None or len(names) < len(self.names):
+        if len(self.names) == 1 < len(names):
+            raise InputError(
+                "missing_column",
+                f"{self.name} has one column, where {self.reading.role} needs {names[0]} and {names[1]}. "
+                f"If it is text, set {self.reading.option('separator')}.",
+            )
+        if len(names) < len(self.names) or (self.is_array and len(self.names) > 1):
             raise InputError(
                 "missing_header",
                 f"{self.name} has no header that names its {len(self.names)} columns. "
                 f"Add one, or list them in {self.reading.option('names')}.",
             )
         self.names = list(names[: len(self.names)])
+        # A single column is clear, unless its first line is a header that would join the catalogue.
+        is_guess = len(self.names) > 1 or (self.reading.role == "items" and self.facts["format"] == "csv")
         self.reading.warn(
             "assumed_columns",
-            len(self.names) if len(self.names) > 1 else 0,
+            len(self.names) if is_guess else 0,
             f"With no header, the columns of {self.reading.role} were taken as {', '.join(self.names)}. "
             f"If that is wrong, set {self.reading.option('names')}.",
         )

@@ -27,7 +27,7 @@ def read_times(table: Table, column: int, rows: Ints) -> list[Floats]:
     )
     text = as_text(wanted)
     if not pc.all(pc.match_substring_regex(text, ANY_NUMBER), min_count=0).as_py():
-        return _dates(table, column, rows, text.to_pandas())
+        return _dates(table, column, rows, text.to_pandas().str.removesuffix(" UTC"))
     numbers = as_numbers(wanted, table, column, rows)
     while np.nanmax(np.abs(numbers), initial=0, where=np.isfinite(numbers)) > MOST_SECONDS:
         numbers = numbers / 1000
@@ -39,7 +39,7 @@ def _dates(table: Table, column: int, rows: Ints, text: pd.Series) -> list[Float
     if dates.count() == text.count():
         return [_seconds(dates)]
     # Any row of the file may be the one that tells days from months.
-    everything = as_text(table.data[column].unique()).to_pandas().dropna()
+    everything = as_text(table.data[column].unique()).to_pandas().dropna().str.removesuffix(" UTC")
     with warnings.catch_warnings(action="ignore"):
         guesses = {
             guess_datetime_format(value, first) for value in text.dropna()[:20] for first in (False, True)

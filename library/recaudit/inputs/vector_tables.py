@@ -23,6 +23,7 @@ SAMPLE_ROWS = 1000
 @dataclass(frozen=True)
 class TableVectors:
     values: Floats
+    column_count: int
     dimension_names: list[str] | None = None
     """Set when only their names, and no numbers in them, tell the dimensions apart."""
 
@@ -46,10 +47,10 @@ def read_vectors(table: Table, *not_dimensions: int | None) -> TableVectors:
     )
     table.load(*not_dimensions, *candidates)
     if not table.rows:
-        return TableVectors(np.zeros((0, 0)))
+        return TableVectors(np.zeros((0, 0)), len(rest))
     lists = [column for column in candidates if _holds_vectors(table.data[column])]
     if len(lists) == 1 and not any(len(members) > 1 for members in series.values()):
-        return TableVectors(_of_lists(table, table.use("vector", lists[0])))
+        return TableVectors(_of_lists(table, table.use("vector", lists[0])), 1)
     return _of_columns(table, candidates, series, bool(told))
 
 
@@ -104,7 +105,9 @@ def _of_columns(
     values = np.empty((table.rows, len(columns)), np.float32 if is_narrow else np.float64)
     for dimension, column in enumerate(columns):
         values[:, dimension] = as_numbers(table.data.pop(column), table, column)
-    return TableVectors(values, [plain(table.names[column]) for column in columns] if others else None)
+    return TableVectors(
+        values, len(columns), [plain(table.names[column]) for column in columns] if others else None
+    )
 
 
 def _of_lists(table: Table, column: int) -> Floats:
