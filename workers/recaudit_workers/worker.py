@@ -7,9 +7,10 @@ import tempfile
 import threading
 import time
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
+from billiard import active_children  # type: ignore[import-untyped]
 from celery import Celery, signals
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -43,22 +44,16 @@ def worker_app(backend: Backend, work: Work) -> Celery:
     # For a job that holds the GIL, and so keeps its own limit from being checked.
     app.conf.task_time_limit = settings.max_job_seconds + settings.lease_seconds
 
-    def ready(sender: Any, **_: Any) -> None:
-        def stopping(**_: Any) -> None:
-            _in_background(_hand_back, sender.pool, settings.drain_seconds)
-
-        signals.worker_shutting_down.connect(stopping, weak=False)
-        _in_background(_keep_house, backend)
-
     # Whether to run as root is the operator's choice, and Celery's warning is not a line of the log.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     signals.setup_logging.connect(lambda **_: configure_logs(settings.log_level), weak=False)
-    signals.worker_ready.connect(ready, weak=False)
+    signals.worker_ready.connect(lambda **_: _in_background(_keep_house, backend), weak=False)
+    signals.worker_shutting_down.connect(lambda **_: _in_background(_hand_back, backend), weak=False)
     return app
 
 
-def _in_background(function: Any, *arguments: Any) -> None:
-    threading.Thread(target=function, args=arguments, daemon=True).start()
+def _in_background(duty: Callable[[Backend], None], backend: Backend) -> None:
+    threading.Thread(target=duty, args=[backend], daemon=True).start()
 
 
 def _keep_house(backend: Backend) -> None:
@@ -69,9 +64,9 @@ def _keep_house(backend: Backend) -> None:
         time.sleep(backend.settings.sweep_seconds)
 
 
-def _hand_back(pool: Any, after_seconds: float) -> None:
+def _hand_back(backend: Backend) -> None:
     """Celery would wait for running jobs however long they take. SIGTERM makes each requeue its job."""
-    time.sleep(after_seconds)
-    for process_id in pool.info["processes"]:
+    time.sleep(backend.settings.drain_seconds)
+    for child in active_children():
         with suppress(ProcessLookupError):
-            os.kill(process_id, signal.SIGTERM)
+            os.kill(child.pid, signal.SIGTERM)
