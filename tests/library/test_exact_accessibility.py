@@ -1,4 +1,6 @@
+import re
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -202,3 +204,17 @@ def test_a_second_user_vector_needs_both_items_to_score_above_zero(tmp_path):
     assert report.metric("item_accessibility").value == 1
     assert accessible(pairs) == {(0, 1), (0, 2), (1, 3), (2, 3)}
     assert report.metric("accessibility_multi_vector").value == pytest.approx(5 / 6)
+
+
+def test_the_check_in_the_docs_accepts_certificates_and_refuses_forged_ones(tmp_path):
+    page, names = (Path(__file__).parents[2] / "docs/accessibility.md").read_text(), {}
+    exec(next(code for code in re.findall(r"```python(.*?)```", page, re.S) if "def check" in code), names)
+    random = np.random.default_rng(6)
+    vectors, biases, ids = random.normal(size=(9, 2)), random.normal(size=9), list("012345678")
+    _, pairs, prover = examine(tmp_path, vectors, biases)
+    assert 0 < pairs["exact"].mean() < 1
+    for certificate in prover.certificates([list(pair) for pair in combinations(ids, 2)]):
+        given = certificate.model_dump(), pd.DataFrame(vectors, ids), pd.Series(biases, ids)
+        assert names["check"](*given)
+        others = [item for item in ids if item not in certificate.items][:2]
+        assert not names["check"](given[0] | {"items": others}, *given[1:])

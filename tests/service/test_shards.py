@@ -20,7 +20,7 @@ from recaudit_workers.sweeper import sweep_jobs
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.service import LocalService
 
-FILES = as_csv(small_snapshot(users=60, items=50, dimensions=5))
+FILES = as_csv(small_snapshot(users=60, items=30, dimensions=5))
 PAIR_SHARDS = 5
 
 
@@ -90,9 +90,9 @@ def test_one_worker_alone_does_all_shards_and_gets_the_same_results(sharded, uns
 
 
 def test_shards_of_users_and_of_pairs_done_elsewhere_give_the_same_results(tmp_path, monkeypatch):
-    frames = small_snapshot(users=13_000, items=50, dimensions=5)
+    frames = small_snapshot(users=4500, items=30, dimensions=5)
     frames["ratings"] = frames["ratings"][::10]
-    files, options = as_csv(frames), {"accessibility": {"items": 46, "rivals": "catalog"}}
+    files, options = as_csv(frames), {"accessibility": {"items": 20, "rivals": "catalog"}}
     whole, service, stages = (
         LocalService(tmp_path / "whole"),
         LocalService(tmp_path, shard_seconds=1e-9),

@@ -27,7 +27,7 @@ from recaudit_service.shards.tables import Shard
 from recaudit_workers.lease import Lease, LeaseLost, run_job
 from recaudit_workers.shard_job import hand_in, load_arrays, save_arrays
 
-FEWEST_SHARDS, MOST_SHARDS = 4, 500
+MOST_SHARDS = 500
 POLL_SECONDS = 0.1
 
 
@@ -49,10 +49,9 @@ class _Sharing:
         self.prefix, self.offered = f"{audit.storage_key}/shards", lease.claim.attempt > 1
 
     def run(self, work: Work, tick: Tick) -> Iterator[tuple[slice, Arrays]]:
-        size = int(self.backend.settings.shard_seconds / work.seconds_per_row)
-        size = min(max(size, work.fewest_rows, -(-work.rows // MOST_SHARDS)), work.most_rows)
-        slices = split(work.rows, size)
-        if len(slices) < FEWEST_SHARDS:
+        wanted = min(MOST_SHARDS, int(work.rows * work.seconds_per_row / self.backend.settings.shard_seconds))
+        slices = split(work.rows, min(max(-(-work.rows // max(wanted, 1)), work.fewest_rows), work.most_rows))
+        if min(wanted, len(slices)) < 2:
             yield from run_here(work, tick)
             return
         folder = f"{self.prefix}/{_digest(work, slices)}"

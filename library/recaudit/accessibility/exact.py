@@ -45,14 +45,15 @@ class Judge:
     @cached_property
     def seconds_per_set(self) -> float:
         count, axes = self.geometry.white.shape
-        verdict = 1e-6 + 5e-10 * count * axes
+        # More rivals take more scans, as well as longer ones.
+        verdict = 1e-6 + 5e-11 * count ** (4 / 3) * axes
         return float(verdict if self._margin_field is None else 3 * verdict + 2e-8 * axes**2)
 
     def work(self, count: int, pairs: Callable[[slice], Ints]) -> Work:
         def part(rows: slice) -> Arrays:
             return {"pairs": pairs(rows).astype(np.int32)}
 
-        return Work(self, count, part, self.seconds_per_set, fewest_rows=250, most_rows=524_288)
+        return Work(self, count, part, self.seconds_per_set, fewest_rows=100, most_rows=524_288)
 
     def settle_items(self, items: Ints, tick: Tick = no_tick) -> Bools:
         """Verdicts for single items, ascending. Their refutations then spare `solve` most of their pairs."""
