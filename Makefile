@@ -12,7 +12,8 @@ test: install
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
 soak: install
-	RECAUDIT_SOAK_AUDITS=200 $(BIN)/pytest -s tests/system/test_faults.py
+	RECAUDIT_SOAK_AUDITS=200 RECAUDIT_SOAK_EXAMPLES=25 \
+		$(BIN)/pytest -s tests/system/test_faults.py tests/service/test_contract.py
 
 bench: install $(PEERS)/.installed
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)

@@ -43,7 +43,7 @@ class Settings(BaseSettings):
     )
 
     shard_seconds: PositiveFloat = Field(
-        4, description="Rough seconds of one core in a shard. Workers share a stage of four or more shards."
+        4, description="Rough seconds of one core in a shard. Workers share a stage of two or more shards."
     )
     lease_seconds: PositiveFloat = Field(60, description="A worker that is silent this long loses its job.")
     sweep_seconds: PositiveFloat = Field(5, description="The pause between the scheduler's rounds.")
