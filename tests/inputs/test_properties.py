@@ -6,13 +6,16 @@ import random as plain_random
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import csv as arrow_csv
 from safetensors.numpy import save as safetensors_bytes
 from scipy import sparse
 
 from recaudit import InputError
+from recaudit.inputs.blocks import ROWS_AT_ONCE
 from tests.support.reading import cells_of, npy, saved, workbook, zipped
 from tests.support.samples import interactions, small_snapshot
 
@@ -99,6 +102,19 @@ def test_ratings_equal_a_plain_merge_of_their_rows(read, rows, form):
     snapshot = read(ratings=FORMATS[form](frame))
     assert cells_of(snapshot) == pytest.approx(expected)
     assert snapshot.reading["ratings"]["rows_kept"] == len(expected)
+
+
+def test_a_file_of_several_blocks_equals_a_plain_merge_of_its_rows(read):
+    columns = np.random.default_rng(0).integers([3000, 1000, 6, 4], size=(2 * ROWS_AT_ONCE + 5, 4))
+    frame = pd.DataFrame(columns, columns=["user", "item", "rating", "timestamp"])
+    text = saved(lambda file: arrow_csv.write_csv(pa.table(frame), file))
+    snapshot = read(ratings=text + b",,,\n007,1,5,0\n")
+    latest = frame[frame["timestamp"] == frame.groupby(["user", "item"])["timestamp"].transform("max")]
+    expected = latest.groupby(["user", "item"])["rating"].mean()
+    cells = snapshot.ratings.tocoo()
+    users = snapshot.user_ids.where(snapshot.user_ids != "007", "3000").astype(int)
+    found = pd.Series(cells.data, [users[cells.row], snapshot.item_ids.astype(int)[cells.col]]).sort_index()
+    assert found.index[:-1].equals(expected.index) and np.array_equal(found, [*expected, 5])
 
 
 def damaged(content, random):

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,13 +15,13 @@ from pyarrow import csv as arrow_csv
 
 from recaudit.arrays import Ints
 from recaudit.errors import InputError
-from recaudit.inputs.decoding import blocks
 from recaudit.inputs.layout import NO_SEPARATOR, Layout, find_layout, quotes_fields, split_line
 from recaudit.inputs.reading import Reading, parsing, quoted
 from recaudit.inputs.table import Loaded, Table
 
 SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 2**18
+FEW_ROWS = 1000
 BLOCK = 4 * 2**20
 # Comments, and the row count with which a database client ends its output.
 REMARK = re.compile(r"\s*(#|```|\(\d+ rows?( affected)?\)\s*$)")
@@ -83,12 +83,14 @@ class _Text:
     sample: list[str]
     facts: dict[str, Any]
     has_quotes: bool = True
+    spans_lines: bool = False
+    """Whether a value may hold a line end, which slows the parser."""
 
     def load(self, columns: list[int]) -> Loaded:
         with parsing(self.name, "a text table"):
             self._simplify()
-            self.has_quotes = self.has_quotes and any(b'"' in block for block in blocks(self.path))
-            if self.has_quotes:
+            self.spans_lines = self.has_quotes and any(map(_has_open_quote, _whole_lines(self.path)))
+            if self.spans_lines:
                 self._check_quotes()
             # The first column is where a spreadsheet writes "Total".
             table = self._parse(list(dict.fromkeys([*columns, 0])))
@@ -102,9 +104,7 @@ class _Text:
         dropped = self._rows_without_data(table, columns)
         table = table.select(range(len(columns)))
         if len(dropped):
-            keep = np.ones(table.num_rows, bool)
-            keep[dropped] = False
-            table = table.filter(keep)
+            table = _without(table, dropped)
 
         def where(row: int) -> str:
             row += int(np.searchsorted(dropped - np.arange(len(dropped)), row, "right"))
@@ -136,8 +136,6 @@ class _Text:
 
     def _check_quotes(self) -> None:
         """pyarrow lets a quote that is never closed swallow the rows after it, so a stricter parser looks."""
-        if not any(_has_open_quote(lines) for lines in _whole_lines(self.path)):
-            return
         with _open(self.path) as file:
             skipped = sum(1 for _ in islice(file, self.layout.skipped_lines))
             reader, line = csv.reader(file, delimiter=self.separator, strict=True), 0
@@ -179,7 +177,7 @@ class _Text:
                     arrow_csv.ParseOptions(
                         delimiter=self.separator,
                         quote_char=self.has_quotes and '"',
-                        newlines_in_values=self.has_quotes,
+                        newlines_in_values=self.spans_lines,
                         invalid_row_handler=judge,
                     ),
                     arrow_csv.ConvertOptions(
@@ -266,6 +264,14 @@ def _pads_quotes(lines: list[str], separator: str) -> bool:
     return cells(True) != cells(False)
 
 
+def _without(table: pa.Table, rows: Ints) -> pa.Table:
+    """A few rows are cut out without copying the rest."""
+    if len(rows) > FEW_ROWS:
+        return table.filter(np.isin(np.arange(len(table)), rows, invert=True))
+    edges = pairwise([-1, *rows, len(table)])
+    return pa.concat_tables([table[above + 1 : below] for above, below in edges])
+
+
 def _rows_where(mask: pa.ChunkedArray) -> Ints:
     return np.flatnonzero(mask.to_numpy()) if pc.any(mask).as_py() else np.zeros(0, np.intp)
 
@@ -278,4 +284,4 @@ def _whole_lines(path: Path) -> Iterator[bytes]:
 
 def _has_open_quote(lines: bytes) -> bool:
     """Whether any line holds an odd number of quotes."""
-    return b'"' in lines.translate(None, NOT_QUOTE_OR_LINE_END).replace(b'""', b"")
+    return b'"' in lines and b'"' in lines.translate(None, NOT_QUOTE_OR_LINE_END).replace(b'""', b"")

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.arrays import Ints
+from recaudit.inputs.blocks import computed, gathered
 from recaudit.inputs.table import Table
 from recaudit.inputs.values import TEXT, as_text, decoded, is_text, without_zero_fraction
 
@@ -93,7 +94,9 @@ def encode_ids(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
     if (small := _small_integers(values)) is not None:
         seen = np.zeros(int(small.max()) + 1, bool)
         seen[small] = True
-        return Ids((np.cumsum(seen, dtype=np.int32) - 1)[small], pa.array(np.flatnonzero(seen)).cast(TEXT))
+        return Ids(
+            gathered(np.cumsum(seen, dtype=np.int32) - 1, small), pa.array(np.flatnonzero(seen)).cast(TEXT)
+        )
     encoded = values.dictionary_encode()
     codes = np.concatenate([np.asarray(chunk.indices.fill_null(-1)) for chunk in encoded.chunks])
     raw = encoded.chunks[-1].dictionary
@@ -122,22 +125,18 @@ def _small_integers(values: pa.ChunkedArray) -> Ints | None:
     """The ids as integers, if that loses nothing and they can index a table, which beats hashing."""
     if values.null_count or not (is_text(values) or pa.types.is_integer(values.type)):
         return None
-    numbers, start = np.empty(len(values), np.int32), 0
-    for chunk in filter(len, values.chunks):
-        if is_text(values) and not _starts_plainly(chunk):
-            return None
-        try:
-            numbers[start : start + len(chunk)] = chunk.cast(pa.int32())
-        except pa.ArrowInvalid:
-            return None
-        start += len(chunk)
+    try:
+        numbers: Ints = computed(len(values), np.int32, lambda rows: _as_integers(values[rows]))
+    except pa.ArrowInvalid:
+        return None
     return numbers if numbers.min() >= 0 and numbers.max() < 4 * len(numbers) + 2**16 else None
 
 
-def _starts_plainly(text: pa.Array) -> bool:
-    """Whether each value is "0" or starts with 1 to 9, unlike 007, +7 and 0x7, which all parse as 7."""
-    odd = pc.less(text, "1")
-    return not pc.any(odd).as_py() or pc.all(pc.equal(text.filter(odd), "0")).as_py()
+def _as_integers(values: pa.ChunkedArray) -> Ints:
+    """Text must be "0" or start with 1 to 9, unlike 007, +7 and 0x7, which all parse as 7."""
+    if is_text(values) and pc.any(pc.not_equal(values.filter(pc.less(values, "1")), "0")).as_py():
+        raise pa.ArrowInvalid
+    return np.asarray(values.cast(pa.int32()).to_numpy())
 
 
 def _whole_numbers(text: pa.Array) -> tuple[pa.Array, Ints]:

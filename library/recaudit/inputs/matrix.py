@@ -4,13 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from recaudit.arrays import Floats, Ints, Sparse
+from recaudit.inputs.blocks import computed, gathered
 from recaudit.inputs.ids import positions
 from recaudit.inputs.interactions import Interactions
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.times import read_times
-
-# Temporaries of this many rows stay in the cache, and add nothing to the peak of memory.
-ROWS_AT_ONCE = 2**16
 
 
 def interaction_matrix(
@@ -19,10 +17,10 @@ def interaction_matrix(
     """Explicit ratings merge to the latest, else to their mean. Implicit ones add up."""
     item_bits = len(items).bit_length()
     cells, order = _sorted_cells(rows, users, items, item_bits)
-    values = rows.values[order]
+    values = gathered(rows.values, order)
     repeats = np.flatnonzero(cells[1:] == cells[:-1]) + 1
     if len(repeats):
-        involved = np.union1d(repeats - 1, repeats)
+        involved = np.sort(np.append(repeats, repeats[np.diff(repeats, prepend=-1) > 1] - 1))
         is_first = np.append(True, cells[involved[1:]] != cells[involved[:-1]])
         group = np.cumsum(is_first) - 1
         if explicit:
@@ -56,14 +54,12 @@ def _sorted_cells(rows: Interactions, users: pa.Array, items: pa.Array, item_bit
     shift = row_bits if is_packed else 0
     user_part = positions(rows.users.names, users).astype(np.uint64) << np.uint64(item_bits + shift)
     item_part = positions(rows.items.names, items).astype(np.uint64) << np.uint64(shift)
-    keys = np.empty(count, np.uint64)
-    for start in range(0, count, ROWS_AT_ONCE):
-        some = slice(start, min(start + ROWS_AT_ONCE, count))
-        np.bitwise_or(
-            user_part.take(rows.users.codes[some]), item_part.take(rows.items.codes[some]), keys[some]
-        )
-        if is_packed:
-            keys[some] |= np.arange(some.start, some.stop, dtype=np.uint64)
+
+    def keys_of(some: slice) -> Ints:
+        cells: Ints = user_part.take(rows.users.codes[some]) | item_part.take(rows.items.codes[some])
+        return cells | np.arange(some.start, some.stop, dtype=np.uint64) if is_packed else cells
+
+    keys = computed(count, np.uint64, keys_of)
     if not is_packed:
         order = np.argsort(keys)
         return keys[order].view(np.int64), order

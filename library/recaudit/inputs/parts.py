@@ -24,7 +24,8 @@ from recaudit.inputs.workbooks import workbook_table
 from recaudit.limits import check_unpacked
 
 Part = File | Source
-JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*([\[{"\]\d-]|$))')
+# A comment or a fence above JSON is let through, for the parser to name.
+JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*((//|```).*\s*)?(\{\s*["}]|\[\s*([\[{"\]\d-]|$))')
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.arrays import Floats, Ints
+from recaudit.inputs.blocks import computed
 from recaudit.inputs.table import Table
 
 # Products of larger values overflow the float32 pass of the ranking.
@@ -132,10 +133,6 @@ def _parse(text: pa.Array, mark: str) -> Floats:
 
 
 def _cast(values: pa.ChunkedArray) -> Floats:
-    numbers, start = np.empty(len(values)), 0
-    for chunk in values.chunks:
-        numbers[start : start + len(chunk)] = chunk.cast(pa.float64(), safe=False).to_numpy(
-            zero_copy_only=False
-        )
-        start += len(chunk)
-    return numbers
+    return computed(
+        len(values), np.float64, lambda rows: values[rows].cast(pa.float64(), safe=False).to_numpy()
+    )
