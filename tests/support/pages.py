@@ -29,7 +29,7 @@ class Visitor(httpx.Client):
         super().__init__(
             transport=httpx.WSGITransport(service.app),
             base_url="http://localhost",
-            headers={"Accept": "text/html"},
+            headers={"Accept": "text/html,*/*;q=0.8,application/signed-exchange;v=b3;q=0.7"},
             follow_redirects=True,
         )
         if key:

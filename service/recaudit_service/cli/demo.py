@@ -1,3 +1,4 @@
+import shlex
 import socket
 import sys
 from contextlib import suppress
@@ -7,6 +8,7 @@ from typing import Any
 import click
 
 from recaudit.client import Client, ServiceError
+from recaudit.report.policy import STARTER
 from recaudit.report.text import render_text
 from recaudit.synthetic import demo_inputs
 from recaudit_service.cli import Failure
@@ -16,6 +18,7 @@ from recaudit_service.processes import ServiceStopped, running_service
 from recaudit_service.settings import Settings
 
 HOST = "127.0.0.1"
+OPTIONS = {"group_by": ["community"], "remedies": True}
 
 
 @click.command("demo")
@@ -30,16 +33,18 @@ def command() -> None:
             client = Client(
                 service.url, service.key, on_progress=lambda message: click.echo(message, err=True)
             )
-            audit_id = client.submit(model="demo", options={"group_by": ["community"]}, **files)
+            audit_id = client.submit(model="demo", options=OPTIONS, policy=STARTER, **files)
             report = client.wait(audit_id)
-            (data_dir / "report.json").write_text(report.model_dump_json(indent=2), encoding="utf-8")
-            click.echo(f"\n{render_text(report)}\n\nSaved: {data_dir / 'report.json'}")
-            click.echo(
-                f"Report: {service.url}/v1/audits/{audit_id}/report\nAPI key: {saved_key_path(data_dir)}"
-            )
+            page = data_dir / "report.html"
+            page.write_text(report.to_html(model="demo"), encoding="utf-8")
+            page.with_suffix(".json").write_text(report.model_dump_json(indent=2), encoding="utf-8")
+            click.echo(f"\n{render_text(report)}\n\nReport: {page.as_uri()}")
             if sys.stdin.isatty() and sys.stdout.isatty():
+                click.echo(f"Pages:  {service.url}/audits/{audit_id}\nSign in with {_where_the_key_is()}.")
                 click.echo("Still serving. Press Ctrl-C to stop.")
                 service.watch()
+            else:
+                click.echo(f"For the pages: recaudit serve --data-dir {shlex.quote(str(data_dir))}")
     except (ServiceStopped, ServiceError) as error:
         raise Failure(str(error)) from None
 
@@ -51,6 +56,11 @@ def _write_snapshot(folder: Path) -> dict[str, Any]:
         files[role] = folder / f"{role}.parquet"
         frame.to_parquet(files[role], index=False)
     return files
+
+
+def _where_the_key_is() -> str:
+    settings = Settings()
+    return "RECAUDIT_API_KEY" if settings.api_key else f"the key in {saved_key_path(settings.data_dir)}"
 
 
 def _free_port() -> int:

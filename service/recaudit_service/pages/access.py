@@ -4,7 +4,7 @@ import re
 import secrets
 from datetime import timedelta
 
-from flask import Blueprint, g, redirect, render_template, request, session, url_for
+from flask import Blueprint, current_app, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import validate_csrf
 from sqlalchemy import delete, select
@@ -14,7 +14,7 @@ from recaudit_service.backend import current_backend
 from recaudit_service.database import now
 from recaudit_service.keys.access import require_scope
 from recaudit_service.keys.issue import digest_of, find_key
-from recaudit_service.keys.tables import ApiKey, Project
+from recaudit_service.keys.tables import ApiKey
 from recaudit_service.pages.signing import load_secret
 from recaudit_service.pages.tables import SignIn
 from recaudit_service.problems import ApiError
@@ -36,17 +36,17 @@ def guarded(name: str) -> Blueprint:
 
 def _require_sign_in() -> ResponseReturnValue | None:
     signed_in = (
-        select(ApiKey, Project.name)
+        select(ApiKey)
         .join(SignIn, SignIn.key_id == ApiKey.id)
-        .join(Project, Project.id == ApiKey.project_id)
         .where(SignIn.digest == _own_digest(), SignIn.expires_at > now(), ApiKey.revoked_at.is_(None))
     )
     with current_backend().database.read() as database:
-        found = database.execute(signed_in).first()
-    if found is None:
+        key = database.scalar(signed_in)
+    if key is None:
         wanted = request.url.removeprefix(request.host_url[:-1]) if request.method == "GET" else None
         return redirect(url_for("access.sign_in", next=None if wanted == "/" else wanted), 303)
-    g.key, g.project_name = found
+    g.key = key
+    current_app.extensions["rate_limiter"].admit(key.project)
     require_scope("write" if request.method == "POST" else "read")
     if request.method == "POST":
         _check_form_token()

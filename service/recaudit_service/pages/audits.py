@@ -6,12 +6,10 @@ from werkzeug.utils import secure_filename
 
 from recaudit.report.html.document import render_body
 from recaudit_service.audits.routes import AuditPath, AuditQuery, cancel_audit, list_audits
-from recaudit_service.backend import current_backend
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
-from recaudit_service.pages.reports import own_audit, report_file
+from recaudit_service.pages.reports import own_audit, report_file, results_of
 from recaudit_service.pages.sharing import ShareQuery, make_link
-from recaudit_service.reports.store import load_report
 
 PAGE_SIZE = 25
 
@@ -29,9 +27,7 @@ def show(audit_id: str) -> str:
     audit = own_audit(audit_id)
     if audit.status != "succeeded":
         return render_template("pages/audit_status.html", audit=audit)
-    with current_backend().database.read() as session:
-        report = load_report(session, audit)
-    return render_template("pages/audit_report.html", audit=audit, body=render_body(report))
+    return render_template("pages/audit_report.html", audit=audit, body=render_body(*results_of(audit)))
 
 
 @pages.get("/audits/<audit_id>/download")

@@ -1,8 +1,14 @@
 """Reads what a browser sends."""
 
+from flask import request
 from werkzeug.datastructures import MultiDict
 
 from recaudit_service.bodies import Model, validated
+
+
+def wants_a_page() -> bool:
+    """A browser that navigates puts HTML before JSON. Scripts and other programs take anything."""
+    return request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html"
 
 
 def filled_in(model: type[Model], fields: "MultiDict[str, str]") -> Model:

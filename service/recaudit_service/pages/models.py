@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 
 from recaudit.metrics.definitions import DEFINITIONS
-from recaudit.report.html.summary import groupings_of
+from recaudit.report.html.summary import MAIN_METRICS
 from recaudit.report.policy import parse_policy
 from recaudit_service.alerts.tables import Alert
 from recaudit_service.backend import current_backend
@@ -16,13 +16,13 @@ from recaudit_service.models.series import get_model, latest_audit, models_of, s
 from recaudit_service.models.tables import Model
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
-from recaudit_service.pages.trends import trend_of
+from recaudit_service.pages.trends import groupings_to_chart, trend_of
 from recaudit_service.reports.store import load_report
 
 PAGE_SIZE = 50
 LISTED_METRICS = ("stereotyping", "delta_gap", "coverage")
-CHARTED_METRICS = (*LISTED_METRICS, "gini", "accessibility_exact", "ndcg")
 MOST_ALERTS = 100
+NO_GROUPS = "-"
 
 pages = guarded("model")
 
@@ -33,7 +33,7 @@ class ModelsQuery(BaseModel):
 
 class TrendQuery(BaseModel):
     metric: Text | None = None
-    by: int = Field(0, ge=0, description="Place of a grouping in the page's list.")
+    by: str | None = None
     versions: int = Field(30, ge=1, le=365)
 
 
@@ -46,7 +46,7 @@ def index() -> str:
         names = [model.name for model in session.scalars(following.limit(PAGE_SIZE + 1))]
         latest = {name: latest_audit(session, project_id, name) for name in names[:PAGE_SIZE]}
         points = history_points(session, list(filter(None, latest.values())), LISTED_METRICS)
-        alerts = dict(session.execute(firing.group_by(Alert.model)).tuples().all())
+        alerts = dict(session.execute(firing.group_by(Alert.model)).all())
     return render_template(
         "pages/models.html",
         latest=latest,
@@ -74,10 +74,11 @@ def show(name: str) -> str:
         policy = parse_policy(own_policy) if own_policy else stored_policy(session, project_id, name)
         rules = policy.rules if policy else []
         measured = [metric for metric in DEFINITIONS if any(row.name == metric for row in report.metrics)]
-        wanted = [query.metric] if query.metric else [*CHARTED_METRICS, *(rule.metric for rule in rules)]
+        wanted = [query.metric] if query.metric else [*MAIN_METRICS, *(rule.metric for rule in rules)]
         metrics = [metric for metric in dict.fromkeys(wanted) if metric in measured]
-        groupings = list(dict.fromkeys(g.keys for metric in metrics for g in groupings_of(report, metric)))
-        keys = list(groupings[query.by]) if query.by < len(groupings) else None
+        groupings = groupings_to_chart(report, metrics, rules)
+        by = query.by if query.by in (*groupings, NO_GROUPS) else next(iter(groupings), NO_GROUPS)
+        keys = groupings.get(by)
         points = history_points(session, audits, metrics)
         points += history_points(session, audits, metrics, each=keys) if keys else []
     trends = [trend_of(metric, audits, points, rules) for metric in metrics]
@@ -89,6 +90,7 @@ def show(name: str) -> str:
         query=query,
         measured=measured,
         groupings=groupings,
+        by=by,
         trends=[trend for trend in trends if trend.lines],
         alerted={alert.audit_id for alert in alerts},
         definitions=DEFINITIONS,

@@ -2,9 +2,12 @@
 
 from flask import Response
 
+from recaudit.leaderboard import Leaderboard
 from recaudit.report.html.document import content_policy, render_html
+from recaudit.report.schema import Report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import current_backend
+from recaudit_service.benchmarks.store import leaderboard_of
 from recaudit_service.keys.access import owned
 from recaudit_service.reports.store import load_report
 
@@ -14,11 +17,20 @@ def own_audit(audit_id: str) -> Audit:
         return owned(session, Audit, audit_id)
 
 
-def report_file(audit: Audit, *, shared: bool = False) -> Response:
+def results_of(audit: Audit) -> tuple[Report, Leaderboard | None]:
     with current_backend().database.read() as session:
-        report = load_report(session, audit)
+        return load_report(session, audit), leaderboard_of(session, audit)
+
+
+def report_file(audit: Audit, *, shared: bool = False) -> Response:
+    report, leaderboard = results_of(audit)
     html = render_html(
-        report, model=audit.model, version=audit.version, data_as_of=audit.data_as_of, shared=shared
+        report,
+        model=audit.model,
+        version=audit.version,
+        data_as_of=audit.data_as_of,
+        leaderboard=leaderboard,
+        shared=shared,
     )
     headers = {
         "Content-Security-Policy": f"{content_policy()}; frame-ancestors 'none'",

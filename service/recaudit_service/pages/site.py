@@ -9,7 +9,8 @@ from flask_wtf.csrf import generate_csrf
 from werkzeug.wrappers import Response as BaseResponse
 
 from recaudit.report.html.document import FILTERS, TEMPLATES, stylesheet
-from recaudit_service.pages import access, audits, comparison, explorer, models, sharing, upload
+from recaudit_service.pages import access, audits, comparison, explorer, models, monitors, sharing, upload
+from recaudit_service.pages.forms import wants_a_page
 from recaudit_service.pages.signing import SignedCookie
 from recaudit_service.problems import MEDIA_TYPE
 
@@ -49,14 +50,14 @@ def install(state: BlueprintSetupState) -> None:
     app.jinja_env.filters |= FILTERS
     app.jinja_env.globals["csrf_token"] = generate_csrf
     app.register_blueprint(assets)
-    for module in (access, audits, comparison, explorer, models, sharing, upload):
+    for module in (access, audits, comparison, explorer, models, monitors, sharing, upload):
         app.register_blueprint(module.pages)
     app.after_request(_finish_page)
 
 
 def _finish_page(response: BaseResponse) -> BaseResponse:
     """Shows a browser any problem document as a page, and protects every page."""
-    is_problem = response.mimetype == MEDIA_TYPE and request.accept_mimetypes.best == "text/html"
+    is_problem = response.mimetype == MEDIA_TYPE and wants_a_page()
     if request.path.startswith(NOT_PAGES):
         opens_report = request.endpoint == "html.get_report_html" and response.status_code == 401
         if is_problem and opens_report:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from recaudit_service.pages.trends import Trend
 
 HEIGHT = 180
-MOST_LABELS = 5
+LEFT, RIGHT = 44, 24
+LONGEST_LABEL = 64
 MOST_MARKERS = 30
 # The page's key has the same colours and shapes, in the same order.
 STYLES = [
@@ -32,7 +33,7 @@ def trend_chart(trend: "Trend", alerted: Collection[str | None]) -> Markup:
     count = len(trend.audits)
     x = alt.X("place:Q", axis=None, scale=alt.Scale(domain=[-0.5, count - 0.5], nice=False))
     points = _points(trend)
-    limits = [
+    limits: list[dict[str, Any]] = [
         {"value": bound.limit, "label": wording.bound(bound.kind, bound.limit, trend.metric)}
         for bound in trend.bounds
         if bound.drawn
@@ -41,7 +42,9 @@ def trend_chart(trend: "Trend", alerted: Collection[str | None]) -> Markup:
         "value:Q",
         title=None,
         axis=alt.Axis(format="~%" if wording.is_share(trend.metric) else "~f"),
-        scale=alt.Scale(domain={"unionWith": [0, drawing.LEAST_SPAN]}),
+        scale=drawing.scale_over(
+            (row.get(end) for row in points + limits for end in ("low", "value", "high")), nice=True
+        ),
     )
     colour = alt.Color("colour:N", scale=None)
     lines = chart_of(points).encode(x=x, color=colour, detail="series:N")
@@ -76,7 +79,7 @@ def trend_chart(trend: "Trend", alerted: Collection[str | None]) -> Markup:
     description = (
         f"{wording.metric_name(trend.metric)} over {count} versions. The key below has the latest values."
     )
-    return drawing.svg(layers, description, height=HEIGHT, left=44, right=24, top=28, bottom=24)
+    return drawing.svg(layers, description, height=HEIGHT, left=LEFT, right=RIGHT, top=28, bottom=24)
 
 
 def _points(trend: "Trend") -> list[dict[str, Any]]:
@@ -92,12 +95,10 @@ def _points(trend: "Trend") -> list[dict[str, Any]]:
 
 def _labels(trend: "Trend") -> list[dict[str, Any]]:
     """The newest version's, and as many before it as fit."""
-    count = len(trend.audits)
-    return [
-        {
-            "place": place,
-            "label": drawing.fitted(audit.version or f"{audit.data_as_of.day} {audit.data_as_of:%b}", 64),
-        }
-        for place, audit in enumerate(trend.audits)
-        if (count - 1 - place) % ceil(count / MOST_LABELS) == 0
+    labels = [
+        drawing.fitted(audit.version or f"{audit.data_as_of.day} {audit.data_as_of:%b}", LONGEST_LABEL)
+        for audit in trend.audits
     ]
+    room = min(LONGEST_LABEL, 9 * max(map(len, labels))) + 10
+    step = ceil(len(labels) * room / (drawing.WIDTH - LEFT - RIGHT))
+    return [{"place": place, "label": labels[place]} for place in range(len(labels) - 1, -1, -step)][::-1]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from recaudit.report.html.summary import harm, natural_place
+from recaudit.report.html.summary import groupings_of, harm, natural_place
 from recaudit.report.policy import Rule, selects
-from recaudit.report.schema import BoundKind, Group
+from recaudit.report.schema import BoundKind, Group, Report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.models.history import HistoryPoint
 
@@ -47,6 +47,16 @@ class Trend:
         from recaudit_service.pages.trend_chart import trend_chart
 
         return trend_chart(self, alerted)
+
+
+def groupings_to_chart(report: Report, metrics: list[str], rules: list[Rule]) -> dict[str, list[str]]:
+    """Each grouping's keys, under a name for addresses. Those that most rules judge come first."""
+    samples = {g.keys: g.rows[0].group for metric in metrics for g in groupings_of(report, metric)}
+
+    def judging(keys: tuple[str, ...]) -> int:
+        return sum(set(rule.group) == set(keys) or selects(rule.each, {}, samples[keys]) for rule in rules)
+
+    return {",".join(keys): list(keys) for keys in sorted(samples, key=judging, reverse=True)}
 
 
 def trend_of(metric: str, audits: Sequence[Audit], points: list[HistoryPoint], rules: list[Rule]) -> Trend:

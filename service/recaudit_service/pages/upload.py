@@ -1,22 +1,24 @@
 """The form that starts an audit."""
 
+import json
 from typing import Any
 
 from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import ImmutableMultiDict
 
 from recaudit.errors import InputError
 from recaudit.inputs.options import ROLES
-from recaudit.inputs.sources import check_roles
+from recaudit.report.policy import STARTER
 from recaudit_service.audits.submit import AuditRequest, submit_audit
 from recaudit_service.audits.tables import Audit
 from recaudit_service.backend import current_backend
-from recaudit_service.bodies import parse_json, validated
-from recaudit_service.files.uploads import store_file
+from recaudit_service.bodies import parse_json
 from recaudit_service.keys.access import current_key, require_scope
 from recaudit_service.pages.access import guarded
+from recaudit_service.pages.forms import wants_a_page
 from recaudit_service.problems import ApiError
-from recaudit_service.snapshots.requests import FileSource
+from recaudit_service.snapshots.requests import read_request
 
 pages = guarded("upload")
 
@@ -24,33 +26,30 @@ pages = guarded("upload")
 @pages.get("/upload")
 def form() -> str:
     require_scope("write")
-    return render_template("pages/upload.html", roles=ROLES)
+    return render_template("pages/upload.html", roles=ROLES, typed=request.args)
 
 
 @pages.post("/upload")
 def start() -> ResponseReturnValue:
+    typed = request.form
     try:
         audit = _submit()
     except (ApiError, InputError) as error:
         # The page's script asks for problem documents, and shows them without losing the chosen files.
-        if request.accept_mimetypes.best != "text/html":
+        if not wants_a_page():
             raise
-        return render_template("pages/upload.html", roles=ROLES, error=str(error)), 422
+        return render_template("pages/upload.html", roles=ROLES, typed=typed, error=str(error)), 422
     return redirect(url_for("audit_pages.show", audit_id=audit.id), 303)
 
 
 def _submit() -> Audit:
-    backend, project_id = current_backend(), current_key().project_id
+    """Turns the form into the API's own, less what was left blank, and takes the API's path from there."""
     named = {name: value for name in ("model", "version", "data_as_of") if (value := _field(name))}
-    body = validated(AuditRequest, named | {"options": _options()})
-    chosen = {role: files for role in ROLES if (files := list(filter(None, request.files.getlist(role))))}
-    check_roles(set(chosen))
-    inputs = {
-        role: [store_file(backend, project_id, file.filename or role, file.stream) for file in files]
-        for role, files in chosen.items()
-    }
-    sources = {role: [FileSource(file=file.id) for file in files] for role, files in inputs.items()}
-    return submit_audit(backend, project_id, body.model_copy(update={"inputs": sources}))
+    request.form = ImmutableMultiDict(named | {"options": json.dumps(_options())})
+    request.files = ImmutableMultiDict(
+        [(role, file) for role, file in request.files.items(multi=True) if file]
+    )
+    return submit_audit(current_backend(), current_key().project_id, read_request(AuditRequest))
 
 
 def _options() -> dict[str, Any]:
@@ -58,7 +57,12 @@ def _options() -> dict[str, Any]:
     if not isinstance(options, dict):
         raise ApiError(422, "invalid_request", 'Other options must be an object, such as {"seed": 1}.')
     columns = [column.strip() for column in _field("group_by").split(",") if column.strip()]
-    own_fields = {"k": _field("k"), "group_by": columns, "remedies": bool(_field("remedies"))}
+    own_fields = {
+        "k": _field("k"),
+        "group_by": columns,
+        "remedies": bool(_field("remedies")),
+        "policy": STARTER if _field("starter") else None,
+    }
     for name, value in own_fields.items():
         if value and name in options:
             raise ApiError(422, "invalid_request", f"{name} is set both in its field and in other options.")

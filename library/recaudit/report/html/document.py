@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from recaudit.leaderboard import Leaderboard, leaderboard_table
 from recaudit.metrics.definitions import DEFINITIONS
 from recaudit.report.findings import group_name
 from recaudit.report.html import changes, summary, wording
@@ -55,10 +56,11 @@ def render_html(
     model: str | None = None,
     version: str | None = None,
     data_as_of: datetime | None = None,
+    leaderboard: Leaderboard | None = None,
     shared: bool = False,
 ) -> str:
     """The whole file. A `shared` one leaves out whatever could describe a single user."""
-    body = render_body(report, shared=shared)
+    body = render_body(report, leaderboard, shared=shared)
     return _render(
         "document",
         report=report,
@@ -71,7 +73,7 @@ def render_html(
     )
 
 
-def render_body(report: Report, *, shared: bool = False) -> Markup:
+def render_body(report: Report, leaderboard: Leaderboard | None = None, *, shared: bool = False) -> Markup:
     """The report below its heading, for a page that has `stylesheet`."""
     body = _render(
         "body",
@@ -80,6 +82,7 @@ def render_body(report: Report, *, shared: bool = False) -> Markup:
         opening=summary.opening_of(report),
         overall=summary.overall_rows(report),
         comparison=report.comparison,
+        leaderboard=leaderboard,
     )
     return Markup(body)
 
@@ -100,5 +103,10 @@ def _environment() -> Environment:
         loader=TEMPLATES, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= FILTERS
-    environment.globals |= {"summary": summary, "changes": changes, "definitions": DEFINITIONS}
+    environment.globals |= {
+        "summary": summary,
+        "changes": changes,
+        "leaderboard_table": leaderboard_table,
+        "definitions": DEFINITIONS,
+    }
     return environment

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from recaudit.metrics.definitions import DEFINITIONS
+from recaudit.report.html.wording import metric_name
 from recaudit.report.schema import Finding, Group, MetricRow, Report, RuleResult
 
+MAIN_METRICS = ("stereotyping", "delta_gap", "coverage", "gini", "accessibility_exact", "ndcg")
 OPENING_SENTENCES = 3
 MOST_CHARTED_GROUPINGS = 8
 MOST_CHARTED_GROUPS = 8
@@ -35,8 +38,8 @@ def opening_of(report: Report) -> Opening:
         if finding.severity == "warn" and finding.group == group
     )
     worst, size = next(warned, (None, None))
-    first = [finding for finding in report.findings if worst is None or finding.group == worst]
-    sentences = first[:OPENING_SENTENCES]
+    first = [f for f in report.findings if worst is None or f.group == worst or f.severity == "warn"]
+    sentences = sorted(first, key=lambda finding: finding.group != worst)[:OPENING_SENTENCES]
     return Opening(worst, size, sentences, [f for f in report.findings if f not in sentences])
 
 
@@ -51,7 +54,11 @@ def overall_rows(report: Report) -> dict[str, MetricRow]:
 
 def harm(row: MetricRow) -> float:
     """Sorts the rows of one metric from best to worst."""
-    value, better = row.value or 0.0, DEFINITIONS[row.name].better
+    return _harm(row.name, row.value or 0.0)
+
+
+def _harm(metric: str, value: float) -> float:
+    better = DEFINITIONS[metric].better
     return abs(value) if better == "zero" else -value if better == "higher" else value
 
 
@@ -136,6 +143,19 @@ def describes_individuals(report: Report) -> bool:
     }
     sizes = {(): report.data["users"]} | {tuple(entry.group.items()): entry.size for entry in report.groups}
     return any(size < SMALLEST_SHARED_GROUP for group, size in sizes.items() if group in measured)
+
+
+def best_of_columns(headings: list[str], rows: list[tuple[Any, list[float | None]]]) -> list[float | None]:
+    """Each leaderboard column's best value. A heading starts with its metric's name."""
+    metrics = {metric_name(name): name for name in DEFINITIONS}
+    return [
+        min(
+            (value for _, values in rows if (value := values[column]) is not None),
+            key=partial(_harm, metrics[heading.split()[0]]),
+            default=None,
+        )
+        for column, heading in enumerate(headings)
+    ]
 
 
 def flattened(options: dict[str, Any], prefix: str = "") -> dict[str, Any]:

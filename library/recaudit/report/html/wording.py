@@ -62,9 +62,9 @@ def number(value: float | None, metric: str = "") -> str:
 
 def change(value: float | None, metric: str = "") -> str:
     """A difference between two values of a metric. Shares differ by percentage points."""
-    if value is None:
-        return NO_VALUE
-    return _typeset(f"{100 * value:+z.1f} pt" if is_share(metric) else f"{value:+z.3f}")
+    if not value:
+        return NO_VALUE if value is None else "0"
+    return _typeset(f"{100 * value:+.1f} pt" if is_share(metric) else f"{value:+.3f}")
 
 
 def span(interval: Iterable[float] | None, metric: str = "") -> str:

@@ -44,8 +44,8 @@ def category_map(cells: list[dict[str, Any]], maps: CategoryMaps, level: str) ->
         for cell in cells
         if cell["category_a"] in place and cell["category_b"] in place and cell[level] is not None
     }
-    # Few users can fill few pairs, so the observed level is shaded against its best cell.
-    best = (max(shares.values(), default=0) or 1) if level == "observed" else 1
+    # Shaded against the best cell: on a scale up to 100%, a rare level would be one dark block.
+    best = max(shares.values(), default=0) or 1
     tiles = [
         {"column": column, "line": line, "figure": _percentage(share, best), "shade": share / best}
         | {"ink": "white" if share / best < 0.3 else "black"}

@@ -6,6 +6,7 @@ part of an expression, so no title can change what is drawn, and two alike never
 
 import json
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any
@@ -64,6 +65,17 @@ def fitted(text: str, pixels: int) -> str:
     )
     room = sum(width <= pixels for width in accumulate(widths))
     return text if room == len(text) else text[: room - 1] + "…"
+
+
+def scale_over(values: Iterable[float | None], **scale: Any) -> alt.Scale:
+    """A scale that holds all the values, and is at least `LEAST_SPAN` long."""
+    known = [value for value in values if value is not None]
+    low, high = min(known), max(known)
+    slack = max(0, LEAST_SPAN - (high - low)) / 2
+    # Widening never takes a scale across 0 or 1, which most metrics cannot pass.
+    start = max(low - slack, 0) if low >= 0 else low - slack
+    start = min(start, 1 - LEAST_SPAN) if high <= 1 else start
+    return alt.Scale(domain=[start, max(high, start + LEAST_SPAN)], **scale)
 
 
 def line_position(count: int) -> alt.Y:

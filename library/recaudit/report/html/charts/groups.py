@@ -11,7 +11,6 @@ from recaudit.report.html.charts.drawing import (
     DASHED,
     GREY,
     INK,
-    LEAST_SPAN,
     MUTED,
     ROW,
     VERMILION,
@@ -19,6 +18,7 @@ from recaudit.report.html.charts.drawing import (
     chart_of,
     fitted,
     line_position,
+    scale_over,
     svg,
 )
 from recaudit.report.html.summary import Grouping, groupings_of, natural_place
@@ -82,7 +82,8 @@ def _dot_plot(lines: list[dict[str, Any]], description: str) -> Markup:
     y = line_position(len(lines))
     headings = chart_of([line for line in lines if "heading" in line]).encode(y=y)
     rows = chart_of([line for line in lines if "value" in line]).encode(y=y)
-    scale = alt.Scale(padding=10, nice=False, domain={"unionWith": [0, LEAST_SPAN]})
+    ends = [line.get(end) for line in lines for end in ("low", "value", "high")]
+    scale = scale_over([0, *ends], padding=10, nice=False)
     x = alt.X("value:Q", title=None, axis=alt.Axis(tickCount=4, labelFlush=False), scale=scale)
     colour = alt.Color("colour:N", scale=None)
     sizes: dict[str, Any] = {"align": "right", "color": MUTED, "fontSize": 11}

@@ -6,9 +6,7 @@ import altair as alt
 from markupsafe import Markup
 
 from recaudit.report.html import wording
-from recaudit.report.html.charts.drawing import BLUE, INK, LEAST_SPAN, MUTED, chart_of, svg
-
-LEAST_LOSS_SPAN = 0.02
+from recaudit.report.html.charts.drawing import BLUE, INK, MUTED, chart_of, scale_over, svg
 
 
 def trade_off(results: list[dict[str, Any]]) -> Markup:
@@ -29,9 +27,11 @@ def trade_off(results: list[dict[str, Any]]) -> Markup:
             "lost:Q",
             title="NDCG lost" if accuracy["metric"] == "ndcg" else "Share of the model's own score lost",
             axis=alt.Axis(format="~%"),
-            scale=alt.Scale(padding=14, nice=False, domain={"unionWith": [0, LEAST_LOSS_SPAN]}),
+            scale=scale_over((point["lost"] for point in points), padding=14, nice=False),
         ),
-        y=alt.Y("value:Q", title=metric, scale=alt.Scale(domain={"unionWith": [0, LEAST_SPAN]})),
+        y=alt.Y(
+            "value:Q", title=metric, scale=scale_over([0, *(point["value"] for point in points)], nice=True)
+        ),
     )
     layers = [
         path.mark_line(color=BLUE, strokeWidth=1.5).encode(order="step:Q"),
