@@ -90,7 +90,7 @@ def test_blocked_pairs_are_named_by_title_with_their_blockers():
 def test_any_label_is_drawn_as_text(label):
     frames = small_snapshot()
     frames["users"] = frames["users"].replace("F", label).rename(columns={"gender": label})
-    frames["items"] = frames["items"].assign(title=label, genres=np.resize([label, "Other", "Third"], 30))
+    frames["items"] = frames["items"].assign(title=label, genres=[[label], ["Other"], ["Third"]] * 10)
     html = recaudit.audit(**frames, options={"group_by": [label]}).to_html(model=label)
     assert "<script" not in html
     for name in ("groups", "interests", "pairs"):

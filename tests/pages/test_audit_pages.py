@@ -84,3 +84,14 @@ def test_the_html_report_is_refused_until_the_audit_has_succeeded(audited):
 
 def test_a_browser_at_the_apis_report_is_led_to_the_page(audited, visitor):
     assert visitor.get(f"/v1/audits/{audited.audit_id}/report.html").url.path == f"/audits/{audited.audit_id}"
+
+
+def test_a_report_holds_the_leaderboard_of_its_snapshot(audited, visitor):
+    audit = audited.audit({"ratings": FILES["ratings"][1]}, {"accessibility": {"items": 5}})
+    request = {"snapshot": audit["snapshot"], "recommenders": ["random", "popular"]}
+    benchmark = audited.http.post("/v1/benchmarks", json=request).json()
+    audited.finish(benchmark["entries"][0]["audit"])
+    rows = audited.get(f"/v1/benchmarks/{benchmark['id']}")["entries"][0]["metrics"]
+    overall = {row["name"]: row["value"] for row in rows if not row["group"]}
+    page = visitor.read(f"/audits/{audit['id']}")
+    assert f"random {overall['coverage']:.1%} {overall['gini']:.3f}" in page and "popular Queued" in page

@@ -57,7 +57,9 @@ def create() -> ResponseReturnValue:
         body = filled_in(routes.MonitorRequest, request.form)
         with current_backend().database.read() as session:
             newest = latest_audit(session, current_key().project_id, body.model)
-        routes.add_monitor(body.model_copy(update={"options": parse_options(newest and newest.options)}))
+        routes.add_monitor(
+            body.model_copy(update={"options": parse_options(newest.options if newest else None)})
+        )
     except ApiError as error:
         return index(str(error)), error.problem.status
     return redirect(url_for(".index"), 303)
