@@ -128,6 +128,12 @@ def test_the_estimates_interval_covers_the_true_share(tmp_path, monkeypatch):
         assert sum(row.interval[0] <= share <= row.interval[1] for row in rows) >= 17
 
 
+def test_a_pair_with_no_rival_is_accessible_and_has_no_margin(tmp_path):
+    report, pairs = examine(tmp_path, items=2)
+    assert pairs["exact"].tolist() == pairs["fold_in"].tolist() == [True]
+    assert report.metric("accessibility_margin").reason == "The pair has no rival."
+
+
 def test_a_set_that_cannot_be_shown_is_a_finding(tmp_path):
     report, _ = examine(tmp_path, {"item_embeddings": SQUARE}, sets=[[0, 1, 2], [0, 2]])
     (finding,) = [finding for finding in report.findings if finding.code == "inaccessible_sets"]
@@ -141,6 +147,7 @@ def test_a_set_that_cannot_be_shown_is_a_finding(tmp_path):
         ({"sets": [["i1", "i1"]]}, "twice"),
         ({"sets": [[]]}, "sets"),
         ({"sets": [["i1"]], "levels": ["fold_in"]}, "exact level"),
+        ({"sets": [list(range(1000))] * 11}, "10,000 items in all"),
         ({"levels": ["exactly"]}, "levels"),
     ],
 )

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from recaudit.strict import StrictModel
 
+MOST_SET_MEMBERS = 10_000
 Level = Literal["exact", "fold_in", "observed"]
 ItemSet = Annotated[list[str], Field(min_length=1, max_length=1000)]
 
@@ -25,6 +26,8 @@ class AccessibilityOptions(StrictModel):
     def _sets_can_be_proved(self) -> Self:
         if self.sets and "exact" not in self.levels:
             raise ValueError("sets need the exact level")
+        if sum(map(len, self.sets)) > MOST_SET_MEMBERS:
+            raise ValueError(f"sets may name {MOST_SET_MEMBERS:,} items in all")
         if any(len(set(items)) < len(items) for items in self.sets):
             raise ValueError("a set names an item twice")
         return self

@@ -23,6 +23,7 @@ def top_k(
 
     def part(rows: slice) -> Arrays:
         hidden = Sparse((rows.stop - rows.start, 1)) if seen is None else seen[users.rows[rows]]
+        hidden.sort_indices()
         return {"users": users.values[rows], "seen_starts": hidden.indptr, "seen": hidden.indices}
 
     work = Work(

@@ -89,7 +89,11 @@ def _csv_chunks(table: parquet.ParquetFile, condition: Any) -> Iterator[bytes]:
 
 def _inert(column: pa.ChunkedArray) -> Any:
     if pa.types.is_nested(column.type):
-        return pa.array([json.dumps(value, ensure_ascii=False) for value in column.to_pylist()], pa.string())
+        values = column.to_pylist()
+        return pa.array(
+            [None if value is None else json.dumps(value, ensure_ascii=False) for value in values],
+            pa.string(),
+        )
     if column.type not in (pa.string(), pa.large_string()):
         return column
     risky = pc.and_not(pc.match_substring_regex(column, FORMULA), pc.match_substring_regex(column, NUMBER))
