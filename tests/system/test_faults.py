@@ -1,5 +1,6 @@
 """No accepted audit is lost or changed, whatever fails. `make soak` runs this with 200 audits."""
 
+import json
 import os
 import signal
 import socket
@@ -24,10 +25,11 @@ from tests.support.servers import Postgres, wait_for
 from tests.support.service import LocalService, Served
 
 AUDITS = int(os.environ.get("RECAUDIT_SOAK_AUDITS", 14))
-SNAPSHOTS = [as_csv(small_snapshot(seed)) for seed in range(3)]
+# The last has enough pairs to be split into shards.
+SNAPSHOTS = [as_csv(small_snapshot(seed, items=items)) for seed, items in enumerate([30, 30, 48])]
 OPTIONS = {"k": 3, "group_by": ["gender"]}
 # Kills are aimed at running jobs, so one audit can be hit more often than it would be by chance.
-SETTINGS = {"lease_seconds": 3, "max_attempts": 10}
+SETTINGS = {"lease_seconds": 3, "sweep_seconds": 1, "max_attempts": 10, "shard_seconds": 1e-6}
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +46,8 @@ def new_model():
 
 
 def results_of(service, audit_id):
-    return [service.get(f"/v1/audits/{audit_id}/{part}") for part in ("report", "pairs", "users")]
+    parts = ("report", "pairs?format=csv", "items?format=csv", "users?format=csv")
+    return [service.http.get(f"/v1/audits/{audit_id}/{part}").raise_for_status().text for part in parts]
 
 
 class Storm:
@@ -158,7 +161,7 @@ def test_every_accepted_audit_gets_one_undisturbed_report(tmp_path, redis_server
             cluster.start("api", "worker", "worker-2", "scheduler")
             cluster.wait_until_ready()
             storm = Storm(cluster, postgres, redis_server, connect(Settings(**stores)))
-            faults = Storm.FAULTS * max(1, AUDITS // 50)
+            faults = Storm.FAULTS * (1 + AUDITS // 100)
             for done, fault in enumerate(faults, 1):
                 storm.post(-(-AUDITS * done // len(faults)) - len(storm.accepted))
                 fault(storm)
@@ -168,11 +171,14 @@ def test_every_accepted_audit_gets_one_undisturbed_report(tmp_path, redis_server
             print(f"{len(faults)} faults; audits by attempts: {Counter(audit.attempt for audit in audits)}")
             assert {audit.id: audit.status for audit in audits} == dict.fromkeys(storm.accepted, "succeeded")
             assert len(audits) >= AUDITS and any(audit.attempt > 1 for audit in audits)
+            assert "Started shd_" in cluster.log("worker") + cluster.log("worker-2")
             for audit_id, variant in storm.accepted.items():
                 assert results_of(cluster, audit_id) == undisturbed[variant]
             with storm.backend.database.read() as session:
                 assert session.scalar(select(func.count(StoredReport.audit_id))) == len(audits)
-                metrics = sum(len(undisturbed[variant][0]["metrics"]) for variant in storm.accepted.values())
+                metrics = sum(
+                    len(json.loads(undisturbed[variant][0])["metrics"]) for variant in storm.accepted.values()
+                )
                 assert session.scalar(select(func.count(StoredMetric.audit_id))) == metrics
                 files = session.scalars(select(File)).all()
             assert len(files) == len({content for files in SNAPSHOTS for content in files.values()})
