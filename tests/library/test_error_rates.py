@@ -1,6 +1,5 @@
 """Seeded simulations of coverage, false alarms and power. With `-s` they print the figures in the docs."""
 
-import io
 from itertools import permutations
 
 import numpy as np
@@ -8,16 +7,15 @@ import pandas as pd
 import pytest
 
 import recaudit
-from recaudit import outputs
 from recaudit.metrics.summaries import SUMMARIES, summarize
 from recaudit.report.comparison import Audited, compare
 from recaudit.report.comparison.users import paired_change, typical_jump
 from recaudit.report.policy import parse_policy
-from recaudit.report.schema import GroupSize, Report
+from recaudit.report.schema import Comparison, Report
 
 SIZES = (20, 50, 500)
 POPULATION = 50_000
-SAMPLES = 1000
+RUNS = 1000
 GROUPS = [({"region": str(n)}, np.arange(500 * n, 500 * (n + 1))) for n in range(10)]
 
 
@@ -45,7 +43,7 @@ def coverages(label, truth, interval_of, population=POPULATION):
     random, rates = np.random.default_rng(1), []
     for size in SIZES:
         lows, highs = np.transpose(
-            [interval_of(users) for users in random.integers(population, size=(SAMPLES, size))]
+            [interval_of(users) for users in random.integers(population, size=(RUNS, size))]
         )
         rates.append(float(np.mean((lows <= truth) & (truth <= highs))))
     print(f"\n{label}: {rates}")
@@ -81,14 +79,7 @@ def test_paired_intervals_cover_at_least_93_percent(label):
 
 
 def reported(values):
-    rows = summarize(pd.DataFrame({"miscalibration": values}), GROUPS, 20)
-    return Report(data={}, metrics=rows, groups=[GroupSize(group=group, size=500) for group, _ in GROUPS])
-
-
-def audited(values):
-    table = pd.DataFrame({"user_id": range(len(values)), "miscalibration": values})
-    content = table.assign(**{"group:region": (table.index // 500).astype(str)}).to_parquet(compression=None)
-    return Audited(reported(values), lambda name: io.BytesIO(content) if name == outputs.USERS else None)
+    return Report(data={}, metrics=summarize(pd.DataFrame({"miscalibration": values}), GROUPS, 20))
 
 
 @pytest.mark.parametrize("bound", [{"max": 0.1}, {"max_gap": 0}])
@@ -97,32 +88,31 @@ def test_ten_groups_that_sit_on_a_bound_fail_it_in_at_most_5_percent_of_runs(bou
         np.random.default_rng(3),
         parse_policy({"rules": [{"metric": "miscalibration", "each": "region"} | bound]}),
     )
-    verdicts = [recaudit.judge(reported(random.exponential(0.1, 5000)), policy).verdict for _ in range(300)]
+    verdicts = [
+        recaudit.judge(reported(random.exponential(0.1, 5000)), policy).verdict for _ in range(RUNS // 2)
+    ]
     print(f"\nfalse alarms at {bound}: {verdicts.count('fail')} of {len(verdicts)}")
     assert verdicts.count("fail") <= 0.05 * len(verdicts)
 
 
-def caught_share(correlation, runs):
-    random, deviation, tolerance = np.random.default_rng(4), 0.1, 0.02
-    policy = parse_policy(
-        {"rules": [{"metric": "miscalibration", "each": "region", "max_worsening": tolerance}]}
-    )
-    caught = 0
+@pytest.mark.parametrize(("correlation", "runs"), [(0.5, 200), (0, 1000)])
+def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught(correlation, runs):
+    random, deviation, tolerance, name = np.random.default_rng(4), 0.1, 0.02, "miscalibration"
+    policy = parse_policy({"rules": [{"metric": name, "each": "region", "max_worsening": tolerance}]})
+    # A change rule takes only its groups from the report's own rows.
+    report, caught = reported(random.random(5000)), 0
     for _ in range(runs):
-        old, noise = random.normal(0, deviation, (2, 5000))
+        old, noise = random.normal(0, deviation, (2, 5000, 1))
         new = correlation * old + np.sqrt(1 - correlation**2) * noise
         new[:500] += tolerance + deviation / 4
-        current = audited(0.4 + new)
-        report = current.report.model_copy(update={"comparison": compare(current, audited(0.4 + old))})
-        (rule,) = recaudit.judge(report, policy).rules
+        jump = typical_jump(SUMMARIES[name], old, new)
+        changes = [next(paired_change(name, group, old[users], new[users], jump)) for group, users in GROUPS]
+        (rule,) = recaudit.judge(
+            report.model_copy(update={"comparison": Comparison(changes=changes)}), policy
+        ).rules
         caught += rule.result == "fail" and rule.group == {"region": "0"}
-    return caught / runs
-
-
-def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught():
-    share = caught_share(correlation=0.5, runs=60)
-    print(f"\ncaught: {share:.1%}")
-    assert share >= 0.9
+    print(f"\ncaught at correlation {correlation}: {caught} of {runs}")
+    assert caught >= 0.9 * runs
 
 
 def test_retraining_with_another_seed_passes_the_starter_policy(real_data, tmp_path):

@@ -41,11 +41,13 @@ def relative_change(after: Floats, before: Floats) -> Estimate:
 def ratio_influences(after: Floats, before: Floats) -> Floats:
     """Values whose mean varies from sample to sample as mean(after) / mean(before) does.
 
-    They are the jackknife's: the delta method's are too small when a few users carry the denominator.
+    They are the jackknife's, stretched as in Fieller's interval for the denominator's own error. The delta
+    method's are too small when a few users carry the denominator.
     """
-    total = before.sum()
-    others = np.maximum(total - before, total / len(before))
-    influences: Floats = (len(before) - 1) * (after - after.sum() / total * before) / others
+    count, total = len(before), before.sum()
+    others = np.maximum(total - before, total / count)
+    doubt = min(ndtri(TAIL) ** 2 * count * before.var() / total**2, 0.5)
+    influences: Floats = (count - 1) * (after - after.sum() / total * before) / others / np.sqrt(1 - doubt)
     return influences
 
 

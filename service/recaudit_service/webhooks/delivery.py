@@ -23,6 +23,9 @@ ROUND_SECONDS = 3
 
 
 def deliver_webhooks(backend: Backend) -> None:
+    with backend.database.read() as session:
+        if not session.scalar(select(Delivery.id).where(Delivery.next_attempt_at <= now()).limit(1)):
+            return
     deadline = time.monotonic() + ROUND_SECONDS
     while time.monotonic() < deadline and (claimed := _claim(backend)):
         asyncio.run(_send_all(backend, claimed))
