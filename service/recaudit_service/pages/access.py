@@ -4,7 +4,7 @@ import re
 import secrets
 from datetime import timedelta
 
-from flask import Blueprint, current_app, g, redirect, render_template, request, session, url_for
+from flask import Blueprint, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import validate_csrf
 from sqlalchemy import delete, select
@@ -12,7 +12,7 @@ from wtforms import ValidationError
 
 from recaudit_service.backend import current_backend
 from recaudit_service.database import now
-from recaudit_service.keys.access import require_scope
+from recaudit_service.keys.access import admit, require_scope
 from recaudit_service.keys.issue import digest_of, find_key
 from recaudit_service.keys.tables import ApiKey
 from recaudit_service.pages.signing import load_secret
@@ -45,8 +45,7 @@ def _require_sign_in() -> ResponseReturnValue | None:
     if key is None:
         wanted = request.url.removeprefix(request.host_url[:-1]) if request.method == "GET" else None
         return redirect(url_for("access.sign_in", next=None if wanted == "/" else wanted), 303)
-    g.key = key
-    current_app.extensions["rate_limiter"].admit(key.project)
+    admit(key)
     require_scope("write" if request.method == "POST" else "read")
     if request.method == "POST":
         _check_form_token()
