@@ -3,9 +3,9 @@
 import logging
 from http import HTTPStatus
 
-from flask import Flask, Response, jsonify
+from flask import Flask, Response, jsonify, request
 from pydantic import BaseModel, ValidationError
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from recaudit.errors import InputError, describe_invalid
 from recaudit_service.outages import is_disk_full, store_down
@@ -66,6 +66,14 @@ def install_error_handlers(app: Flask) -> None:
     @app.errorhandler(InputError)
     def bad_input(error: InputError) -> Response:
         return problem_response(problem(422, error.code, error.message))
+
+    @app.errorhandler(RequestEntityTooLarge)
+    def too_large(error: RequestEntityTooLarge) -> Response:
+        detail = (
+            f"An upload may have {app.config['MAX_CONTENT_LENGTH']:,} bytes (RECAUDIT_MAX_UPLOAD_BYTES). "
+            f"A form may have {request.max_form_parts:,} parts, and {request.max_form_memory_size:,} bytes in a text field."
+        )
+        return problem_response(problem(413, "limit_exceeded", detail))
 
     @app.errorhandler(HTTPException)
     def from_flask(error: HTTPException) -> Response:

@@ -80,3 +80,13 @@ def test_deleting_makes_room_under_the_storage_limit(any_service):
     assert recaudit(any_service, "projects", "list").splitlines()[1].split()[:2] == ["default", "60"]
     assert http.delete(first).status_code == 204
     assert http.post("/v1/files", content=b"b" * 100).status_code == 201
+
+
+def test_an_upload_or_a_body_past_its_limit_is_refused_by_name(tmp_path):
+    service = LocalService(tmp_path, max_upload_bytes=1000)
+    for refused in (service.http.post("/v1/files", content=bytes(1001)), service.post_audit(FILES)):
+        assert refused.status_code == 413 and "RECAUDIT_MAX_UPLOAD_BYTES" in refused.json()["detail"]
+    nested = service.http.post(
+        "/v1/audits", content="[" * 99 + "]" * 99, headers={"Content-Type": "application/json"}
+    )
+    assert "RECAUDIT_MAX_JSON_DEPTH" in nested.json()["detail"]
