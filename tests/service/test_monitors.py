@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
+import httpx
 import pytest
 from sqlalchemy import update
 
@@ -13,6 +14,7 @@ from recaudit_service.snapshots.tables import Snapshot
 from recaudit_workers.lease import run_job
 from recaudit_workers.monitor_job import run_monitor_job
 from tests.support.gates import BY_GENDER, GOOD, POLICY, WORSE, created, post_snapshot, version
+from tests.support.servers import S3
 from tests.support.service import LocalService
 
 
@@ -170,6 +172,27 @@ def test_a_pull_makes_a_new_snapshot_only_when_the_files_changed(exports):
     (folder / "recommendations").write_bytes(GOOD["recommendations"])
     assert first["snapshot"] == again["snapshot"] != run_now(service, address)["snapshot"]
     assert firing(service) == []
+
+
+def test_a_folder_on_s3_is_read_afresh_each_time(service, monkeypatch):
+    with S3() as s3:
+        for name, value in s3.environment.items():
+            monkeypatch.setenv(name, value)
+        service.backend.settings.uri_prefixes = [prefix := s3.new_bucket()]
+
+        def parts_after_writing(key):
+            address = f"{s3.endpoint}/{prefix.removeprefix('s3://')}/{key}"
+            headers = {"x-amz-acl": "public-read"}
+            httpx.put(address, content=GOOD["ratings"], headers=headers, trust_env=False).raise_for_status()
+            snapshot = created(service, "/v1/snapshots", inputs={"ratings": {"uri": f"{prefix}/ratings/"}})
+            return [part["name"] for part in snapshot["inputs"]["ratings"]]
+
+        assert (
+            parts_after_writing("ratings/a.csv")
+            == parts_after_writing("ratings-old/b.csv")
+            == ["ratings/a.csv"]
+        )
+        assert parts_after_writing("ratings/b.csv") == ["ratings/a.csv", "ratings/b.csv"]
 
 
 def test_a_uri_outside_the_allowed_prefix_or_half_written_is_refused(exports, tmp_path):

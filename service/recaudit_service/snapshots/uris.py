@@ -17,7 +17,6 @@ from recaudit_service.files.tables import File
 from recaudit_service.files.uploads import store_file
 
 MAX_PARTS = 1000
-OBJECT_STORES = ("s3", "gs", "gcs", "az", "abfs")
 # Folders whose files are not simply the parts of one finished table.
 UNREADABLE_FOLDERS = {
     "_temporary": "is still being written",
@@ -49,7 +48,7 @@ def _located(uri: str) -> tuple[str, PurePosixPath]:
 def check_uri(uri: str, prefixes: Sequence[str]) -> tuple[str, PurePosixPath]:
     """Refuses a uri that is not one of the prefixes or inside one. Whole path segments must match."""
     scheme, path = _located(uri)
-    plain = ".." not in path.parts and (scheme == "file" or (scheme in OBJECT_STORES and "?" not in uri))
+    plain = ".." not in path.parts and (scheme == "file" or (scheme == "s3" and "?" not in uri))
     if plain and any(scheme == kind and path.is_relative_to(root) for kind, root in map(_located, prefixes)):
         return scheme, path
     raise InputError("uri_not_allowed", f"{uri} is not under a prefix in RECAUDIT_URI_PREFIXES.")
