@@ -83,7 +83,7 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
             parsing(file.name, "Parquet"),
             parquet.ParquetFile(file.path, page_checksum_verification=True) as opened,
         ):
-            check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, set(wanted)))
+            check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, len(wanted)))
             table = opened.read(wanted)
             table.validate(full=True)
             return [table[name] for name in wanted], by_row
@@ -101,15 +101,13 @@ def _evenly_spaced(start: int, step: int, count: int) -> pa.Array:
     return pa.array(start + step * np.arange(count))
 
 
-def _unpacked_size(metadata: parquet.FileMetaData, wanted: set[str]) -> int:
-    """Runs of equal values take no room in the file, so each value counts as a byte at least."""
+def _unpacked_size(metadata: parquet.FileMetaData, columns: int) -> int:
+    """Runs of equal values take no room in the file, so each value counts as a byte at least.
+
+    It keeps to row groups: asking pyarrow about a damaged column chunk aborts the process.
+    """
     groups = (metadata.row_group(n) for n in range(metadata.num_row_groups))
-    chunks = (group.column(n) for group in groups for n in range(group.num_columns))
-    return sum(
-        max(chunk.total_uncompressed_size, chunk.num_values)
-        for chunk in chunks
-        if chunk.path_in_schema in wanted or chunk.path_in_schema.split(".")[0] in wanted
-    )
+    return sum(max(group.total_byte_size, group.num_rows * columns) for group in groups)
 
 
 def _with_partitions(table: Table) -> Table:
