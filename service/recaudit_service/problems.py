@@ -71,7 +71,8 @@ def install_error_handlers(app: Flask) -> None:
     def too_large(error: RequestEntityTooLarge) -> Response:
         detail = (
             f"An upload may have {app.config['MAX_CONTENT_LENGTH']:,} bytes (RECAUDIT_MAX_UPLOAD_BYTES). "
-            f"A form may have {request.max_form_parts:,} parts, and {request.max_form_memory_size:,} bytes in a text field."
+            f"A form may have {request.max_form_parts:,} parts, "
+            f"and {request.max_form_memory_size:,} bytes in a text field."
         )
         return problem_response(problem(413, "limit_exceeded", detail))
 

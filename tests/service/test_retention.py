@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 
@@ -111,6 +112,22 @@ def test_a_file_that_another_caller_is_about_to_use_outlives_a_deletion(service,
     snapshot = service.http.post("/v1/snapshots", json={"inputs": {"ratings": {"file": file["id"]}}})
     assert service.http.delete(snapshot.headers["Location"]).status_code == 204
     assert stored(service) == {}
+
+
+def test_callers_that_post_and_delete_the_same_files_at_once_never_lose_one(any_service):
+    files = {role: version(0)[role] for role in ("ratings", "items")}
+
+    def post_and_delete(_):
+        audit = any_service.post_audit(files).raise_for_status().json()
+        assert kept_roles(any_service, audit) == set(files)
+        inputs = any_service.get(f"/v1/snapshots/{audit['snapshot']}")["inputs"]
+        for (part,) in inputs.values():
+            assert any(key.endswith(part["file"]) for key in stored(any_service))
+        any_service.http.delete(f"/v1/audits/{audit['id']}").raise_for_status()
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(post_and_delete, range(18)))
+    assert stored(any_service) == {}
 
 
 def test_files_that_a_crash_left_behind_are_cleared_away(service, monkeypatch):

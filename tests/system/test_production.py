@@ -19,9 +19,9 @@ for frame in SNAPSHOT.values():
     if "user_id" in frame:
         frame["user_id"] = "person-" + frame["user_id"]
 FILES = as_csv(SNAPSHOT)
-# Its 18 million margins take far longer than any test waits.
+# A million margins in 200 dimensions take far longer than any test waits.
 ENDLESS = as_csv(
-    {"item_embeddings": vectors("item", range(6000), np.random.default_rng(0).normal(size=(6000, 48)))}
+    {"item_embeddings": vectors("item", range(1400), np.random.default_rng(0).normal(size=(1400, 200)))}
 )
 EVERY_PAIR = {"accessibility": {"items": "all"}}
 
@@ -41,7 +41,11 @@ def cluster(tmp_path_factory, postgres, broker):
             "storage_url": s3.new_bucket(),
         }
         with Cluster(
-            tmp_path_factory.mktemp("cluster"), s3.environment, drain_seconds=0.5, **stores
+            tmp_path_factory.mktemp("cluster"),
+            s3.environment,
+            drain_seconds=0.5,
+            shard_seconds=10**9,
+            **stores,
         ) as cluster:
             cluster.migrate()
             cluster.start("api", "worker", "scheduler")
