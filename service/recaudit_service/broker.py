@@ -42,6 +42,8 @@ class Broker:
             worker_prefetch_multiplier=1,
             # A busy worker leaves messages to idle ones.
             worker_disable_prefetch=url.startswith("redis"),
+            # It touches only late acknowledgements, which are not used. Unset, it logs a warning.
+            worker_cancel_long_running_tasks_on_connection_loss=True,
             # Forking after OpenMP has started hangs `implicit`.
             worker_pool_start_method="spawn",
             worker_proc_alive_timeout=120,

@@ -138,6 +138,9 @@ def test_the_health_check_finds_this_hosts_worker(cluster):
     assert cluster.run("health", "worker").returncode == 0
 
 
+# These two stop processes that the others need, so they come last.
+
+
 def test_sigterm_hands_an_audit_back_and_a_time_limit_then_ends_it(cluster):
     audit_id = cluster.post_audit(ENDLESS, EVERY_PAIR).json()["id"]
     wait_for(lambda: cluster.get(f"/v1/audits/{audit_id}")["progress"]["stage"] == "accessibility")
@@ -150,8 +153,6 @@ def test_sigterm_hands_an_audit_back_and_a_time_limit_then_ends_it(cluster):
     cluster.start("worker", max_job_seconds=1)
     audit = cluster.finish(audit_id)
     assert (audit["status"], audit["error"]["code"]) == ("failed", "time_limit_exceeded")
-    cluster.kill("worker")
-    cluster.start("worker")
 
 
 def test_sigterm_lets_the_api_finish_an_upload(cluster):
@@ -163,5 +164,3 @@ def test_sigterm_lets_the_api_finish_an_upload(cluster):
         connection.sendall(b"cd")
         assert connection.recv(12) == b"HTTP/1.1 201"
     assert cluster.processes["api"].wait(120) == 0
-    cluster.start("api")
-    cluster.wait_until_ready()
