@@ -16,7 +16,7 @@ def group_name(group: Group) -> str:
     return ", ".join(parts) or "all users"
 
 
-def _users(group: Group, opening: bool = False) -> str:
+def users_named(group: Group, opening: bool = False) -> str:
     """Such as "niche users with gender = F"."""
     taste, activity = group.get("@popularity"), group.get("@activity")
     rest = {key: label for key, label in group.items() if not (key.startswith("@") and label)}
@@ -88,8 +88,8 @@ def _stereotyping(report: Report) -> Iterator[Finding]:
     gaps = _clear_gaps(report, "stereotyping")
     for worst, best in gaps[:2]:
         message = (
-            f"{_users(worst.group, opening=True)} are stereotyped most: {worst.value:z.2f} against "
-            f"{best.value:z.2f} for {_users(best.group)} {scale}."
+            f"{users_named(worst.group, opening=True)} are stereotyped most: {worst.value:z.2f} against "
+            f"{best.value:z.2f} for {users_named(best.group)} {scale}."
         )
         narrowed = (worst.value or 0) > 0
         yield _finding("stereotyped_group", worst, narrowed, message, against=best.model_dump())
@@ -109,7 +109,7 @@ def _amplification(report: Report) -> Iterator[Finding]:
         _, row = max(amplified, key=lambda entry: entry[0])
         signature = next(s for s in report.stereotyping["signatures"] if s["group"] == row.group)
         message = (
-            f"For {_users(row.group)}, “{signature['category']}” is "
+            f"For {users_named(row.group)}, “{signature['category']}” is "
             f"{percent(signature['liked_share'])} of what they like but "
             f"{percent(signature['list_share'])} of what they are shown."
         )
@@ -126,7 +126,7 @@ def _popularity_shift(report: Report) -> Iterator[Finding]:
         yield _finding("popularity_shift", report.metric("delta_gap"), False, message)
     elif rows:
         value, row = max(rows, key=lambda entry: abs(entry[0]))
-        who = _users(row.group, opening=True)
+        who = users_named(row.group, opening=True)
         message = (
             f"{who} are shown items {abs(value):.0%} {'more' if value >= 0 else 'less'} popular than those "
             f"they rated (ΔGAP {value:+.2f}; {_overall(report, 'delta_gap'):+z.2f} overall)."
@@ -140,8 +140,8 @@ def _blocked_interests(report: Report) -> Iterator[Finding]:
         return
     for worst, best in _clear_gaps(report, "blocked_interest_pairs")[:1]:
         message = (
-            f"For {_users(worst.group)}, {percent(worst.value or 0)} of the pairs they like "
-            f"fail the fold-in test, against {percent(best.value or 0)} for {_users(best.group)}."
+            f"For {users_named(worst.group)}, {percent(worst.value or 0)} of the pairs they like "
+            f"fail the fold-in test, against {percent(best.value or 0)} for {users_named(best.group)}."
         )
         yield _finding("blocked_interests", worst, True, message, against=best.model_dump())
 
