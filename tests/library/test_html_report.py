@@ -13,7 +13,7 @@ from recaudit.report.schema import Change, Comparison, GroupSize
 from recaudit.synthetic import demo_inputs
 from recaudit_service.cli import main
 from tests.support.pages import HOSTILE, text_of
-from tests.support.samples import LISTS, as_csv, interactions, small_snapshot
+from tests.support.samples import LISTS, SQUARE, as_csv, interactions, small_snapshot
 
 
 def section(html, name):
@@ -125,6 +125,8 @@ def test_it_stays_under_a_megabyte_with_many_groups_and_long_names():
     [
         ({"recommendations": interactions(LISTS)}, {}, "These inputs do not show how groups"),
         ({"item_embeddings": np.eye(2)}, {}, "Not measured in this audit"),
+        (small_snapshot(), {"accessibility": {"levels": ["fold_in"]}}, "Not measured in this audit"),
+        (small_snapshot(), {"accessibility": {"levels": []}, "sample_users": 40}, "describes a sample of"),
         ({"ratings": small_snapshot()["ratings"]}, {"policy": "starter"}, "stand-in"),
         (small_snapshot(users=3), {"k": 1}, "Groups of under 20 users have no values"),
     ],
@@ -133,6 +135,21 @@ def test_thin_inputs_give_a_report_that_says_what_is_missing(inputs, options, sa
     report = recaudit.audit(**inputs, options=options)
     text = text_of(report.to_html())
     assert says in text and all(skipped.reason in text for skipped in report.skipped)
+
+
+def test_it_sets_each_remedys_gain_beside_its_cost():
+    report = recaudit.audit(**small_snapshot(), options={"remedies": True})
+    shown = section(report.to_html(), "remedies")
+    assert shown.count("<svg") == 3
+    for result in report.remedies["results"]:
+        after, lost = wording.number(result["fairness"]["after"]), result["accuracy"]["lost"]
+        assert f"{after} {wording.number(lost, 'coverage')}" in text_of(shown)
+
+
+def test_it_answers_for_the_sets_that_were_asked_about():
+    options = {"accessibility": {"sets": [["0", "1"], ["0", "2"]]}}
+    shown = text_of(recaudit.audit(item_embeddings=SQUARE, options=options).to_html())
+    assert "Item 0 Item 1 Possible" in shown and "Item 0 Item 2 Impossible Item" in shown
 
 
 def test_it_shows_what_changed_from_the_baseline(tmp_path):

@@ -73,3 +73,9 @@ def test_items_with_no_titles_are_found_by_id(audited, visitor):
 def test_an_audit_with_no_vectors_says_what_to_upload(audited, visitor):
     audit = audited.audit({"recommendations": b"user_id,item_id,rank\nu1,a,1\nu1,b,2\n"})
     assert "Upload them with the snapshot" in visitor.read(f"/audits/{audit['id']}/explore")
+
+
+def test_an_audit_that_made_no_proofs_still_shows_fold_in(audited, visitor):
+    audit = audited.audit(as_csv(small_snapshot()), {"accessibility": {"levels": ["fold_in"]}})
+    page = visitor.read(f"/audits/{audit['id']}/explore", a="i1", b="i2")
+    assert "This audit made no proofs" in page and "A user who likes just these two" in page

@@ -56,10 +56,16 @@ def _answer(audit: Audit, catalogue: Catalogue, ids: list[str]) -> dict[str, Any
     answer: dict[str, Any] = {"levels": _stored_levels(audit, ids)}
     try:
         proof: Any = get_certificate(AuditPath(audit_id=audit.id), CertificateQuery(item=ids))
-    except InputError as error:
-        return answer | {"obstacle": f"{error} Try a more popular item."}
+    except InputError:
+        return answer | {
+            "obstacle": "The model has no vector for one of these items, so nothing can be proved."
+        }
     except ApiError as error:
-        return answer | {"obstacle": str(error)}
+        if error.problem.code != "not_computed":
+            raise
+        return answer | {
+            "obstacle": "This audit made no proofs. Its report says why, under what was skipped."
+        }
     weights = proof["blockers"] or {}
     named = catalogue.by_id(list(weights))
     return answer | {

@@ -23,7 +23,7 @@ FILTERS: dict[str, Any] = {
     "bound": wording.bound,
     "capitalized": wording.capitalized,
     "change": wording.change,
-    "count": "{:,}".format,
+    "commas": "{:,}".format,
     "group_label": lambda group: wording.short(wording.group_label(group)),
     "group_name": lambda group: wording.short(group_name(group)),
     "grouping_name": wording.grouping_name,
@@ -82,7 +82,7 @@ def render_body(report: Report, leaderboard: Leaderboard | None = None, *, share
         opening=summary.opening_of(report),
         overall=summary.overall_rows(report),
         comparison=report.comparison,
-        leaderboard=leaderboard,
+        leaderboard=summary.without_tiny_groups(leaderboard) if leaderboard and shared else leaderboard,
     )
     return Markup(body)
 

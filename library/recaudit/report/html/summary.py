@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from recaudit.leaderboard import Leaderboard
 from recaudit.metrics.definitions import DEFINITIONS
 from recaudit.report.html.wording import metric_name
 from recaudit.report.schema import Finding, Group, MetricRow, Report, RuleResult
@@ -156,6 +157,19 @@ def best_of_columns(headings: list[str], rows: list[tuple[Any, list[float | None
         )
         for column, heading in enumerate(headings)
     ]
+
+
+def without_tiny_groups(board: Leaderboard) -> Leaderboard:
+    """A benchmark has options of its own, so it may have measured groups that the audit did not."""
+    entries = [
+        entry.model_copy(
+            update={
+                "metrics": [r for r in entry.metrics if r.subject != "users" or r.n >= SMALLEST_SHARED_GROUP]
+            }
+        )
+        for entry in board.entries
+    ]
+    return board.model_copy(update={"entries": entries})
 
 
 def flattened(options: dict[str, Any], prefix: str = "") -> dict[str, Any]:
