@@ -38,7 +38,7 @@ def test_it_opens_with_the_verdict_and_the_worst_served_group(unfair):
     assert (
         f"Stereotyping for community = minority is {value:.3f}. The policy asks for at most 0.8." in opening
     )
-    assert "Worst served: community = minority 800 of 4,000 users" in opening
+    assert "Worst served: users with community = minority 800 of 4,000 users" in opening
 
 
 def test_it_sets_what_the_worst_group_likes_beside_what_it_is_shown(unfair):

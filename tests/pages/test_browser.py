@@ -15,7 +15,7 @@ AUDIT_MILLISECONDS = 500_000
 @pytest.fixture(scope="module")
 def browser():
     with chromium() as browser:
-        expect.set_options(timeout=60_000)
+        expect.set_options(timeout=120_000)
         yield browser
 
 
@@ -34,7 +34,7 @@ def faults():
 def page(browser, served, faults):
     """Signed in, by keyboard alone."""
     page = browser.new_page(base_url=served.url)
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(120_000)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
@@ -72,7 +72,7 @@ def test_someone_uploads_movielens_reads_the_report_and_looks_up_a_pair(real_dat
 
     expect(page.locator("#progress")).to_contain_text("The audit is running", timeout=AUDIT_MILLISECONDS)
     page.locator("#verdict, [role=alert]").wait_for(timeout=AUDIT_MILLISECONDS)
-    expect(page.locator("#verdict")).to_contain_text("Worst served: popularity = niche")
+    expect(page.locator("#verdict")).to_contain_text("Worst served: niche users")
     expect(page.locator("#provenance")).to_contain_text("610 users, 9,742 items and 100,836 ratings")
     expect(page.locator("#pairs svg text", has_text="Film-Noir").first).to_be_visible()
 

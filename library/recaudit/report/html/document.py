@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from recaudit.leaderboard import Leaderboard, leaderboard_table
 from recaudit.metrics.definitions import DEFINITIONS
-from recaudit.report.findings import group_name
+from recaudit.report.findings import group_name, users_named
 from recaudit.report.html import changes, summary, wording
 from recaudit.report.schema import Comparison, Report
 
@@ -34,6 +34,7 @@ FILTERS: dict[str, Any] = {
     "share": lambda value: wording.number(value, "coverage"),
     "short": wording.short,
     "span": wording.span,
+    "users_named": lambda group: wording.short(users_named(group)),
     "words": wording.words,
 }
 
