@@ -14,16 +14,16 @@ NOT_JSON_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 class Limits(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="RECAUDIT_", env_ignore_empty=True, frozen=True)
 
-    max_dimensions: PositiveInt = 4096
-    max_k: PositiveInt = 1000
-    max_groups: PositiveInt = 1000
-    max_pairs: PositiveInt = 100_000_000
-    max_vectors_per_user: PositiveInt = 256
-    max_unpacked_bytes: PositiveInt = 64 * 2**30
-    max_unpack_ratio: PositiveInt = 200
-    max_archive_files: PositiveInt = 20_000
+    max_dimensions: PositiveInt = Field(4096, description="Dimensions of a vector.")
+    max_k: PositiveInt = Field(1000, description="Length of a list.")
+    max_groups: PositiveInt = Field(1000, description="Groups of one `group_by` entry.")
+    max_pairs: PositiveInt = Field(100_000_000, description="Item pairs in one audit.")
+    max_vectors_per_user: PositiveInt = Field(256, description="Vectors of one user.")
+    max_unpacked_bytes: PositiveInt = Field(64 * 2**30, description="What one file unpacks to.")
+    max_unpack_ratio: PositiveInt = Field(200, description="Unpacked over packed size, once past 64 MiB.")
+    max_archive_files: PositiveInt = Field(20_000, description="Files in a zip.")
     # The JSON parser has a limit of its own at 200.
-    max_json_depth: int = Field(32, ge=8, le=128)
+    max_json_depth: int = Field(32, ge=8, le=128, description="Nesting in a JSON body or file.")
 
 
 def check_limit(limit: str, amount: int, what: str) -> None:

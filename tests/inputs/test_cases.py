@@ -296,6 +296,12 @@ def test_users_with_no_list_or_no_profile_are_left_out_only_where_they_must_be(r
     assert (report.metric("delta_gap").n, report.metric("coverage").value) == (1, 0.5)
 
 
+def test_a_title_stays_the_text_that_it_was(read):
+    titles = ["<script>alert(1)</script>", "=1+1"]
+    items = pd.DataFrame({"item_id": ["a", "b"], "title": titles}).to_csv(index=False)
+    assert list(read(recommendations=interactions(["ab"]), items=items).items["title"]) == titles
+
+
 def test_a_blank_label_is_a_group(read):
     users = "user_id,gender\nu0,F\nu1,F\nu2,M\nu3,\n"
     report = read.audit({"group_by": ["gender"]}, recommendations=interactions("aaab"), users=users)

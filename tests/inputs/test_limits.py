@@ -111,6 +111,13 @@ def test_a_header_that_promises_more_than_its_file_holds_is_refused(read):
     assert "promises 4,096,000,000 bytes" in read.refusal(item_embeddings=npy_header((10**6, 1024))).message
 
 
+def test_a_deeply_nested_request_is_refused_by_the_limits_name(service):
+    response = service.http.post(
+        "/v1/audits", content="[" * 10**5, headers={"Content-Type": "application/json"}
+    )
+    assert response.is_client_error and "RECAUDIT_MAX_JSON_DEPTH" in response.json()["detail"]
+
+
 def test_brackets_inside_json_text_are_no_nesting(read):
     name = '\\"[{' * 100 + "\\"
     assert list(read(ratings=json.dumps([{"user": name, "item": name}])).item_ids) == [name]

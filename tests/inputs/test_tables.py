@@ -416,6 +416,20 @@ def test_a_column_to_be_binned_is_read_as_numbers(read):
     assert "line 2" in read.refusal(options, recommendations=LISTED, users="user,age\nu,old\n").message
 
 
+def test_a_known_word_in_a_title_or_a_note_is_no_header(read):
+    snapshot = read(
+        recommendations=LISTED,
+        items="1::The Book Thief::Drama\n2::Love, Movie, The::Drama\n",
+        users="User,alice,\nuser_id,gender,age\nu,F,30\n",
+    )
+    assert list(snapshot.items["title"]) == ["The Book Thief", "Love, Movie, The"]
+    assert list(snapshot.users["gender"]) == ["F"]
+
+
+def test_ids_that_name_no_array_are_a_warning(read):
+    assert warnings_of(read(recommendations=LISTED, item_ids="1\n2\n3\n")) == {"unused_ids": 1}
+
+
 def test_ineligible_items_leave_the_catalogue(read):
     snapshot = read(recommendations=LISTED, items="id,eligible\n1,TRUE\n2,0.0\n3,\n4,no\n")
     assert list(snapshot.item_ids[snapshot.catalog]) == ["1", "3"]

@@ -110,18 +110,27 @@ def _named_header(rows: list[Row], separator: str, reading: Reading) -> tuple[tu
         width, below = len(row.cells), rows[position + 1 :]
         has_values = any(map(FRACTION.fullmatch, row.cells))
         if not has_values and (known := _names_in(row.cells, reading.options)):
-            fits = 2 * sum(len(other.cells) == width for other in below) >= len(below)
+            alike = sum(len(other.cells) == width for other in below)
+            fits = 2 * alike >= len(below) if below else known > 1 or not position
             is_table = fits and width > 1
-            # Titles are full of spaces, and any line is a table of one column.
-            if is_table or (separator != " " and (width > 1 or _is_alone(rows, position))):
-                found.append(((is_table and separator != " ", is_table, width > 1, known), -position))
+            if separator == " ":
+                # Titles and values are full of spaces.
+                is_header = is_table and not any(mark in cell for cell in row.cells for mark in MARKS)
+            elif width == 1:
+                is_header = _is_alone(rows, position)
+            else:
+                # A header that does not fit its rows is kept, so that the ragged row gets named.
+                is_header = fits or known > 1 or not position
+            if is_header:
+                score = is_table and separator != " ", is_table, width > 1, known, _filled(row)
+                found.append((score, -position))
         # Further down than a row of data, a known name is a value: a user whose occupation is "customer".
         if _filled(row) == usual == width and (has_values or re.fullmatch(r"\S*\d\S*", row.cells[0])):
             break
     if not found:
         return None
-    score, position = max(found)
-    return score, -position
+    best, position = max(found)
+    return best, -position
 
 
 def _names_in(cells: list[str], options: ReadOptions) -> int:
