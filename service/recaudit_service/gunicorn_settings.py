@@ -3,10 +3,13 @@
 import logging
 import os
 import shutil
+import threading
+import time
 from tempfile import mkdtemp
 from typing import Any
 
 from recaudit_service.logs import configure_logs
+from recaudit_service.scratch import remove_abandoned
 from recaudit_service.settings import Settings
 
 wsgi_app = "recaudit_service.app:create_app()"
@@ -26,6 +29,18 @@ def on_starting(server: Any) -> None:
     own_log.handlers, own_log.propagate = [], True
     # The server's processes pool their request metrics here.
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = mkdtemp(prefix="recaudit-metrics-")
+
+
+def post_worker_init(worker: Any) -> None:
+    """With storage on S3, only this host can remove the uploads that a killed process left."""
+    backend = worker.wsgi.extensions["recaudit"]
+
+    def keep_clean() -> None:
+        while True:
+            remove_abandoned(backend.storage.scratch_root)
+            time.sleep(backend.settings.sweep_seconds)
+
+    threading.Thread(target=keep_clean, daemon=True).start()
 
 
 def on_exit(server: Any) -> None:

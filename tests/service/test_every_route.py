@@ -111,19 +111,16 @@ def test_a_key_does_nothing_outside_its_scopes(service, ids, routes, unchanged, 
 
 def test_another_projects_key_sees_and_changes_nothing(service, ids, routes, unchanged):
     stranger = service.client(service.new_key("other"))
-    # Reads go first: afterwards the stranger has a model of the same name.
-    for method, path in sorted(of_the_api(routes), key=lambda route: route[0] != "GET"):
-        answer = call(stranger, ids, method, path)
-        if method in ("GET", "HEAD") and MODEL in path and stranger.get(f"/v1/models/{MODEL}").is_success:
-            continue
-        if any(row_id in path for row_id in ids.values() if row_id != MODEL or method == "GET"):
-            assert answer.status_code == 404, (method, path)
-        elif answer.is_success:
-            assert not [
-                row_id
-                for row_id in ids.values()
-                if row_id in answer.text and (row_id != MODEL or method == "GET")
-            ], path
+    reads = [route for route in of_the_api(routes) if route[0] in ("GET", "HEAD")]
+    writes = [route for route in of_the_api(routes) if route not in reads]
+    # A model's name is no secret in a write, which makes the stranger a model of that name.
+    for walk, secrets in ((reads, set(ids.values())), (writes, set(ids.values()) - {MODEL})):
+        for method, path in walk:
+            answer = call(stranger, ids, method, path)
+            if any(secret in path for secret in secrets):
+                assert answer.status_code == 404, (method, path)
+            elif answer.is_success:
+                assert not any(secret in answer.text for secret in secrets), (method, path)
 
 
 def test_another_project_cannot_name_a_row_in_a_body_or_a_query(service, ids, unchanged):

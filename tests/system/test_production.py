@@ -1,5 +1,6 @@
 """The Compose stack's commands on PostgreSQL, Redis and S3. No two processes share a folder."""
 
+import os
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -120,6 +121,14 @@ def test_an_upload_that_is_cut_off_is_not_stored(cluster):
         connection.shutdown(socket.SHUT_WR)
         assert connection.recv(12) == b"HTTP/1.1 400"
     assert "cut" not in {file["name"] for file in cluster.get("/v1/files")["data"]}
+
+
+def test_the_api_removes_what_a_killed_process_left_on_its_host(cluster):
+    left = cluster.folder / "api" / f"recaudit-{os.getuid()}" / "tmp-left"
+    left.mkdir(parents=True)
+    (left / "lock").touch()
+    os.utime(left, (0, 0))
+    wait_for(lambda: not left.exists())
 
 
 def test_an_audit_posted_while_redis_is_down_runs_later(cluster, broker):

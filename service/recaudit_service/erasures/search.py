@@ -68,7 +68,8 @@ def _readings(session: Session, use: SnapshotInput) -> Iterator[_Reading]:
         if part.role in ID_ROLES and part.role != use.role and part.file
     )
     audited = session.scalars(select(Audit.options).where(Audit.snapshot_id == use.snapshot_id)).all()
-    for options in [{}, *audited]:
+    yield _Reading(cast(Role, use.role), id_files=id_files)
+    for options in audited:
         for_inputs = {name: value for name, value in options.items() if name in InputOptions.model_fields}
         yield _Reading(cast(Role, use.role), json.dumps(for_inputs, sort_keys=True), id_files)
 
