@@ -12,6 +12,7 @@ from recaudit.report.comparison import Audited, compare
 from recaudit.report.comparison.users import paired_change, typical_jump
 from recaudit.report.policy import parse_policy
 from recaudit.report.schema import Comparison, Report
+from recaudit.synthetic import demo_inputs
 
 SIZES = (20, 50, 500)
 POPULATION = 50_000
@@ -115,18 +116,32 @@ def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught(
     assert caught >= 0.9 * runs
 
 
-def test_retraining_with_another_seed_passes_the_starter_policy(real_data, tmp_path):
-    folder, audits = real_data / "ml-latest-small", []
-    inputs = {"ratings": folder / "ratings.csv", "items": folder / "movies.csv"}
-    for seed in range(5):
-        options = {"seed": seed, "accessibility": {"items": 40}}
-        report = recaudit.audit(**inputs, options=options, output_dir=tmp_path / str(seed))
-        audits.append(Audited.in_folder(report, tmp_path / str(seed)))
+def check_retraining(label, inputs, accessibility, folder):
+    audits = []
+    for seed in range(6):
+        options, kept = {"seed": seed, "accessibility": accessibility}, folder / str(seed)
+        audits.append(Audited.in_folder(recaudit.audit(**inputs, options=options, output_dir=kept), kept))
     reports = [
         recaudit.judge(new.report.model_copy(update={"comparison": compare(new, old)}), "starter")
         for new, old in permutations(audits, 2)
     ]
-    results = [{rule.result for rule in report.rules if rule.kind == "max_worsening"} for report in reports]
-    failed, passed = sum("fail" in each for each in results), results.count({"pass"})
-    print(f"\nretrained: {failed} failed and {passed} passed of {len(results)}")
-    assert failed <= 0.05 * len(results) and passed >= 0.9 * len(results)
+    failed = sum(
+        any(rule.kind == "max_worsening" and rule.result == "fail" for rule in report.rules)
+        for report in reports
+    )
+    passed = sum(report.verdict == "pass" for report in reports)
+    print(f"\nretrained on {label}: {failed} failed and {passed} passed of {len(reports)}")
+    assert failed <= 0.05 * len(reports) and passed >= 0.75 * len(reports)
+
+
+def test_retraining_with_another_seed_passes_the_starter_policy(tmp_path):
+    inputs = demo_inputs(users=1000)
+    check_retraining(
+        "generated ratings", {role: inputs[role] for role in ("ratings", "items")}, {"items": 100}, tmp_path
+    )
+
+
+def test_retraining_on_movielens_passes_the_starter_policy(real_data, tmp_path):
+    folder = real_data / "ml-latest-small"
+    inputs = {"ratings": folder / "ratings.csv", "items": folder / "movies.csv"}
+    check_retraining("MovieLens", inputs, {"levels": []}, tmp_path)
