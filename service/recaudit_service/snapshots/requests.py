@@ -15,7 +15,7 @@ from recaudit_service.keys.access import current_key
 from recaudit_service.problems import ApiError
 from recaudit_service.snapshots.uris import UriSource
 
-JSON_FIELDS = ("options", "labels", "inputs")
+JSON_FIELDS = ("options", "labels", "inputs", "recommenders")
 
 
 def _in_utc(time: datetime) -> datetime:
