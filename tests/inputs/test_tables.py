@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
+from recaudit.inputs.decoding import SAMPLE_BYTES
 from tests.support.reading import cells_of, labels_of, lists_of, saved, warnings_of, workbook, zipped
 
 CLEAN = "user_id,item_id,rating\n1,é1,4.5\n1,b2,3\n2,é1,1\n"
@@ -146,7 +147,7 @@ def test_options_settle_the_rest(read, content, how):
         (workbook(old=GRID, new=GRID), ["'old', 'new'", "options.read.ratings.select"]),
         (workbook(S=[*GRID, [], [3, "b2", "x"]]), ["line 6", "'x'"]),
         (workbook(S=[GRID[0], [1, 9007199254740993, 1]]), ["lost digits"]),
-        (CLEAN.encode("utf-16-le"), ["options.read.ratings.encoding"]),
+        (CLEAN.encode("utf-16-be"), ["options.read.ratings.encoding"]),
         ((CLEAN, "user,item\n1,x\n"), ["parts"]),
         ("user,item,rating\n", ["no rows"]),
         ("\n\n", ["no rows"]),
@@ -178,9 +179,17 @@ def test_text_is_decoded_as_it_was_saved(read, name):
         assert list(read(ratings=content).item_ids) == [content.decode(encoding).split(",")[-1].strip()]
 
 
-def test_the_first_accent_may_come_megabytes_in(read):
-    text = "user,item\n" + "".join(f"{n},plain\n" for n in range(200_000)) + "u,café\n"
-    assert list(read(ratings=text.encode("cp1252")).item_ids) == ["café", "plain"]
+def test_a_character_at_the_end_of_the_sample_is_not_cut(read):
+    start = '[["u", "'
+    name = "x" * (SAMPLE_BYTES - len(start) - 1) + "é"
+    assert read(ratings=f'{start}{name}"]]').item_ids[0].endswith("xé")
+
+
+def test_an_encoding_that_shows_only_megabytes_in_is_refused_by_line(read):
+    rows = SAMPLE_BYTES // 100
+    text = ("user,item\n" + f"u,{'x' * 98}\n" * rows + "u,café\n").encode("cp1252")
+    message = read.refusal(ratings=text).message
+    assert f"line {rows + 2}" in message and "options.read.ratings.encoding" in message
 
 
 def test_a_stray_quote_in_a_tab_separated_dump_swallows_no_rows(read):

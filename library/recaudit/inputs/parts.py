@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from recaudit.errors import InputError
-from recaudit.inputs.decoding import as_utf8, blocks
+from recaudit.inputs.decoding import as_utf8, not_text
 from recaudit.inputs.delimited import delimited_table
 from recaudit.inputs.files import File, unpack
 from recaudit.inputs.reading import Reading, parsing
@@ -64,7 +64,12 @@ def as_table(part: Part, reading: Reading) -> Table:
     if part.format == "parquet":
         return _with_partitions(_parquet_table(part, reading, facts))
     path, facts["encoding"] = as_utf8(part, reading)
-    if JSON_START.match(next(blocks(path), b"")) and not reading.options.separator:
+    with path.open("rb") as file:
+        start = file.read(4096)
+    # Other binary formats, and UTF-16 with no BOM, can be valid UTF-8.
+    if start[:64].count(0) > 2:
+        raise not_text(part, facts["encoding"], reading)
+    if JSON_START.match(start) and not reading.options.separator:
         return _with_partitions(json_table(part.name, path, reading, facts))
     return _with_partitions(delimited_table(part.name, path, reading, facts, reading.options.separator))
 
