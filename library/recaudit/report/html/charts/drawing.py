@@ -46,6 +46,8 @@ _THEME = {
         "ticks": False,
         "gridColor": FAINT,
         "labelPadding": 6,
+        "labelOverlap": True,
+        "labelSeparation": 8,
         "tickCount": 5,
         "titleFontWeight": "normal",
         "titlePadding": 8,
@@ -75,7 +77,7 @@ def scale_over(values: Iterable[float | None], **scale: Any) -> alt.Scale:
     # Widening never takes a scale across 0 or 1, which most metrics cannot pass.
     start = max(low - slack, 0) if low >= 0 else low - slack
     start = min(start, 1 - LEAST_SPAN) if high <= 1 else start
-    return alt.Scale(domain=[start, max(high, start + LEAST_SPAN)], **scale)
+    return alt.Scale(domain=[start, max(high, start + LEAST_SPAN)], zero=False, **scale)
 
 
 def line_position(count: int) -> alt.Y:
