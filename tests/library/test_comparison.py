@@ -108,6 +108,11 @@ def test_another_k_makes_list_metrics_incomparable(compared):
     assert report.verdict == "inconclusive"
 
 
+def test_a_pipeline_that_forgot_its_lists_is_told(compared):
+    after = {role: frame for role, frame in version(0).items() if role != "recommendations"}
+    assert "stand_in_on_one_side" in codes(compared(version(0), after, recommender="random"))
+
+
 def test_new_bins_under_old_labels_are_compared_only_on_the_baselines_groups(compared):
     inputs = version(0)
     inputs["users"]["age"] = range(120)

@@ -112,6 +112,16 @@ def test_a_version_that_is_sent_again_is_not_its_own_baseline(service):
     assert [baseline_of(service, audit(service, WORSE, "2")) for _ in range(2)] == [first["id"]] * 2
 
 
+def test_of_a_versions_audits_the_baseline_is_one_with_the_same_options(service):
+    first = audit(service, GOOD, "1")
+    service.finish(
+        service.http.post("/v1/audits", json={"snapshot": first["snapshot"], "options": {"k": 2}}).json()[
+            "id"
+        ]
+    )
+    assert baseline_of(service, audit(service, GOOD_AGAIN, "2", {"policy": POLICY})) == first["id"]
+
+
 def test_an_older_version_audited_late_sets_off_no_alert(service):
     audit(service, GOOD, "2", {"policy": POLICY}, data_as_of="2026-02-01")
     late = audit(service, WORSE, "1", {"policy": POLICY}, data_as_of="2026-01-01")

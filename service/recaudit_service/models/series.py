@@ -82,6 +82,8 @@ def pinned_baseline(session: Session, audit: Audit) -> Audit | None:
 
 def default_baseline(session: Session, audit: Audit) -> Audit | None:
     """The pinned audit, else the latest earlier version that did not fail."""
+    if pinned := pinned_baseline(session, audit):
+        return pinned
     # A failure stands until a later audit of the same snapshot is judged and does not fail.
     other = aliased(Audit)
     failed = exists().where(
@@ -89,4 +91,14 @@ def default_baseline(session: Session, audit: Audit) -> Audit | None:
         other.verdict == "fail",
         or_(other.id >= Audit.id, Audit.verdict.is_(None)),
     )
-    return pinned_baseline(session, audit) or session.scalar(earlier_versions(audit).where(~failed).limit(1))
+    candidates = earlier_versions(audit).where(~failed)
+    latest: Audit | None = session.scalar(candidates.limit(1))
+    if latest is None:
+        return None
+    # That version may have been audited in several ways, by two monitors say.
+    same_version = session.scalars(candidates.filter_by(snapshot_id=latest.snapshot_id).limit(100)).all()
+    return next((each for each in same_version if _measured_with(each) == _measured_with(audit)), latest)
+
+
+def _measured_with(audit: Audit) -> dict[str, Any]:
+    return {name: value for name, value in audit.options.items() if name != "policy"}

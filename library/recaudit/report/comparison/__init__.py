@@ -16,6 +16,7 @@ from recaudit.report.schema import Change, Comparison
 __all__ = ["SHOWN_PAIRS", "Audited", "compare"]
 
 SHOWN_PAIRS = 50
+STAND_IN = "stand_in_model"
 
 
 def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Comparison:
@@ -91,6 +92,14 @@ def _note_limits(
         "unpaired_pool",
         sum(change.name in ON_SHARED_PAIRS for change in unpaired),
         "These accessibility changes are between each report's own pool, not on shared items.",
+    )
+    is_stand_in = [
+        any(each.code == STAND_IN for each in side.report.warnings) for side in (current, baseline)
+    ]
+    notes.warn(
+        "stand_in_on_one_side",
+        is_stand_in[0] != is_stand_in[1],
+        f"{'This audit' if is_stand_in[0] else 'The baseline'} is of a stand-in model, and the other is not.",
     )
     for what in ("users", "items"):
         old, new = (side.report.data.get(what, 0) for side in (baseline, current))
