@@ -33,7 +33,7 @@ PAIRS = np.column_stack(np.triu_indices(POOL, 1))
 SWEEPS = 15
 UNIFORM_PENALTY = 1.0
 TOPIC_PENALTY = 1.2
-"""What cross-validation picks on the second setting, for explicit_als and multi_vector alike."""
+"""Three times the deviation of the ratings, which is one of the penalties that the recommenders try."""
 HELD_OUT = 0.1
 
 
