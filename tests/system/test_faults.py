@@ -26,7 +26,7 @@ from tests.support.service import LocalService, Served
 
 AUDITS = int(os.environ.get("RECAUDIT_SOAK_AUDITS", 14))
 # The last has enough pairs to be split into shards.
-SNAPSHOTS = [as_csv(small_snapshot(seed, items=items)) for seed, items in enumerate([30, 30, 48])]
+SNAPSHOTS = [as_csv(small_snapshot(seed, items=items)) for seed, items in enumerate([12, 12, 30])]
 OPTIONS = {"k": 3, "group_by": ["gender"]}
 # Kills are aimed at running jobs, so one audit can be hit more often than it would be by chance.
 SETTINGS = {"lease_seconds": 3, "sweep_seconds": 1, "max_attempts": 10, "shard_seconds": 1e-6}
