@@ -9,6 +9,7 @@ import pytest
 import recaudit
 from recaudit.accessibility import estimate
 from recaudit.accessibility.pool import numbered_pairs, pair_count
+from tests.support.geometries import hard_vectors
 from tests.support.samples import SQUARE, small_snapshot
 
 
@@ -126,6 +127,11 @@ def test_the_estimates_interval_covers_the_true_share(tmp_path, monkeypatch):
         share = truth.metric(f"accessibility_{level}").value
         assert {row.n for row in rows} == {200} and len({row.value for row in rows}) > 5
         assert sum(row.interval[0] <= share <= row.interval[1] for row in rows) >= 17
+
+
+def test_the_sample_shrinks_when_pairs_need_the_slow_solver(tmp_path):
+    report, _ = examine(tmp_path, {"item_embeddings": hard_vectors("all but rank deficient", 110)}, items=2)
+    assert 30 <= report.metric("accessibility_exact_catalog").n < 300
 
 
 def test_a_pair_with_no_rival_is_accessible_and_has_no_margin(tmp_path):

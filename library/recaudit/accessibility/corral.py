@@ -5,6 +5,10 @@ squares toward the lift's axis. The bias ray is lifted by 0, since its weight is
 stands their dual basis B, with B·Aᵀ = I (Greville's method). The least-squares weights are then just B's
 lift components, and adding or dropping a column is a few passes of whole-row arithmetic with no triangular
 solve: O(columns × d). Rounding can drift, so no verdict rests on B; see `nearest`.
+
+Whether a direction separates does not depend on the lengths of the differences, so for verdicts they are made
+unit length. That matters: in trained models, items with the same few raters differ only by rounding, and such
+short differences would all look parallel beside the lift.
 """
 
 from typing import NamedTuple
@@ -29,6 +33,8 @@ class Corral(NamedTuple):
     """The least-squares weights, of any sign."""
     weights: Floats
     """Weights that are never negative, and equal `trial` between steps."""
+    scales: Floats
+    """What each difference was multiplied by, and 0 for the ray."""
     shares: Floats
     taken: Floats
     """This and `shares` are scratch space."""
@@ -39,8 +45,8 @@ class Corral(NamedTuple):
 def new_corral(field: Field) -> Corral:
     most, width = min(field.panels.shape[1], len(field.points)) + 3, field.points.shape[1]
     columns, duals, point = (aligned_zeros((rows, width)) for rows in (most, most, 1))
-    trial, weights, shares, taken = np.zeros((4, most))
-    return Corral(columns, duals, np.zeros((most, 2), np.int64), trial, weights, shares, taken, point)
+    trial, weights, scales, shares, taken = np.zeros((5, most))
+    return Corral(columns, duals, np.zeros((most, 2), np.int64), trial, weights, scales, shares, taken, point)
 
 
 @subkernel
@@ -74,7 +80,7 @@ def lifted(corral: Corral, factors: Floats, size: int) -> float:
 
 
 @subkernel
-def admit(corral: Corral, size: int, field: Field, member: int, rival: int) -> int:
+def admit(corral: Corral, size: int, field: Field, member: int, rival: int, scale: float) -> int:
     """Adds a column and drops those whose weight falls to zero. Returns the new size, or 0 on failure."""
     columns, duals, trial, shares = corral.columns, corral.duals, corral.trial, corral.shares
     if size + 1 >= len(columns):
@@ -86,6 +92,9 @@ def admit(corral: Corral, size: int, field: Field, member: int, rival: int) -> i
     else:
         add_scaled(columns, size, 1.0, field.points, member)
         add_scaled(columns, size, -1.0, field.points, rival)
+        for axis in range(columns.shape[1]):
+            columns[size, axis] *= scale
+    corral.scales[size] = 0.0 if member == RAY else scale
     corral.ends[size, 0], corral.ends[size, 1], corral.weights[size] = member, rival, 0.0
     lift = 0.0 if member == RAY else 1.0
     whole = dot(columns, size, columns, size) + lift
@@ -149,6 +158,7 @@ def _drop(corral: Corral, leaving: int, last: int) -> None:
     for axis in range(duals.shape[1]):
         duals[leaving, axis], corral.columns[leaving, axis] = duals[last, axis], corral.columns[last, axis]
     trial[leaving], corral.weights[leaving] = trial[last], corral.weights[last]
+    corral.scales[leaving] = corral.scales[last]
     corral.ends[leaving, 0], corral.ends[leaving, 1] = corral.ends[last, 0], corral.ends[last, 1]
 
 

@@ -18,6 +18,8 @@ from recaudit.work import Runner
 # A pair costs some scans of all item vectors, so the budget bounds pairs × items × dimensions.
 BUDGET = 4_000_000_000
 FEWEST_PAIRS, MOST_PAIRS = 30, 1000
+# Vectors that are degenerate up to rounding need the slow solver for some pairs. A trial finds how many.
+HARD_PAIR_COST = 50
 
 
 def estimate_catalog(
@@ -25,12 +27,14 @@ def estimate_catalog(
 ) -> tuple[list[MetricRow], dict[str, Any]]:
     vectors, total = model.items.values, pair_count(len(model.items.rows))
     size = min(total, max(FEWEST_PAIRS, min(MOST_PAIRS, BUDGET // vectors.size)))
-    pairs = numbered_pairs(
-        np.sort(np.random.default_rng(seed).choice(total, size, replace=False)), len(vectors)
-    )
+    pairs = numbered_pairs(np.random.default_rng(seed).choice(total, size, replace=False), len(vectors))
     rows, stable = [], None
     if "exact" in levels:
-        answers = run(Judge(vectors, model.biases).work(size, lambda rows: pairs[rows]), tick)
+        judge, trial = Judge(vectors, model.biases), pairs[: size // 20 + 1]
+        if size < total and (hard := judge.count_hard(trial)):
+            size = max(min(size, FEWEST_PAIRS), size * len(trial) // (len(trial) + HARD_PAIR_COST * hard))
+            pairs = pairs[:size]
+        answers = run(judge.work(size, lambda rows: pairs[rows]), tick)
         rows.append(_row("exact", np.concatenate([answer["exact"] for _, answer in answers]), total))
     if "fold_in" in levels:
         fold_in = fold_in_of(vectors)

@@ -7,8 +7,15 @@ import numpy as np
 
 from recaudit.accessibility.field import field_of
 from recaudit.accessibility.geometry import geometry_of, margin_points
-from recaudit.accessibility.nearest import SEPARATED, STALLED, Nearest, nearest_points
-from recaudit.accessibility.proofs import MEETING_TOLERANCE, Refutation, hull_distance, prove
+from recaudit.accessibility.nearest import (
+    MEETING,
+    MEETING_DISTANCE,
+    SEPARATED,
+    STALLED,
+    Nearest,
+    nearest_points,
+)
+from recaudit.accessibility.proofs import Refutation, hull_distance, prove
 from recaudit.arrays import Arrays, Bools, Floats, Ints
 from recaudit.parallel import Tick, map_blocks, no_tick
 from recaudit.work import Work
@@ -72,6 +79,14 @@ class Judge:
         )
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
+    def count_hard(self, pairs: Ints) -> int:
+        """How many of the pairs would need the slow solver."""
+        return sum(
+            map_blocks(
+                lambda rows: int((self._quick_verdicts(pairs[rows]).outcomes == STALLED).sum()), len(pairs), 4
+            )
+        )
+
     def _block(self, sets: Ints) -> int:
         return max(1, min(int(BLOCK_SECONDS / self.seconds_per_set), len(sets) // 16))
 
@@ -96,14 +111,24 @@ class Judge:
         )
 
     def _verdicts(self, sets: Ints) -> Nearest:
-        geometry = self.geometry
-        found = nearest_points(self._field, geometry.has_ray, sets, max(geometry.noise, MEETING_TOLERANCE))
+        found = self._quick_verdicts(sets)
         for row in np.flatnonzero(found.outcomes == STALLED):
-            proof = prove(geometry, sets[row])
+            proof = prove(self.geometry, sets[row])
             if isinstance(proof, Refutation):
                 found.blame[row, proof.weights > 1e-9] = proof.blockers[proof.blocker_weights.argmax()]
             else:
                 found.outcomes[row] = SEPARATED
+        return found
+
+    def _quick_verdicts(self, sets: Ints) -> Nearest:
+        has_ray, lead = self.geometry.has_ray, max(self.geometry.noise, MEETING_DISTANCE)
+        found = nearest_points(self._field, has_ray, sets, lead)
+        # Near twins can stall a pair that either item alone shows to be inaccessible.
+        for row in np.flatnonzero((found.outcomes == STALLED) & (sets.shape[1] == 2)):
+            alone = nearest_points(self._field, has_ray, sets[row, :, None], lead)
+            blame = np.where((alone.blockers != sets[row, ::-1, None]).all(axis=1), alone.blame[:, 0], -1)
+            if blame.max() >= 0:
+                found.outcomes[row], found.blame[row] = MEETING, blame
         return found
 
     def _margins(self, sets: Ints) -> Floats:

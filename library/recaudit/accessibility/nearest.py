@@ -17,8 +17,9 @@ from recaudit.accessibility.corral import RAY, Corral, add_scaled, admit, lifted
 from recaudit.accessibility.field import Field, Leaders, find_leaders, new_leaders
 from recaudit.accessibility.shortlist import Shortlist, enlist, new_shortlist, renew, strongest
 from recaudit.arrays import Floats, Ints
-from recaudit.panels import ZERO, dot, holds
+from recaudit.panels import STRIDE, ZERO, dot, holds
 from recaudit.parallel import kernel, subkernel
+from recaudit.simd import load, multiply_add, total, zeros
 
 SEPARATED, MEETING, STALLED = 1, 0, -1
 MEETING_DISTANCE = 1e-10
@@ -69,22 +70,25 @@ def _solve_all(
     for number in range(len(sets)):
         members, size, listed, outcome = sets[number], ZERO, ZERO, STALLED
         _aim_at(field, members, point)
-        distance, reflections = np.inf, REFLECTIONS_PER_AXIS * (last_axis + 1)
+        distance, progress, reflections = np.inf, np.inf, REFLECTIONS_PER_AXIS * (last_axis + 1)
         for _ in range(100 + 4 * last_axis):
             if has_ray:
                 point[0, last_axis] = max(point[0, last_axis], 0.0)
             length = np.sqrt(dot(point, ZERO, point, ZERO))
             lowest = _lowest(field, members, point)[1]
             if size:
-                lift = lifted(corral, corral.weights, size)
-                if not length / lift < distance:
+                lift, weight = lifted(corral, corral.weights, size), 0.0
+                if not length / lift < progress:
                     break
-                distance, own_lead = length / lift, length * length / lift
+                for row in range(size):
+                    weight += corral.weights[row] * corral.scales[row]
+                progress, distance = length / lift, length / weight
                 if distance <= MEETING_DISTANCE:
                     outcome = MEETING
-                    _record_blockers(corral, size, members, found, number)
+                    _record_blockers(corral, size, weight, members, found, number)
                     break
-                floor = lowest - own_lead
+                # The lead that the corral's own differences have, if they are of the usual length.
+                floor = lowest - progress * length * (1.0 if optimal else np.sqrt(last_axis + 1))
             else:
                 floor = lowest - (1.0 if optimal else 0.25) * abs(lowest)
             highest = find_leaders(field, point, members, floor, np.inf, leaders)
@@ -100,7 +104,8 @@ def _solve_all(
                 reflections = _reflect(field, has_ray, members, shortlist, listed, point, reflections)
                 reflections -= 4 + len(field.panels) // 16  # What the scan cost.
                 continue
-            size = _descend(field, has_ray, members, shortlist, listed, optimal, corral, size)
+            share = 0.99 if size and lead > 0 else GOOD_LEAD
+            size = _descend(field, has_ray, members, shortlist, listed, optimal, share, corral, size)
             if not size:
                 break
             refresh(corral, size)
@@ -128,6 +133,18 @@ def _lowest(field: Field, members: Ints, point: Floats) -> tuple[int, float]:
 
 
 @subkernel
+def _apart(field: Field, member: int, rival: int) -> float:
+    points, width = field.points, field.points.shape[1]
+    squares = zeros(points, STRIDE)
+    for axis in range(0, width, STRIDE):
+        ours, theirs = load(points, member * width + axis, STRIDE), load(points, rival * width + axis, STRIDE)
+        difference = multiply_add(theirs, -1.0, ours)
+        squares = multiply_add(difference, difference, squares)
+    length: float = np.sqrt(total(squares))
+    return length
+
+
+@subkernel
 def _any_rival(field: Field, members: Ints) -> int:
     place = 0
     while holds(members, len(members), field.order[place]):
@@ -150,12 +167,11 @@ def _reflect(
         rival, highest = strongest(shortlist, listed, field, point, length)
         if lowest > highest:
             break
-        both = dot(points, member, points, member) + dot(points, rival, points, rival)
-        apart = both - 2 * dot(points, member, points, rival)
-        if apart <= 1e-9 * both:
+        apart = _apart(field, member, rival)
+        if apart <= 1e-5:
             return 0
-        add_scaled(point, ZERO, 2 * (highest - lowest) / apart, points, member)
-        add_scaled(point, ZERO, -2 * (highest - lowest) / apart, points, rival)
+        add_scaled(point, ZERO, 2 * (highest - lowest) / apart**2, points, member)
+        add_scaled(point, ZERO, -2 * (highest - lowest) / apart**2, points, rival)
         if has_ray:
             point[0, last_axis] = abs(point[0, last_axis])
         budget -= 1
@@ -170,6 +186,7 @@ def _descend(
     shortlist: Shortlist,
     listed: int,
     optimal: bool,
+    share: float,
     corral: Corral,
     size: int,
 ) -> int:
@@ -179,30 +196,37 @@ def _descend(
         member, lowest = _lowest(field, members, point)
         length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
         rival, highest = strongest(shortlist, listed, field, point, length)
+        apart = 1.0 if optimal else _apart(field, member, rival)
+        scale, twins = 1 / max(apart, 1e-30), apart <= MEETING_DISTANCE
+        if twins:  # Their difference alone settles it.
+            size = ZERO
         if size:
-            distance = length / lifted(corral, corral.trial, size)
-            wanted = distance - MARGIN_ERROR / 2 if optimal else GOOD_LEAD * distance
-            if step and distance < 100 * MEETING_DISTANCE:
+            reach = length / lifted(corral, corral.trial, size)
+            wanted = reach - MARGIN_ERROR / 2 if optimal else share * reach
+            if step and reach < (MARGIN_ERROR / 2 if optimal else 1e-8):
                 break
             if has_ray and point[0, last_axis] < -RAY_TOLERANCE * length:
                 member = rival = RAY
-            elif lowest - highest >= wanted * length:
+            elif (lowest - highest) * scale >= wanted * length:
                 break
         else:
             for axis in range(point.shape[1]):
                 point[0, axis] = 0.0
-        size = admit(corral, size, field, member, rival)
-        if not size:
+        size = admit(corral, size, field, member, rival, scale)
+        if twins or not size:
             break
     return size
 
 
 @subkernel
-def _record_blockers(corral: Corral, size: int, members: Ints, found: Nearest, number: int) -> None:
+def _record_blockers(
+    corral: Corral, size: int, weight: float, members: Ints, found: Nearest, number: int
+) -> None:
     for place in range(len(members)):
-        heaviest = 1e-9
+        heaviest = 1e-9 * weight
         for row in range(size):
-            if corral.ends[row, 0] == members[place] and corral.weights[row] > heaviest:
-                found.blame[number, place], heaviest = corral.ends[row, 1], corral.weights[row]
+            share = corral.weights[row] * corral.scales[row]
+            if corral.ends[row, 0] == members[place] and share > heaviest:
+                found.blame[number, place], heaviest = corral.ends[row, 1], share
     for row in range(min(size, found.blockers.shape[1])):
         found.blockers[number, row] = corral.ends[row, 1]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recaudit.accessibility.geometry import Geometry, geometry_of
-from recaudit.arrays import Floats, Ints
+from recaudit.arrays import Floats, Ints, row_lengths
 from recaudit.errors import InputError
 
 MEETING_TOLERANCE = 1e-9
@@ -92,24 +92,27 @@ def _nearest(points: Floats, has_ray: bool, members: Ints) -> _Solution:
 
     width = points.shape[1]
     ray, target = np.eye(width + 1)[-2:]
-    ends = _weakest_differences(points, members, points[members].sum(axis=0), np.inf)
+    ends, shortest = _weakest_differences(points, members, points[members].sum(axis=0), np.inf), np.inf
     while True:
         differences = points[members[ends[:, 0]]] - points[ends[:, 1]]
-        columns = np.vstack([np.column_stack([differences, np.ones(len(ends))]), *[ray] * has_ray])
-        weights, _ = nnls(columns.T, target, maxiter=100 * (len(columns) + width))
-        weights /= weights @ columns[:, -1]
-        distance, active = float(np.linalg.norm(weights @ columns[:, :-1])), columns[weights > 0]
+        # With the shortest difference as the lift, near twins are as easy to tell apart as any two items.
+        lift = max(float(row_lengths(differences).min()), 1e-12)
+        columns = np.vstack([np.column_stack([differences, np.full(len(ends), lift)]), *[ray] * has_ray])
+        lengths = row_lengths(columns)
+        columns /= lengths[:, None]
+        shares, _ = nnls(columns.T, target, maxiter=100 * (len(columns) + width))
+        weights, active = shares[: len(ends)] / lengths[: len(ends)], columns[shares > 0]
+        distance, used = float(np.linalg.norm(shares @ columns[:, :-1]) / weights.sum()), weights > 0
         # Solving for equal leads keeps the digits that summing to a very short vector loses.
-        direction = np.linalg.lstsq(active[:, :-1], active[:, -1])[0]
+        direction = np.linalg.lstsq(active[:, :-1], active[:, -1] / lift)[0]
         if distance > MEETING_TOLERANCE / 10:
-            grown = np.unique(
-                np.vstack([ends, _weakest_differences(points, members, direction, 1 - 1e-9)]), axis=0
-            )
-            if len(grown) > len(ends):
-                ends = grown
+            weakest = _weakest_differences(points, members, direction, 1 - 1e-9)
+            if len(np.unique(np.vstack([ends, weakest]), axis=0)) > len(ends):
+                # Idle differences go only after real progress, so the search cannot circle.
+                kept = ends[used] if distance < 0.99 * shortest else ends
+                ends, shortest = np.unique(np.vstack([kept, weakest]), axis=0), min(distance, shortest)
                 continue
-        used = np.flatnonzero(weights[: len(ends)])
-        return _Solution(ends[used, 0], ends[used, 1], weights[used], distance, direction)
+        return _Solution(ends[used, 0], ends[used, 1], weights[used] / weights.sum(), distance, direction)
 
 
 def _weakest_differences(points: Floats, members: Ints, direction: Floats, enough: float) -> Ints:
