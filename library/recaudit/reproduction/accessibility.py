@@ -45,7 +45,7 @@ def first_setting(seed: int, scale: float = 1.0) -> Iterator[Figure]:
     by_similarity = np.argsort((true_items[pool][PAIRS[:, 0]] * true_items[pool][PAIRS[:, 1]]).sum(axis=1))
     least, most = by_similarity[: len(PAIRS) // 100], by_similarity[-(len(PAIRS) // 100) :]
     for model, tops, paper in (
-        ("oracle", _top_two(true_users, true_items[pool]), ("53.5%", None, "a little over 1")),
+        ("oracle", _top_two(true_users, true_items[pool]), ("53.5%", None, "near 1")),
         ("trained", _top_two(users, items[pool]), ("35.7%", "100%", "over 10")),
     ):
         counts = Sparse((np.ones(len(tops)), tuple(np.sort(tops).T)), (POOL, POOL)).toarray()[tuple(PAIRS.T)]
