@@ -36,6 +36,7 @@ def estimate_catalog(
             pairs = pairs[:size]
         answers = run(judge.work(size, lambda rows: pairs[rows]), tick)
         rows.append(_row("exact", np.concatenate([answer["exact"] for _, answer in answers]), total))
+        del judge  # For a million items it holds gigabytes, and fold-in needs as much.
     if "fold_in" in levels:
         fold_in = fold_in_of(vectors)
         passed, stable = map_blocks(lambda rows: fold_in.passes(pairs[rows]), size, 16), fold_in.stable
