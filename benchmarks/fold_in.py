@@ -9,6 +9,8 @@ from benchmarks.harness import Ratio, medians, one_thread
 from recaudit.accessibility.fold_in import fold_in_of
 from recaudit.accessibility.pool import pair_count
 
+PIECE = 16
+
 
 def run(scale: float) -> Iterator[Ratio]:
     count = int(10_000 * scale)
@@ -34,8 +36,13 @@ def _compare(vectors: np.ndarray) -> tuple[float, float]:
 
 
 def _failures(hat: np.ndarray, item: int) -> np.ndarray:
-    scores = hat[item] + hat[item + 1 :]
-    partners = (np.arange(len(scores)), np.arange(item + 1, len(hat)))
-    own = np.minimum(scores[:, item], scores[partners])
-    scores[:, item] = scores[partners] = -np.inf
-    return scores.max(axis=1) >= own - 1e-12
+    """A row goes in pieces that stay in the cache, which is several times faster than all at once."""
+    failures, buffer = [], np.empty((PIECE, len(hat)))
+    for start in range(item + 1, len(hat), PIECE):
+        rows = hat[start : start + PIECE]
+        scores = np.add(hat[item], rows, out=buffer[: len(rows)])
+        partners = (np.arange(len(rows)), start + np.arange(len(rows)))
+        own = np.minimum(scores[:, item], scores[partners])
+        scores[:, item] = scores[partners] = -np.inf
+        failures.append(scores.max(axis=1) >= own - 1e-12)
+    return np.concatenate(failures)
