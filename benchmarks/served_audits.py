@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 import numpy as np
 import psutil
@@ -62,9 +63,11 @@ def warm_service(workers: int = 1, **settings: object) -> Iterator[Served]:
 
 
 def timed_audit(service: Served, files: dict[str, Path], options: dict | None = None) -> Run:
+    # A model of its own, so that no earlier audit is a baseline to compare with.
+    fields = {"model": uuid4().hex, "options": json.dumps(options or {})}
     with ExitStack() as stack:
         parts = {role: stack.enter_context(path.open("rb")) for role, path in files.items()}
-        posted = service.http.post("/v1/audits", files=parts, data={"options": json.dumps(options or {})})
+        posted = service.http.post("/v1/audits", files=parts, data=fields)
     audit, peak, stages = posted.raise_for_status().json(), 0, {}
     processes = psutil.Process(service.process.pid).children(recursive=True)
     while audit["status"] in ("queued", "running"):

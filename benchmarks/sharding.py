@@ -16,6 +16,7 @@ def run(scale: float) -> Iterator[Ratio]:
             with warm_service(workers, threads=1) as service:
                 runs.append(timed_audit(service, files, {"accessibility": {"items": pool}}))
     two, one = runs
-    assert two.report == one.report
     work = f"{users:,} users × 100,000 items and a pool of {pool:,}, two workers"
     yield Ratio(work, two.seconds, "one worker", one.seconds, 1.7)
+    differing = [part for part in one.report if one.report[part] != two.report[part]]
+    assert not differing, differing
