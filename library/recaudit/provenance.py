@@ -1,12 +1,13 @@
 """What it takes to get the same report again."""
 
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any
 
 from recaudit.inputs.snapshot import Snapshot
 from recaudit.options import Options
 
-LIBRARIES = ("recaudit", "numpy", "scipy", "numba", "implicit")
+LIBRARIES = ("recaudit", "numpy", "scipy", "numba", "implicit", "gensim")
 
 
 def provenance_of(snapshot: Snapshot, options: Options) -> dict[str, Any]:
@@ -18,5 +19,5 @@ def provenance_of(snapshot: Snapshot, options: Options) -> dict[str, Any]:
         "options": options.model_dump(mode="json")
         | {"feedback": None if snapshot.ratings is None else feedback},
         "seed": options.seed,
-        "versions": {name: version(name) for name in LIBRARIES},
+        "versions": {name: version(name) for name in LIBRARIES if find_spec(name)},
     }

@@ -25,7 +25,7 @@ def alembic_config(connection: Connection | None) -> Config:
     return config
 
 
-def migrate(database: Database, revision: str = "heads") -> None:
+def migrate(database: Database, revision: str = "head") -> None:
     with database.engine.connect() as connection:
         if connection.dialect.name == "sqlite":
             # SQLite alters a table by dropping it for a copy, which would cascade to other tables.

@@ -6,13 +6,14 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from click.testing import CliRunner
 from sqlalchemy import MetaData, insert, select, text
 
 from recaudit_service.backend import connect
 from recaudit_service.cli import main
 from recaudit_service.database import Base
-from recaudit_service.migrate import migrate, needs_migrating
+from recaudit_service.migrate import alembic_config, migrate, needs_migrating
 from recaudit_service.settings import Settings
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.servers import find_program
@@ -39,6 +40,10 @@ def verify(service):
     settings = service.backend.settings
     places = {"RECAUDIT_DATA_DIR": str(settings.data_dir), "RECAUDIT_DATABASE_URL": settings.database_url}
     return CliRunner().invoke(main, ["verify"], env=places)
+
+
+def test_the_migrations_form_one_chain():
+    assert len(ScriptDirectory.from_config(alembic_config(None)).get_heads()) == 1
 
 
 def test_the_migrations_make_the_schema_of_the_models(any_service):

@@ -91,7 +91,7 @@ def _stereotyping(report: Report) -> Iterator[Finding]:
             f"{users_named(worst.group, opening=True)} are stereotyped most: {worst.value:z.2f} against "
             f"{best.value:z.2f} for {users_named(best.group)} {scale}."
         )
-        narrowed = (worst.value or 0) > 0
+        narrowed = (worst.value or 0) >= NOTABLE_GAP
         yield _finding("stereotyped_group", worst, narrowed, message, against=best.model_dump())
     overall = _overall(report, "stereotyping")
     if overall is not None and not gaps:

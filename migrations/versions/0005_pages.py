@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0007"
-down_revision = "0001"
+revision = "0005"
+down_revision = "0004"
 
 
 def upgrade() -> None:
@@ -26,8 +26,3 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_sign_ins_project_id")),
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_sign_ins")),
     )
-
-
-def downgrade() -> None:
-    op.drop_table("sign_ins")
-    op.drop_table("signing_secrets")

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0005"
-down_revision = "0001"
+revision = "0003"
+down_revision = "0002"
 
 
 def upgrade() -> None:
@@ -23,7 +23,3 @@ def upgrade() -> None:
         sa.UniqueConstraint("project_id", "idempotency_key"),
         sa.Index("ix_benchmarks_project_id_id", "project_id", "id"),
     )
-
-
-def downgrade() -> None:
-    op.drop_table("benchmarks")

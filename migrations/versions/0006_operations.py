@@ -5,8 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0008"
-down_revision = "0001"
+revision = "0006"
+down_revision = "0005"
 
 TIME = sa.DateTime(timezone=True)
 JSON = sa.JSON(none_as_null=True)
