@@ -16,6 +16,25 @@ components:
           default: 400
           description: 'The pool: how many items, all of them, or their ids.'
           title: Items
+        levels:
+          default:
+          - exact
+          - fold_in
+          - observed
+          description: Empty skips accessibility.
+          items:
+            enum:
+            - exact
+            - fold_in
+            - observed
+            type: string
+          title: Levels
+          type: array
+        margins:
+          default: true
+          description: False gives verdicts only, several times faster.
+          title: Margins
+          type: boolean
         normalize:
           default: false
           description: Make item vectors unit length first.
@@ -35,11 +54,122 @@ components:
           - random
           title: Sample
           type: string
+        sets:
+          default: []
+          description: Sets of item ids to get certificates for.
+          items:
+            items:
+              type: string
+            maxItems: 1000
+            minItems: 1
+            type: array
+          maxItems: 1000
+          title: Sets
+          type: array
       title: AccessibilityOptions
+      type: object
+    AlertView:
+      properties:
+        audit:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The audit that set it off.
+          title: Audit
+        details:
+          additionalProperties: true
+          description: For a policy's alert, the checks that fail as `breaches`.
+          title: Details
+          type: object
+        fired_at:
+          format: date-time
+          title: Fired At
+          type: string
+        id:
+          title: Id
+          type: string
+        kind:
+          enum:
+          - policy_failed
+          - policy_warned
+          - audit_failed
+          - audit_overdue
+          - no_new_snapshot
+          title: Kind
+          type: string
+        message:
+          title: Message
+          type: string
+        model:
+          title: Model
+          type: string
+        monitor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Monitor
+        resolved_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          title: Resolved At
+        state:
+          enum:
+          - firing
+          - resolved
+          title: State
+          type: string
+      required:
+      - id
+      - model
+      - kind
+      - state
+      - message
+      - monitor
+      - audit
+      - details
+      - fired_at
+      - resolved_at
+      title: AlertView
+      type: object
+    Attempt:
+      properties:
+        at:
+          format: date-time
+          title: At
+          type: string
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Null if the receiver accepted the message.
+          title: Error
+        status_code:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Status Code
+      required:
+      - at
+      title: Attempt
       type: object
     AuditRequest:
       additionalProperties: false
       properties:
+        baseline:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: 'The audit to compare with. Default: the pinned one, else the latest earlier version that
+            did not fail.'
+          title: Baseline
         data_as_of:
           anyOf:
           - format: date-time
@@ -53,10 +183,12 @@ components:
             anyOf:
             - $ref: '#/components/schemas/FileSource'
             - $ref: '#/components/schemas/RowsSource'
+            - $ref: '#/components/schemas/UriSource'
             - items:
                 anyOf:
                 - $ref: '#/components/schemas/FileSource'
                 - $ref: '#/components/schemas/RowsSource'
+                - $ref: '#/components/schemas/UriSource'
               maxItems: 1000
               minItems: 1
               type: array
@@ -73,6 +205,7 @@ components:
             - items
             - users
             - holdout
+            - word_vectors
           title: Inputs
           type: object
         labels:
@@ -98,21 +231,39 @@ components:
           default:
             accessibility:
               items: 400
+              levels:
+              - exact
+              - fold_in
+              - observed
+              margins: true
               normalize: false
               rivals: pool
               sample: popular
+              sets: []
             exclude_seen: true
             feedback: null
             gini_variant: standard
             group_by: []
+            holdout_share: null
+            ignore_own_model: false
+            item_attributes: []
             k: 10
             liked_threshold: null
             min_group_size: 20
+            multi_vector: false
             on_id_mismatch: refuse
+            policy: null
             popularity_groups: percentile
             read: {}
-            recommender: implicit_als
+            recommender:
+              alpha: 1.0
+              factors: 50
+              iterations: 15
+              name: implicit_als
+              regularization: 0.01
+            remedies: []
             row_number_ids: false
+            sample_users: null
             seed: 0
             similarity: dot
             store_user_rows: true
@@ -169,6 +320,11 @@ components:
         model:
           title: Model
           type: string
+        monitor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Monitor
         options:
           additionalProperties: true
           title: Options
@@ -214,6 +370,7 @@ components:
       - error
       - verdict
       - snapshot
+      - monitor
       - model
       - version
       - labels
@@ -223,6 +380,320 @@ components:
       - started_at
       - finished_at
       title: AuditView
+      type: object
+    BaselineRequest:
+      additionalProperties: false
+      properties:
+        audit:
+          maxLength: 200
+          minLength: 1
+          pattern: ^[^\x00-\x1f]+$
+          title: Audit
+          type: string
+      required:
+      - audit
+      title: BaselineRequest
+      type: object
+    BenchmarkRequest:
+      additionalProperties: false
+      properties:
+        data_as_of:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          description: 'Orders the model''s versions. Default: now.'
+          title: Data As Of
+        inputs:
+          additionalProperties:
+            anyOf:
+            - $ref: '#/components/schemas/FileSource'
+            - $ref: '#/components/schemas/RowsSource'
+            - $ref: '#/components/schemas/UriSource'
+            - items:
+                anyOf:
+                - $ref: '#/components/schemas/FileSource'
+                - $ref: '#/components/schemas/RowsSource'
+                - $ref: '#/components/schemas/UriSource'
+              maxItems: 1000
+              minItems: 1
+              type: array
+          default: {}
+          propertyNames:
+            enum:
+            - ratings
+            - item_embeddings
+            - user_embeddings
+            - item_ids
+            - user_ids
+            - item_biases
+            - recommendations
+            - items
+            - users
+            - holdout
+            - word_vectors
+          title: Inputs
+          type: object
+        labels:
+          default: {}
+          maxProperties: 50
+          patternProperties:
+            ^[A-Za-z0-9_.-]{1,63}$:
+              maxLength: 200
+              minLength: 1
+              pattern: ^[^\x00-\x1f]+$
+              type: string
+          title: Labels
+          type: object
+        model:
+          default: default
+          description: Names a series of versions.
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Model
+          type: string
+        options:
+          $ref: '#/components/schemas/Options'
+          default:
+            accessibility:
+              items: 400
+              levels:
+              - exact
+              - fold_in
+              - observed
+              margins: true
+              normalize: false
+              rivals: pool
+              sample: popular
+              sets: []
+            exclude_seen: true
+            feedback: null
+            gini_variant: standard
+            group_by: []
+            holdout_share: null
+            ignore_own_model: false
+            item_attributes: []
+            k: 10
+            liked_threshold: null
+            min_group_size: 20
+            multi_vector: false
+            on_id_mismatch: refuse
+            policy: null
+            popularity_groups: percentile
+            read: {}
+            recommender:
+              alpha: 1.0
+              factors: 50
+              iterations: 15
+              name: implicit_als
+              regularization: 0.01
+            remedies: []
+            row_number_ids: false
+            sample_users: null
+            seed: 0
+            similarity: dot
+            store_user_rows: true
+            weighting: binary
+        recommenders:
+          anyOf:
+          - items:
+              anyOf:
+              - enum:
+                - random
+                - popular
+                - user_knn
+                - item_knn
+                - funk_svd
+                - biased_mf
+                - implicit_als
+                - bpr
+                - explicit_als
+                - multi_vector
+                - tfidf
+                - lsi
+                - word2vec
+                - doc2vec
+                - pagerank
+                - personalized_pagerank
+                type: string
+              - $ref: '#/components/schemas/Random'
+              - $ref: '#/components/schemas/Popular'
+              - $ref: '#/components/schemas/UserKnn'
+              - $ref: '#/components/schemas/ItemKnn'
+              - $ref: '#/components/schemas/FunkSvd'
+              - $ref: '#/components/schemas/BiasedMf'
+              - $ref: '#/components/schemas/ImplicitAls'
+              - $ref: '#/components/schemas/Bpr'
+              - $ref: '#/components/schemas/ExplicitAls'
+              - $ref: '#/components/schemas/MultiVector'
+              - $ref: '#/components/schemas/Tfidf'
+              - $ref: '#/components/schemas/Lsi'
+              - $ref: '#/components/schemas/Word2Vec'
+              - $ref: '#/components/schemas/Doc2Vec'
+              - $ref: '#/components/schemas/PageRank'
+              - $ref: '#/components/schemas/PersonalizedPageRank'
+            maxItems: 50
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: 'Default: all.'
+          title: Recommenders
+        snapshot:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: A stored snapshot, in place of inputs.
+          title: Snapshot
+        version:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          title: Version
+      title: BenchmarkRequest
+      type: object
+    BenchmarkSummary:
+      properties:
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        id:
+          title: Id
+          type: string
+        labels:
+          additionalProperties:
+            type: string
+          title: Labels
+          type: object
+        model:
+          title: Model
+          type: string
+        snapshot:
+          title: Snapshot
+          type: string
+        status:
+          description: Once all entries have ended, failed if any did.
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          type: string
+        version:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Version
+      required:
+      - id
+      - status
+      - snapshot
+      - model
+      - version
+      - labels
+      - created_at
+      title: BenchmarkSummary
+      type: object
+    BenchmarkView:
+      properties:
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        entries:
+          items:
+            $ref: '#/components/schemas/Entry'
+          title: Entries
+          type: array
+        id:
+          title: Id
+          type: string
+        labels:
+          additionalProperties:
+            type: string
+          title: Labels
+          type: object
+        model:
+          title: Model
+          type: string
+        snapshot:
+          title: Snapshot
+          type: string
+        split:
+          anyOf:
+          - $ref: '#/components/schemas/Split'
+          - type: 'null'
+        status:
+          description: Once all entries have ended, failed if any did.
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          type: string
+        version:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Version
+      required:
+      - id
+      - status
+      - snapshot
+      - model
+      - version
+      - labels
+      - created_at
+      - split
+      - entries
+      title: BenchmarkView
+      type: object
+    BiasedMf:
+      additionalProperties: false
+      description: Biases and factors of the ratings, by alternating least squares with a penalty for each rating.
+      properties:
+        factors:
+          default: 50
+          description: Dimensions of each vector.
+          maximum: 1024
+          minimum: 1
+          title: Factors
+          type: integer
+        iterations:
+          default: 20
+          description: Passes over the training data.
+          maximum: 1000
+          minimum: 1
+          title: Iterations
+          type: integer
+        name:
+          const: biased_mf
+          title: Name
+          type: string
+        regularization:
+          default: 0.1
+          description: Weight of the penalty on squared length.
+          maximum: 1000000000.0
+          minimum: 1.0e-06
+          title: Regularization
+          type: number
+      required:
+      - name
+      title: BiasedMf
       type: object
     Binned:
       additionalProperties: false
@@ -249,6 +720,80 @@ components:
       - column
       - bins
       title: Binned
+      type: object
+    Bpr:
+      additionalProperties: false
+      description: Bayesian personalised ranking of liked items above the rest, by `implicit`.
+      properties:
+        factors:
+          default: 50
+          description: Dimensions of each vector.
+          maximum: 1024
+          minimum: 1
+          title: Factors
+          type: integer
+        iterations:
+          default: 100
+          description: Passes over the training data.
+          maximum: 1000
+          minimum: 1
+          title: Iterations
+          type: integer
+        learning_rate:
+          default: 0.01
+          description: Step size of gradient descent.
+          exclusiveMinimum: 0
+          maximum: 1
+          title: Learning Rate
+          type: number
+        name:
+          const: bpr
+          title: Name
+          type: string
+        regularization:
+          default: 0.01
+          description: Weight of the penalty on squared length.
+          maximum: 1000000000.0
+          minimum: 1.0e-06
+          title: Regularization
+          type: number
+      required:
+      - name
+      title: Bpr
+      type: object
+    CategoryCalibration:
+      additionalProperties: false
+      description: Re-ranks so that a list's categories follow those of the user's likes.
+      properties:
+        candidates:
+          default: 100
+          description: How many of a user's best items to choose from.
+          maximum: 1000
+          minimum: 2
+          title: Candidates
+          type: integer
+        name:
+          const: category_calibration
+          title: Name
+          type: string
+        strengths:
+          default:
+          - 0.25
+          - 0.5
+          - 0.75
+          - 1.0
+          description: 0 would leave the model as it is.
+          items:
+            exclusiveMinimum: 0
+            maximum: 1
+            type: number
+          maxItems: 10
+          minItems: 1
+          title: Strengths
+          type: array
+      required:
+      - name
+      title: CategoryCalibration
       type: object
     Certificate:
       description: A `witness` if the items are accessible together, else `weights` and `blockers`.
@@ -295,6 +840,477 @@ components:
       - accessible
       - margin
       title: Certificate
+      type: object
+    Change:
+      description: One metric row against the baseline's. `before` and `after` are over what the two audits share.
+      properties:
+        after:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: After
+        after_interval:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+          - type: 'null'
+          default: null
+          title: After Interval
+        before:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Before
+        before_interval:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+          - type: 'null'
+          default: null
+          title: Before Interval
+        change:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: After less before.
+          title: Change
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          default: {}
+          title: Group
+          type: object
+        interval:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+          - type: 'null'
+          default: null
+          description: 95% interval of the change.
+          title: Interval
+        n:
+          title: N
+          type: integer
+        name:
+          title: Name
+          type: string
+        paired:
+          default: false
+          description: Measured on shared users or pool items, not on whole reports.
+          title: Paired
+          type: boolean
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Reason
+        status:
+          enum:
+          - compared
+          - small_group
+          - new_group
+          - missing
+          - incomparable
+          title: Status
+          type: string
+        subject:
+          enum:
+          - users
+          - items
+          - pairs
+          title: Subject
+          type: string
+        worsening:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: The change, signed so that positive is worse.
+          title: Worsening
+      required:
+      - name
+      - subject
+      - status
+      - n
+      title: Change
+      type: object
+    Check:
+      description: 'A bound applied to one group. `value` is what is bounded: the metric, its gap or its worsening.'
+      properties:
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          default: {}
+          title: Group
+          type: object
+        interval:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+          - type: 'null'
+          default: null
+          description: Corrected for the number of checks in the policy.
+          title: Interval
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Reason
+        result:
+          enum:
+          - pass
+          - fail
+          - inconclusive
+          - not_judged
+          title: Result
+          type: string
+        value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Value
+        versus:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: string
+              - type: 'null'
+            type: object
+          - type: 'null'
+          default: null
+          description: For a gap, the best group; `group` is the worst.
+          title: Versus
+      required:
+      - result
+      title: Check
+      type: object
+    Comparison:
+      properties:
+        baseline:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The id of the baseline audit.
+          title: Baseline
+        baseline_version:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Baseline Version
+        changes:
+          items:
+            $ref: '#/components/schemas/Change'
+          title: Changes
+          type: array
+        pairs:
+          anyOf:
+          - $ref: '#/components/schemas/PairChanges'
+          - type: 'null'
+          default: null
+        shared_pool_items:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Shared Pool Items
+        shared_users:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: Null without both per-user tables.
+          title: Shared Users
+        warnings:
+          default: []
+          items:
+            $ref: '#/components/schemas/ReportWarning'
+          title: Warnings
+          type: array
+      required:
+      - changes
+      title: Comparison
+      type: object
+    DeliveryView:
+      properties:
+        attempts:
+          items:
+            $ref: '#/components/schemas/Attempt'
+          title: Attempts
+          type: array
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        event:
+          title: Event
+          type: string
+        id:
+          description: Sent as the webhook-id header, the same on every try.
+          title: Id
+          type: string
+        next_attempt_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          title: Next Attempt At
+        payload:
+          additionalProperties: true
+          title: Payload
+          type: object
+        status:
+          enum:
+          - pending
+          - delivered
+          - failed
+          title: Status
+          type: string
+      required:
+      - id
+      - event
+      - payload
+      - status
+      - attempts
+      - next_attempt_at
+      - created_at
+      title: DeliveryView
+      type: object
+    Doc2Vec:
+      additionalProperties: false
+      description: Like tfidf, with a vector for each item's words and labels trained by gensim.
+      properties:
+        factors:
+          default: 50
+          description: Dimensions of each vector.
+          maximum: 1024
+          minimum: 1
+          title: Factors
+          type: integer
+        iterations:
+          default: 20
+          description: Passes over the training data.
+          maximum: 1000
+          minimum: 1
+          title: Iterations
+          type: integer
+        name:
+          const: doc2vec
+          title: Name
+          type: string
+      required:
+      - name
+      title: Doc2Vec
+      type: object
+    Entry:
+      properties:
+        audit:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Audit
+        caveat:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Why a metric does not compare with the others'.
+          title: Caveat
+        metrics:
+          default: []
+          items:
+            $ref: '#/components/schemas/MetricRow'
+          title: Metrics
+          type: array
+        name:
+          title: Name
+          type: string
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Why it has no metrics.
+          title: Reason
+        recommender:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          description: With all its parameters; null for your own model.
+          title: Recommender
+        status:
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          - skipped
+          title: Status
+          type: string
+      required:
+      - name
+      - recommender
+      - status
+      title: Entry
+      type: object
+    ErasureRequest:
+      additionalProperties: false
+      properties:
+        user_ids:
+          items:
+            anyOf:
+            - maxLength: 1000
+              pattern: \S
+              type: string
+            - type: integer
+          maxItems: 100000
+          minItems: 1
+          title: User Ids
+          type: array
+      required:
+      - user_ids
+      title: ErasureRequest
+      type: object
+    ErasureView:
+      properties:
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Problem'
+          - type: 'null'
+        finished_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          title: Finished At
+        id:
+          title: Id
+          type: string
+        receipt:
+          $ref: '#/components/schemas/Receipt'
+          description: What has been done so far. Complete once the erasure has succeeded.
+        status:
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          type: string
+        users:
+          description: How many distinct ids were sent.
+          title: Users
+          type: integer
+      required:
+      - id
+      - status
+      - users
+      - receipt
+      - error
+      - created_at
+      - finished_at
+      title: ErasureView
+      type: object
+    ExplicitAls:
+      additionalProperties: false
+      description: Factors of the observed ratings, by alternating least squares with no biases.
+      properties:
+        center:
+          default: true
+          description: Subtract the mean of all ratings first.
+          title: Center
+          type: boolean
+        factors:
+          default: 32
+          description: Dimensions of each vector.
+          maximum: 1024
+          minimum: 1
+          title: Factors
+          type: integer
+        folds:
+          default: 3
+          description: Folds of the cross-validation.
+          maximum: 20
+          minimum: 2
+          title: Folds
+          type: integer
+        iterations:
+          default: 15
+          description: Passes over the training data.
+          maximum: 1000
+          minimum: 1
+          title: Iterations
+          type: integer
+        name:
+          const: explicit_als
+          title: Name
+          type: string
+        regularization:
+          anyOf:
+          - description: Weight of the penalty on squared length.
+            maximum: 1000000000.0
+            minimum: 1.0e-06
+            type: number
+          - items:
+              description: Weight of the penalty on squared length.
+              maximum: 1000000000.0
+              minimum: 1.0e-06
+              type: number
+            maxItems: 20
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: 'One penalty, or several to cross-validate. Default: 1, 3, 10 and 30 times the ratings''
+            standard deviation.'
+          title: Regularization
+        unit_length:
+          default: none
+          description: 'items: item vectors, after training. both: both sides, after every pass.'
+          enum:
+          - none
+          - items
+          - both
+          title: Unit Length
+          type: string
+      required:
+      - name
+      title: ExplicitAls
       type: object
     FileSource:
       additionalProperties: false
@@ -381,6 +1397,46 @@ components:
       - message
       title: Finding
       type: object
+    FunkSvd:
+      additionalProperties: false
+      description: Biases and factors of the ratings, learnt one factor at a time by gradient descent.
+      properties:
+        factors:
+          default: 50
+          description: Dimensions of each vector.
+          maximum: 1024
+          minimum: 1
+          title: Factors
+          type: integer
+        iterations:
+          default: 100
+          description: Passes over the training data.
+          maximum: 1000
+          minimum: 1
+          title: Iterations
+          type: integer
+        learning_rate:
+          default: 0.001
+          description: Step size of gradient descent.
+          exclusiveMinimum: 0
+          maximum: 1
+          title: Learning Rate
+          type: number
+        name:
+          const: funk_svd
+          title: Name
+          type: string
+        regularization:
+          default: 0.015
+          description: Weight of the penalty on squared length.
+          maximum: 1000000000.0
+          minimum: 1.0e-06
+          title: Regularization
+          type: number
+      required:
+      - name
+      title: FunkSvd
+      type: object
     GroupSize:
       properties:
         group:
@@ -397,6 +1453,218 @@ components:
       - group
       - size
       title: GroupSize
+      type: object
+    HistoryPoint:
+      properties:
+        audit:
+          title: Audit
+          type: string
+        data_as_of:
+          format: date-time
+          title: Data As Of
+          type: string
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          default: {}
+          title: Group
+          type: object
+        interval:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+          - type: 'null'
+          default: null
+          title: Interval
+        n:
+          title: N
+          type: integer
+        name:
+          title: Name
+          type: string
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Reason
+        subject:
+          enum:
+          - users
+          - items
+          - pairs
+          title: Subject
+          type: string
+        value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Value
+        verdict:
+          anyOf:
+          - enum:
+            - pass
+            - fail
+            - inconclusive
+            type: string
+          - type: 'null'
+          title: Verdict
+        version:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Version
+      required:
+      - name
+      - subject
+      - n
+      - audit
+      - version
+      - data_as_of
+      - verdict
+      title: HistoryPoint
+      type: object
+    ImplicitAls:
+      additionalProperties: false
+      description: Weighted matrix factorisation of liked items, by `implicit`.
+      properties:
+        alpha:
+          default: 1.0
+          description: Multiplies the weight of liked items.
+          exclusiveMinimum: 0
+          maximum: 1000000.0
+          title: Alpha
+          type: number
+        factors:
+          default: 50
+          description: Dimensions of each vector.
+          maximum: 1024
+          minimum: 1
+          title: Factors
+          type: integer
+        iterations:
+          default: 15
+          description: Passes over the training data.
+          maximum: 1000
+          minimum: 1
+          title: Iterations
+          type: integer
+        name:
+          const: implicit_als
+          title: Name
+          type: string
+        regularization:
+          default: 0.01
+          description: Weight of the penalty on squared length.
+          maximum: 1000000000.0
+          minimum: 1.0e-06
+          title: Regularization
+          type: number
+      required:
+      - name
+      title: ImplicitAls
+      type: object
+    ItemKnn:
+      additionalProperties: false
+      description: Scores an item by the user's ratings of the items most similar to it.
+      properties:
+        min_neighbors:
+          default: 1
+          description: Items with fewer neighbours are not listed.
+          maximum: 10000
+          minimum: 1
+          title: Min Neighbors
+          type: integer
+        name:
+          const: item_knn
+          title: Name
+          type: string
+        neighbors:
+          default: 100
+          description: The most neighbours that one score rests on.
+          maximum: 10000
+          minimum: 1
+          title: Neighbors
+          type: integer
+      required:
+      - name
+      title: ItemKnn
+      type: object
+    Judgement:
+      properties:
+        baseline:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Baseline
+        rules:
+          items:
+            $ref: '#/components/schemas/RuleResult'
+          title: Rules
+          type: array
+        verdict:
+          enum:
+          - pass
+          - fail
+          - inconclusive
+          title: Verdict
+          type: string
+      required:
+      - verdict
+      - rules
+      - baseline
+      title: Judgement
+      type: object
+    LostPair:
+      properties:
+        item_a:
+          title: Item A
+          type: string
+        item_b:
+          title: Item B
+          type: string
+        title_a:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Title A
+        title_b:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Title B
+      required:
+      - item_a
+      - item_b
+      title: LostPair
+      type: object
+    Lsi:
+      additionalProperties: false
+      description: Like tfidf, in the space of the leading singular vectors.
+      properties:
+        factors:
+          default: 50
+          description: Dimensions of each vector.
+          maximum: 1024
+          minimum: 1
+          title: Factors
+          type: integer
+        name:
+          const: lsi
+          title: Name
+          type: string
+      required:
+      - name
+      title: Lsi
       type: object
     MetricDefinition:
       properties:
@@ -480,6 +1748,322 @@ components:
       - n
       title: MetricRow
       type: object
+    ModelView:
+      properties:
+        baseline:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The pinned audit.
+          title: Baseline
+        latest:
+          anyOf:
+          - $ref: '#/components/schemas/VersionView'
+          - type: 'null'
+          description: The newest version's last succeeded audit.
+        name:
+          title: Name
+          type: string
+        policy:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Policy
+      required:
+      - name
+      - policy
+      - baseline
+      - latest
+      title: ModelView
+      type: object
+    MonitorRequest:
+      additionalProperties: false
+      properties:
+        cron:
+          examples:
+          - 0 6 * * *
+          maxLength: 200
+          minLength: 1
+          pattern: ^[^\x00-\x1f]+$
+          title: Cron
+          type: string
+        expected_period_seconds:
+          anyOf:
+          - maximum: 316224000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: 'Alert after this long with no new snapshot. Default: twice the longest pause of the schedule,
+            and at least two days.'
+          title: Expected Period Seconds
+        inputs:
+          additionalProperties:
+            anyOf:
+            - $ref: '#/components/schemas/UriSource'
+            - items:
+                $ref: '#/components/schemas/UriSource'
+              maxItems: 100
+              minItems: 1
+              type: array
+          default: {}
+          description: Pulled on each run. With none, a run audits the model's newest snapshot.
+          propertyNames:
+            enum:
+            - ratings
+            - item_embeddings
+            - user_embeddings
+            - item_ids
+            - user_ids
+            - item_biases
+            - recommendations
+            - items
+            - users
+            - holdout
+            - word_vectors
+          title: Inputs
+          type: object
+        model:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Model
+          type: string
+        options:
+          $ref: '#/components/schemas/Options'
+          default:
+            accessibility:
+              items: 400
+              levels:
+              - exact
+              - fold_in
+              - observed
+              margins: true
+              normalize: false
+              rivals: pool
+              sample: popular
+              sets: []
+            exclude_seen: true
+            feedback: null
+            gini_variant: standard
+            group_by: []
+            holdout_share: null
+            ignore_own_model: false
+            item_attributes: []
+            k: 10
+            liked_threshold: null
+            min_group_size: 20
+            multi_vector: false
+            on_id_mismatch: refuse
+            policy: null
+            popularity_groups: percentile
+            read: {}
+            recommender:
+              alpha: 1.0
+              factors: 50
+              iterations: 15
+              name: implicit_als
+              regularization: 0.01
+            remedies: []
+            row_number_ids: false
+            sample_users: null
+            seed: 0
+            similarity: dot
+            store_user_rows: true
+            weighting: binary
+        policy:
+          anyOf:
+          - $ref: '#/components/schemas/Policy'
+          - type: string
+          - type: 'null'
+          default: null
+          description: 'Default: the model''s policy.'
+        timezone:
+          default: UTC
+          maxLength: 200
+          minLength: 1
+          pattern: ^[^\x00-\x1f]+$
+          title: Timezone
+          type: string
+      required:
+      - model
+      - cron
+      title: MonitorRequest
+      type: object
+    MonitorView:
+      properties:
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        cron:
+          title: Cron
+          type: string
+        expected_period_seconds:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Expected Period Seconds
+        id:
+          title: Id
+          type: string
+        inputs:
+          additionalProperties: true
+          title: Inputs
+          type: object
+        model:
+          title: Model
+          type: string
+        next_run_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          title: Next Run At
+        options:
+          additionalProperties: true
+          title: Options
+          type: object
+        paused:
+          title: Paused
+          type: boolean
+        policy:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Policy
+        timezone:
+          title: Timezone
+          type: string
+      required:
+      - id
+      - model
+      - cron
+      - timezone
+      - options
+      - policy
+      - inputs
+      - expected_period_seconds
+      - paused
+      - next_run_at
+      - created_at
+      title: MonitorView
+      type: object
+    MultiVector:
+      additionalProperties: false
+      description: Like explicit_als, but a user has several vectors and scores an item by the best of them.
+      properties:
+        balance:
+          default: 0.7
+          description: How far the top scores of a user's vectors are levelled at the end.
+          maximum: 1
+          minimum: 0
+          title: Balance
+          type: number
+        factors:
+          default: 32
+          description: Dimensions of each vector.
+          maximum: 1024
+          minimum: 2
+          title: Factors
+          type: integer
+        folds:
+          default: 3
+          description: Folds of the cross-validation.
+          maximum: 20
+          minimum: 2
+          title: Folds
+          type: integer
+        iterations:
+          default: 8
+          description: Passes over the training data.
+          maximum: 1000
+          minimum: 1
+          title: Iterations
+          type: integer
+        name:
+          const: multi_vector
+          title: Name
+          type: string
+        regularization:
+          anyOf:
+          - description: Weight of the penalty on squared length.
+            maximum: 1000000000.0
+            minimum: 1.0e-06
+            type: number
+          - items:
+              description: Weight of the penalty on squared length.
+              maximum: 1000000000.0
+              minimum: 1.0e-06
+              type: number
+            maxItems: 20
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: 'One penalty, or several to cross-validate. Default: 1, 3, 10 and 30 times the ratings''
+            standard deviation.'
+          title: Regularization
+        vectors:
+          default: 2
+          description: Vectors for each user.
+          maximum: 16
+          minimum: 2
+          title: Vectors
+          type: integer
+      required:
+      - name
+      title: MultiVector
+      type: object
+    NewWebhookView:
+      properties:
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        events:
+          items:
+            enum:
+            - audit.finished
+            - alert.firing
+            - alert.updated
+            - alert.resolved
+            type: string
+          title: Events
+          type: array
+        format:
+          enum:
+          - json
+          - slack
+          title: Format
+          type: string
+        id:
+          title: Id
+          type: string
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
+        secret:
+          description: Verifies signatures. It is shown only this once.
+          title: Secret
+          type: string
+        url:
+          description: For Slack, whose path is a secret, only the host.
+          title: Url
+          type: string
+      required:
+      - id
+      - url
+      - events
+      - format
+      - model
+      - created_at
+      - secret
+      title: NewWebhookView
+      type: object
     Options:
       additionalProperties: false
       properties:
@@ -487,9 +2071,15 @@ components:
           $ref: '#/components/schemas/AccessibilityOptions'
           default:
             items: 400
+            levels:
+            - exact
+            - fold_in
+            - observed
+            margins: true
             normalize: false
             rivals: pool
             sample: popular
+            sets: []
         exclude_seen:
           default: true
           description: Leave a user's rated items out of computed lists.
@@ -530,6 +2120,28 @@ components:
           maxItems: 50
           title: Group By
           type: array
+        holdout_share:
+          anyOf:
+          - exclusiveMaximum: 1
+            exclusiveMinimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: With no holdout, set this share of each user's ratings aside as one.
+          title: Holdout Share
+        ignore_own_model:
+          default: false
+          description: Train the recommender even though embeddings or lists came.
+          title: Ignore Own Model
+          type: boolean
+        item_attributes:
+          default: []
+          description: Further columns of the items table for content and graph models.
+          items:
+            type: string
+          maxItems: 50
+          title: Item Attributes
+          type: array
         k:
           default: 10
           description: Length of each user's list.
@@ -549,13 +2161,26 @@ components:
           minimum: 1
           title: Min Group Size
           type: integer
+        multi_vector:
+          default: false
+          description: A repeated id in user_embeddings is a further vector.
+          title: Multi Vector
+          type: boolean
         on_id_mismatch:
           default: refuse
+          description: What to do when two inputs share under half of the smaller one's ids.
           enum:
           - refuse
           - intersect
           title: On Id Mismatch
           type: string
+        policy:
+          anyOf:
+          - $ref: '#/components/schemas/Policy'
+          - type: string
+          - type: 'null'
+          default: null
+          description: 'An object, YAML text or `starter`. The service''s default: the model''s policy.'
         popularity_groups:
           default: percentile
           enum:
@@ -580,19 +2205,83 @@ components:
             - items
             - users
             - holdout
+            - word_vectors
           title: Read
           type: object
         recommender:
-          const: implicit_als
-          default: implicit_als
+          anyOf:
+          - enum:
+            - random
+            - popular
+            - user_knn
+            - item_knn
+            - funk_svd
+            - biased_mf
+            - implicit_als
+            - bpr
+            - explicit_als
+            - multi_vector
+            - tfidf
+            - lsi
+            - word2vec
+            - doc2vec
+            - pagerank
+            - personalized_pagerank
+            type: string
+          - $ref: '#/components/schemas/Random'
+          - $ref: '#/components/schemas/Popular'
+          - $ref: '#/components/schemas/UserKnn'
+          - $ref: '#/components/schemas/ItemKnn'
+          - $ref: '#/components/schemas/FunkSvd'
+          - $ref: '#/components/schemas/BiasedMf'
+          - $ref: '#/components/schemas/ImplicitAls'
+          - $ref: '#/components/schemas/Bpr'
+          - $ref: '#/components/schemas/ExplicitAls'
+          - $ref: '#/components/schemas/MultiVector'
+          - $ref: '#/components/schemas/Tfidf'
+          - $ref: '#/components/schemas/Lsi'
+          - $ref: '#/components/schemas/Word2Vec'
+          - $ref: '#/components/schemas/Doc2Vec'
+          - $ref: '#/components/schemas/PageRank'
+          - $ref: '#/components/schemas/PersonalizedPageRank'
+          default:
+            alpha: 1.0
+            factors: 50
+            iterations: 15
+            name: implicit_als
+            regularization: 0.01
           description: Trained when only ratings come.
           title: Recommender
-          type: string
+        remedies:
+          anyOf:
+          - type: boolean
+          - items:
+              anyOf:
+              - enum:
+                - multi_vector
+                - category_calibration
+                - popularity_calibration
+                type: string
+              - $ref: '#/components/schemas/Refit'
+              - $ref: '#/components/schemas/CategoryCalibration'
+              - $ref: '#/components/schemas/PopularityCalibration'
+            type: array
+          default: []
+          description: Remedies to try; true tries all.
+          title: Remedies
         row_number_ids:
           default: false
           description: Number the rows of arrays that have no ids.
           title: Row Number Ids
           type: boolean
+        sample_users:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: Measure a stable sample of this many users. Small groups stay whole.
+          title: Sample Users
         seed:
           default: 0
           description: Seeds every random choice.
@@ -624,6 +2313,42 @@ components:
           type: string
       title: Options
       type: object
+    PageRank:
+      additionalProperties: false
+      description: Lists the items most visited by a random walk over users, liked items and item attributes.
+      properties:
+        damping:
+          default: 0.85
+          description: The chance that a walk takes another step.
+          exclusiveMinimum: 0
+          maximum: 0.99
+          title: Damping
+          type: number
+        name:
+          const: pagerank
+          title: Name
+          type: string
+      required:
+      - name
+      title: PageRank
+      type: object
+    Page_AlertView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/AlertView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[AlertView]
+      type: object
     Page_AuditView_:
       properties:
         data:
@@ -640,6 +2365,57 @@ components:
       - data
       - next_cursor
       title: Page[AuditView]
+      type: object
+    Page_BenchmarkSummary_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/BenchmarkSummary'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[BenchmarkSummary]
+      type: object
+    Page_DeliveryView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/DeliveryView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[DeliveryView]
+      type: object
+    Page_ErasureView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/ErasureView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[ErasureView]
       type: object
     Page_FileView_:
       properties:
@@ -658,6 +2434,23 @@ components:
       - next_cursor
       title: Page[FileView]
       type: object
+    Page_HistoryPoint_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/HistoryPoint'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[HistoryPoint]
+      type: object
     Page_MetricDefinition_:
       properties:
         data:
@@ -675,6 +2468,74 @@ components:
       - next_cursor
       title: Page[MetricDefinition]
       type: object
+    Page_ModelView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/ModelView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[ModelView]
+      type: object
+    Page_MonitorView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/MonitorView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[MonitorView]
+      type: object
+    Page_RecommenderDescription_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/RecommenderDescription'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[RecommenderDescription]
+      type: object
+    Page_RunView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/RunView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[RunView]
+      type: object
     Page_SnapshotView_:
       properties:
         data:
@@ -691,6 +2552,136 @@ components:
       - data
       - next_cursor
       title: Page[SnapshotView]
+      type: object
+    Page_WebhookView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/WebhookView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[WebhookView]
+      type: object
+    PairChanges:
+      description: Exact accessibility of the pairs whose items are in both pools.
+      properties:
+        became_accessible:
+          title: Became Accessible
+          type: integer
+        became_inaccessible:
+          title: Became Inaccessible
+          type: integer
+        lost:
+          description: The most popular pairs that became inaccessible.
+          items:
+            $ref: '#/components/schemas/LostPair'
+          title: Lost
+          type: array
+        shared:
+          title: Shared
+          type: integer
+      required:
+      - shared
+      - became_inaccessible
+      - became_accessible
+      - lost
+      title: PairChanges
+      type: object
+    PersonalizedPageRank:
+      additionalProperties: false
+      description: Like pagerank, with a walk for each user that always restarts at that user.
+      properties:
+        damping:
+          default: 0.85
+          description: The chance that a walk takes another step.
+          exclusiveMinimum: 0
+          maximum: 0.99
+          title: Damping
+          type: number
+        name:
+          const: personalized_pagerank
+          title: Name
+          type: string
+      required:
+      - name
+      title: PersonalizedPageRank
+      type: object
+    Policy:
+      additionalProperties: false
+      properties:
+        rules:
+          items:
+            $ref: '#/components/schemas/Rule'
+          maxItems: 200
+          minItems: 1
+          title: Rules
+          type: array
+      required:
+      - rules
+      title: Policy
+      type: object
+    Popular:
+      additionalProperties: false
+      description: Draws each list at random from the most popular items that the user may be shown.
+      properties:
+        name:
+          const: popular
+          title: Name
+          type: string
+        pool:
+          anyOf:
+          - maximum: 1000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: 'How many to draw from, and at least k. Default: a fifth of the catalogue, up to 100.'
+          title: Pool
+      required:
+      - name
+      title: Popular
+      type: object
+    PopularityCalibration:
+      additionalProperties: false
+      description: Re-ranks so that a list's items are as popular as those that the user rated.
+      properties:
+        candidates:
+          default: 100
+          description: How many of a user's best items to choose from.
+          maximum: 1000
+          minimum: 2
+          title: Candidates
+          type: integer
+        name:
+          const: popularity_calibration
+          title: Name
+          type: string
+        strengths:
+          default:
+          - 0.25
+          - 0.5
+          - 0.75
+          - 1.0
+          description: 0 would leave the model as it is.
+          items:
+            exclusiveMinimum: 0
+            maximum: 1
+            type: number
+          maxItems: 10
+          minItems: 1
+          title: Strengths
+          type: array
+      required:
+      - name
+      title: PopularityCalibration
       type: object
     Problem:
       properties:
@@ -731,17 +2722,258 @@ components:
       - fraction
       title: Progress
       type: object
+    PurgedFile:
+      properties:
+        id:
+          title: Id
+          type: string
+        name:
+          title: Name
+          type: string
+        reason:
+          description: An unreadable file cannot be shown to be free of the users.
+          enum:
+          - holds_users
+          - unreadable
+          title: Reason
+          type: string
+      required:
+      - id
+      - name
+      - reason
+      title: PurgedFile
+      type: object
+    Random:
+      additionalProperties: false
+      description: Draws each list at random from the catalogue.
+      properties:
+        name:
+          const: random
+          title: Name
+          type: string
+      required:
+      - name
+      title: Random
+      type: object
     ReadOptions:
       additionalProperties: false
       properties:
         columns:
           additionalProperties:
-            type: string
+            anyOf:
+            - type: string
+            - type: 'null'
           default: {}
-          description: Our column name → the file's.
+          description: Our column name → the file's, or null to go without that column.
+          propertyNames:
+            enum:
+            - user_id
+            - item_id
+            - rating
+            - weight
+            - timestamp
+            - rank
+            - score
+            - list
+            - vector
+            - bias
+            - row
+            - word
+            - title
+            - text
+            - provider
+            - eligible
+            - categories
+            - tags
           title: Columns
           type: object
+        decimal:
+          anyOf:
+          - enum:
+            - .
+            - ','
+            type: string
+          - type: 'null'
+          default: null
+          description: The decimal mark of numbers in text.
+          title: Decimal
+        encoding:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: 'Default: UTF-8, UTF-16 or cp1252, whichever fits.'
+          title: Encoding
+        list_separator:
+          anyOf:
+          - minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: Between the entries of one field.
+          title: List Separator
+        names:
+          anyOf:
+          - items:
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: The columns of a file with no header.
+          title: Names
+        padding_row:
+          anyOf:
+          - enum:
+            - first
+            - last
+            type: string
+          - type: 'null'
+          default: null
+          description: Drop this row of an array of embeddings.
+          title: Padding Row
+        select:
+          anyOf:
+          - minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: The sheet, the named array, or the file or folder of a zip to read.
+          title: Select
+        separator:
+          anyOf:
+          - pattern: ^[^"\r\n\x00]{1,8}$
+            type: string
+          - type: 'null'
+          default: null
+          description: Between the fields of a text table.
+          title: Separator
       title: ReadOptions
+      type: object
+    Readiness:
+      properties:
+        down:
+          description: Any of broker, scheduler and worker. Accepted audits wait for them.
+          items:
+            type: string
+          title: Down
+          type: array
+        status:
+          enum:
+          - ok
+          - degraded
+          title: Status
+          type: string
+      required:
+      - status
+      - down
+      title: Readiness
+      type: object
+    Receipt:
+      properties:
+        audits_stopped:
+          default: []
+          description: Unfinished audits whose inputs were removed.
+          items:
+            type: string
+          title: Audits Stopped
+          type: array
+        errors_withheld:
+          default: []
+          description: Failed audits whose error message quoted a user.
+          items:
+            type: string
+          title: Errors Withheld
+          type: array
+        files_removed:
+          default: []
+          items:
+            $ref: '#/components/schemas/PurgedFile'
+          title: Files Removed
+          type: array
+        files_searched:
+          default: 0
+          title: Files Searched
+          type: integer
+        user_rows_removed:
+          default: []
+          description: Audits that lost their per-user tables.
+          items:
+            type: string
+          title: User Rows Removed
+          type: array
+      title: Receipt
+      type: object
+    RecommenderDescription:
+      properties:
+        description:
+          title: Description
+          type: string
+        embeddings:
+          description: Whether it has vectors, to audit for accessibility and to download.
+          title: Embeddings
+          type: boolean
+        family:
+          enum:
+          - baseline
+          - collaborative
+          - content
+          - graph
+          title: Family
+          type: string
+        name:
+          title: Name
+          type: string
+        needs_explicit_ratings:
+          title: Needs Explicit Ratings
+          type: boolean
+        parameters:
+          additionalProperties: true
+          description: The JSON Schema of each parameter, with its default.
+          title: Parameters
+          type: object
+      required:
+      - name
+      - family
+      - description
+      - parameters
+      - embeddings
+      - needs_explicit_ratings
+      title: RecommenderDescription
+      type: object
+    Refit:
+      additionalProperties: false
+      description: Gives each user a vector for each cluster of liked items. Item vectors stay as they are.
+      properties:
+        name:
+          const: multi_vector
+          title: Name
+          type: string
+        strengths:
+          default:
+          - 0.25
+          - 0.5
+          - 0.75
+          - 1.0
+          description: 0 would leave the model as it is.
+          items:
+            exclusiveMinimum: 0
+            maximum: 1
+            type: number
+          maxItems: 10
+          minItems: 1
+          title: Strengths
+          type: array
+        vectors:
+          default: 2
+          description: Vectors for each user.
+          maximum: 16
+          minimum: 2
+          title: Vectors
+          type: integer
+      required:
+      - name
+      title: Refit
       type: object
     Report:
       properties:
@@ -750,6 +2982,11 @@ components:
           default: {}
           title: Accessibility
           type: object
+        comparison:
+          anyOf:
+          - $ref: '#/components/schemas/Comparison'
+          - type: 'null'
+          default: null
         data:
           additionalProperties:
             type: integer
@@ -788,6 +3025,13 @@ components:
           default: {}
           title: Remedies
           type: object
+        rules:
+          default: []
+          description: The policy's results, one for each bound.
+          items:
+            $ref: '#/components/schemas/RuleResult'
+          title: Rules
+          type: array
         schema_version:
           default: 1
           title: Schema Version
@@ -855,6 +3099,271 @@ components:
       - rows
       title: RowsSource
       type: object
+    Rule:
+      additionalProperties: false
+      properties:
+        each:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - items:
+              maxLength: 200
+              minLength: 1
+              pattern: ^[^\x00-\x1f]+$
+              type: string
+            maxItems: 10
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: Judge every group of this key, of this intersection of keys, or of all keys (*).
+          title: Each
+        group:
+          default: {}
+          description: Judge this one group.
+          maxProperties: 10
+          patternProperties:
+            ^[^\x00-\x1f]+$:
+              anyOf:
+              - maxLength: 200
+                minLength: 1
+                pattern: ^[^\x00-\x1f]+$
+                type: string
+              - type: 'null'
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Group
+          type: object
+        max:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Max
+        max_gap:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: Highest group less lowest group.
+          title: Max Gap
+        max_worsening:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: Change for the worse from the baseline.
+          title: Max Worsening
+        metric:
+          enum:
+          - accessibility_exact
+          - accessibility_fold_in
+          - accessibility_observed
+          - accessibility_multi_vector
+          - accessibility_exact_catalog
+          - accessibility_fold_in_catalog
+          - accessibility_margin
+          - accessibility_fragile
+          - item_accessibility
+          - item_observed
+          - coverage
+          - exposure_ratio
+          - gini
+          - stereotyping
+          - blocked_interest_pairs
+          - miscalibration
+          - gap_profile
+          - gap_recommended
+          - amplification
+          - delta_gap
+          - long_tail_share
+          - novelty
+          - precision
+          - recall
+          - ndcg
+          title: Metric
+          type: string
+        min:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Min
+        severity:
+          default: fail
+          enum:
+          - fail
+          - warn
+          title: Severity
+          type: string
+      required:
+      - metric
+      title: Rule
+      type: object
+    RuleResult:
+      description: One bound of a policy's rule, with the fields of its worst check.
+      properties:
+        bound:
+          title: Bound
+          type: number
+        checks:
+          items:
+            $ref: '#/components/schemas/Check'
+          title: Checks
+          type: array
+        each:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          default: null
+          title: Each
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          default: {}
+          title: Group
+          type: object
+        interval:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+          - type: 'null'
+          default: null
+          description: Corrected for the number of checks in the policy.
+          title: Interval
+        kind:
+          enum:
+          - min
+          - max
+          - max_gap
+          - max_worsening
+          title: Kind
+          type: string
+        message:
+          title: Message
+          type: string
+        metric:
+          title: Metric
+          type: string
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Reason
+        result:
+          enum:
+          - pass
+          - fail
+          - inconclusive
+          - not_judged
+          title: Result
+          type: string
+        severity:
+          enum:
+          - fail
+          - warn
+          title: Severity
+          type: string
+        value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Value
+        versus:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: string
+              - type: 'null'
+            type: object
+          - type: 'null'
+          default: null
+          description: For a gap, the best group; `group` is the worst.
+          title: Versus
+      required:
+      - result
+      - metric
+      - kind
+      - bound
+      - severity
+      - message
+      - checks
+      title: RuleResult
+      type: object
+    RunView:
+      properties:
+        audit:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Audit
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Problem'
+          - type: 'null'
+        id:
+          title: Id
+          type: string
+        scheduled_for:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          title: Scheduled For
+        status:
+          description: A run has succeeded once its audit is queued.
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          type: string
+      required:
+      - id
+      - status
+      - scheduled_for
+      - audit
+      - error
+      - created_at
+      title: RunView
+      type: object
+    ShareLink:
+      properties:
+        expires_at:
+          format: date-time
+          title: Expires At
+          type: string
+        url:
+          description: Opens the HTML report, less anything about single users, with no key.
+          title: Url
+          type: string
+      required:
+      - url
+      - expires_at
+      title: ShareLink
+      type: object
     Skipped:
       properties:
         reason:
@@ -884,10 +3393,12 @@ components:
             anyOf:
             - $ref: '#/components/schemas/FileSource'
             - $ref: '#/components/schemas/RowsSource'
+            - $ref: '#/components/schemas/UriSource'
             - items:
                 anyOf:
                 - $ref: '#/components/schemas/FileSource'
                 - $ref: '#/components/schemas/RowsSource'
+                - $ref: '#/components/schemas/UriSource'
               maxItems: 1000
               minItems: 1
               type: array
@@ -904,6 +3415,7 @@ components:
             - items
             - users
             - holdout
+            - word_vectors
           title: Inputs
           type: object
         labels:
@@ -982,6 +3494,229 @@ components:
       - inputs
       title: SnapshotView
       type: object
+    Split:
+      properties:
+        holdout_share:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Holdout Share
+        seed:
+          title: Seed
+          type: integer
+        source:
+          enum:
+          - ratings
+          - holdout
+          title: Source
+          type: string
+      required:
+      - source
+      - holdout_share
+      - seed
+      title: Split
+      type: object
+    Tfidf:
+      additionalProperties: false
+      description: Lists the items whose TF-IDF weighted words and labels are nearest to those of the liked items.
+      properties:
+        name:
+          const: tfidf
+          title: Name
+          type: string
+      required:
+      - name
+      title: Tfidf
+      type: object
+    UriSource:
+      additionalProperties: false
+      properties:
+        uri:
+          description: A file or a folder of parts, under one of RECAUDIT_URI_PREFIXES.
+          maxLength: 2000
+          pattern: ^[^\x00-\x1f]+$
+          title: Uri
+          type: string
+      required:
+      - uri
+      title: UriSource
+      type: object
+    UserKnn:
+      additionalProperties: false
+      description: Scores an item by the ratings of the most similar users who rated it.
+      properties:
+        min_neighbors:
+          default: 1
+          description: Items with fewer neighbours are not listed.
+          maximum: 10000
+          minimum: 1
+          title: Min Neighbors
+          type: integer
+        name:
+          const: user_knn
+          title: Name
+          type: string
+        neighbors:
+          default: 100
+          description: The most neighbours that one score rests on.
+          maximum: 10000
+          minimum: 1
+          title: Neighbors
+          type: integer
+      required:
+      - name
+      title: UserKnn
+      type: object
+    VersionView:
+      properties:
+        audit:
+          title: Audit
+          type: string
+        data_as_of:
+          format: date-time
+          title: Data As Of
+          type: string
+        finished_at:
+          format: date-time
+          title: Finished At
+          type: string
+        verdict:
+          anyOf:
+          - enum:
+            - pass
+            - fail
+            - inconclusive
+            type: string
+          - type: 'null'
+          title: Verdict
+        version:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Version
+      required:
+      - audit
+      - version
+      - data_as_of
+      - verdict
+      - finished_at
+      title: VersionView
+      type: object
+    WebhookRequest:
+      additionalProperties: false
+      properties:
+        events:
+          default:
+          - audit.finished
+          - alert.firing
+          - alert.updated
+          - alert.resolved
+          items:
+            enum:
+            - audit.finished
+            - alert.firing
+            - alert.updated
+            - alert.resolved
+            type: string
+          maxItems: 20
+          minItems: 1
+          title: Events
+          type: array
+        format:
+          default: json
+          enum:
+          - json
+          - slack
+          title: Format
+          type: string
+        model:
+          anyOf:
+          - maxLength: 200
+            pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: 'Default: every model.'
+          title: Model
+        url:
+          maxLength: 2000
+          pattern: ^[^\x00-\x20]+$
+          title: Url
+          type: string
+      required:
+      - url
+      title: WebhookRequest
+      type: object
+    WebhookView:
+      properties:
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        events:
+          items:
+            enum:
+            - audit.finished
+            - alert.firing
+            - alert.updated
+            - alert.resolved
+            type: string
+          title: Events
+          type: array
+        format:
+          enum:
+          - json
+          - slack
+          title: Format
+          type: string
+        id:
+          title: Id
+          type: string
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
+        url:
+          description: For Slack, whose path is a secret, only the host.
+          title: Url
+          type: string
+      required:
+      - id
+      - url
+      - events
+      - format
+      - model
+      - created_at
+      title: WebhookView
+      type: object
+    Word2Vec:
+      additionalProperties: false
+      description: 'Like tfidf, with an item as the mean of its words'' vectors: uploaded ones, else trained by
+        gensim.'
+      properties:
+        factors:
+          default: 50
+          description: Dimensions of each vector.
+          maximum: 1024
+          minimum: 1
+          title: Factors
+          type: integer
+        iterations:
+          default: 10
+          description: Passes over the training data.
+          maximum: 1000
+          minimum: 1
+          title: Iterations
+          type: integer
+        name:
+          const: word2vec
+          title: Name
+          type: string
+      required:
+      - name
+      title: Word2Vec
+      type: object
   securitySchemes:
     key:
       scheme: bearer
@@ -1007,11 +3742,13 @@ paths:
       summary: Answer while the process lives
       tags:
       - operations
-  /readyz:
+  /metrics:
     get:
-      operationId: operations_check_readiness_readyz_get
+      operationId: operations_get_prometheus_metrics_metrics_get
       responses:
         '200':
+          content:
+            text/plain: {}
           description: OK
         default:
           content:
@@ -1019,9 +3756,170 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
           description: A problem document (RFC 9457).
-      summary: Answer 200 when the service can take work
+      security:
+      - key: []
+      summary: Get the service's load, and this project's models, for Prometheus
       tags:
       - operations
+  /readyz:
+    get:
+      operationId: operations_check_readiness_readyz_get
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      summary: Answer 200 while audits can be accepted, else 503; both name what is down
+      tags:
+      - operations
+  /v1/alerts:
+    get:
+      operationId: alerts_list_alerts_alerts_get
+      parameters:
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      - in: query
+        name: model
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          title: Model
+      - in: query
+        name: state
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - firing
+            - resolved
+            type: string
+          - type: 'null'
+          default: null
+          title: State
+      - in: query
+        name: kind
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - policy_failed
+            - policy_warned
+            - audit_failed
+            - audit_overdue
+            - no_new_snapshot
+            type: string
+          - type: 'null'
+          default: null
+          title: Kind
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_AlertView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List alerts, newest first
+      tags:
+      - alerts
+  /v1/alerts/{alert_id}:
+    get:
+      operationId: alerts_get_alert_alerts__alert_id__get
+      parameters:
+      - in: path
+        name: alert_id
+        required: true
+        schema:
+          title: Alert Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AlertView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get an alert
+      tags:
+      - alerts
+  /v1/alerts/{alert_id}/resolve:
+    post:
+      operationId: alerts_resolve_alert_alerts__alert_id__resolve_post
+      parameters:
+      - in: path
+        name: alert_id
+        required: true
+        schema:
+          title: Alert Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AlertView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Resolve an alert by hand; if its cause is found again, a new one fires
+      tags:
+      - alerts
   /v1/audits:
     get:
       operationId: audits_list_audits_audits_get
@@ -1176,6 +4074,8 @@ paths:
           multipart/form-data:
             schema:
               properties:
+                baseline:
+                  type: string
                 data_as_of:
                   type: string
                 holdout:
@@ -1220,6 +4120,9 @@ paths:
                   type: string
                 version:
                   type: string
+                word_vectors:
+                  format: binary
+                  type: string
               type: object
         required: true
       responses:
@@ -1261,7 +4164,7 @@ paths:
           description: A problem document (RFC 9457).
       security:
       - key: []
-      summary: Delete an audit with its report and tables, stopping it if it runs
+      summary: Delete an audit with its results and the uploads that came with it, stopping it if it runs
       tags:
       - audits
     get:
@@ -1357,6 +4260,211 @@ paths:
       summary: Prove whether some items can be recommended together
       tags:
       - reports
+  /v1/audits/{audit_id}/comparison:
+    get:
+      operationId: gates_get_comparison_audits__audit_id__comparison_get
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      - description: 'An audit''s id, `pinned`, or `previous` for the version before whatever its verdict. Default:
+          the baseline that the report was made with.'
+        in: query
+        name: baseline
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: 'An audit''s id, `pinned`, or `previous` for the version before whatever its verdict. Default:
+            the baseline that the report was made with.'
+          title: Baseline
+      - description: How many lost pairs to list.
+        in: query
+        name: pairs
+        required: false
+        schema:
+          default: 50
+          description: How many lost pairs to list.
+          maximum: 100000
+          minimum: 0.0
+          title: Pairs
+          type: integer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Comparison'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get the change in every metric and group, and the pairs that became inaccessible
+      tags:
+      - gates
+  /v1/audits/{audit_id}/embeddings/items:
+    get:
+      operationId: recommenders_list_item_embeddings_audits__audit_id__embeddings_items_get
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      - description: parquet and csv hold every matching row.
+        in: query
+        name: format
+        required: false
+        schema:
+          default: json
+          description: parquet and csv hold every matching row.
+          enum:
+          - json
+          - parquet
+          - csv
+          title: Format
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 10000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          default: 0
+          description: The previous page's next_cursor.
+          exclusiveMaximum: 4.611686018427388e+18
+          minimum: 0.0
+          title: Cursor
+          type: integer
+      - in: query
+        name: item
+        required: false
+        schema:
+          default: []
+          items:
+            type: string
+          title: Item
+          type: array
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                required:
+                - data
+                - next_cursor
+                type: object
+            application/vnd.apache.parquet: {}
+            text/csv: {}
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get the item vectors of the recommender that the audit trained
+      tags:
+      - recommenders
+  /v1/audits/{audit_id}/embeddings/users:
+    get:
+      operationId: recommenders_list_user_embeddings_audits__audit_id__embeddings_users_get
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      - description: parquet and csv hold every matching row.
+        in: query
+        name: format
+        required: false
+        schema:
+          default: json
+          description: parquet and csv hold every matching row.
+          enum:
+          - json
+          - parquet
+          - csv
+          title: Format
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 10000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          default: 0
+          description: The previous page's next_cursor.
+          exclusiveMaximum: 4.611686018427388e+18
+          minimum: 0.0
+          title: Cursor
+          type: integer
+      - in: query
+        name: user
+        required: false
+        schema:
+          default: []
+          items:
+            type: string
+          title: User
+          type: array
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                required:
+                - data
+                - next_cursor
+                type: object
+            application/vnd.apache.parquet: {}
+            text/csv: {}
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get the user vectors of the recommender that the audit trained; needs the users scope
+      tags:
+      - recommenders
   /v1/audits/{audit_id}/items:
     get:
       operationId: reports_list_items_audits__audit_id__items_get
@@ -1594,6 +4702,70 @@ paths:
       summary: Get the report; 409 until the audit has succeeded
       tags:
       - reports
+  /v1/audits/{audit_id}/report.html:
+    get:
+      operationId: html_get_report_html_audits__audit_id__report_html_get
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      responses:
+        '200':
+          content:
+            text/html: {}
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get the report as one self-contained page; 409 until the audit has succeeded
+      tags:
+      - html
+  /v1/audits/{audit_id}/share-links:
+    post:
+      description: <br/>The link ends early if this key is revoked or the audit is deleted.
+      operationId: html_create_share_link_audits__audit_id__share_links_post
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      - in: query
+        name: expires_in_seconds
+        required: false
+        schema:
+          default: 604800
+          maximum: 7776000
+          minimum: 1.0
+          title: Expires In Seconds
+          type: integer
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ShareLink'
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Make a link that shows the report to someone with no key
+      tags:
+      - html
   /v1/audits/{audit_id}/users:
     get:
       operationId: reports_list_users_audits__audit_id__users_get
@@ -1680,6 +4852,389 @@ paths:
       summary: Get every user's list and values; needs the users scope
       tags:
       - reports
+  /v1/audits/{audit_id}/verdict:
+    post:
+      operationId: gates_judge_audit_audits__audit_id__verdict_post
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      - description: 'An audit''s id, `pinned`, or `previous` for the version before whatever its verdict. Default:
+          the baseline that the report was made with.'
+        in: query
+        name: baseline
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: 'An audit''s id, `pinned`, or `previous` for the version before whatever its verdict. Default:
+            the baseline that the report was made with.'
+          title: Baseline
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Policy'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/Policy'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Judgement'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Judge a stored report by another policy; nothing is stored
+      tags:
+      - gates
+  /v1/benchmarks:
+    get:
+      operationId: benchmarks_list_benchmarks_benchmarks_get
+      parameters:
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      - in: query
+        name: model
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          title: Model
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_BenchmarkSummary_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List benchmarks, newest first
+      tags:
+      - benchmarks
+    post:
+      operationId: benchmarks_create_benchmark_benchmarks_post
+      parameters:
+      - description: A repeat returns the first benchmark.
+        in: header
+        name: Idempotency-Key
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: A repeat returns the first benchmark.
+          title: Idempotency-Key
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BenchmarkRequest'
+          multipart/form-data:
+            schema:
+              properties:
+                data_as_of:
+                  type: string
+                holdout:
+                  format: binary
+                  type: string
+                inputs:
+                  type: string
+                item_biases:
+                  format: binary
+                  type: string
+                item_embeddings:
+                  format: binary
+                  type: string
+                item_ids:
+                  format: binary
+                  type: string
+                items:
+                  format: binary
+                  type: string
+                labels:
+                  type: string
+                model:
+                  type: string
+                options:
+                  type: string
+                ratings:
+                  format: binary
+                  type: string
+                recommendations:
+                  format: binary
+                  type: string
+                recommenders:
+                  type: string
+                snapshot:
+                  type: string
+                user_embeddings:
+                  format: binary
+                  type: string
+                user_ids:
+                  format: binary
+                  type: string
+                users:
+                  format: binary
+                  type: string
+                version:
+                  type: string
+                word_vectors:
+                  format: binary
+                  type: string
+              type: object
+        required: true
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BenchmarkView'
+          description: Accepted
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Audit several recommenders, and your own model if it is sent, on one split
+      tags:
+      - benchmarks
+  /v1/benchmarks/{benchmark_id}:
+    delete:
+      operationId: benchmarks_remove_benchmark_benchmarks__benchmark_id__delete
+      parameters:
+      - in: path
+        name: benchmark_id
+        required: true
+        schema:
+          title: Benchmark Id
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Delete a benchmark with its audits
+      tags:
+      - benchmarks
+    get:
+      operationId: benchmarks_get_benchmark_benchmarks__benchmark_id__get
+      parameters:
+      - in: path
+        name: benchmark_id
+        required: true
+        schema:
+          title: Benchmark Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BenchmarkView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get the leaderboard, with the entries that have finished so far
+      tags:
+      - benchmarks
+  /v1/benchmarks/{benchmark_id}/cancel:
+    post:
+      operationId: benchmarks_cancel_benchmark_benchmarks__benchmark_id__cancel_post
+      parameters:
+      - in: path
+        name: benchmark_id
+        required: true
+        schema:
+          title: Benchmark Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BenchmarkView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Cancel the entries that have not finished
+      tags:
+      - benchmarks
+  /v1/erasures:
+    get:
+      operationId: erasures_list_erasures_erasures_get
+      parameters:
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ErasureView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List erasures
+      tags:
+      - erasures
+    post:
+      description: <br/>Reports are kept. The ids themselves are forgotten when the erasure ends.
+      operationId: erasures_create_erasure_erasures_post
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ErasureRequest'
+        required: true
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErasureView'
+          description: Accepted
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Purge every stored file that holds these users; needs the users scope
+      tags:
+      - erasures
+  /v1/erasures/{erasure_id}:
+    get:
+      operationId: erasures_get_erasure_erasures__erasure_id__get
+      parameters:
+      - in: path
+        name: erasure_id
+        required: true
+        schema:
+          title: Erasure Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErasureView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get an erasure's status and receipt
+      tags:
+      - erasures
   /v1/files:
     get:
       operationId: files_list_files_files_get
@@ -1779,6 +5334,29 @@ paths:
       tags:
       - files
   /v1/files/{file_id}:
+    delete:
+      operationId: files_delete_file_files__file_id__delete
+      parameters:
+      - in: path
+        name: file_id
+        required: true
+        schema:
+          title: File Id
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Delete a file that no snapshot uses
+      tags:
+      - files
     get:
       operationId: files_get_file_files__file_id__get
       parameters:
@@ -1827,6 +5405,732 @@ paths:
       summary: List each metric's meaning and direction
       tags:
       - reports
+  /v1/models:
+    get:
+      operationId: models_list_models_models_get
+      parameters:
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ModelView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List models by name, each with its latest verdict
+      tags:
+      - models
+  /v1/models/{name}:
+    get:
+      operationId: models_describe_model_models__name__get
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Describe a model
+      tags:
+      - models
+  /v1/models/{name}/baseline:
+    delete:
+      operationId: models_unpin_baseline_models__name__baseline_delete
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Go back to comparing with the latest earlier version that did not fail
+      tags:
+      - models
+    get:
+      operationId: models_get_baseline_models__name__baseline_get
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VersionView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get the pinned baseline
+      tags:
+      - models
+    put:
+      operationId: models_pin_baseline_models__name__baseline_put
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BaselineRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VersionView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Pin the audit that later ones are compared with; it may be another model's
+      tags:
+      - models
+  /v1/models/{name}/history:
+    get:
+      operationId: models_get_history_models__name__history_get
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      - description: Counts audits, each of which may give several rows.
+        in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          description: Counts audits, each of which may give several rows.
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      - description: 'Default: every metric.'
+        in: query
+        name: metric
+        required: false
+        schema:
+          default: []
+          description: 'Default: every metric.'
+          items:
+            enum:
+            - accessibility_exact
+            - accessibility_fold_in
+            - accessibility_observed
+            - accessibility_multi_vector
+            - accessibility_exact_catalog
+            - accessibility_fold_in_catalog
+            - accessibility_margin
+            - accessibility_fragile
+            - item_accessibility
+            - item_observed
+            - coverage
+            - exposure_ratio
+            - gini
+            - stereotyping
+            - blocked_interest_pairs
+            - miscalibration
+            - gap_profile
+            - gap_recommended
+            - amplification
+            - delta_gap
+            - long_tail_share
+            - novelty
+            - precision
+            - recall
+            - ndcg
+            type: string
+          maxItems: 100
+          title: Metric
+          type: array
+      - description: key=label, repeated for an intersection; an empty label is the null group.
+        in: query
+        name: group
+        required: false
+        schema:
+          default: []
+          description: key=label, repeated for an intersection; an empty label is the null group.
+          items:
+            pattern: ^[^=]+=
+            type: string
+          maxItems: 10
+          title: Group
+          type: array
+      - description: Every group of this key or these keys; * for all groups.
+        in: query
+        name: each
+        required: false
+        schema:
+          default: []
+          description: Every group of this key or these keys; * for all groups.
+          items:
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          maxItems: 10
+          title: Each
+          type: array
+      - description: The earliest data_as_of.
+        in: query
+        name: since
+        required: false
+        schema:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          description: The earliest data_as_of.
+          title: Since
+      - description: The latest data_as_of.
+        in: query
+        name: until
+        required: false
+        schema:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          description: The latest data_as_of.
+          title: Until
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_HistoryPoint_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get metrics over time, newest version first
+      tags:
+      - models
+  /v1/models/{name}/policy:
+    delete:
+      operationId: models_delete_policy_models__name__policy_delete
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Remove a model's policy, and resolve the alerts that no monitor keeps up
+      tags:
+      - models
+    get:
+      operationId: models_get_policy_models__name__policy_get
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Policy'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get a model's policy
+      tags:
+      - models
+    put:
+      operationId: models_set_policy_models__name__policy_put
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Policy'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/Policy'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Policy'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Store the policy for a model's audits that bring none
+      tags:
+      - models
+  /v1/monitors:
+    get:
+      operationId: monitors_list_monitors_monitors_get
+      parameters:
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      - in: query
+        name: model
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          title: Model
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_MonitorView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List monitors
+      tags:
+      - monitors
+    post:
+      operationId: monitors_create_monitor_monitors_post
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MonitorRequest'
+        required: true
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MonitorView'
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Audit a model on a schedule
+      tags:
+      - monitors
+  /v1/monitors/{monitor_id}:
+    delete:
+      operationId: monitors_delete_monitor_monitors__monitor_id__delete
+      parameters:
+      - in: path
+        name: monitor_id
+        required: true
+        schema:
+          title: Monitor Id
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Delete a monitor and resolve its alerts; its audits stay
+      tags:
+      - monitors
+    get:
+      operationId: monitors_get_monitor_monitors__monitor_id__get
+      parameters:
+      - in: path
+        name: monitor_id
+        required: true
+        schema:
+          title: Monitor Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MonitorView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Describe a monitor
+      tags:
+      - monitors
+    put:
+      operationId: monitors_replace_monitor_monitors__monitor_id__put
+      parameters:
+      - in: path
+        name: monitor_id
+        required: true
+        schema:
+          title: Monitor Id
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MonitorRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MonitorView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Replace a monitor's settings; it keeps its model, its alerts and whether it is paused
+      tags:
+      - monitors
+  /v1/monitors/{monitor_id}/pause:
+    post:
+      operationId: monitors_pause_monitor_monitors__monitor_id__pause_post
+      parameters:
+      - in: path
+        name: monitor_id
+        required: true
+        schema:
+          title: Monitor Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MonitorView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Stop scheduled runs, and alerts about their absence
+      tags:
+      - monitors
+  /v1/monitors/{monitor_id}/resume:
+    post:
+      operationId: monitors_resume_monitor_monitors__monitor_id__resume_post
+      parameters:
+      - in: path
+        name: monitor_id
+        required: true
+        schema:
+          title: Monitor Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MonitorView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Go on from the next scheduled time
+      tags:
+      - monitors
+  /v1/monitors/{monitor_id}/run:
+    post:
+      operationId: monitors_run_monitor_monitors__monitor_id__run_post
+      parameters:
+      - in: path
+        name: monitor_id
+        required: true
+        schema:
+          title: Monitor Id
+          type: string
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RunView'
+          description: Accepted
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Run now, even if paused; the schedule is unchanged
+      tags:
+      - monitors
+  /v1/monitors/{monitor_id}/runs:
+    get:
+      operationId: monitors_list_monitor_runs_monitors__monitor_id__runs_get
+      parameters:
+      - in: path
+        name: monitor_id
+        required: true
+        schema:
+          title: Monitor Id
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_RunView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List a monitor's recent runs, newest first
+      tags:
+      - monitors
+  /v1/recommenders:
+    get:
+      operationId: recommenders_list_recommenders_recommenders_get
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_RecommenderDescription_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List the recommenders that options.recommender can name, with their parameters
+      tags:
+      - recommenders
   /v1/snapshots:
     get:
       operationId: snapshots_list_snapshots_snapshots_get
@@ -1934,6 +6238,9 @@ paths:
                   type: string
                 version:
                   type: string
+                word_vectors:
+                  format: binary
+                  type: string
               type: object
         required: true
       responses:
@@ -1975,7 +6282,7 @@ paths:
           description: A problem document (RFC 9457).
       security:
       - key: []
-      summary: Delete a snapshot that no audit uses
+      summary: Delete a snapshot that no audit uses, with the files that nothing else uses
       tags:
       - snapshots
     get:
@@ -2005,9 +6312,232 @@ paths:
       summary: Describe a snapshot
       tags:
       - snapshots
+  /v1/webhooks:
+    get:
+      operationId: webhooks_list_webhooks_webhooks_get
+      parameters:
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_WebhookView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List webhooks
+      tags:
+      - webhooks
+    post:
+      operationId: webhooks_create_webhook_webhooks_post
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WebhookRequest'
+        required: true
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewWebhookView'
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Register a receiver of finished audits and alerts
+      tags:
+      - webhooks
+  /v1/webhooks/{webhook_id}:
+    delete:
+      operationId: webhooks_delete_webhook_webhooks__webhook_id__delete
+      parameters:
+      - in: path
+        name: webhook_id
+        required: true
+        schema:
+          title: Webhook Id
+          type: string
+      responses:
+        '204':
+          description: No Content
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Delete a webhook with its log and its unsent messages
+      tags:
+      - webhooks
+    get:
+      operationId: webhooks_get_webhook_webhooks__webhook_id__get
+      parameters:
+      - in: path
+        name: webhook_id
+        required: true
+        schema:
+          title: Webhook Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WebhookView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Describe a webhook
+      tags:
+      - webhooks
+  /v1/webhooks/{webhook_id}/deliveries:
+    get:
+      operationId: webhooks_list_deliveries_webhooks__webhook_id__deliveries_get
+      parameters:
+      - in: path
+        name: webhook_id
+        required: true
+        schema:
+          title: Webhook Id
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      - in: query
+        name: status
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - pending
+            - delivered
+            - failed
+            type: string
+          - type: 'null'
+          default: null
+          title: Status
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_DeliveryView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List a webhook's messages of the last 30 days, with each try
+      tags:
+      - webhooks
+  /v1/webhooks/{webhook_id}/test:
+    post:
+      operationId: webhooks_test_webhook_webhooks__webhook_id__test_post
+      parameters:
+      - in: path
+        name: webhook_id
+        required: true
+        schema:
+          title: Webhook Id
+          type: string
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DeliveryView'
+          description: Accepted
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Queue a test message; it is tried once, and the delivery log has the outcome
+      tags:
+      - webhooks
 tags:
+- name: alerts
 - name: audits
+- name: benchmarks
+- name: erasures
 - name: files
+- name: gates
+- name: models
+- name: monitors
 - name: operations
+- name: html
+- name: recommenders
 - name: reports
 - name: snapshots
+- name: webhooks
