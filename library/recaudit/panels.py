@@ -9,7 +9,7 @@ import numpy as np
 
 from recaudit.arrays import Floats, Ints
 from recaudit.parallel import subkernel
-from recaudit.simd import element, load, multiply_add, total, zeros
+from recaudit.simd import element, load, multiply_add, store, total, zeros
 
 STRIDE = 16
 ROUNDING = float(np.finfo(np.float32).eps)
@@ -76,3 +76,20 @@ def holds(rows: Ints, count: int, row: int) -> bool:
     for place in range(count):
         found |= element(rows, place) == row
     return found
+
+
+@subkernel
+def add_scaled(target: Floats, target_row: int, factor: float, source: Floats, source_row: int) -> None:
+    width = target.shape[1]
+    for axis in range(0, width, STRIDE):
+        at = target_row * width + axis
+        added = multiply_add(
+            load(source, source_row * width + axis, STRIDE), factor, load(target, at, STRIDE)
+        )
+        store(target, at, added)
+
+
+@subkernel
+def clear(rows: Floats, row: int) -> None:
+    for axis in range(rows.shape[1]):
+        rows[row, axis] = 0.0

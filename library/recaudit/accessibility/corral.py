@@ -17,7 +17,7 @@ import numpy as np
 
 from recaudit.accessibility.field import Field
 from recaudit.arrays import Floats, Ints
-from recaudit.panels import STRIDE, ZERO, aligned_zeros, dot
+from recaudit.panels import STRIDE, ZERO, add_scaled, aligned_zeros, clear, dot
 from recaudit.parallel import subkernel
 from recaudit.simd import element, load, multiply_add, store
 
@@ -50,17 +50,6 @@ def new_corral(field: Field) -> Corral:
 
 
 @subkernel
-def add_scaled(target: Floats, target_row: int, factor: float, source: Floats, source_row: int) -> None:
-    width = target.shape[1]
-    for axis in range(0, width, STRIDE):
-        at = target_row * width + axis
-        added = multiply_add(
-            load(source, source_row * width + axis, STRIDE), factor, load(target, at, STRIDE)
-        )
-        store(target, at, added)
-
-
-@subkernel
 def _add_columns(target: Floats, target_row: int, factors: Floats, columns: Floats, size: int) -> None:
     width = target.shape[1]
     for axis in range(0, width, STRIDE):
@@ -85,8 +74,7 @@ def admit(corral: Corral, size: int, field: Field, member: int, rival: int, scal
     columns, duals, trial, shares = corral.columns, corral.duals, corral.trial, corral.shares
     if size + 1 >= len(columns):
         return 0
-    for axis in range(columns.shape[1]):
-        columns[size, axis] = 0.0
+    clear(columns, size)
     if member == RAY:
         columns[size, field.panels.shape[1] - 1] = 1.0
     else:
@@ -166,8 +154,7 @@ def _drop(corral: Corral, leaving: int, last: int) -> None:
 def refresh(corral: Corral, size: int) -> None:
     """Corrects the weights for drift, and sums the point anew from them, so it truly lies in the hull."""
     for correct in (True, False):
-        for axis in range(corral.point.shape[1]):
-            corral.point[0, axis] = 0.0
+        clear(corral.point, ZERO)
         _add_columns(corral.point, ZERO, corral.weights, corral.columns, size)
         if correct:
             missing = 1 - lifted(corral, corral.weights, size)

@@ -7,14 +7,8 @@ import numpy as np
 
 from recaudit.accessibility.field import field_of
 from recaudit.accessibility.geometry import geometry_of, margin_points
-from recaudit.accessibility.nearest import (
-    MEETING,
-    MEETING_DISTANCE,
-    SEPARATED,
-    STALLED,
-    Nearest,
-    nearest_points,
-)
+from recaudit.accessibility.nearest import nearest_points
+from recaudit.accessibility.outcomes import MEETING_DISTANCE, SEPARATED, STALLED, Nearest
 from recaudit.accessibility.proofs import Refutation, hull_distance, prove
 from recaudit.arrays import Arrays, Bools, Floats, Ints
 from recaudit.parallel import Tick, map_blocks, no_tick
@@ -121,15 +115,8 @@ class Judge:
         return found
 
     def _quick_verdicts(self, sets: Ints) -> Nearest:
-        has_ray, lead = self.geometry.has_ray, max(self.geometry.noise, MEETING_DISTANCE)
-        found = nearest_points(self._field, has_ray, sets, lead)
-        # Near twins can stall a pair that either item alone shows to be inaccessible.
-        for row in np.flatnonzero((found.outcomes == STALLED) & (sets.shape[1] == 2)):
-            alone = nearest_points(self._field, has_ray, sets[row, :, None], lead)
-            blame = np.where((alone.blockers != sets[row, ::-1, None]).all(axis=1), alone.blame[:, 0], -1)
-            if blame.max() >= 0:
-                found.outcomes[row], found.blame[row] = MEETING, blame
-        return found
+        lead = max(self.geometry.noise, MEETING_DISTANCE)
+        return nearest_points(self._field, self.geometry.has_ray, sets, lead)
 
     def _margins(self, sets: Ints) -> Floats:
         assert self._margin_field is not None

@@ -80,3 +80,22 @@ def find_leaders(
                 leaders.bars[lane] = score / length - slack
                 highest = max(highest, score)
     return highest
+
+
+@subkernel
+def lowest_member(field: Field, members: Ints, point: Floats) -> tuple[int, float]:
+    member, lowest = members[0], np.inf
+    for place in range(len(members)):
+        score = dot(field.points, members[place], point, ZERO)
+        if score < lowest:
+            member, lowest = members[place], score
+    return member, lowest
+
+
+@subkernel
+def any_rival(field: Field, members: Ints) -> int:
+    place = 0
+    while holds(members, len(members), field.order[place]):
+        place += 1
+    rival: int = field.order[place]
+    return rival

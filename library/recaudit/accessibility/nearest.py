@@ -4,39 +4,35 @@ That vector is the point nearest the origin in the hull of all member − rival 
 the corral the difference that the current point scores lowest. Steps look only at a shortlist of rivals;
 when it has nothing more to give, one scan of the whole field either confirms the answer or renews the list.
 When only a verdict is wanted, much cheaper reflections go first, and settle most accessible sets.
+Sets on which the steps stall go on to `narrow`.
 
 Every answer is checked apart from the steps that led to it. Non-negative weights give a point of the hull,
 whose length bounds the distance from above. The members' lead along that point bounds it from below.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from recaudit.accessibility.corral import RAY, Corral, add_scaled, admit, lifted, new_corral, refresh
-from recaudit.accessibility.field import Field, Leaders, find_leaders, new_leaders
+from recaudit.accessibility.corral import RAY, Corral, admit, lifted, new_corral, refresh
+from recaudit.accessibility.field import Field, Leaders, any_rival, find_leaders, lowest_member, new_leaders
+from recaudit.accessibility.narrow import settle_stalled
+from recaudit.accessibility.outcomes import (
+    GOOD_LEAD,
+    MARGIN_ERROR,
+    MEETING,
+    MEETING_DISTANCE,
+    SEPARATED,
+    STALLED,
+    Nearest,
+    record_meeting,
+)
 from recaudit.accessibility.shortlist import Shortlist, enlist, new_shortlist, renew, strongest
 from recaudit.arrays import Floats, Ints
-from recaudit.panels import STRIDE, ZERO, dot, holds
+from recaudit.panels import STRIDE, ZERO, add_scaled, clear, dot
 from recaudit.parallel import kernel, subkernel
 from recaudit.simd import load, multiply_add, total, zeros
 
-SEPARATED, MEETING, STALLED = 1, 0, -1
-MEETING_DISTANCE = 1e-10
-MARGIN_ERROR = 1e-6
 RAY_TOLERANCE = 1e-9
 REFLECTIONS_PER_AXIS = 4
-# When any separation will do, the steps end at this share of the lead that the corral's own columns have.
-GOOD_LEAD = 0.3
-
-
-class Nearest(NamedTuple):
-    outcomes: Ints
-    distances: Floats
-    blame: Ints
-    """Sets × members. Where the hulls meet: the rival with the most weight against that member, else −1."""
-    blockers: Ints
-    """Where a single item lies in the hull of its rivals: all those with weight, padded with −1."""
 
 
 def nearest_points(field: Field, has_ray: bool, sets: Ints, proving_lead: float | None) -> Nearest:
@@ -51,6 +47,7 @@ def nearest_points(field: Field, has_ray: bool, sets: Ints, proving_lead: float 
     sets, lead = np.array(sets, np.int64, order="C"), np.inf if proving_lead is None else float(proving_lead)
     if sets.shape[1] < len(field.points):
         _solve_all(field, has_ray, sets, lead, corral, new_leaders(field), new_shortlist(field), found)
+        settle_stalled(field, has_ray, sets, lead, found)
     return found
 
 
@@ -75,7 +72,7 @@ def _solve_all(
             if has_ray:
                 point[0, last_axis] = max(point[0, last_axis], 0.0)
             length = np.sqrt(dot(point, ZERO, point, ZERO))
-            lowest = _lowest(field, members, point)[1]
+            lowest = lowest_member(field, members, point)[1]
             if size:
                 lift, weight = lifted(corral, corral.weights, size), 0.0
                 if not length / lift < progress:
@@ -85,7 +82,9 @@ def _solve_all(
                 progress, distance = length / lift, length / weight
                 if distance <= MEETING_DISTANCE:
                     outcome = MEETING
-                    _record_blockers(corral, size, weight, members, found, number)
+                    for row in range(size):
+                        corral.shares[row] = corral.weights[row] * corral.scales[row] / weight
+                    record_meeting(found, number, members, corral.ends, corral.shares, size)
                     break
                 # The lead that the corral's own differences have, if they are of the usual length.
                 floor = lowest - progress * length * (1.0 if optimal else np.sqrt(last_axis + 1))
@@ -98,7 +97,7 @@ def _solve_all(
                 break
             listed = renew(shortlist, listed, field, point, floor, leaders)
             if not listed:
-                enlist(shortlist, ZERO, field, _any_rival(field, members))
+                enlist(shortlist, ZERO, field, any_rival(field, members))
                 listed += 1
             if reflections > 0 and not optimal:
                 reflections = _reflect(field, has_ray, members, shortlist, listed, point, reflections)
@@ -115,21 +114,10 @@ def _solve_all(
 @subkernel
 def _aim_at(field: Field, members: Ints, point: Floats) -> None:
     """A first direction, along which members that are at right angles score alike."""
-    for axis in range(point.shape[1]):
-        point[0, axis] = 0.0
+    clear(point, ZERO)
     for place in range(len(members)):
         squared = dot(field.points, members[place], field.points, members[place])
         add_scaled(point, ZERO, 1 / (squared + 1e-30), field.points, members[place])
-
-
-@subkernel
-def _lowest(field: Field, members: Ints, point: Floats) -> tuple[int, float]:
-    member, lowest = members[0], np.inf
-    for place in range(len(members)):
-        score = dot(field.points, members[place], point, ZERO)
-        if score < lowest:
-            member, lowest = members[place], score
-    return member, lowest
 
 
 @subkernel
@@ -145,15 +133,6 @@ def _apart(field: Field, member: int, rival: int) -> float:
 
 
 @subkernel
-def _any_rival(field: Field, members: Ints) -> int:
-    place = 0
-    while holds(members, len(members), field.order[place]):
-        place += 1
-    rival: int = field.order[place]
-    return rival
-
-
-@subkernel
 def _reflect(
     field: Field, has_ray: bool, members: Ints, shortlist: Shortlist, listed: int, point: Floats, budget: int
 ) -> int:
@@ -163,7 +142,7 @@ def _reflect(
     last_axis, points = field.panels.shape[1] - 1, field.points
     length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
     while budget > 0:
-        member, lowest = _lowest(field, members, point)
+        member, lowest = lowest_member(field, members, point)
         rival, highest = strongest(shortlist, listed, field, point, length)
         if lowest > highest:
             break
@@ -193,7 +172,7 @@ def _descend(
     """Takes Wolfe's steps against the shortlist. Returns the corral's size, or 0 on failure."""
     point, last_axis = corral.point, field.panels.shape[1] - 1
     for step in range(10 * len(corral.ends)):
-        member, lowest = _lowest(field, members, point)
+        member, lowest = lowest_member(field, members, point)
         length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
         rival, highest = strongest(shortlist, listed, field, point, length)
         apart = 1.0 if optimal else _apart(field, member, rival)
@@ -210,23 +189,8 @@ def _descend(
             elif (lowest - highest) * scale >= wanted * length:
                 break
         else:
-            for axis in range(point.shape[1]):
-                point[0, axis] = 0.0
+            clear(point, ZERO)
         size = admit(corral, size, field, member, rival, scale)
         if twins or not size:
             break
     return size
-
-
-@subkernel
-def _record_blockers(
-    corral: Corral, size: int, weight: float, members: Ints, found: Nearest, number: int
-) -> None:
-    for place in range(len(members)):
-        heaviest = 1e-9 * weight
-        for row in range(size):
-            share = corral.weights[row] * corral.scales[row]
-            if corral.ends[row, 0] == members[place] and share > heaviest:
-                found.blame[number, place], heaviest = corral.ends[row, 1], share
-    for row in range(min(size, found.blockers.shape[1])):
-        found.blockers[number, row] = corral.ends[row, 1]

@@ -1,7 +1,7 @@
 """Witnesses, refutations and margins for one set at a time, by SciPy's NNLS.
 
-This is far slower than the compiled solver and better conditioned. It makes certificates, and takes the sets
-on which that solver stalls.
+This is far slower than the compiled solvers, and shares no step with them. It makes certificates, and takes
+the rare sets that they cannot settle.
 """
 
 from dataclasses import dataclass

@@ -20,7 +20,7 @@ from recaudit.accessibility.observed import observed_counts
 from recaudit.accessibility.pair_table import ROW_GROUP, pair_table
 from recaudit.accessibility.pool import numbered_pairs, pair_count
 from recaudit.accessibility.tally import EXAMPLES, ExactTally
-from recaudit.accessibility.tally import FRAGILE_MARGIN as FRAGILE_MARGIN
+from recaudit.accessibility.ties import count_near_twins, count_twins
 from recaudit.arrays import Arrays, Bools, Ints, Sparse
 from recaudit.options import Options
 from recaudit.parallel import Tick
@@ -29,6 +29,10 @@ from recaudit.report.schema import MetricRow, Subject
 from recaudit.work import Runner, split, within
 
 Batches = Iterator[tuple[slice, Arrays]]
+NEARLY_TIED = (
+    "Some catalogue items match another's vector to about five digits, as items with the same few raters do. "
+    "Their pairs count as accessible even if only that tiny difference makes them so."
+)
 
 
 @dataclass
@@ -50,7 +54,7 @@ def audit_accessibility(
     levels = _possible_levels(contest, options, notes)
     if not levels:
         return Accessibility()
-    twins = pd.DataFrame(contest.field.items.values[contest.pool]).duplicated(keep=False).sum()
+    twins = count_twins(contest.field.items.values[contest.pool])
     notes.warn("tied_items", twins, "Some examined items share a vector; with equal biases they always tie.")
     examination = _Examination(contest, options, levels, folder, run)
     if "fold_in" in levels:
@@ -58,6 +62,8 @@ def audit_accessibility(
     if "observed" in levels:
         examination.observe(within(tick, 0.05, 0.1))
     if "exact" in levels:
+        near_twins = count_near_twins(contest.catalog.items.values, contest.catalog.biases)
+        notes.warn("nearly_tied_items", near_twins, NEARLY_TIED)
         examination.prove(within(tick, 0.1, 0.9))
     else:
         examination.tabulate(_without_verdicts(examination.pairs, within(tick, 0.1, 0.9)))

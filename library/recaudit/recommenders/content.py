@@ -70,7 +70,7 @@ def _gensim(parameters: Word2Vec | Doc2Vec) -> Any:
     except ImportError:
         raise InputError(
             UNSUPPORTED,
-            f"Training {parameters.name} needs gensim. Install it with: pip install 'recaudit[text]'",
+            f"Training {parameters.name} needs gensim. Install it with: pip install gensim",
         ) from None
     return models
 

@@ -8,6 +8,7 @@ from recaudit.report.schema import Finding, Group, MetricRow, Report
 NOTABLE_GAP = 0.05
 NOTABLE_POPULARITY_SHIFT = 0.2
 LOW_COVERAGE = 0.2
+NOTABLE_SHARE = 0.05
 
 
 def group_name(group: Group) -> str:
@@ -41,6 +42,7 @@ def find(report: Report) -> list[Finding]:
         _popularity_shift,
         _blocked_interests,
         _pairs,
+        _fragile,
         _catalog,
         _sets,
         _coverage,
@@ -180,6 +182,16 @@ def _pairs(report: Report) -> Iterator[Finding]:
         yield _finding("observed_pairs", report.metric("accessibility_observed"), False, message)
 
 
+def _fragile(report: Report) -> Iterator[Finding]:
+    share = _overall(report, "accessibility_fragile")
+    if share is not None and share >= NOTABLE_SHARE:
+        message = (
+            f"{percent(share)} of the examined pairs are possible but fragile: "
+            "only a very narrow range of user vectors gets them."
+        )
+        yield _finding("fragile_pairs", report.metric("accessibility_fragile"), True, message)
+
+
 def _catalog(report: Report) -> Iterator[Finding]:
     share = _overall(report, "accessibility_exact_catalog")
     if share is None or report.accessibility["catalog"]["items"] == report.accessibility["pool_size"]:
@@ -190,6 +202,9 @@ def _catalog(report: Report) -> Iterator[Finding]:
         low, high = row.interval
         estimated = f" (estimated from {row.n:,} pairs; 95% interval {percent(low)} to {percent(high)})"
     message = f"Among all {items:,} items, {percent(share)} of pairs can be some user's top 2{estimated}."
+    near_twins = sum(warning.count for warning in report.warnings if warning.code == "nearly_tied_items")
+    if near_twins >= NOTABLE_SHARE * items:
+        message += f" Some can only by a hair: {near_twins:,} items all but share a vector with another."
     yield _finding("catalog_pairs", row, False, message)
 
 

@@ -42,8 +42,8 @@ def _bullet(text: str, mark: str = "-") -> str:
 
 def _metric_line(row: MetricRow) -> str:
     label = f"  {group_name(row.group)}" if row.group else row.name
-    interval = f"  [{row.interval[0]:.3f}, {row.interval[1]:.3f}]" if row.interval else ""
-    return f"  {label:<34}{row.value:>8.3f}{interval}"
+    interval = f"  [{row.interval[0]:z.3f}, {row.interval[1]:z.3f}]" if row.interval else ""
+    return f"  {label:<34}{row.value:>z8.3f}{interval}"
 
 
 def _outcome(rule: RuleResult) -> str:
@@ -56,8 +56,10 @@ def _change_lines(comparison: Comparison) -> list[str]:
     lines = []
     for change in comparison.changes:
         if change.change is not None and not change.group:
-            interval = f"  [{change.interval[0]:+.3f}, {change.interval[1]:+.3f}]" if change.interval else ""
-            lines.append(f"  {change.name:<34}{change.change:>+8.3f}{interval}")
+            interval = (
+                f"  [{change.interval[0]:+z.3f}, {change.interval[1]:+z.3f}]" if change.interval else ""
+            )
+            lines.append(f"  {change.name:<34}{change.change:>+z8.3f}{interval}")
     if pairs := comparison.pairs:
         lines.append(f"  {pairs.became_inaccessible:,} of {pairs.shared:,} shared pairs became inaccessible.")
     return lines
