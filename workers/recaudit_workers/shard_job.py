@@ -1,7 +1,7 @@
 """Solves one shard of another worker's audit."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +29,15 @@ def run_shard_job(lease: Lease[Shard]) -> None:
             session.execute(delete(Shard).where(Shard.id == shard.id))
             return
     with single_threaded_blas():
-        solver = SOLVERS[shard.solver](**load_arrays(storage, shard.arguments_key))
+        solver = stage_solver(storage, shard.solver, shard.arguments_key)
         answer = solver.solve(load_arrays(storage, shard.part_key), partial(lease.progress, "shard"))
     hand_in(lease, answer)
+
+
+@lru_cache(maxsize=1)
+def stage_solver(storage: Storage, name: str, arguments_key: str) -> Solver:
+    """Kept for the stage's next shard. The key holds a hash of the arguments, so it is never stale."""
+    return SOLVERS[name](**load_arrays(storage, arguments_key))
 
 
 def hand_in(lease: Lease[Shard], answer: Arrays) -> None:
