@@ -8,7 +8,9 @@ PEERS := .venv-peers
 demo: $(VENV)/.runtime
 	$(BIN)/recaudit demo --data-dir demo-data
 
+# The tests start many processes, each of which would compile the source anew where Python may not cache it.
 test: install
+	$(BIN)/python -m compileall -q library service workers
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
 soak: install

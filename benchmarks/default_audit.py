@@ -1,4 +1,4 @@
-"""The default audit of goodbooks, with its titles, genres and 64-dimensional embeddings, on a warm worker."""
+"""Default audits on a warm worker: goodbooks with 64-dimensional embeddings, and MovieLens' ratings alone."""
 
 import statistics
 from collections.abc import Iterator
@@ -30,3 +30,7 @@ def run(scale: float) -> Iterator[Figure]:
             }
             times = [timed_audit(service, files).seconds for _ in range(max(1, round(3 * scale)))]
             yield Figure(f"Default audit of goodbooks, {kind}", statistics.median(times), "s", at_most=15)
+        films = real_data("ml-latest-small")
+        files = {"ratings": films / "ratings.csv", "items": films / "movies.csv"}
+        times = [timed_audit(service, files).seconds for _ in range(max(1, round(3 * scale)))]
+        yield Figure("Default audit of ml-latest-small, ratings alone", statistics.median(times), "s")

@@ -1,11 +1,35 @@
 """Audits recommender systems for joint accessibility, stereotyping and popularity bias."""
 
-from recaudit.api import audit
-from recaudit.client import Client, ServiceError
-from recaudit.errors import InputError
-from recaudit.options import Options
-from recaudit.report.judging import judge
-from recaudit.report.policy import Policy
-from recaudit.report.schema import Report
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __all__ = ["Client", "InputError", "Options", "Policy", "Report", "ServiceError", "audit", "judge"]
+
+if TYPE_CHECKING:
+    from recaudit.api import audit
+    from recaudit.client import Client, ServiceError
+    from recaudit.errors import InputError
+    from recaudit.options import Options
+    from recaudit.report.judging import judge
+    from recaudit.report.policy import Policy
+    from recaudit.report.schema import Report
+else:
+    # Loaded on first use: the numerical stack takes seconds to import, and most commands never need it.
+    _MODULES = {
+        "Client": "client",
+        "InputError": "errors",
+        "Options": "options",
+        "Policy": "report.policy",
+        "Report": "report.schema",
+        "ServiceError": "client",
+        "audit": "api",
+        "judge": "report.judging",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'recaudit' has no attribute {name!r}")
+        return getattr(import_module(f"recaudit.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__
