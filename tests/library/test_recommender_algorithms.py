@@ -148,7 +148,7 @@ def test_uploaded_word_vectors_are_used_in_any_case_and_need_no_gensim(tmp_path,
 @pytest.mark.parametrize("name", ["word2vec", "doc2vec"])
 def test_without_gensim_the_error_says_how_to_install_it(name, monkeypatch):
     monkeypatch.setitem(sys.modules, "gensim", None)
-    with pytest.raises(InputError, match=r"recaudit\[text\]"):
+    with pytest.raises(InputError, match="pip install gensim"):
         audit(**INPUTS, options={"recommender": name})
 
 
