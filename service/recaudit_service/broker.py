@@ -25,10 +25,12 @@ class Broker:
     def __init__(self, url: str) -> None:
         self.sqlite_path = Path(url.removeprefix(SQLITE_PREFIX)) if url.startswith(SQLITE_PREFIX) else None
         self._paused_until = 0.0
-        timeouts = {
+        redis_options = {
             "socket_timeout": TIMEOUT_SECONDS,
             "socket_connect_timeout": TIMEOUT_SECONDS,
             "max_retries": 0,
+            # An acknowledgement that fails on its way to Redis keeps the worker's only slot for good.
+            "ack_emulation": False,
         }
         self.celery = Celery("recaudit", broker=url, set_as_current=False)
         self.celery.conf.update(
@@ -37,7 +39,7 @@ class Broker:
             task_publish_retry=False,
             broker_connection_timeout=TIMEOUT_SECONDS,
             broker_connection_max_retries=None,
-            broker_transport_options={} if self.sqlite_path else timeouts,
+            broker_transport_options={} if self.sqlite_path else redis_options,
             worker_enable_remote_control=False,
             worker_prefetch_multiplier=1,
             # A busy worker leaves messages to idle ones.

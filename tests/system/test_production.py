@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
+import psutil
 import psycopg
 import pytest
+import redis
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.cluster import Cluster
@@ -141,6 +143,27 @@ def test_an_audit_posted_while_redis_is_down_runs_later(cluster, broker):
     assert readings["recaudit_oldest_queued_job_seconds", "audit"] > 0
     broker.start()
     assert cluster.finish(response.json()["id"])["status"] == "succeeded"
+
+
+def test_a_worker_that_loses_redis_between_taking_and_starting_a_job_takes_the_next(cluster, broker):
+    # A message is acknowledged when the pool starts on it, so a frozen pool holds that moment back.
+    pool = psutil.Process(cluster.processes["worker"].pid).children()
+    assert cluster.audit(FILES)["status"] == "succeeded"
+    client = redis.Redis.from_url(broker.url)
+    wait_for(lambda: client.info("clients")["blocked_clients"])
+    for child in pool:
+        child.suspend()
+    client.config_resetstat()
+    audit_id = cluster.post_audit(FILES).json()["id"]
+    wait_for(lambda: "cmdstat_lpush" in client.info("commandstats"))
+    wait_for(lambda: not client.info("clients")["blocked_clients"])
+    broker.stop()
+    for child in pool:
+        child.resume()
+    wait_for(lambda: cluster.get(f"/v1/audits/{audit_id}")["status"] == "succeeded", 60)
+    broker.start()
+    audit_id = cluster.post_audit(FILES).json()["id"]
+    wait_for(lambda: cluster.get(f"/v1/audits/{audit_id}")["status"] == "succeeded", 60)
 
 
 def test_the_health_check_finds_this_hosts_worker(cluster):
