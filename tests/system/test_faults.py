@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import closing
 
 import httpx
+import psutil
 import pytest
 import redis
 from sqlalchemy import func, select
@@ -100,6 +101,8 @@ class Storm:
         self.cluster.kill(name)
         (self.cluster.folder / f"{name}.log").unlink()
         self.cluster.start(name)
+        # It exits if its first check finds the database down, and nothing here would start it again.
+        wait_for(lambda: "celery" in psutil.Process(self.cluster.processes[name].pid).cmdline())
 
     def freeze_a_worker_past_its_lease(self):
         name, audit = self.catch_at_work()
