@@ -15,8 +15,8 @@ def remedy_lines(remedies: dict[str, Any]) -> list[str]:
             fairness, accuracy = result.fairness, result.accuracy
             if not number:
                 group = group_name(fairness.group)
-                lines.append(f"  {remedy}: {fairness.metric} is {fairness.before:.3f} for {group}")
-            after = "no value" if fairness.after is None else f"{fairness.after:.3f}"
+                lines.append(f"  {remedy}: {fairness.metric} is {fairness.before:z.3f} for {group}")
+            after = "no value" if fairness.after is None else f"{fairness.after:z.3f}"
             price = "unknown" if accuracy.lost is None else f"{-accuracy.lost:+.1%}"
             measure = accuracy.metric.removesuffix("_retained")
             lines.append(f"    strength {result.strength:<6g}{after:>8}   {measure} {price}")
