@@ -16,6 +16,11 @@ from recaudit.parallel import thread_count
 def run(scale: float) -> Iterator[Figure]:
     data, (_, users, books) = real_data("goodbooks"), goodbooks()
     with TemporaryDirectory() as scratch, warm_service(threads=thread_count()) as service:
+
+        def median_seconds(files: dict[str, Path]) -> float:
+            runs = range(max(1, round(3 * scale)))
+            return statistics.median(timed_audit(service, files).seconds for _ in runs)
+
         titles = pd.read_csv(data / "books.csv", usecols=["book_id", "title"])
         titles.merge(pd.read_csv(data / "genres.csv")[["book_id", "genres"]]).to_csv(
             Path(scratch, "items.csv"), index=False
@@ -28,9 +33,7 @@ def run(scale: float) -> Iterator[Figure]:
                 "user_embeddings": write_vectors(Path(scratch, "users.parquet"), users, user_vectors),
                 "item_embeddings": write_vectors(Path(scratch, "items.parquet"), books, item_vectors),
             }
-            times = [timed_audit(service, files).seconds for _ in range(max(1, round(3 * scale)))]
-            yield Figure(f"Default audit of goodbooks, {kind}", statistics.median(times), "s", at_most=15)
+            yield Figure(f"Default audit of goodbooks, {kind}", median_seconds(files), "s", at_most=15)
         films = real_data("ml-latest-small")
         files = {"ratings": films / "ratings.csv", "items": films / "movies.csv"}
-        times = [timed_audit(service, files).seconds for _ in range(max(1, round(3 * scale)))]
-        yield Figure("Default audit of ml-latest-small, ratings alone", statistics.median(times), "s")
+        yield Figure("Default audit of ml-latest-small, ratings alone", median_seconds(files), "s")
