@@ -7,7 +7,7 @@ import click
 
 import benchmarks
 from benchmarks.harness import HEADER, MissingInputError
-from recaudit.parallel import thread_count
+from recaudit.core.kernels.threads import thread_count
 
 
 @click.command()

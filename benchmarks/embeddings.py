@@ -8,7 +8,7 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
 
 from benchmarks.harness import real_data
-from recaudit.parallel import single_threaded_blas
+from recaudit.core.kernels.threads import single_threaded_blas
 from recaudit.recommenders.explicit_als import fit_explicit_als
 
 KINDS = ("explicit ALS", "implicit ALS", "random")

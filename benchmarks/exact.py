@@ -7,8 +7,8 @@ from scipy.optimize import linprog
 
 from benchmarks.embeddings import KINDS, item_vectors
 from benchmarks.harness import Ratio, medians, one_thread
-from recaudit.accessibility.exact import Judge
 from recaudit.accessibility.pool import numbered_pairs, pair_count
+from recaudit.accessibility.solvers.exact import Judge
 
 # Items, whether margins are wanted, pairs for recaudit, pairs for HiGHS, target.
 CASES = ((400, True, 20_000, 30, 250), (400, False, 79_800, 30, 1000), (4000, False, 8000, 4, 500))

@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.embeddings import KINDS, item_vectors
 from benchmarks.harness import Ratio, medians, one_thread
-from recaudit.accessibility.fold_in import fold_in_of
 from recaudit.accessibility.pool import pair_count
+from recaudit.accessibility.solvers.fold_in import fold_in_of
 
 PIECE = 16
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from recaudit.parallel import single_threaded_blas, thread_count
+from recaudit.core.kernels.threads import single_threaded_blas, thread_count
 
 ROOT = Path(__file__).parent.parent
 HEADER = "| Work | recaudit | Beside | Peer | Ratio | Target |\n|---|---|---|---|---|---|"

@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.embeddings import grown_users
 from benchmarks.harness import Ratio, medians, one_thread, run_peer
-from recaudit.metrics.exposure import item_exposure, spread_rows
-from recaudit.metrics.popularity import popularity_values
-from recaudit.metrics.profiles import profiles_of
-from recaudit.ranking.lists import as_matrix
+from recaudit.data.lists import as_matrix
+from recaudit.data.profiles import profiles_of
+from recaudit.metrics.families.exposure import item_exposure, spread_rows
+from recaudit.metrics.families.popularity import popularity_values
 
 ITEMS = 100_000
 

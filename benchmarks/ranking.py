@@ -15,10 +15,10 @@ from scipy import sparse
 
 from benchmarks.embeddings import KINDS, grown_users, item_vectors
 from benchmarks.harness import Ratio, medians, run_peer
-from recaudit.inputs.snapshot import Vectors
-from recaudit.parallel import single_threaded_blas, thread_count
-from recaudit.ranking.model import VectorModel
-from recaudit.ranking.top_k import top_k
+from recaudit.core.kernels.threads import single_threaded_blas, thread_count
+from recaudit.data.snapshot import Vectors
+from recaudit.scoring.top_k import top_k
+from recaudit.scoring.vector_model import VectorModel
 
 ITEMS, PARTS = 100_000, 3
 

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Figure
 from benchmarks.served_audits import timed_audit, warm_service, write_grown_snapshot
-from recaudit.parallel import thread_count
+from recaudit.core.kernels.threads import thread_count
 
 BY_NAME_ONLY = True
 

@@ -12,7 +12,7 @@ import psycopg
 
 from benchmarks._service import production_api
 from benchmarks.harness import Figure, medians
-from recaudit_service.database import Base
+from recaudit_service.platform.database import Base
 from tests.support.cluster import Cluster
 from tests.support.samples import LISTS, PROFILES, as_csv, interactions, profiles
 

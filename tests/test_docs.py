@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from recaudit import Options
-from recaudit.limits import Limits
-from recaudit.metrics.definitions import DEFINITIONS
-from recaudit_service.settings import Settings
+from recaudit.core.limits import Limits
+from recaudit.metrics.registry import DEFINITIONS
+from recaudit_service.platform.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -8,10 +8,10 @@ __all__ = ["Client", "InputError", "Options", "Policy", "Report", "ServiceError"
 if TYPE_CHECKING:
     from recaudit.api import audit
     from recaudit.client import Client, ServiceError
-    from recaudit.errors import InputError
-    from recaudit.options import Options
-    from recaudit.report.judging import judge
-    from recaudit.report.policy import Policy
+    from recaudit.core.errors import InputError
+    from recaudit.gate.judging import judge
+    from recaudit.gate.policy import Policy
+    from recaudit.pipeline.options import Options
     from recaudit.report.schema import Report
 else:
     # Loaded on first use: the numerical stack takes seconds to import, and most commands never need it.

@@ -8,13 +8,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from recaudit import outputs
-from recaudit.errors import InputError
-from recaudit.inputs.sources import Sources, as_sources
-from recaudit.options import Options, parse_options
-from recaudit.pipeline import run_audit
-from recaudit.report.comparison import Audited, compare
-from recaudit.report.judging import judge
+from recaudit.core.errors import InputError
+from recaudit.gate.comparison import Audited, compare
+from recaudit.gate.judging import judge
+from recaudit.inputs.formats.sources import Sources, as_sources
+from recaudit.pipeline.audit import run_audit
+from recaudit.pipeline.options import Options, parse_options
+from recaudit.report import outputs
 from recaudit.report.schema import Report
 
 # What a comparison reads, so none may be left over from an earlier audit.

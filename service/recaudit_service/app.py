@@ -4,13 +4,13 @@ from importlib.metadata import version
 
 from flask_openapi3 import Info, OpenAPI  # type: ignore[attr-defined]
 
-from recaudit_service.backend import Backend, connect
-from recaudit_service.discovery import resource_modules
-from recaudit_service.files.uploads import UploadRequest
-from recaudit_service.keys.access import authenticate_request
-from recaudit_service.keys.limits import RateLimiter
-from recaudit_service.operations.requests import observe_requests
-from recaudit_service.problems import Problem, install_error_handlers, invalid_request
+from recaudit_service.health.requests import observe_requests
+from recaudit_service.platform.backend import Backend, connect
+from recaudit_service.platform.problems import Problem, install_error_handlers, invalid_request
+from recaudit_service.tenancy.access import authenticate_request
+from recaudit_service.tenancy.limits import RateLimiter
+from recaudit_service.uploads.files.store import UploadRequest
+from recaudit_service.wiring import resource_modules
 
 
 def create_app(backend: Backend | None = None) -> OpenAPI:

@@ -8,9 +8,9 @@ import time
 from tempfile import mkdtemp
 from typing import Any
 
-from recaudit_service.logs import configure_logs
-from recaudit_service.scratch import remove_abandoned
-from recaudit_service.settings import Settings
+from recaudit_service.platform.logs import configure_logs
+from recaudit_service.platform.scratch import remove_abandoned
+from recaudit_service.platform.settings import Settings
 
 wsgi_app = "recaudit_service.app:create_app()"
 worker_class = "gthread"

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from recaudit_service.bodies import documented_models
-from recaudit_service.problems import MEDIA_TYPE
+from recaudit_service.platform.bodies import documented_models
+from recaudit_service.platform.problems import MEDIA_TYPE
 
 PROBLEM = {
     "description": "A problem document (RFC 9457).",
@@ -30,8 +30,8 @@ def openapi_yaml(app: Any) -> str:
 
 if __name__ == "__main__":
     from recaudit_service.app import create_app
-    from recaudit_service.backend import connect
-    from recaudit_service.settings import Settings
+    from recaudit_service.platform.backend import connect
+    from recaudit_service.platform.settings import Settings
 
     with TemporaryDirectory() as folder:
         print(openapi_yaml(create_app(connect(Settings.model_validate({"data_dir": folder})))), end="")

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from recaudit_service.backend import connect
-from recaudit_service.keys.issue import ensure_first_key
-from recaudit_service.migrate import migrate
+from recaudit_service.platform.backend import connect
+from recaudit_service.platform.migrate import migrate
+from recaudit_service.tenancy.keys import ensure_first_key
 
 STOP_SECONDS = 30
 

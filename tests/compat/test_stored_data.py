@@ -12,13 +12,13 @@ import standardwebhooks
 from sqlalchemy import select, update
 
 import recaudit
+from recaudit_service.audits.shards import Shard
+from recaudit_service.monitoring.webhooks.delivery import deliver_webhooks
+from recaudit_service.monitoring.webhooks.tables import Webhook
 from recaudit_service.pages import sharing
-from recaudit_service.shards.tables import Shard
-from recaudit_service.webhooks.delivery import deliver_webhooks
-from recaudit_service.webhooks.tables import Webhook
-from recaudit_workers.lease import run_job
-from recaudit_workers.shard_job import run_shard_job
-from recaudit_workers.sweeper import sweep_jobs
+from recaudit_workers.jobs.shard import run_shard_job
+from recaudit_workers.runtime.lease import run_job
+from recaudit_workers.runtime.sweeper import sweep_jobs
 from tests.support.gates import Receiver
 from tests.support.servers import find_program
 from tests.support.service import LocalService

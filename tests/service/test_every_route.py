@@ -5,8 +5,8 @@ import re
 import pytest
 from sqlalchemy import select
 
-from recaudit_service.database import Base
-from recaudit_service.keys.issue import SCOPES
+from recaudit_service.platform.database import Base
+from recaudit_service.tenancy.keys import SCOPES
 from tests.support.furnished import MODEL, MONITOR, POLICY, WEBHOOK, furnish
 from tests.support.service import LocalService
 

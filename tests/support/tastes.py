@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from recaudit.inputs.assemble import read_snapshot
-from recaudit.inputs.sources import as_sources
-from recaudit.metrics.profiles import profiles_of
-from recaudit.options import parse_options
-from recaudit.ranking.lists import rank_users
+from recaudit.data.lists import rank_users
+from recaudit.data.profiles import profiles_of
+from recaudit.inputs.alignment.assemble import read_snapshot
+from recaudit.inputs.formats.sources import as_sources
+from recaudit.pipeline.options import parse_options
 from recaudit.recommenders.interface import Training
 from recaudit.recommenders.registry import train
 

@@ -3,8 +3,8 @@ from datetime import timedelta
 import standardwebhooks
 from sqlalchemy import update
 
-from recaudit_service.database import Database, now
-from recaudit_service.monitors.tables import Monitor
+from recaudit_service.monitoring.monitors.tables import Monitor
+from recaudit_service.platform.database import Database, now
 from tests.support.gates import BY_GENDER, GOOD, GOOD_AGAIN, POLICY, WORSE, Receiver, created, post_snapshot
 from tests.support.servers import wait_for
 from tests.support.service import Served

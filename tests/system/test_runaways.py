@@ -11,8 +11,8 @@ TASKS = """
 import threading
 
 from recaudit_service.audits.tables import Audit
-from recaudit_service.backend import connect
-from recaudit_workers.worker import worker_app
+from recaudit_service.platform.backend import connect
+from recaudit_workers.runtime.worker import worker_app
 
 def work(lease):
     with lease.locked() as (session, audit):

@@ -4,8 +4,8 @@ import psutil
 from sqlalchemy import select
 
 import recaudit
-from recaudit_service.database import Database
-from recaudit_service.shards.tables import Shard
+from recaudit_service.audits.shards import Shard
+from recaudit_service.platform.database import Database
 from tests.support.servers import wait_for
 from tests.support.service import Served
 

@@ -5,13 +5,13 @@ import signal
 import threading
 from collections.abc import Callable
 
-from recaudit_service.backend import Backend, connect
-from recaudit_service.logs import configure_logs
-from recaudit_service.monitors.runs import start_due_runs
-from recaudit_service.monitors.silence import watch_for_silence
-from recaudit_service.webhooks.delivery import deliver_webhooks, prune_deliveries
-from recaudit_workers.housekeeping import expire_old_data, tidy_storage
-from recaudit_workers.sweeper import sweep_jobs
+from recaudit_service.monitoring.monitors.runs import start_due_runs
+from recaudit_service.monitoring.monitors.silence import watch_for_silence
+from recaudit_service.monitoring.webhooks.delivery import deliver_webhooks, prune_deliveries
+from recaudit_service.platform.backend import Backend, connect
+from recaudit_service.platform.logs import configure_logs
+from recaudit_workers.jobs.housekeeping import expire_old_data, tidy_storage
+from recaudit_workers.runtime.sweeper import sweep_jobs
 
 Duty = Callable[[Backend], None]
 DUTIES: list[Duty] = [

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from recaudit.arrays import Floats, Ints, Sparse, unit_rows
-from recaudit.inputs.snapshot import Categories
-from recaudit.parallel import kernel
-from recaudit.simd import lowest_bit
+from recaudit.core.arrays import Floats, Ints, Sparse, unit_rows
+from recaudit.core.kernels.simd import lowest_bit
+from recaudit.core.kernels.threads import kernel
+from recaudit.data.snapshot import Categories
 
 SIMILARITY_EDGES = np.linspace(-1, 1, 21).round(1)
 MOST_CATEGORIES = 30

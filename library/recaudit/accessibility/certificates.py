@@ -7,10 +7,10 @@ from typing import Any, BinaryIO
 import numpy as np
 import pandas as pd
 
-from recaudit.accessibility.geometry import Geometry, geometry_of, margin_points
 from recaudit.accessibility.pool import positions_of_set
-from recaudit.accessibility.proofs import Refutation, hull_distance, prove
-from recaudit.arrays import Floats, Ints
+from recaudit.accessibility.solvers.geometry import Geometry, geometry_of, margin_points
+from recaudit.accessibility.solvers.proofs import Refutation, hull_distance, prove
+from recaudit.core.arrays import Floats, Ints
 from recaudit.report.schema import Record
 
 

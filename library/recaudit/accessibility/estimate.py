@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from recaudit.accessibility.exact import Judge
-from recaudit.accessibility.fold_in import fold_in_of
 from recaudit.accessibility.pool import numbered_pairs, pair_count
-from recaudit.arrays import Bools
-from recaudit.metrics.intervals import wilson
-from recaudit.parallel import Tick, map_blocks
-from recaudit.ranking.model import VectorModel
+from recaudit.accessibility.solvers.exact import Judge
+from recaudit.accessibility.solvers.fold_in import fold_in_of
+from recaudit.core.arrays import Bools
+from recaudit.core.kernels.threads import Tick, map_blocks
+from recaudit.core.work import Runner
 from recaudit.report.schema import MetricRow
-from recaudit.work import Runner
+from recaudit.scoring.vector_model import VectorModel
+from recaudit.stats.intervals import wilson
 
 # A pair costs some scans of all item vectors, so the budget bounds pairs × items × dimensions.
 BUDGET = 4_000_000_000

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from recaudit.arrays import Ints, Sparse
-from recaudit.parallel import Tick, no_tick
-from recaudit.ranking.model import VectorModel
-from recaudit.ranking.top_k import top_k
-from recaudit.work import Runner, run_here
+from recaudit.core.arrays import Ints, Sparse
+from recaudit.core.kernels.threads import Tick, no_tick
+from recaudit.core.work import Runner, run_here
+from recaudit.scoring.top_k import top_k
+from recaudit.scoring.vector_model import VectorModel
 
 
 def observed_counts(

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from recaudit.strict import StrictModel
+from recaudit.core.records import StrictModel
 
 MOST_SET_MEMBERS = 10_000
 Level = Literal["exact", "fold_in", "observed"]

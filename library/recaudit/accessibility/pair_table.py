@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from recaudit.arrays import Ints
+from recaudit.core.arrays import Ints
 
 _ID = pa.dictionary(pa.int32(), pa.large_string())
 SCHEMA = pa.schema(

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from recaudit.accessibility.options import AccessibilityOptions
-from recaudit.arrays import Floats, Ints
-from recaudit.errors import InputError
-from recaudit.limits import check_limit
-from recaudit.sampling import stable_keys
+from recaudit.core.arrays import Floats, Ints
+from recaudit.core.errors import InputError
+from recaudit.core.limits import check_limit
+from recaudit.core.sampling import stable_keys
 
 
 def choose_pool(ids: pd.Index, popularity: Floats | None, options: AccessibilityOptions, seed: int) -> Ints:

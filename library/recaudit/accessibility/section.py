@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recaudit import outputs
 from recaudit.accessibility.breakdowns import LEVELS, Breakdowns
 from recaudit.accessibility.certificates import Certificate, Prover
-from recaudit.accessibility.contest import Contest
 from recaudit.accessibility.estimate import catalog_details, catalog_row, estimate_catalog
-from recaudit.accessibility.exact import Judge, first_with_positive_score
-from recaudit.accessibility.fold_in import fold_in_of
 from recaudit.accessibility.observed import observed_counts
 from recaudit.accessibility.pair_table import ROW_GROUP, pair_table
 from recaudit.accessibility.pool import numbered_pairs, pair_count
+from recaudit.accessibility.scope import Contest
+from recaudit.accessibility.solvers.exact import Judge, first_with_positive_score
+from recaudit.accessibility.solvers.fold_in import fold_in_of
 from recaudit.accessibility.tally import EXAMPLES, ExactTally
 from recaudit.accessibility.ties import count_near_twins, count_twins
-from recaudit.arrays import Arrays, Bools, Ints, Sparse
-from recaudit.options import Options
-from recaudit.parallel import Tick
-from recaudit.report.notes import Notes
+from recaudit.core.arrays import Arrays, Bools, Ints, Sparse
+from recaudit.core.kernels.threads import Tick
+from recaudit.core.notes import Notes
+from recaudit.core.work import Runner, split, within
+from recaudit.pipeline.options import Options
+from recaudit.report import outputs
 from recaudit.report.schema import MetricRow, Subject
-from recaudit.work import Runner, split, within
 
 Batches = Iterator[tuple[slice, Arrays]]
 NEARLY_TIED = (

@@ -4,7 +4,7 @@ from typing import IO
 
 import numpy as np
 
-from recaudit.arrays import Arrays, Bools, Floats, Ints, Sparse
+from recaudit.core.arrays import Arrays, Bools, Floats, Ints, Sparse
 
 FRAGILE_MARGIN = 0.01
 EXAMPLES = 10

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from recaudit.accessibility.geometry import transformed
-from recaudit.arrays import Floats, row_lengths
+from recaudit.accessibility.solvers.geometry import transformed
+from recaudit.core.arrays import Floats, row_lengths
 
 NEAR = 1e-5
 PROJECTIONS = 4

@@ -12,11 +12,11 @@ from urllib.parse import quote
 
 from recaudit.client.connection import Connection, ServiceError
 from recaudit.client.files import as_file, with_factors
-from recaudit.errors import InputError
+from recaudit.core.errors import InputError
+from recaudit.gate.policy import parse_policy
+from recaudit.inputs.formats.sources import Source, Sources, as_sources, check_roles
 from recaudit.inputs.options import ROLES, Role
-from recaudit.inputs.sources import Source, Sources, as_sources, check_roles
-from recaudit.options import Options, parse_options
-from recaudit.report.policy import parse_policy
+from recaudit.pipeline.options import Options, parse_options
 from recaudit.report.schema import Report
 
 __all__ = ["Client", "ServiceError"]

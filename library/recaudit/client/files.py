@@ -12,12 +12,12 @@ from pyarrow import parquet
 from pydantic_core import to_json
 from scipy import sparse
 
-from recaudit.errors import InputError
+from recaudit.core.errors import InputError
+from recaudit.inputs.formats.records import memory_table
+from recaudit.inputs.formats.sources import Source
+from recaudit.inputs.formats.table import Table
 from recaudit.inputs.options import ReadOptions, Role
 from recaudit.inputs.reading import Reading
-from recaudit.inputs.records import memory_table
-from recaudit.inputs.sources import Source
-from recaudit.inputs.table import Table
 
 
 def with_factors(inputs: Mapping[str, Any], model: Any) -> dict[str, Any]:

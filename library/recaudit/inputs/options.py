@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import Field, field_validator
 
-from recaudit.strict import StrictModel
+from recaudit.core.records import StrictModel
 
 Role = Literal[
     "ratings",

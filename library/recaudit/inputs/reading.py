@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from recaudit.errors import InputError
+from recaudit.core.errors import InputError
 from recaudit.inputs.options import ReadOptions, Role
 
 MACHINE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENOENT}

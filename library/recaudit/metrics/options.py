@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from recaudit.strict import StrictModel
+from recaudit.core.records import StrictModel
 
 GiniVariant = Literal["standard", "population", "listed", "listed_population"]
 

@@ -6,22 +6,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recaudit.arrays import Floats, Ints, Sparse
-from recaudit.inputs.snapshot import Snapshot
-from recaudit.metrics.accuracy import accuracy_values
-from recaudit.metrics.amplification import CategoryShares
-from recaudit.metrics.exposure import exposure_details, exposure_ratio_rows, item_exposure, spread_rows
-from recaudit.metrics.groups import Groups
-from recaudit.metrics.popularity import popularity_values
-from recaudit.metrics.profiles import Profiles
-from recaudit.metrics.stereotyping import Interests, miscalibration, mix_bins
+from recaudit.core.arrays import Floats, Ints, Sparse
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.notes import Notes
+from recaudit.core.sampling import stable_keys
+from recaudit.data.lists import as_matrix
+from recaudit.data.profiles import Profiles
+from recaudit.data.snapshot import Snapshot
+from recaudit.metrics.families.accuracy import accuracy_values
+from recaudit.metrics.families.amplification import CategoryShares
+from recaudit.metrics.families.exposure import (
+    exposure_details,
+    exposure_ratio_rows,
+    item_exposure,
+    spread_rows,
+)
+from recaudit.metrics.families.popularity import popularity_values
+from recaudit.metrics.families.stereotyping import Interests, miscalibration, mix_bins
 from recaudit.metrics.summaries import summarize, too_small
-from recaudit.options import Options
-from recaudit.parallel import map_blocks
-from recaudit.ranking.lists import as_matrix
-from recaudit.report.notes import Notes
+from recaudit.pipeline.options import Options
 from recaudit.report.schema import Group, MetricRow
-from recaudit.sampling import stable_keys
+from recaudit.stats.groups import Groups
 
 USER_BLOCK = 8192
 MOST_COMPARED_GROUPS = 100

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from recaudit.arrays import Floats, Ints
-from recaudit.metrics import intervals
-from recaudit.metrics.intervals import Estimate
+from recaudit.core.arrays import Floats, Ints
 from recaudit.report.schema import Group, Interval, MetricRow
+from recaudit.stats import intervals
+from recaudit.stats.intervals import Estimate
 
 # Stored reports hold these words, and judging knows a small group by them.
 _WITHHELD = "The group has fewer than min_group_size"

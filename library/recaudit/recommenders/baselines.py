@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from recaudit.arrays import Floats, Ints
-from recaudit.parallel import kernel
+from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.threads import kernel
+from recaudit.core.sampling import stable_keys
 from recaudit.recommenders.interface import Candidates, Trained, Training
 from recaudit.recommenders.parameters import Popular, Random
 from recaudit.recommenders.split import PairKeys
-from recaudit.sampling import stable_keys
 
 POOL = 100
 USER_BLOCK = 8192

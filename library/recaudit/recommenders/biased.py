@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from recaudit.arrays import Floats, Ints, Sparse
-from recaudit.parallel import kernel
+from recaudit.core.arrays import Floats, Ints, Sparse
+from recaudit.core.kernels.threads import kernel
 from recaudit.recommenders.explicit_als import fit_explicit_als
 from recaudit.recommenders.interface import Trained, Training, vector_model
 from recaudit.recommenders.least_squares import pair_scores

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.linalg import svds
 
-from recaudit.arrays import Floats, Sparse, unit_rows
-from recaudit.errors import InputError
-from recaudit.inputs.snapshot import WordVectors
-from recaudit.parallel import map_blocks
+from recaudit.core.arrays import Floats, Sparse, unit_rows
+from recaudit.core.errors import InputError
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.data.snapshot import WordVectors
 from recaudit.recommenders.documents import Documents, documents_of
 from recaudit.recommenders.interface import UNSUPPORTED, Trained, Training, vector_model
 from recaudit.recommenders.matrices import unit_sparse_rows

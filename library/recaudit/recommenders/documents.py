@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recaudit.arrays import Ints, Sparse
-from recaudit.errors import InputError
-from recaudit.inputs.snapshot import Categories, Snapshot
+from recaudit.core.arrays import Ints, Sparse
+from recaudit.core.errors import InputError
+from recaudit.data.snapshot import Categories, Snapshot
 from recaudit.recommenders.interface import UNSUPPORTED
 from recaudit.recommenders.matrices import entry_rows, unit_sparse_rows, with_values
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from recaudit.arrays import Floats, Sparse, unit_rows
-from recaudit.parallel import Tick, no_tick
+from recaudit.core.arrays import Floats, Sparse, unit_rows
+from recaudit.core.kernels.threads import Tick, no_tick
 from recaudit.recommenders.interface import Trained, Training, vector_model
 from recaudit.recommenders.least_squares import pair_scores, ridge
 from recaudit.recommenders.matrices import entries, entry_rows, with_values

@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from recaudit import outputs
-from recaudit.arrays import Floats
-from recaudit.inputs.snapshot import Snapshot
-from recaudit.ranking.model import VectorModel
+from recaudit.core.arrays import Floats
+from recaudit.data.snapshot import Snapshot
+from recaudit.report import outputs
+from recaudit.scoring.vector_model import VectorModel
 
 ROW_GROUP = 16_384
 

@@ -16,8 +16,8 @@ from math import ceil, log, sqrt
 import numpy as np
 from scipy import sparse
 
-from recaudit.arrays import Floats, Sparse, normalize_rows, row_sizes
-from recaudit.parallel import map_blocks
+from recaudit.core.arrays import Floats, Sparse, normalize_rows, row_sizes
+from recaudit.core.kernels.threads import map_blocks
 from recaudit.recommenders.baselines import same_order_for_all
 from recaudit.recommenders.documents import item_labels
 from recaudit.recommenders.interface import Candidates, Trained, Training

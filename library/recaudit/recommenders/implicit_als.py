@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from recaudit.arrays import Floats, Sparse
-from recaudit.parallel import Tick, single_threaded_blas, thread_count
+from recaudit.core.arrays import Floats, Sparse
+from recaudit.core.kernels.threads import Tick, single_threaded_blas, thread_count
 from recaudit.recommenders.interface import Trained, Training, diverged, vector_model
 from recaudit.recommenders.parameters import ImplicitAls
 

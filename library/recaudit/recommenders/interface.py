@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.arrays import Floats, Ints, Sparse, row_sizes
-from recaudit.errors import InputError
-from recaudit.inputs.snapshot import Snapshot, Vectors
-from recaudit.metrics.profiles import Profiles
-from recaudit.options import Options
-from recaudit.parallel import Tick, no_tick
-from recaudit.ranking.model import VectorModel
+from recaudit.core.arrays import Floats, Ints, Sparse, row_sizes
+from recaudit.core.errors import InputError
+from recaudit.core.kernels.threads import Tick, no_tick
+from recaudit.data.profiles import Profiles
+from recaudit.data.snapshot import Snapshot, Vectors
+from recaudit.pipeline.options import Options
+from recaudit.scoring.vector_model import VectorModel
 
 UNSUPPORTED = "unsupported_recommender"
 """The code of the error for a recommender that these inputs, or this installation, cannot train."""

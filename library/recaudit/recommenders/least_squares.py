@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from recaudit.arrays import Floats, Ints, Sparse, row_sizes
-from recaudit.parallel import kernel, map_blocks, vector_kernel
+from recaudit.core.arrays import Floats, Ints, Sparse, row_sizes
+from recaudit.core.kernels.threads import kernel, map_blocks, vector_kernel
 
 ROW_BLOCK = 512
 

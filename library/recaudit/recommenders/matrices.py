@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recaudit.arrays import Bools, Floats, Ints, Sparse, pattern, row_sizes
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, pattern, row_sizes
 
 
 def entry_rows(matrix: Sparse) -> Ints:

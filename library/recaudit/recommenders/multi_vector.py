@@ -15,16 +15,26 @@ import warnings
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
-from recaudit.arrays import Bools, Floats, Ints, Sparse, divide, normalize_rows, pattern, row_sizes, unit_rows
-from recaudit.inputs.snapshot import Vectors
-from recaudit.parallel import Tick
-from recaudit.ranking.model import VectorModel
-from recaudit.ranking.top_k import top_k
+from recaudit.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Sparse,
+    divide,
+    normalize_rows,
+    pattern,
+    row_sizes,
+    unit_rows,
+)
+from recaudit.core.kernels.threads import Tick
+from recaudit.data.snapshot import Vectors
 from recaudit.recommenders.explicit_als import fit_explicit_als, train_least_squares
 from recaudit.recommenders.interface import Trained, Training
 from recaudit.recommenders.least_squares import pair_scores, ridge
 from recaudit.recommenders.matrices import entry_rows, with_values
 from recaudit.recommenders.parameters import MultiVector
+from recaudit.scoring.top_k import top_k
+from recaudit.scoring.vector_model import VectorModel
 
 CLUSTERS_A_VECTOR = 4
 STARTING_SWEEPS = 5

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from recaudit.recommenders.named import or_its_name
+from recaudit.core.named import or_its_name
+from recaudit.core.records import StrictModel
 from recaudit.recommenders.parameters import ImplicitAls, Parameters
 from recaudit.remedies.options import Remedies
-from recaudit.strict import StrictModel
 
 RecommenderChoice = Annotated[Parameters, Field(discriminator="name"), or_its_name(Parameters)]
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from recaudit.strict import StrictModel
+from recaudit.core.records import StrictModel
 
 Factors = Annotated[int, Field(ge=1, le=1024, description="Dimensions of each vector.")]
 Iterations = Annotated[int, Field(ge=1, le=1000, description="Passes over the training data.")]

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from recaudit.errors import InputError
+from recaudit.core.errors import InputError
+from recaudit.core.named import names_of
 from recaudit.recommenders.baselines import train_popular, train_random
 from recaudit.recommenders.biased import train_biased_mf, train_funk_svd
 from recaudit.recommenders.bpr import train_bpr
@@ -17,7 +18,6 @@ from recaudit.recommenders.graph import train_pagerank, train_personalized_pager
 from recaudit.recommenders.implicit_als import train_implicit_als
 from recaudit.recommenders.interface import UNSUPPORTED, Trained, Training, diverged
 from recaudit.recommenders.multi_vector import train_multi_vector
-from recaudit.recommenders.named import names_of
 from recaudit.recommenders.neighbors import train_neighbors
 from recaudit.recommenders.parameters import Parameters
 from recaudit.report.schema import Record

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.arrays import Bools, Floats, Ints, divide
-from recaudit.parallel import kernel
+from recaudit.core.arrays import Bools, Floats, Ints, divide
+from recaudit.core.kernels.threads import kernel
 from recaudit.recommenders.interface import Candidates, Training
 
 TILE_CELLS = 2**21

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from recaudit.arrays import Ints, Sparse, pattern, row_sizes
-from recaudit.inputs.snapshot import Snapshot
-from recaudit.metrics.profiles import profiles_of
-from recaudit.options import Options
+from recaudit.core.arrays import Ints, Sparse, pattern, row_sizes
+from recaudit.core.sampling import stable_keys
+from recaudit.data.profiles import profiles_of
+from recaudit.data.snapshot import Snapshot
+from recaudit.pipeline.options import Options
 from recaudit.recommenders.matrices import entries, entry_rows
-from recaudit.sampling import stable_keys
 
 
 class PairKeys:

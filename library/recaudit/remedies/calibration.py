@@ -8,8 +8,8 @@ a candidate costs only that candidate's classes.
 
 import numpy as np
 
-from recaudit.arrays import Floats, Ints, Sparse, normalize_rows
-from recaudit.parallel import Tick, kernel, map_blocks
+from recaudit.core.arrays import Floats, Ints, Sparse, normalize_rows
+from recaudit.core.kernels.threads import Tick, kernel, map_blocks
 
 POPULARITY_BANDS = 5
 USER_BLOCK = 1024

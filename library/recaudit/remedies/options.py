@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from recaudit.recommenders.named import names_of, or_its_name
-from recaudit.strict import StrictModel
+from recaudit.core.named import names_of, or_its_name
+from recaudit.core.records import StrictModel
 
 
 class Graded(StrictModel):

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recaudit.arrays import Floats, Ints, Sparse, unit_rows
-from recaudit.inputs.snapshot import Vectors
-from recaudit.parallel import Tick, kernel, map_blocks
-from recaudit.ranking.model import VectorModel
-from recaudit.ranking.top_k import top_k
+from recaudit.core.arrays import Floats, Ints, Sparse, unit_rows
+from recaudit.core.kernels.threads import Tick, kernel, map_blocks
+from recaudit.data.snapshot import Vectors
 from recaudit.recommenders.export import without_biases
+from recaudit.scoring.top_k import top_k
+from recaudit.scoring.vector_model import VectorModel
 
 CLUSTER_ROUNDS = 10
 PENALTY = 1e-3

@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from recaudit.arrays import Floats, Ints, Sparse
-from recaudit.metrics.profiles import Profiles
+from recaudit.core.arrays import Floats, Ints, Sparse
+from recaudit.core.kernels.threads import Tick
+from recaudit.core.notes import Notes
+from recaudit.data.lists import rank_users
+from recaudit.data.profiles import Profiles
 from recaudit.metrics.section import Audience, measure_lists
-from recaudit.options import Options
-from recaudit.parallel import Tick
-from recaudit.ranking.lists import rank_users
-from recaudit.ranking.model import VectorModel
+from recaudit.pipeline.models import list_depth
+from recaudit.pipeline.options import Options
 from recaudit.recommenders.interface import Candidates
 from recaudit.remedies.calibration import calibrate, popularity_bands
 from recaudit.remedies.options import CategoryCalibration, Refit, Remedy, Reranking
 from recaudit.remedies.refit import fit_interests
-from recaudit.remedies.relevance import ModelScores, scores_of
-from recaudit.remedies.schema import Accuracy, Fairness, RemedyResult, TradeOff
-from recaudit.report.notes import Notes
+from recaudit.report.remedies import Accuracy, Fairness, RemedyResult, TradeOff
 from recaudit.report.schema import Group, MetricRow
-from recaudit.scoring import list_depth
+from recaudit.scoring.scorer import ModelScores, scores_of
+from recaudit.scoring.vector_model import VectorModel
 
 AIMS = {
     "multi_vector": "stereotyping",

@@ -152,6 +152,6 @@ class Report(Record):
     def to_html(self, *, model: str | None = None, version: str | None = None) -> str:
         """The report as one self-contained page, headed by the model's name and version if given."""
         # The renderer imports this module.
-        from recaudit.report.html.document import render_html
+        from recaudit.render.html.document import render_html
 
         return render_html(self, model=model, version=version)

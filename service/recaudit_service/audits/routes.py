@@ -7,15 +7,15 @@ from sqlalchemy import select
 from recaudit.report.schema import Verdict
 from recaudit_service.audits.submit import AuditRequest, submit_audit
 from recaudit_service.audits.tables import Audit
-from recaudit_service.backend import current_backend
-from recaudit_service.bodies import Reply, Text
-from recaudit_service.jobs import UNFINISHED, Status
-from recaudit_service.keys.access import current_key, owned, resource
-from recaudit_service.paging import Page, PageQuery, View, page
-from recaudit_service.problems import ApiError, Problem
-from recaudit_service.retention import deletion
-from recaudit_service.retention.discards import delete_discarded
-from recaudit_service.snapshots.requests import LABEL_KEY, Time, documented_request, read_request
+from recaudit_service.lifecycle import deletion
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.bodies import Reply, Text
+from recaudit_service.platform.jobs import UNFINISHED, Status
+from recaudit_service.platform.paging import Page, PageQuery, View, page
+from recaudit_service.platform.problems import ApiError, Problem
+from recaudit_service.tenancy.access import current_key, owned, resource
+from recaudit_service.uploads.files.pending_deletes import delete_discarded
+from recaudit_service.uploads.snapshots.requests import LABEL_KEY, Time, documented_request, read_request
 
 api = resource("audits")
 

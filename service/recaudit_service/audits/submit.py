@@ -8,22 +8,22 @@ from pydantic import Field, model_validator
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from recaudit.options import Options, parse_options
+from recaudit.pipeline.options import Options, parse_options
+from recaudit_service.audits.reports.store import require_succeeded
 from recaudit_service.audits.tables import Audit
-from recaudit_service.backend import Backend
-from recaudit_service.bodies import Text
-from recaudit_service.database import new_id, now
-from recaudit_service.files.quota import check_storage
-from recaudit_service.jobs import publish
-from recaudit_service.keys.access import owned
-from recaudit_service.keys.limits import limit_of, lock_project
-from recaudit_service.problems import ApiError
-from recaudit_service.reports.store import require_succeeded
-from recaudit_service.retention.deletion import lock_files
-from recaudit_service.settings import Settings
-from recaudit_service.snapshots.create import add_snapshot, store_inputs
-from recaudit_service.snapshots.requests import SnapshotRequest
-from recaudit_service.snapshots.tables import Snapshot
+from recaudit_service.lifecycle.deletion import lock_files
+from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.bodies import Text
+from recaudit_service.platform.database import new_id, now
+from recaudit_service.platform.jobs import publish
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.settings import Settings
+from recaudit_service.tenancy.access import owned
+from recaudit_service.tenancy.limits import limit_of, lock_project
+from recaudit_service.tenancy.quota import check_storage
+from recaudit_service.uploads.snapshots.create import add_snapshot, store_inputs
+from recaudit_service.uploads.snapshots.requests import SnapshotRequest
+from recaudit_service.uploads.snapshots.tables import Snapshot
 
 
 class AuditRequest(SnapshotRequest):

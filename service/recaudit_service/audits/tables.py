@@ -4,9 +4,9 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from recaudit_service.jobs import Job, Status
-from recaudit_service.keys.tables import InProject
-from recaudit_service.problems import Problem
+from recaudit_service.platform.jobs import Job, Status
+from recaudit_service.platform.problems import Problem
+from recaudit_service.tenancy.tables import InProject
 
 
 class Audit(InProject, Job):
@@ -42,7 +42,7 @@ class Audit(InProject, Job):
     """Set on a leaderboard's entries, which are no versions of a model."""
 
     def settle(self, session: Session, status: Status, error: Problem | None = None) -> None:
-        from recaudit_service.alerts.endings import audit_ended  # It imports this module.
+        from recaudit_service.monitoring.listeners import audit_ended  # It imports this module.
 
         super().settle(session, status, error)
         audit_ended(session, self)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from recaudit.errors import InputError
+from recaudit.core.errors import InputError
 
 
 class Failure(click.ClickException):

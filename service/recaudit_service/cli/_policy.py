@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from recaudit.errors import InputError
-from recaudit.report.policy import STARTER, Policy, parse_policy
+from recaudit.core.errors import InputError
+from recaudit.gate.policy import STARTER, Policy, parse_policy
 
 
 def _read(context: click.Context, parameter: click.Parameter, value: str | None) -> Policy | None:

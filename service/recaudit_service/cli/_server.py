@@ -8,11 +8,11 @@ from typing import NoReturn
 import click
 from pydantic import ValidationError
 
-from recaudit.errors import describe_invalid
-from recaudit_service.backend import Backend, connect
+from recaudit.core.errors import describe_invalid
 from recaudit_service.cli import Failure
-from recaudit_service.migrate import needs_migrating
-from recaudit_service.outages import store_down
+from recaudit_service.platform.backend import Backend, connect
+from recaudit_service.platform.migrate import needs_migrating
+from recaudit_service.platform.outages import store_down
 
 
 def _export(context: click.Context, parameter: click.Parameter, value: str | None) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 from pydantic_core import to_json
 
-from recaudit.leaderboard import Entry, Leaderboard, leaderboard_table
+from recaudit.studies.leaderboard import Entry, Leaderboard, leaderboard_table
 
 
 def table_lines(rows: list[list[str]]) -> list[str]:

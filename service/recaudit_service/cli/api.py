@@ -1,8 +1,8 @@
 import click
 
 from recaudit_service.cli._server import become, data_dir_flag, host_flag, migrated_backend, port_flag
-from recaudit_service.keys.issue import ensure_first_key
 from recaudit_service.processes import api_command
+from recaudit_service.tenancy.keys import ensure_first_key
 
 
 @click.command("api")

@@ -4,9 +4,9 @@ from typing import Any
 import click
 
 from recaudit import audit
-from recaudit.report.html.document import render_html
-from recaudit.report.policy import Policy
-from recaudit.report.text import render_text
+from recaudit.gate.policy import Policy
+from recaudit.render.html.document import render_html
+from recaudit.render.text import render_text
 from recaudit_service.cli._inputs import EXIT_CODES, WRITABLE, given, snapshot_flags
 from recaudit_service.cli._policy import policy_flag, with_policy
 

@@ -4,11 +4,11 @@ from typing import Any
 import click
 from pydantic import TypeAdapter, ValidationError
 
-from recaudit.errors import describe_invalid
-from recaudit.inputs.sources import as_sources
-from recaudit.leaderboard import ALL_RECOMMENDERS, Recommenders, run_leaderboard
-from recaudit.options import parse_options
+from recaudit.core.errors import describe_invalid
+from recaudit.inputs.formats.sources import as_sources
+from recaudit.pipeline.options import parse_options
 from recaudit.recommenders.parameters import Parameters
+from recaudit.studies.leaderboard import ALL_RECOMMENDERS, Recommenders, run_leaderboard
 from recaudit_service.cli._inputs import WRITABLE, given, mapping, snapshot_flags
 from recaudit_service.cli._tables import announce, emit, exit_code, leaderboard_lines
 

@@ -8,14 +8,14 @@ from typing import Any
 import click
 
 from recaudit.client import Client, ServiceError
-from recaudit.report.policy import STARTER
-from recaudit.report.text import render_text
-from recaudit.synthetic import demo_inputs
+from recaudit.gate.policy import STARTER
+from recaudit.render.text import render_text
+from recaudit.studies.synthetic import demo_inputs
 from recaudit_service.cli import Failure
 from recaudit_service.cli._server import data_dir_flag
-from recaudit_service.keys.issue import saved_key_path
+from recaudit_service.platform.settings import Settings
 from recaudit_service.processes import ServiceStopped, running_service
-from recaudit_service.settings import Settings
+from recaudit_service.tenancy.keys import saved_key_path
 
 HOST = "127.0.0.1"
 OPTIONS = {"group_by": ["community"], "remedies": True}

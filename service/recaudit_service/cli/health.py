@@ -4,7 +4,7 @@ import click
 
 from recaudit_service.cli import Failure
 from recaudit_service.cli._server import data_dir_flag, migrated_backend
-from recaudit_service.operations.health import ROLES, Role, live_hosts
+from recaudit_service.health.readiness import ROLES, Role, live_hosts
 
 
 @click.command("health")

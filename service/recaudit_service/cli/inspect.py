@@ -6,10 +6,10 @@ from typing import Any
 import click
 from pydantic_core import to_json
 
-from recaudit.inputs.inspection import inspect_inputs
+from recaudit.inputs.formats.sources import as_sources
 from recaudit.inputs.options import ROLES
-from recaudit.inputs.sources import as_sources
-from recaudit.options import parse_options
+from recaudit.pipeline.inspection import inspect_inputs
+from recaudit.pipeline.options import parse_options
 from recaudit_service.cli._inputs import READABLE, given, snapshot_flags
 
 SHOWN_FILES = 5

@@ -5,9 +5,9 @@ from sqlalchemy import select
 
 from recaudit_service.cli import Failure
 from recaudit_service.cli._server import data_dir_flag, echo_table, migrated_backend
-from recaudit_service.database import now
-from recaudit_service.keys.issue import DEFAULT_PROJECT, SCOPES, add_key, find_key, new_secret
-from recaudit_service.keys.tables import ApiKey
+from recaudit_service.platform.database import now
+from recaudit_service.tenancy.keys import DEFAULT_PROJECT, SCOPES, add_key, find_key, new_secret
+from recaudit_service.tenancy.tables import ApiKey
 
 
 @click.group("keys")

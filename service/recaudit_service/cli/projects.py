@@ -3,9 +3,9 @@ from sqlalchemy import select
 
 from recaudit_service.cli import Failure
 from recaudit_service.cli._server import data_dir_flag, echo_table, migrated_backend
-from recaudit_service.files.quota import stored_bytes
-from recaudit_service.keys.limits import LIMITS, limit_of
-from recaudit_service.keys.tables import Project
+from recaudit_service.tenancy.limits import LIMITS, limit_of
+from recaudit_service.tenancy.quota import stored_bytes
+from recaudit_service.tenancy.tables import Project
 
 COUNT = click.IntRange(0, 2**31 - 1)
 

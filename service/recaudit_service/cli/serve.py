@@ -10,9 +10,9 @@ from recaudit_service.cli._server import (
     port_flag,
     reaching_stores,
 )
-from recaudit_service.keys.issue import saved_key_path
+from recaudit_service.platform.settings import Settings
 from recaudit_service.processes import ServiceStopped, running_service
-from recaudit_service.settings import Settings
+from recaudit_service.tenancy.keys import saved_key_path
 
 
 @click.command("serve")

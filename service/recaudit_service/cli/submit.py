@@ -4,9 +4,9 @@ from typing import Any
 import click
 
 from recaudit.client import DEFAULT_URL, Client, ServiceError
-from recaudit.report.markdown import render_markdown
-from recaudit.report.policy import Policy
-from recaudit.report.text import render_text
+from recaudit.gate.policy import Policy
+from recaudit.render.markdown import render_markdown
+from recaudit.render.text import render_text
 from recaudit_service.cli import Failure
 from recaudit_service.cli._inputs import EXIT_CODES, WRITABLE, given, snapshot_flags
 from recaudit_service.cli._policy import policy_flag

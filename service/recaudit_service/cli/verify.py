@@ -4,10 +4,10 @@ import click
 from sqlalchemy import select
 
 from recaudit_service.audits.tables import Audit
-from recaudit_service.backend import Backend
 from recaudit_service.cli import Failure
 from recaudit_service.cli._server import data_dir_flag, migrated_backend
-from recaudit_service.files.tables import File
+from recaudit_service.platform.backend import Backend
+from recaudit_service.uploads.files.tables import File
 
 
 @click.command("verify")

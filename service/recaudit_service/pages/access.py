@@ -10,14 +10,14 @@ from flask_wtf.csrf import validate_csrf
 from sqlalchemy import delete, select
 from wtforms import ValidationError
 
-from recaudit_service.backend import current_backend
-from recaudit_service.database import now
-from recaudit_service.keys.access import admit, require_scope
-from recaudit_service.keys.issue import digest_of, find_key
-from recaudit_service.keys.tables import ApiKey
 from recaudit_service.pages.signing import load_secret
 from recaudit_service.pages.tables import SignIn
-from recaudit_service.problems import ApiError
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.database import now
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.tenancy.access import admit, require_scope
+from recaudit_service.tenancy.keys import digest_of, find_key
+from recaudit_service.tenancy.tables import ApiKey
 
 SIGN_IN_LIFETIME = timedelta(hours=12)
 SMALL_FORM_BYTES = 16_384

@@ -4,7 +4,7 @@ from flask import Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
-from recaudit.report.html.document import render_body
+from recaudit.render.html.document import render_body
 from recaudit_service.audits.routes import AuditPath, AuditQuery, cancel_audit, list_audits
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in

@@ -6,17 +6,17 @@ import pyarrow.compute as pc
 from flask import render_template, request
 from pyarrow import parquet
 
-from recaudit import outputs
-from recaudit.errors import InputError
+from recaudit.core.errors import InputError
+from recaudit.report import outputs
+from recaudit_service.audits.reports.routes import CertificateQuery, get_certificate
+from recaudit_service.audits.reports.store import load_report, open_output
 from recaudit_service.audits.routes import AuditPath
 from recaudit_service.audits.tables import Audit
-from recaudit_service.backend import current_backend
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.reports import own_audit
 from recaudit_service.pages.titles import Catalogue
-from recaudit_service.problems import ApiError
-from recaudit_service.reports.routes import CertificateQuery, get_certificate
-from recaudit_service.reports.store import load_report, open_output
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.problems import ApiError
 
 SIDES = ("a", "b")
 LONGEST_SEARCH = 300

@@ -3,7 +3,7 @@
 from flask import request
 from werkzeug.datastructures import MultiDict
 
-from recaudit_service.bodies import Model, validated
+from recaudit_service.platform.bodies import Model, validated
 
 
 def wants_a_page() -> bool:

@@ -4,20 +4,20 @@ from flask import render_template, request
 from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 
-from recaudit.metrics.definitions import DEFINITIONS
-from recaudit.report.html.summary import MAIN_METRICS
-from recaudit.report.policy import parse_policy
-from recaudit_service.alerts.tables import Alert
-from recaudit_service.backend import current_backend
-from recaudit_service.bodies import Text
-from recaudit_service.keys.access import current_key
-from recaudit_service.models.history import history_points
-from recaudit_service.models.series import get_model, latest_audit, models_of, series, stored_policy
-from recaudit_service.models.tables import Model
+from recaudit.gate.policy import parse_policy
+from recaudit.metrics.registry import DEFINITIONS
+from recaudit.render.html.summary import MAIN_METRICS
+from recaudit_service.audits.reports.store import load_report
+from recaudit_service.monitoring.alerts.tables import Alert
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
 from recaudit_service.pages.trends import groupings_to_chart, trend_of
-from recaudit_service.reports.store import load_report
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.bodies import Text
+from recaudit_service.series.history import history_points
+from recaudit_service.series.versions import get_model, latest_audit, models_of, series, stored_policy
+from recaudit_service.tenancy.access import current_key
+from recaudit_service.uploads.snapshots.models import Model
 
 PAGE_SIZE = 50
 LISTED_METRICS = ("stereotyping", "delta_gap", "coverage")

@@ -7,19 +7,19 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from recaudit.options import parse_options
-from recaudit_service.alerts.tables import Alert
+from recaudit.pipeline.options import parse_options
 from recaudit_service.audits.tables import Audit
-from recaudit_service.backend import current_backend
-from recaudit_service.keys.access import current_key
-from recaudit_service.models.series import latest_audit, models_of
-from recaudit_service.monitors import routes
-from recaudit_service.monitors.runs import last_run
-from recaudit_service.monitors.tables import Monitor
+from recaudit_service.monitoring.alerts.tables import Alert
+from recaudit_service.monitoring.monitors import routes
+from recaudit_service.monitoring.monitors.runs import last_run
+from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
-from recaudit_service.paging import PageQuery, page
-from recaudit_service.problems import ApiError
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.paging import PageQuery, page
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.series.versions import latest_audit, models_of
+from recaudit_service.tenancy.access import current_key
 
 MOST_MODELS = 1000
 ACTIONS = {"pause": routes.pause_monitor, "resume": routes.resume_monitor, "run": routes.run_monitor}

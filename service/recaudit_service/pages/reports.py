@@ -2,14 +2,14 @@
 
 from flask import Response
 
-from recaudit.leaderboard import Leaderboard
-from recaudit.report.html.document import content_policy, render_html
+from recaudit.render.html.document import content_policy, render_html
 from recaudit.report.schema import Report
+from recaudit.studies.leaderboard import Leaderboard
+from recaudit_service.audits.benchmarks.store import leaderboard_of
+from recaudit_service.audits.reports.store import load_report
 from recaudit_service.audits.tables import Audit
-from recaudit_service.backend import current_backend
-from recaudit_service.benchmarks.store import leaderboard_of
-from recaudit_service.keys.access import owned
-from recaudit_service.reports.store import load_report
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.tenancy.access import owned
 
 
 def own_audit(audit_id: str) -> Audit:

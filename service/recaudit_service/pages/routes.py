@@ -1,9 +1,9 @@
 from recaudit_service.audits.routes import AuditPath
-from recaudit_service.bodies import Reply
-from recaudit_service.keys.access import resource
 from recaudit_service.pages.reports import own_audit, report_file
 from recaudit_service.pages.sharing import ShareLink, ShareQuery, make_link
 from recaudit_service.pages.site import install
+from recaudit_service.platform.bodies import Reply
+from recaudit_service.tenancy.access import resource
 
 api = resource("html")
 # The pages are no part of the API, so they stay off its blueprint and out of its description.

@@ -7,17 +7,17 @@ from flask import Blueprint, Response, request, url_for
 from itsdangerous import BadData, URLSafeSerializer
 from pydantic import BaseModel, Field
 
-from recaudit.report.html.summary import SMALLEST_SHARED_GROUP, describes_individuals
+from recaudit.render.html.summary import SMALLEST_SHARED_GROUP, describes_individuals
+from recaudit_service.audits.reports.store import load_report
 from recaudit_service.audits.tables import Audit
-from recaudit_service.backend import current_backend
-from recaudit_service.database import now
-from recaudit_service.keys.access import current_key, owned, require_scope
-from recaudit_service.keys.tables import ApiKey
 from recaudit_service.pages.reports import report_file
 from recaudit_service.pages.signing import load_secret
-from recaudit_service.paging import Query
-from recaudit_service.problems import ApiError
-from recaudit_service.reports.store import load_report
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.database import now
+from recaudit_service.platform.paging import Query
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.tenancy.access import current_key, owned, require_scope
+from recaudit_service.tenancy.tables import ApiKey
 
 DAY = 86_400
 

@@ -7,8 +7,8 @@ from flask import Flask, Request, current_app, request
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
-from recaudit_service.backend import current_backend
 from recaudit_service.pages.tables import SigningSecret
+from recaudit_service.platform.backend import current_backend
 
 ONLY_ROW = 1
 

@@ -8,11 +8,11 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 from werkzeug.wrappers import Response as BaseResponse
 
-from recaudit.report.html.document import FILTERS, TEMPLATES, stylesheet
+from recaudit.render.html.document import FILTERS, TEMPLATES, stylesheet
 from recaudit_service.pages import access, audits, comparison, explorer, models, monitors, sharing, upload
 from recaudit_service.pages.forms import wants_a_page
 from recaudit_service.pages.signing import SignedCookie
-from recaudit_service.problems import MEDIA_TYPE
+from recaudit_service.platform.problems import MEDIA_TYPE
 
 CONTENT_POLICY = (
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "

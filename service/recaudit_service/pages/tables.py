@@ -3,8 +3,8 @@ from datetime import datetime
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from recaudit_service.database import Base
-from recaudit_service.keys.tables import InProject
+from recaudit_service.platform.database import Base
+from recaudit_service.tenancy.tables import InProject
 
 
 class SigningSecret(Base):

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import altair as alt
 from markupsafe import Markup
 
-from recaudit.report.html import wording
-from recaudit.report.html.charts import drawing
-from recaudit.report.html.charts.drawing import chart_of
+from recaudit.render.html import wording
+from recaudit.render.html.charts import drawing
+from recaudit.render.html.charts.drawing import chart_of
 
 if TYPE_CHECKING:
     from recaudit_service.pages.trends import Trend

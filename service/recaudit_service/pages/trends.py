@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from recaudit.report.html.summary import groupings_of, harm, natural_place
-from recaudit.report.policy import Rule, selects
+from recaudit.gate.policy import Rule, selects
+from recaudit.render.html.summary import groupings_of, harm, natural_place
 from recaudit.report.schema import BoundKind, Group, Report
 from recaudit_service.audits.tables import Audit
-from recaudit_service.models.history import HistoryPoint
+from recaudit_service.series.history import HistoryPoint
 
 MOST_GROUP_LINES = 4
 

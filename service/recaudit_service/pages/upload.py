@@ -7,18 +7,18 @@ from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import ImmutableMultiDict
 
-from recaudit.errors import InputError
+from recaudit.core.errors import InputError
+from recaudit.gate.policy import STARTER
 from recaudit.inputs.options import ROLES
-from recaudit.report.policy import STARTER
 from recaudit_service.audits.submit import AuditRequest, submit_audit
 from recaudit_service.audits.tables import Audit
-from recaudit_service.backend import current_backend
-from recaudit_service.bodies import parse_json
-from recaudit_service.keys.access import current_key, require_scope
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import wants_a_page
-from recaudit_service.problems import ApiError
-from recaudit_service.snapshots.requests import read_request
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.bodies import parse_json
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.tenancy.access import current_key, require_scope
+from recaudit_service.uploads.snapshots.requests import read_request
 
 pages = guarded("upload")
 

@@ -1,0 +1,203 @@
+"""The shortest vector from the hull of the rivals to the hull of a set, by Wolfe's method.
+
+That vector is the point nearest the origin in the hull of all member − rival differences. A step admits to
+the corral the difference that the current point scores lowest. Steps look only at a shortlist of rivals;
+when it has nothing more to give, one scan of the whole field either confirms the answer or renews the list.
+When only a verdict is wanted, much cheaper reflections go first, and settle most accessible sets.
+Sets on which the steps stall go on to `narrow`.
+
+Every answer is checked apart from the steps that led to it. Non-negative weights give a point of the hull,
+whose length bounds the distance from above. The members' lead along that point bounds it from below.
+"""
+
+import numpy as np
+
+from recaudit.accessibility.solvers.corral import RAY, Corral, admit, lifted, new_corral, refresh
+from recaudit.accessibility.solvers.narrow import settle_stalled
+from recaudit.accessibility.solvers.outcomes import (
+    GOOD_LEAD,
+    MARGIN_ERROR,
+    MEETING,
+    MEETING_DISTANCE,
+    SEPARATED,
+    STALLED,
+    Nearest,
+    record_meeting,
+)
+from recaudit.accessibility.solvers.point_index import (
+    Field,
+    Leaders,
+    any_rival,
+    find_leaders,
+    lowest_member,
+    new_leaders,
+)
+from recaudit.accessibility.solvers.shortlist import Shortlist, enlist, new_shortlist, renew, strongest
+from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.panels import STRIDE, ZERO, add_scaled, clear, dot
+from recaudit.core.kernels.simd import load, multiply_add, total, zeros
+from recaudit.core.kernels.threads import kernel, subkernel
+
+RAY_TOLERANCE = 1e-9
+REFLECTIONS_PER_AXIS = 4
+
+
+def nearest_points(field: Field, has_ray: bool, sets: Ints, proving_lead: float | None) -> Nearest:
+    """Solves each set of rows of the field against all other rows.
+
+    The search ends at a unit direction along which the set leads by `proving_lead`; if that is None, at
+    the distance itself. A set with no rival counts as stalled.
+    """
+    corral, count = new_corral(field), len(sets)
+    blame, blockers = np.full(sets.shape, -1), np.full((count, len(corral.ends) * (sets.shape[1] == 1)), -1)
+    found = Nearest(np.full(count, STALLED, np.int8), np.empty(count), blame, blockers)
+    sets, lead = np.array(sets, np.int64, order="C"), np.inf if proving_lead is None else float(proving_lead)
+    if sets.shape[1] < len(field.points):
+        _solve_all(field, has_ray, sets, lead, corral, new_leaders(field), new_shortlist(field), found)
+        settle_stalled(field, has_ray, sets, lead, found)
+    return found
+
+
+@kernel
+def _solve_all(
+    field: Field,
+    has_ray: bool,
+    sets: Ints,
+    proving_lead: float,
+    corral: Corral,
+    leaders: Leaders,
+    shortlist: Shortlist,
+    found: Nearest,
+) -> None:
+    point, last_axis = corral.point, field.panels.shape[1] - 1
+    optimal = proving_lead == np.inf
+    for number in range(len(sets)):
+        members, size, listed, outcome = sets[number], ZERO, ZERO, STALLED
+        _aim_at(field, members, point)
+        distance, progress, reflections = np.inf, np.inf, REFLECTIONS_PER_AXIS * (last_axis + 1)
+        for _ in range(100 + 4 * last_axis):
+            if has_ray:
+                point[0, last_axis] = max(point[0, last_axis], 0.0)
+            length = np.sqrt(dot(point, ZERO, point, ZERO))
+            lowest = lowest_member(field, members, point)[1]
+            if size:
+                lift, weight = lifted(corral, corral.weights, size), 0.0
+                if not length / lift < progress:
+                    break
+                for row in range(size):
+                    weight += corral.weights[row] * corral.scales[row]
+                progress, distance = length / lift, length / weight
+                if distance <= MEETING_DISTANCE:
+                    outcome = MEETING
+                    for row in range(size):
+                        corral.shares[row] = corral.weights[row] * corral.scales[row] / weight
+                    record_meeting(found, number, members, corral.ends, corral.shares, size)
+                    break
+                # The lead that the corral's own differences have, if they are of the usual length.
+                floor = lowest - progress * length * (1.0 if optimal else np.sqrt(last_axis + 1))
+            else:
+                floor = lowest - (1.0 if optimal else 0.25) * abs(lowest)
+            highest = find_leaders(field, point, members, floor, np.inf, leaders)
+            lead = (lowest - highest) / length
+            if lead > proving_lead or (optimal and distance - max(lead, 0.0) <= MARGIN_ERROR):
+                outcome = SEPARATED
+                break
+            listed = renew(shortlist, listed, field, point, floor, leaders)
+            if not listed:
+                enlist(shortlist, ZERO, field, any_rival(field, members))
+                listed += 1
+            if reflections > 0 and not optimal:
+                reflections = _reflect(field, has_ray, members, shortlist, listed, point, reflections)
+                reflections -= 4 + len(field.panels) // 16  # What the scan cost.
+                continue
+            share = 0.99 if size and lead > 0 else GOOD_LEAD
+            size = _descend(field, has_ray, members, shortlist, listed, optimal, share, corral, size)
+            if not size:
+                break
+            refresh(corral, size)
+        found.outcomes[number], found.distances[number] = outcome, distance
+
+
+@subkernel
+def _aim_at(field: Field, members: Ints, point: Floats) -> None:
+    """A first direction, along which members that are at right angles score alike."""
+    clear(point, ZERO)
+    for place in range(len(members)):
+        squared = dot(field.points, members[place], field.points, members[place])
+        add_scaled(point, ZERO, 1 / (squared + 1e-30), field.points, members[place])
+
+
+@subkernel
+def _apart(field: Field, member: int, rival: int) -> float:
+    points, width = field.points, field.points.shape[1]
+    squares = zeros(points, STRIDE)
+    for axis in range(0, width, STRIDE):
+        ours, theirs = load(points, member * width + axis, STRIDE), load(points, rival * width + axis, STRIDE)
+        difference = multiply_add(theirs, -1.0, ours)
+        squares = multiply_add(difference, difference, squares)
+    length: float = np.sqrt(total(squares))
+    return length
+
+
+@subkernel
+def _reflect(
+    field: Field, has_ray: bool, members: Ints, shortlist: Shortlist, listed: int, point: Floats, budget: int
+) -> int:
+    """Mirrors the direction so that the lowest member and the strongest rival swap scores, until the members
+    lead (Motzkin and Schoenberg's relaxation). Returns what is left of `budget`.
+    """
+    last_axis, points = field.panels.shape[1] - 1, field.points
+    length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
+    while budget > 0:
+        member, lowest = lowest_member(field, members, point)
+        rival, highest = strongest(shortlist, listed, field, point, length)
+        if lowest > highest:
+            break
+        apart = _apart(field, member, rival)
+        if apart <= 1e-5:
+            return 0
+        add_scaled(point, ZERO, 2 * (highest - lowest) / apart**2, points, member)
+        add_scaled(point, ZERO, -2 * (highest - lowest) / apart**2, points, rival)
+        if has_ray:
+            point[0, last_axis] = abs(point[0, last_axis])
+        budget -= 1
+    return budget
+
+
+@subkernel
+def _descend(
+    field: Field,
+    has_ray: bool,
+    members: Ints,
+    shortlist: Shortlist,
+    listed: int,
+    optimal: bool,
+    share: float,
+    corral: Corral,
+    size: int,
+) -> int:
+    """Takes Wolfe's steps against the shortlist. Returns the corral's size, or 0 on failure."""
+    point, last_axis = corral.point, field.panels.shape[1] - 1
+    for step in range(10 * len(corral.ends)):
+        member, lowest = lowest_member(field, members, point)
+        length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
+        rival, highest = strongest(shortlist, listed, field, point, length)
+        apart = 1.0 if optimal else _apart(field, member, rival)
+        scale, twins = 1 / max(apart, 1e-30), apart <= MEETING_DISTANCE
+        if twins:  # Their difference alone settles it.
+            size = ZERO
+        if size:
+            reach = length / lifted(corral, corral.trial, size)
+            wanted = reach - MARGIN_ERROR / 2 if optimal else share * reach
+            if step and reach < (MARGIN_ERROR / 2 if optimal else 1e-8):
+                break
+            if has_ray and point[0, last_axis] < -RAY_TOLERANCE * length:
+                member = rival = RAY
+            elif (lowest - highest) * scale >= wanted * length:
+                break
+        else:
+            clear(point, ZERO)
+        size = admit(corral, size, field, member, rival, scale)
+        if twins or not size:
+            break
+    return size

@@ -1,0 +1,34 @@
+"""What the compiled solvers say about each set, and how sure they must be."""
+
+from typing import NamedTuple
+
+from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.threads import subkernel
+
+SEPARATED, MEETING, STALLED = 1, 0, -1
+MEETING_DISTANCE = 1e-10
+MARGIN_ERROR = 1e-6
+# When any separation will do, the steps end at this share of the lead that the binding differences have.
+GOOD_LEAD = 0.3
+
+
+class Nearest(NamedTuple):
+    outcomes: Ints
+    distances: Floats
+    blame: Ints
+    """Sets × members. Where the hulls meet: the rival with the most weight against that member, else −1."""
+    blockers: Ints
+    """Where a single item lies in the hull of its rivals: all those with weight, padded with −1."""
+
+
+@subkernel
+def record_meeting(found: Nearest, number: int, members: Ints, ends: Ints, shares: Floats, size: int) -> None:
+    """`shares` are convex weights over the first `size` of `ends`, each a member and a rival."""
+    found.outcomes[number] = MEETING
+    for place in range(len(members)):
+        heaviest = 1e-9
+        for row in range(size):
+            if ends[row, 0] == members[place] and shares[row] > heaviest:
+                found.blame[number, place], heaviest = ends[row, 1], shares[row]
+    for row in range(min(size, found.blockers.shape[1])):
+        found.blockers[number, row] = ends[row, 1]

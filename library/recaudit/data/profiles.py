@@ -1,0 +1,44 @@
+"""What the ratings say before any model is involved."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, divide, pattern, row_sizes
+
+
+@dataclass(frozen=True)
+class Profiles:
+    rated: Sparse
+    liked: Sparse
+    raters: Ints
+    popularity: Floats
+    head: Bools
+    """The most popular fifth of the catalogue, rounded up."""
+    tail: Bools
+    """The least popular fifth."""
+
+
+def profiles_of(ratings: Sparse, explicit: bool, catalog: Bools, liked_threshold: float | None) -> Profiles:
+    rated = pattern(ratings)
+    liked = pattern(ratings, _is_liked(ratings, liked_threshold)) if explicit else rated
+    raters = np.bincount(ratings.indices, minlength=len(catalog))
+    by_popularity = np.flatnonzero(catalog)[np.argsort(-raters[catalog], kind="stable")]
+    fifth = -(-len(by_popularity) // 5)
+    head, tail = np.zeros((2, len(catalog)), bool)
+    head[by_popularity[:fifth]] = tail[by_popularity[-fifth:]] = True
+    return Profiles(rated, liked, raters, raters / np.count_nonzero(row_sizes(ratings)), head, tail)
+
+
+def _is_liked(ratings: Sparse, threshold: float | None) -> Bools:
+    if threshold is None:
+        sizes = row_sizes(ratings)
+        means = divide(ratings.sum(axis=1, dtype=np.float64), sizes)
+        # A rating equal to the mean is liked, even when the mean was rounded up.
+        return np.asarray(ratings.data >= np.repeat(means - 1e-12 * np.abs(means), sizes))
+    return np.asarray(ratings.data >= threshold)
+
+
+def mean_over(sets: Sparse, values: Floats | Bools) -> Floats:
+    """For each row of a 0/1 matrix, the mean of its items' values; NaN for an empty row."""
+    return divide(sets @ values.astype(np.float64), row_sizes(sets))

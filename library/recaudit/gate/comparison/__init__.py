@@ -1,0 +1,108 @@
+"""How one audit differs from its baseline."""
+
+from collections import Counter
+
+from recaudit.core.notes import Notes
+from recaudit.gate.comparison.audited import Audited, row_key
+from recaudit.gate.comparison.changes import reported_change
+from recaudit.gate.comparison.embedding import in_one_embedding
+from recaudit.gate.comparison.obstacles import NOTABLE_SIZE_CHANGE, obstacles
+from recaudit.gate.comparison.pool import ON_SHARED_PAIRS, pool_changes
+from recaudit.gate.comparison.users import SharedUsers, shared_users, user_changes
+from recaudit.metrics.registry import DEFINITIONS
+from recaudit.metrics.summaries import SUMMARIES
+from recaudit.report.schema import Change, Comparison
+
+__all__ = ["SHOWN_PAIRS", "Audited", "compare"]
+
+SHOWN_PAIRS = 50
+STAND_IN = "stand_in_model"
+
+
+def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Comparison:
+    """A change for each row of either report: paired where the tables allow, else from the reports alone."""
+    before, after = (
+        {row_key(row.name, row.group): row for row in side.report.metrics} for side in (baseline, current)
+    )
+    in_both = {name for name, _ in before} & {name for name, _ in after}
+    users, pool = shared_users(current, baseline), pool_changes(current, baseline, pairs)
+    measured = [*(_user_changes(users, current, baseline) if users else []), *(pool.changes if pool else [])]
+    paired = {row_key(change.name, change.group): change for change in measured}
+
+    notes, changes = Notes(), []
+    for key in after | before:
+        row = after.get(key)
+        # Shared users must not hide that a group now has no value at all.
+        if key in paired and key[0] in in_both and not (row and row.value is None and not row.n):
+            changes.append(paired[key])
+        elif key[0] in DEFINITIONS:
+            changes.append(reported_change(before.get(key), row, key[0] in in_both))
+    changes = _without_incomparable(changes, current, baseline, notes)
+    _note_limits(changes, current, baseline, users is not None, notes)
+    return Comparison(
+        shared_users=len(users.before) if users else None,
+        shared_pool_items=pool.items if pool else None,
+        changes=changes,
+        pairs=pool.pairs if pool and _is_compared(changes, "accessibility_exact") else None,
+        warnings=notes.warnings,
+    )
+
+
+def _user_changes(users: SharedUsers, current: Audited, baseline: Audited) -> list[Change]:
+    if {side.report.stereotyping.get("basis") for side in (current, baseline)} == {"embeddings"}:
+        unmeasured = SharedUsers(users.before.drop(columns="list_mix"), users.after)
+        users = in_one_embedding(users, current, baseline) or unmeasured
+    return list(user_changes(users, current, baseline))
+
+
+def _is_compared(changes: list[Change], name: str) -> bool:
+    return any(change.name == name and change.status == "compared" for change in changes)
+
+
+def _without_incomparable(
+    changes: list[Change], current: Audited, baseline: Audited, notes: Notes
+) -> list[Change]:
+    found, kept, reasons = list(obstacles(current, baseline)), [], Counter[str]()
+    for change in changes:
+        if change.status == "compared" and (
+            causes := [each.reason for each in found if each.applies(change)]
+        ):
+            reasons.update(causes)
+            cleared = dict.fromkeys(("change", "interval", "worsening"))
+            change = change.model_copy(
+                update=cleared | {"status": "incomparable", "reason": " ".join(causes)}
+            )
+        kept.append(change)
+    for reason, count in reasons.items():
+        notes.warn("incomparable", count, reason)
+    return kept
+
+
+def _note_limits(
+    changes: list[Change], current: Audited, baseline: Audited, has_users: bool, notes: Notes
+) -> None:
+    unpaired = [change for change in changes if change.status == "compared" and not change.paired]
+    cause = "Too few users are in both audits" if has_users else "A per-user table was not kept or is gone"
+    notes.warn(
+        "unpaired_users",
+        sum(change.name in SUMMARIES for change in unpaired),
+        f"{cause}, so these changes use each report's own users and groups, with wider intervals.",
+    )
+    notes.warn(
+        "unpaired_pool",
+        sum(change.name in ON_SHARED_PAIRS for change in unpaired),
+        "These accessibility changes are between each report's own pool, not on shared items.",
+    )
+    is_stand_in = [
+        any(each.code == STAND_IN for each in side.report.warnings) for side in (current, baseline)
+    ]
+    notes.warn(
+        "stand_in_on_one_side",
+        is_stand_in[0] != is_stand_in[1],
+        f"{'This audit' if is_stand_in[0] else 'The baseline'} is of a stand-in model, and the other is not.",
+    )
+    for what in ("users", "items"):
+        old, new = (side.report.data.get(what, 0) for side in (baseline, current))
+        if abs(new - old) > NOTABLE_SIZE_CHANGE * old and _is_compared(changes, "coverage"):
+            message = f"There are {new:,} {what}, against {old:,}. That alone moves coverage and Gini."
+            notes.warn(f"{what}_changed", abs(new - old), message)

@@ -1,0 +1,83 @@
+"""Builds the rows of a comparison."""
+
+import math
+
+from recaudit.metrics.registry import DEFINITIONS
+from recaudit.metrics.summaries import is_withheld
+from recaudit.report.schema import Change, Group, Interval, MetricRow
+from recaudit.stats.intervals import Estimate, independent_difference
+
+
+def worsening(name: str, before: float, after: float) -> float:
+    better = DEFINITIONS[name].better
+    if better == "zero":
+        return abs(after) - abs(before)
+    return after - before if better == "lower" else before - after
+
+
+def measured_change(
+    name: str,
+    group: Group,
+    before: Estimate,
+    after: Estimate,
+    interval: Interval | None,
+    n: int,
+    paired: bool,
+) -> Change:
+    return Change(
+        name=name,
+        subject=DEFINITIONS[name].subject,
+        group=group,
+        status="compared",
+        paired=paired,
+        before=before.value,
+        before_interval=before.interval,
+        after=after.value,
+        after_interval=after.interval,
+        change=after.value - before.value,
+        interval=interval,
+        worsening=worsening(name, before.value, after.value),
+        n=n,
+    )
+
+
+def pool_change(name: str, before: float, after: float, n: int) -> Change | None:
+    if math.isnan(before + after):
+        return None
+    return measured_change(
+        name, {}, Estimate(float(before), None), Estimate(float(after), None), None, n, True
+    )
+
+
+def reported_change(before: MetricRow | None, after: MetricRow | None, both_have_metric: bool) -> Change:
+    """From the two reports' rows alone, as if their users were different people."""
+    if before and after and before.value is not None and after.value is not None:
+        old, new = Estimate(before.value, before.interval), Estimate(after.value, after.interval)
+        interval = independent_difference(new, old).interval
+        return measured_change(after.name, after.group, old, new, interval, min(before.n, after.n), False)
+    row = after or before
+    assert row
+    if after is None and both_have_metric:
+        status, reason = "small_group", "The group has no members now."
+    elif after is None:
+        status, reason = "missing", "Only the baseline has this metric."
+    elif is_withheld(after):
+        status, reason = "small_group", str(after.reason)
+    elif after.value is None:
+        status, reason = "missing", str(after.reason)
+    elif both_have_metric and (before is None or is_withheld(before)):
+        status, reason = "new_group", "In the baseline this group is absent or too small."
+    else:
+        status, reason = "missing", "The baseline has no value."
+    return Change(
+        name=row.name,
+        subject=row.subject,
+        group=row.group,
+        status=status,
+        before=before and before.value,
+        before_interval=before and before.interval,
+        after=after and after.value,
+        after_interval=after and after.interval,
+        n=after.n if after else 0,
+        reason=reason,
+    )

@@ -1,0 +1,117 @@
+"""Differences between two audits that change what a metric means, and so rule out comparing it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from recaudit.gate.comparison.audited import Audited, row_key
+from recaudit.metrics.registry import DEFINITIONS
+from recaudit.report.schema import Change
+
+OF_VECTORS = {name for name, definition in DEFINITIONS.items() if definition.subject == "pairs"} | {
+    "item_accessibility",
+    "item_observed",
+    "blocked_interest_pairs",
+}
+OF_LISTS = set(DEFINITIONS) - OF_VECTORS - {"gap_profile"}
+OF_LIKES = {"stereotyping", "miscalibration", "amplification", "blocked_interest_pairs"}
+OF_POOL = {name for name in OF_VECTORS if not name.endswith("_catalog")}
+OF_AUDIENCE_SIZE = {"coverage", "gini", "accessibility_observed", "item_observed"}
+
+DEFINING_OPTIONS = {
+    "k": OF_LISTS,
+    "exclude_seen": OF_LISTS,
+    "feedback": OF_LIKES,
+    "liked_threshold": OF_LIKES,
+    "gini_variant": {"gini"},
+    "accessibility.rivals": OF_POOL,
+    "accessibility.normalize": OF_VECTORS,
+}
+NOTABLE_SIZE_CHANGE = 0.1
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    reason: str
+    applies: Callable[[Change], bool]
+
+
+def obstacles(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
+    yield from _of_options(current, baseline)
+    yield from _of_reports(current, baseline)
+
+
+def _of_options(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
+    # The pool is also each pair's rivals, unless the whole catalogue competes.
+    by_pool = _named(
+        OF_POOL if current.option("accessibility.rivals") == "pool" else {"blocked_interest_pairs"}
+    )
+    affected = {option: _named(names) for option, names in DEFINING_OPTIONS.items()}
+    affected |= {"accessibility.sample": by_pool, "popularity_groups": _regrouped("@popularity")}
+    sizes = [side.report.accessibility.get("pool_size", 0) for side in (current, baseline)]
+    if abs(sizes[0] - sizes[1]) > NOTABLE_SIZE_CHANGE * sizes[1]:
+        affected["accessibility.items"] = by_pool
+    for option, applies in affected.items():
+        before, after = baseline.option(option), current.option(option)
+        if before != after:
+            yield Obstacle(
+                f"options.{option} is {_short(after)}, but was {_short(before)} in the baseline.", applies
+            )
+    new_bins, old_bins = _bins(current), _bins(baseline)
+    for column in sorted(new_bins.keys() & old_bins.keys()):
+        if new_bins[column] != old_bins[column]:
+            yield Obstacle(
+                f"options.group_by has other bins for {column} than the baseline.", _regrouped(column)
+            )
+
+
+def _of_reports(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
+    if current.report.data.get("sampled_users") != baseline.report.data.get("sampled_users"):
+        yield Obstacle("The audits measured samples of different sizes.", _named(OF_AUDIENCE_SIZE))
+
+    bases = [side.report.stereotyping.get("basis") for side in (current, baseline)]
+    if bases[0] != bases[1]:
+        reason = f"Interests come from {bases[0]}, but came from {bases[1]} in the baseline."
+        yield Obstacle(reason, _named({"stereotyping"}))
+    elif bases[0] == "embeddings":
+        yield Obstacle(
+            "Without categories, comparing stereotyping needs shared users and both audits' stored tables.",
+            lambda change: change.name == "stereotyping" and not change.paired,
+        )
+
+    new, old = (
+        {
+            row_key("amplification", found["group"]): found["category"]
+            for found in side.report.stereotyping.get("signatures", [])
+        }
+        for side in (current, baseline)
+    )
+    yield Obstacle(
+        "The group's signature category is not the baseline's.",
+        lambda change: new.get(key := row_key(change.name, change.group)) != old.get(key),
+    )
+
+
+def _named(names: set[str]) -> Callable[[Change], bool]:
+    return lambda change: change.name in names
+
+
+def _regrouped(key: str) -> Callable[[Change], bool]:
+    """Paired users keep the baseline's groups, however the groups are now defined."""
+    return lambda change: key in change.group and not change.paired
+
+
+def _bins(side: Audited) -> dict[str, list[float]]:
+    parts = [
+        part for entry in side.option("group_by") for part in (entry if isinstance(entry, list) else [entry])
+    ]
+    return {part["column"]: part["bins"] for part in parts if isinstance(part, dict)}
+
+
+def _short(value: object) -> str:
+    return (
+        f"a list of {len(value):,} ids"
+        if isinstance(value, list)
+        else "unset"
+        if value is None
+        else str(value)
+    )

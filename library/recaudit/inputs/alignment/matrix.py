@@ -1,0 +1,108 @@
+"""Builds the users × items matrix of interactions, merging rows that repeat a user and an item."""
+
+import numpy as np
+import pyarrow as pa
+
+from recaudit.core.arrays import Floats, Ints, Sparse
+from recaudit.inputs.columns.blocks import computed, gathered
+from recaudit.inputs.columns.ids import positions
+from recaudit.inputs.columns.times import read_times
+from recaudit.inputs.reading import Reading
+from recaudit.inputs.roles.interactions import Interactions
+
+
+def interaction_matrix(
+    rows: Interactions, users: pa.Array, items: pa.Array, explicit: bool, reading: Reading
+) -> Sparse:
+    """Explicit ratings merge to the latest, else to their mean. Implicit ones add up."""
+    item_bits = len(items).bit_length()
+    cells, order = _sorted_cells(rows, users, items, item_bits)
+    values = gathered(rows.values, order)
+    repeats = np.flatnonzero(cells[1:] == cells[:-1]) + 1
+    if len(repeats):
+        involved = np.sort(np.append(repeats, repeats[np.diff(repeats, prepend=-1) > 1] - 1))
+        is_first = np.append(True, cells[involved[1:]] != cells[involved[:-1]])
+        group = np.cumsum(is_first) - 1
+        if explicit:
+            values[involved[is_first]] = _latest(rows, order[involved], group, values[involved], reading)
+            how = "the latest rating, else the mean" if rows.clocks else "their mean"
+        else:
+            values[involved[is_first]] = _sums(group, values[involved])
+            how = "one interaction"
+        message = f"Rows of {reading.role} that repeat a user and an item were merged into {how}."
+        reading.drop(f"duplicate_{reading.role}", len(repeats), message)
+    rows.clocks.clear()
+    del order
+    pa.default_memory_pool().release_unused()
+    if len(repeats):
+        values = np.delete(values, repeats)
+        cells = np.delete(cells, repeats)
+    index_type = np.int32 if len(cells) < 2**31 else np.int64
+    starts = np.searchsorted(cells, np.arange(len(users) + 1) << item_bits).astype(index_type)
+    cells &= (1 << item_bits) - 1
+    return Sparse((values, cells.astype(index_type), starts), (len(users), len(items)))
+
+
+def _sorted_cells(rows: Interactions, users: pa.Array, items: pa.Array, item_bits: int) -> tuple[Ints, Ints]:
+    """Each row's user and item in one integer, ascending, and the rows in that order.
+
+    When the row's number fits in the same integer, one plain sort does it, several times faster than argsort.
+    """
+    count = len(rows.values)
+    row_bits = count.bit_length()
+    is_packed = len(users).bit_length() + item_bits + row_bits <= 64
+    shift = row_bits if is_packed else 0
+    user_part = positions(rows.users.names, users).astype(np.uint64) << np.uint64(item_bits + shift)
+    item_part = positions(rows.items.names, items).astype(np.uint64) << np.uint64(shift)
+
+    def keys_of(some: slice) -> Ints:
+        cells: Ints = user_part.take(rows.users.codes[some]) | item_part.take(rows.items.codes[some])
+        return cells | np.arange(some.start, some.stop, dtype=np.uint64) if is_packed else cells
+
+    keys = computed(count, np.uint64, keys_of)
+    if not is_packed:
+        order = np.argsort(keys)
+        return keys[order].view(np.int64), order
+    keys.sort()
+    order = np.empty(count, np.int32 if count < 2**31 else np.int64)
+    np.bitwise_and(keys, np.uint64((1 << row_bits) - 1), order, casting="unsafe")
+    keys >>= np.uint64(row_bits)
+    return keys.view(np.int64), order
+
+
+def _sums(group: Ints, values: Floats) -> Floats:
+    """Added in ascending order, so that the order of the rows cannot change the rounding."""
+    if (values == np.rint(values)).all():
+        return np.asarray(np.bincount(group, values), np.float64)
+    order = np.lexsort((values, group))
+    return np.asarray(np.bincount(group[order], values[order]), np.float64)
+
+
+def _latest(rows: Interactions, numbers: Ints, group: Ints, values: Floats, reading: Reading) -> Floats:
+    """For each group, the mean of the ratings with its latest time. A blank time is the earliest."""
+    starts = np.flatnonzero(np.diff(group, prepend=-1))
+    # Equal ratings need no time, so an odd timestamp stops an audit only where it matters.
+    differs = (np.minimum.reduceat(values, starts) != np.maximum.reduceat(values, starts))[group]
+    times = np.full((2, len(numbers)), np.nan)
+    by_row = np.flatnonzero(differs)[np.argsort(numbers[differs])]
+    for table, column, first in rows.clocks:
+        low, high = np.searchsorted(numbers[by_row], [first, first + table.rows])
+        if high > low:
+            readings = read_times(table, column, numbers[by_row[low:high]] - first)
+            times[:, by_row[low:high]] = readings[0], readings[-1]
+    times[np.isnan(times)] = -np.inf
+    latest, otherwise = times == np.maximum.reduceat(times, starts, axis=1)[:, group]
+    if (latest != otherwise).any():
+        number = numbers[latest != otherwise].min()
+        table, column, first = next(clock for clock in reversed(rows.clocks) if clock[2] <= number)
+        raise table.fault(
+            "ambiguous_time",
+            column,
+            min(number - first, table.rows - 1),
+            "the date could start with the day or with the month, and that "
+            "decides which of two ratings is the "
+            "latest. Write dates as 2024-01-31, or set "
+            f'{reading.option("columns")} to {{"timestamp": null}}.',
+        )
+    means = _sums(group[latest], values[latest]) / np.bincount(group[latest])
+    return np.where(differs[starts], means, values[starts])

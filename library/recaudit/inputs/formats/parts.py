@@ -1,0 +1,124 @@
+"""Opens the sources of a role as tables, arrays or sparse matrices, whatever their format."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from recaudit.core.errors import InputError
+from recaudit.core.limits import check_unpacked
+from recaudit.inputs.formats.decoding import as_utf8, not_text
+from recaudit.inputs.formats.delimited import delimited_table
+from recaudit.inputs.formats.files import File, unpack
+from recaudit.inputs.formats.records import json_table, memory_table
+from recaudit.inputs.formats.sources import Source
+from recaudit.inputs.formats.table import Loaded, Table, by_row
+from recaudit.inputs.formats.tensors import TENSOR_FORMATS, Tensors
+from recaudit.inputs.formats.workbooks import workbook_table
+from recaudit.inputs.reading import Reading, parsing
+
+Part = File | Source
+# A comment or a fence above JSON is let through, for the parser to name.
+JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*((//|```).*\s*)?(\{\s*["}]|\[\s*([\[{"\]\d-]|$))')
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def parts_of(sources: list[Source], reading: Reading) -> list[Part]:
+    """Unpacked files and objects in memory. Spark writes an empty part for a task with no rows."""
+    parts: list[Part] = []
+    for source in sources:
+        parts += unpack(source.name, source.data, reading) if isinstance(source.data, Path) else [source]
+    empty = [part for part in parts if isinstance(part, File) and not part.path.stat().st_size]
+    for file in empty:
+        if len(empty) == len(parts) or "part-" not in file.name:
+            raise InputError("empty_input", f"{file.name} is empty.")
+    return [part for part in parts if not any(part is file for file in empty)]
+
+
+def tables_of(sources: list[Source], reading: Reading) -> Iterator[Table]:
+    for part in parts_of(sources, reading):
+        yield as_table(part, reading)
+
+
+def require_rows(reading: Reading) -> None:
+    if not reading.account()["rows_kept"]:
+        names = ", ".join(file["name"] for file in reading.files[:3])
+        raise InputError("empty_input", f"{names} has no rows of {reading.role}.")
+
+
+def as_table(part: Part, reading: Reading) -> Table:
+    facts: dict[str, Any] = {"name": part.name, "format": part.format if isinstance(part, File) else "memory"}
+    if isinstance(part, Source):
+        return memory_table(part.name, part.data, reading, facts)
+    if part.format in TENSOR_FORMATS:
+        tensors = Tensors(part, reading)
+        return memory_table(part.name, tensors.load(tensors.choose(reading.role, facts)), reading, facts)
+    if part.format == "xlsx":
+        return workbook_table(part, reading)
+    if part.format == "parquet":
+        return _with_partitions(_parquet_table(part, reading, facts))
+    path, facts["encoding"] = as_utf8(part, reading)
+    with path.open("rb") as file:
+        start = file.read(4096)
+    # Other binary formats, and UTF-16 with no BOM, can be valid UTF-8.
+    if start[:64].count(0) > 2:
+        raise not_text(part, facts["encoding"], reading)
+    if JSON_START.match(start) and not reading.options.separator:
+        return _with_partitions(json_table(part.name, path, reading, facts))
+    return _with_partitions(delimited_table(part.name, path, reading, facts, reading.options.separator))
+
+
+def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table:
+    with parsing(file.name, "Parquet"), file.path.open("rb") as stream:
+        metadata = parquet.read_metadata(stream)
+        schema = metadata.schema.to_arrow_schema()
+        names, index_columns = schema.names, (schema.pandas_metadata or {}).get("index_columns", [])
+        # pandas keeps an index of evenly spaced ids only as its start and step.
+        ranges = [(i["name"], int(i["start"]), int(i["step"])) for i in index_columns if isinstance(i, dict)]
+
+    def load(columns: list[int]) -> Loaded:
+        wanted = [names[column] for column in columns]
+        with (
+            parsing(file.name, "Parquet"),
+            parquet.ParquetFile(file.path, page_checksum_verification=True) as opened,
+        ):
+            check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, len(wanted)))
+            table = opened.read(wanted)
+            table.validate(full=True)
+            return [table[name] for name in wanted], by_row
+
+    table = Table(file.name, reading, list(names), load, facts)
+    for name, start, step in ranges:
+        if (name, start, step) != (None, 0, 1) and name not in names:
+            table.add_column(
+                "__index_level_0__" if name is None else str(name), partial(_evenly_spaced, start, step)
+            )
+    return table
+
+
+def _evenly_spaced(start: int, step: int, count: int) -> pa.Array:
+    return pa.array(start + step * np.arange(count))
+
+
+def _unpacked_size(metadata: parquet.FileMetaData, columns: int) -> int:
+    """Runs of equal values take no room in the file, so each value counts as a byte at least.
+
+    It keeps to row groups: asking pyarrow about a damaged column chunk aborts the process.
+    """
+    groups = (metadata.row_group(n) for n in range(metadata.num_row_groups))
+    return sum(max(group.total_byte_size, group.num_rows * columns) for group in groups)
+
+
+def _with_partitions(table: Table) -> Table:
+    """Adds the columns that Spark and Hive move into folder names, as in `country=DE/part-0.parquet`."""
+    for name, text in re.findall(r"([^/=]+)=([^/]*)(?=/)", table.name):
+        if table.has_names and name not in table.names:
+            value = pa.scalar(None if text == HIVE_NULL else unquote(text), pa.string())
+            table.add_column(name, partial(pa.repeat, value))
+    return table

@@ -1,0 +1,217 @@
+"""Makes tables of JSON and of objects in memory."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic_core import from_json, to_json
+
+from recaudit.core.errors import InputError
+from recaudit.core.limits import check_json_depth
+from recaudit.inputs.formats.spellings import count_known
+from recaudit.inputs.formats.table import Table, by_row
+from recaudit.inputs.reading import Reading, parsing
+
+LINES_AT_ONCE = 50_000
+# What the keys and the values of an object keyed by id are, by role.
+KEYED_BY_ID = {
+    "ratings": ("user_id", "list"),
+    "holdout": ("user_id", "list"),
+    "recommendations": ("user_id", "list"),
+    "item_biases": ("id", "bias"),
+    "items": ("id", "value"),
+    "users": ("id", "value"),
+    "item_ids": (None, None),
+    "user_ids": (None, None),
+}
+Columns = list[tuple[str | None, pa.Array | pa.ChunkedArray]]
+"""Names, which are None when the data has none, with values."""
+
+
+def json_table(name: str, path: Path, reading: Reading, facts: dict[str, Any]) -> Table:
+    with parsing(name, "JSON"):
+        if _is_json_lines(path):
+            facts["format"] = "jsonl"
+            columns = _stack([_of_rows(rows) for rows in _line_batches(name, path)])
+        else:
+            facts["format"] = "json"
+            text = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+            check_json_depth(text, name)
+            columns = _of_object(_parse(text, name), reading)
+    return _table(name, columns, reading, facts)
+
+
+def memory_table(name: str, data: Any, reading: Reading, facts: dict[str, Any]) -> Table:
+    with parsing(name, "a table"):
+        table = _table(name, _of_object(data, reading), reading, facts)
+    table.is_array = isinstance(data, np.ndarray)
+    return table
+
+
+def _table(name: str, columns: Columns, reading: Reading, facts: dict[str, Any]) -> Table:
+    arrays = [pa.chunked_array([values]) if isinstance(values, pa.Array) else values for _, values in columns]
+    names = [f"column {n + 1}" if label is None else label for n, (label, _) in enumerate(columns)]
+    has_names = any(label is not None for label, _ in columns)
+    if not arrays or not (has_names or len(arrays[0])):
+        raise InputError("empty_input", f"{name} has no rows.")
+    return Table(
+        name,
+        reading,
+        names,
+        lambda wanted: ([arrays[n] for n in wanted], by_row),
+        facts,
+        has_names,
+        lambda n: arrays[n][:1000],
+    )
+
+
+def _parse(text: str | bytes, where: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError as error:
+        raise InputError("malformed_json", f"{where} is not valid JSON: {error}.") from None
+
+
+def _is_json_lines(path: Path) -> bool:
+    """Whether the first line closes its value and another follows."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = list(
+            islice(filter(None, (line.strip() for line in iter(lambda: file.readline(2**24), ""))), 2)
+        )
+    return len(lines) == 2 and lines[0][0] + lines[0][-1] in ("{}", "[]") and lines[1][0] == lines[0][0]
+
+
+def _line_batches(name: str, path: Path) -> Iterator[list[Any]]:
+    with path.open(encoding="utf-8-sig") as file:
+        numbered = ((number, line) for number, line in enumerate(file, 1) if line.strip())
+        while batch := list(islice(numbered, LINES_AT_ONCE)):
+            check_json_depth("".join(line for _, line in batch).encode(), name)
+            yield [_parse(line, f"{name}, line {number}") for number, line in batch]
+
+
+def _stack(batches: list[Columns]) -> Columns:
+    """Joins batches, which may differ in their keys and in the types that were inferred for them."""
+    keyed = [
+        {n if label is None else label: values for n, (label, values) in enumerate(batch)}
+        for batch in batches
+    ]
+    columns: Columns = []
+    for key in dict.fromkeys(key for batch in keyed for key in batch):
+        chunks = [batch.get(key, pa.nulls(len(next(iter(batch.values()))))) for batch in keyed]
+        types = {chunk.type for chunk in chunks} - {pa.null()}
+        if len(types) == 1:
+            values = pa.chunked_array([chunk.cast(*types) for chunk in chunks])
+        else:
+            values = _column([value for chunk in chunks for value in chunk.to_pylist()])
+        columns.append((key if isinstance(key, str) else None, values))
+    return columns
+
+
+def _of_object(data: Any, reading: Reading) -> Columns:
+    if isinstance(data, pd.Series):
+        is_id_list = reading.role.endswith("_ids")
+        data = (
+            data.to_numpy()
+            if is_id_list
+            else data.to_frame("bias" if reading.role == "item_biases" else data.name)
+        )
+    if isinstance(data, pd.DataFrame):
+        return _of_frame(data)
+    if isinstance(data, Mapping):
+        return _of_mapping(data, reading)
+    if hasattr(data, "columns") and hasattr(data, "__arrow_c_stream__"):
+        table = pa.table(data)
+        return list(zip(table.column_names, table.columns, strict=True))
+    if hasattr(data, "__array__"):
+        array = np.asarray(data)
+        if array.dtype.names:
+            return [(name, _column(array[name])) for name in array.dtype.names]
+        return [(None, _column(values)) for values in (array.T if array.ndim == 2 else [array])]
+    return _of_rows(list(data))
+
+
+def _of_frame(frame: pd.DataFrame) -> Columns:
+    index = frame.index
+    is_bare = list(frame.columns) == list(range(frame.shape[1]))
+    has_index = any(index.names) or not index.equals(pd.RangeIndex(len(frame)))
+    columns: Columns = [
+        ("" if name is None else str(name), _column(index.get_level_values(level)))
+        for level, name in enumerate(index.names)
+        if has_index and name not in frame.columns
+    ]
+    return columns + [
+        (None if is_bare and not has_index else str(name), _column(values)) for name, values in frame.items()
+    ]
+
+
+def _of_mapping(data: Mapping[Any, Any], reading: Reading) -> Columns:
+    """Rows under one key, columns by name, one row, or values by id."""
+    values = list(data.values())
+    if isinstance(data.get("columns"), list) and isinstance(data.get("data"), list):
+        return _of_frame(pd.DataFrame(data["data"], data.get("index"), data["columns"], dtype=object))
+    wrappers = {"rows", "data", "records", "results", reading.role}
+    # Only the first keys count, as among many ids or words some will be "item" or "rank".
+    is_named = count_known((str(key) for key in islice(data, 10) if key not in wrappers), reading.options)
+    for key in () if is_named else sorted(wrappers):
+        if isinstance(rows := data.get(key), list) and rows and isinstance(rows[0], Mapping):
+            return _of_rows(rows)
+    if is_named:
+        if all(isinstance(value, Mapping) for value in values):
+            return _of_frame(pd.DataFrame(data, dtype=object).reset_index(drop=True))
+        if all(map(_is_list, values)):
+            return _of_frame(pd.DataFrame({key: list(value) for key, value in data.items()}, dtype=object))
+        return _of_rows([data])
+    key_name, value_name = KEYED_BY_ID.get(reading.role, ("id", "vector"))
+    if not values or not all(isinstance(value, Mapping) for value in values):
+        return [(key_name, _column(list(data))), (value_name, _column(values))]
+    if value_name != "list" or count_known(map(str, islice(values[0], 10)), reading.options):
+        return [("id", _column(list(data))), *_of_rows(values)]
+    cells = [(user, item, score) for user, scores in data.items() for item, score in scores.items()]
+    return [
+        (name, _column([cell[n] for cell in cells])) for n, name in enumerate(("user_id", "item_id", "score"))
+    ]
+
+
+def _of_rows(rows: list[Any]) -> Columns:
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return [(str(key), _column([row.get(key) for row in rows])) for key in keys]
+    if rows and all(map(_is_list, rows)):
+        if len(set(map(len, rows))) > 1:
+            raise ValueError("its rows differ in length")
+        return [(None, _column(list(values))) for values in zip(*rows, strict=True)]
+    if any(isinstance(row, Mapping) for row in rows):
+        odd = next(number for number, row in enumerate(rows, 1) if not isinstance(row, Mapping))
+        raise ValueError(f"row {odd} is not an object like the others")
+    return [(None, _column(rows))]
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | range | set | np.ndarray | pd.Series | pd.Index)
+
+
+def _column(values: Sequence[Any] | Any) -> pa.Array | pa.ChunkedArray:
+    """Typed if the values agree on a type, else text, which keeps 7 beside "a" and 2**64 beside 1."""
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        if len(values) and all(isinstance(value, Mapping) for value in values):
+            names, fields = zip(*_of_rows(list(values)), strict=True)
+            return pa.StructArray.from_arrays(fields, names)
+        if any(map(_is_list, values)):
+            lists = [
+                list(value) if _is_list(value) else [] if pd.isna(value) else [value] for value in values
+            ]
+            entries = _column([entry for entries in lists for entry in entries])
+            return pa.LargeListArray.from_arrays(np.cumsum([0, *map(len, lists)]), entries)
+        return pa.array([_as_text(value) for value in values], pa.large_string())
+
+
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, Mapping):
+        return to_json(value, fallback=str).decode()
+    return None if pd.isna(value) else str(value)

@@ -1,0 +1,113 @@
+"""What a caller may pass as an input, and how it is named in messages and provenance."""
+
+import hashlib
+import io
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic_core import to_json
+from scipy import sparse
+
+from recaudit.core.errors import InputError
+from recaudit.inputs.formats.files import choose_members
+from recaudit.inputs.options import ROLES, Role
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file (`data` is its path) or an object in memory."""
+
+    name: str
+    data: Any
+    sha256: str | None = None
+
+    def digest(self) -> str:
+        if self.sha256:
+            return self.sha256
+        if isinstance(self.data, Path):
+            with self.data.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.sha256()
+        for piece in _content(self.data):
+            digest.update(piece)
+        return digest.hexdigest()
+
+
+Sources = Mapping[Role, list[Source]]
+
+
+def as_sources(inputs: Mapping[str, Any]) -> Sources:
+    """Wraps paths of files or folders, DataFrames, arrays and lists of those."""
+    return {role: _parts(role, inputs[role]) for role in ROLES if inputs.get(role) is not None}
+
+
+def check_roles(roles: set[str]) -> None:
+    """Refuses a set of inputs from which nothing can be measured."""
+    if not roles & {"ratings", "item_embeddings", "recommendations"}:
+        raise InputError("missing_input", "Send at least one of ratings, item_embeddings or recommendations.")
+    for role in ("user_embeddings", "item_biases"):
+        if role in roles and "item_embeddings" not in roles:
+            raise InputError("missing_input", f"{role} came without item_embeddings.")
+
+
+def _parts(role: str, value: Any) -> list[Source]:
+    # In a list of ids, a string is an id and not a path.
+    kinds = (os.PathLike, pd.DataFrame, pa.Table, Source, *(() if role.endswith("_ids") else (str,)))
+    is_list = isinstance(value, list | tuple) and value and all(isinstance(part, kinds) for part in value)
+    return [source for part in (value if is_list else [value]) for source in _sources(role, part)]
+
+
+def _sources(role: str, value: Any) -> list[Source]:
+    if isinstance(value, Source):
+        return [value]
+    if isinstance(value, bytes | io.IOBase):
+        raise InputError("invalid_input", f"{role} takes the path of a file, not its bytes or an open file.")
+    if isinstance(value, Iterator):
+        return [Source(role, list(value))]
+    if not isinstance(value, str | os.PathLike):
+        # A PyTorch tensor may be on a GPU or carry gradients.
+        is_tensor = hasattr(type(value), "detach") and hasattr(type(value), "cpu")
+        return [Source(role, value.detach().cpu() if is_tensor else value)]
+    path = Path(value)
+    if path.is_file():
+        return [Source(_printable(path.name), path)]
+    members = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
+    if chosen := choose_members(members, role):
+        return [Source(_printable(f"{path.resolve().name}/{member}"), path / member) for member in chosen]
+    raise InputError("missing_file", f"{role}: there is no {'data in' if path.is_dir() else 'file'} {path}.")
+
+
+def _printable(name: str) -> str:
+    """A file's name may hold bytes that are no text in the current locale."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _content(data: Any) -> Iterator[bytes | memoryview]:
+    """Bytes that stand for an object in memory."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        for name, values in [(data.index.names, data.index), *pd.DataFrame(data).items()]:
+            yield str(name).encode(errors="replace")
+            is_plain = values.dtype != object and not isinstance(values.dtype, pd.ArrowDtype)
+            yield from _content(
+                pd.util.hash_pandas_object(values, index=False).to_numpy() if is_plain else list(values)
+            )
+    elif sparse.issparse(data):
+        cells = data.tocoo()
+        for values in (*cells.coords, cells.data):
+            yield from _content(values)
+    elif isinstance(data, pa.Table):
+        yield from _content(data.to_pandas())
+    elif hasattr(data, "__array__") and not (array := np.asarray(data)).dtype.hasobject:
+        yield np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+    else:
+        yield to_json(
+            data,
+            bytes_mode="hex",
+            fallback=lambda value: np.asarray(value).tolist() if hasattr(value, "__array__") else str(value),
+        )

@@ -1,0 +1,177 @@
+"""One file as a table: finding our columns in it, loading only those, and naming a place for a message."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from recaudit.core.errors import InputError
+from recaudit.inputs.formats.spellings import SPELLINGS, SURE_ID_TIERS, UNNAMED_INDEX, count_known, plain
+from recaudit.inputs.options import ReadOptions
+from recaudit.inputs.reading import Reading, quoted
+
+Loaded = tuple[list[pa.ChunkedArray], Callable[[int], str]]
+"""The columns asked for, and a function that says where in the file a row of them stands."""
+
+
+def by_row(row: int) -> str:
+    return f"row {row + 1}"
+
+
+@dataclass
+class Table:
+    """Columns are known by their position, as files repeat and omit names."""
+
+    name: str
+    reading: Reading
+    names: list[str]
+    loader: Callable[[list[int]], Loaded]
+    facts: dict[str, Any]
+    """How the file was read, for the report."""
+    has_names: bool = True
+    peek: Callable[[int], pa.Array | pa.ChunkedArray] = pa.nulls
+    """The first values of a column. Only tables with no names need it."""
+    is_array: bool = False
+    """A bare array, whose columns may as well be items or ranks as a table's."""
+    data: dict[int, pa.ChunkedArray] = field(default_factory=dict)
+    told: dict[str, str | None] = field(init=False)
+    """The columns that the options name."""
+    rows: int = 0
+    where: Callable[[int], str] = by_row
+
+    def __post_init__(self) -> None:
+        self.names = [name.replace("\0", "") for name in self.names]
+        self.facts.update(columns={}, rows=0)
+        self.reading.files.append(self.facts)
+        self.told = {str(ours): theirs for ours, theirs in self.reading.options.columns.items()}
+        given = self.reading.options.names
+        if given and not (self.has_names and count_known(self.names, ReadOptions())):
+            if len(given) != len(self.names):
+                raise InputError(
+                    "column_count",
+                    f"{self.name} has {len(self.names)} columns, but "
+                    f"{self.reading.option('names')} has {len(given)}.",
+                )
+            self.names, self.has_names = list(given), True
+
+    def assume(self, names: Sequence[str]) -> None:
+        """Gives a file with no header its role's usual columns."""
+        if self.has_names:
+            return
+        if len(self.names) == 1 < len(names):
+            raise InputError(
+                "missing_column",
+                f"{self.name} has one column, where {self.reading.role} needs {names[0]} and {names[1]}. "
+                f"If it is text, set {self.reading.option('separator')}.",
+            )
+        if len(names) < len(self.names) or (self.is_array and len(self.names) > 1):
+            raise InputError(
+                "missing_header",
+                f"{self.name} has no header that names its {len(self.names)} columns. "
+                f"Add one, or list them in {self.reading.option('names')}.",
+            )
+        self.names = list(names[: len(self.names)])
+        # A single column is clear, unless its first line is a header that would join the catalogue.
+        is_guess = len(self.names) > 1 or (self.reading.role == "items" and self.facts["format"] == "csv")
+        self.reading.warn(
+            "assumed_columns",
+            len(self.names) if is_guess else 0,
+            f"With no header, the columns of {self.reading.role} were taken as {', '.join(self.names)}. "
+            f"If that is wrong, set {self.reading.option('names')}.",
+        )
+
+    def find(self, ours: str, *also: str) -> int | None:
+        """The column for `ours`: the one in the options, else by its spellings, else by those of `also`."""
+        told = self.told
+        if ours in told:
+            theirs = told[ours]
+            return None if theirs is None else self.use(ours, self._told(ours, theirs))
+        taken = {plain(name) for name in told.values() if name}
+        used = set(self.facts["columns"].values())
+        free = {n: plain(name) for n, name in enumerate(self.names) if name not in used}
+        own, further = SPELLINGS[ours], [tier for column in also for tier in SPELLINGS[column]]
+        sure = SURE_ID_TIERS if "id" in also else len(own)
+        for tier in (*own[:sure], *further, *own[sure:]):
+            spellings = set(tier.split()) - taken
+            if matches := [column for column, name in free.items() if name in spellings]:
+                return self.use(ours, self._only(ours, matches))
+        return None
+
+    def require(self, ours: str, *also: str) -> int:
+        found = self.find(ours, *also)
+        if found is None:
+            raise self.missing(ours)
+        return found
+
+    def index_column(self) -> int | None:
+        """The column in which pandas saved an index that had no name."""
+        unnamed = [
+            n for n, name in enumerate(self.names) if UNNAMED_INDEX.fullmatch(name) and (name or not n)
+        ]
+        return unnamed[-1] if unnamed and len(self.names) > 1 else None
+
+    def named(self, name: str) -> list[int]:
+        exact = [column for column, theirs in enumerate(self.names) if theirs == name]
+        return exact or [column for column, theirs in enumerate(self.names) if plain(theirs) == plain(name)]
+
+    def others(self, *chosen: int | None) -> list[int]:
+        """The named columns besides those chosen."""
+        return [
+            n for n, name in enumerate(self.names) if n not in chosen and not UNNAMED_INDEX.fullmatch(name)
+        ]
+
+    def use(self, ours: str, column: int) -> int:
+        self.facts["columns"][ours] = self.names[column]
+        return column
+
+    def add_column(self, name: str, make: Callable[[int], pa.Array]) -> None:
+        """Adds a column that the file implies and does not store. `make` is given the number of rows."""
+        added, load_stored = len(self.names), self.loader
+
+        def load(columns: list[int]) -> Loaded:
+            stored = [column for column in columns if column != added] or [0]
+            arrays, where = load_stored(stored)
+            by_column = dict(zip(stored, arrays, strict=True)) | {
+                added: pa.chunked_array([make(len(arrays[0]))])
+            }
+            return [by_column[column] for column in columns], where
+
+        self.names, self.loader = [*self.names, name], load
+
+    def load(self, *columns: int | None) -> None:
+        wanted = list(dict.fromkeys(column for column in columns if column is not None))
+        arrays, self.where = self.loader(wanted)
+        self.data, self.rows = dict(zip(wanted, arrays, strict=True)), len(arrays[0])
+        self.facts["rows"] += self.rows
+
+    def missing(self, ours: str) -> InputError:
+        return InputError(
+            "missing_column",
+            f"{self.name} has no {ours} column; its columns are {quoted(self.names, 20)}. "
+            f'Name it in {self.reading.option("columns")}, as in {{"{ours}": "its name"}}, or, if the file '
+            f"has no header, list its columns in {self.reading.option('names')}.",
+        )
+
+    def fault(self, code: str, column: int, row: int, cause: str) -> InputError:
+        return InputError(
+            code, f"{self.name}, {self.where(int(row))}, column {self.names[column]!r}: {cause}"
+        )
+
+    def _told(self, ours: str, theirs: str) -> int:
+        if matches := self.named(theirs):
+            return self._only(ours, matches)
+        raise InputError(
+            "missing_column",
+            f"{self.name} has no column {theirs!r}, which {self.reading.option('columns')} gives for {ours}; "
+            f"its columns are {quoted(self.names, 20)}.",
+        )
+
+    def _only(self, ours: str, matches: list[int]) -> int:
+        if len(matches) > 1:
+            raise InputError(
+                "ambiguous_column",
+                f"{self.name}: any of the columns {quoted(self.names[n] for n in matches)} could be {ours}. "
+                f"Choose one in {self.reading.option('columns')}, or rename the others.",
+            )
+        return matches[0]

@@ -1,0 +1,115 @@
+"""Gives ids to the rows of arrays and matrices: from `user_ids` and `item_ids`, or by their numbers."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from recaudit.core.arrays import Ints
+from recaudit.core.errors import InputError
+from recaudit.inputs.columns.ids import Ids, joined, read_ids
+from recaudit.inputs.columns.values import TEXT, read_numbers
+from recaudit.inputs.formats.parts import require_rows, tables_of
+from recaudit.inputs.formats.sources import Source
+from recaudit.inputs.formats.table import Table
+from recaudit.inputs.reading import Reading, quoted
+
+
+def read_id_list(sources: list[Source], reading: Reading) -> Ids:
+    """Ids in the order of the rows that they name."""
+    parts = [_read_part(table) for table in tables_of(sources, reading)]
+    require_rows(reading)
+    ids = joined([ids for ids, _ in parts])
+    if any(rows is None for _, rows in parts):
+        return ids
+    rows = np.concatenate([rows for _, rows in parts if rows is not None])
+    order = np.argsort(rows)
+    if rows.min() not in (0, 1) or (np.diff(rows[order]) != 1).any():
+        file = reading.files[0]
+        raise InputError(
+            "invalid_row_numbers",
+            f"{file['name']}, column {file['columns']['row']!r} does not count "
+            "the rows from 0 or 1 without a gap. "
+            f'To take the ids in the file\'s order, set {reading.option("columns")} to {{"row": null}}.',
+        )
+    return ids.take(order)
+
+
+def _read_part(table: Table) -> tuple[Ids, np.ndarray | None]:
+    ours = f"{table.reading.side}_id"
+    if not table.has_names and len(table.names) == 2 and table.facts["format"] in ("json", "memory"):
+        return _read_mapping(table, ours)
+    table.assume([ours])
+    row = table.find("row") if len(table.names) > 1 else None
+    column = table.find(ours, "id")
+    if column is None:
+        other_side = "item_id" if ours == "user_id" else "user_id"
+        rest = table.others(row)
+        if table.find(other_side) is not None:
+            raise InputError(
+                "swapped_inputs", f"{table.name} came as {ours}s but holds {other_side}s. Are they swapped?"
+            )
+        if len(rest) != 1:
+            raise table.missing(ours)
+        column = table.use(ours, rest[0])
+    table.load(column, row)
+    return read_ids(table, column), None if row is None else read_numbers(table, row)
+
+
+def _read_mapping(table: Table, ours: str) -> tuple[Ids, np.ndarray]:
+    """A dictionary of id → row, as LightFM keeps, or of row → id."""
+    table.load(0, 1)
+    sides = [read_ids(table, 0), read_ids(table, 1)]
+    counting = set(map(str, range(table.rows)))
+    counts = [n for n in (0, 1) if set(sides[n].names.to_pylist()) == counting]
+    if not counts or (len(counts) == 2 and not sides[0].values().equals(sides[1].values())):
+        raise InputError(
+            "ambiguous_column",
+            f"{table.name} does not show which side of its pairs is the id and which the row. "
+            "Send the ids in the order of the rows, one a line.",
+        )
+    row = counts[0]
+    table.facts["columns"] = {ours: ("value", "key")[row], "row": ("key", "value")[row]}
+    return sides[1 - row], np.asarray(sides[row].values().cast(pa.int64()))
+
+
+@dataclass
+class RowIds:
+    given: dict[str, Ids] = field(default_factory=dict)
+    """By side."""
+    numbered: list[tuple[str, str, int]] = field(default_factory=list)
+    """The name, side and row count of each input that was numbered for want of ids."""
+    matrix_sides: set[str] = field(default_factory=set)
+    """The sides whose ids a sparse matrix has used."""
+
+    def for_matrix(self, name: str, shape: tuple[int, int], rows: Ints, columns: Ints) -> tuple[Ids, Ids]:
+        counts = tuple(
+            len(self.given[side]) if side in self.given else size
+            for side, size in zip(("user", "item"), shape, strict=True)
+        )
+        if counts != shape:
+            hint = " Transpose it: rows are users." if counts == shape[::-1] else ""
+            raise InputError(
+                "id_count",
+                f"{name} is {shape[0]:,} × {shape[1]:,}, but the ids are of {counts[0]:,} "
+                f"users and {counts[1]:,} items.{hint}",
+            )
+        return self._axis(name, "user", shape[0], rows), self._axis(name, "item", shape[1], columns)
+
+    def _axis(self, name: str, side: str, size: int, numbers: Ints) -> Ids:
+        if side not in self.given:
+            self.numbered.append((name, side, size))
+            encoded = pa.array(numbers).dictionary_encode()
+            return Ids(np.asarray(encoded.indices), encoded.dictionary.cast(TEXT))
+        ids = self.given[side]
+        self.matrix_sides.add(side)
+        if len(ids.names) < len(ids):
+            raise InputError(
+                "duplicate_ids",
+                f"{side}_ids repeats {repeated_ids(ids)}, so it cannot name the rows of {name}.",
+            )
+        return ids.take(numbers)
+
+
+def repeated_ids(ids: Ids) -> str:
+    return quoted(ids.names.take(np.flatnonzero(np.bincount(ids.codes) > 1)[:6]))

@@ -1,0 +1,99 @@
+"""How lists share attention among items."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recaudit.core.arrays import Floats, Ints, Sparse, normalize_rows
+from recaudit.core.notes import Notes
+from recaudit.data.lists import rank_discounts
+from recaudit.data.profiles import Profiles
+from recaudit.data.snapshot import Snapshot
+from recaudit.metrics.families.popularity import gini
+from recaudit.metrics.options import GiniVariant
+from recaudit.report.schema import MetricRow
+
+MOST_ITEM_GROUPS = 1000
+CURVE_POINTS = 101
+
+
+def item_exposure(lists: Ints, item_count: int) -> tuple[Ints, Floats]:
+    """How many lists hold each item, and the same weighted by 1 / log2(rank + 1)."""
+    counts, exposure = np.zeros(item_count, np.int64), np.zeros(item_count)
+    for items, discount in zip(lists.T, rank_discounts(lists.shape[1]), strict=True):
+        at_rank = np.bincount(items[items >= 0], minlength=item_count)
+        counts += at_rank
+        exposure += discount * at_rank
+    return counts, exposure
+
+
+def spread_rows(catalog_counts: Ints, variant: GiniVariant) -> list[MetricRow]:
+    size, inequality = len(catalog_counts), gini(catalog_counts, variant)
+    reason = "Needs two or more items, and one that is listed." if inequality is None else None
+    return [
+        MetricRow(name="coverage", subject="items", value=np.count_nonzero(catalog_counts) / size, n=size),
+        MetricRow(name="gini", subject="items", value=inequality, n=size, reason=reason),
+    ]
+
+
+def exposure_ratio_rows(snapshot: Snapshot, exposure: Floats, raters: Ints, notes: Notes) -> list[MetricRow]:
+    """Shares are taken within the catalogue, and an item splits its weight over its categories."""
+    groupings: dict[str, tuple[list[str | None], Sparse]] = {}
+    if snapshot.categories:
+        groupings["category"] = (list(snapshot.categories.names), snapshot.categories.members)
+    if "provider" in snapshot.items:
+        codes, names = pd.factorize(snapshot.items["provider"], sort=True, use_na_sentinel=False)
+        members = Sparse((np.ones(len(codes)), (np.arange(len(codes)), codes)))
+        groupings["provider"] = ([None if pd.isna(name) else name for name in names], members)
+    if not groupings:
+        notes.skip("exposure_ratio", "Needs an items table with categories or a provider.")
+    rows = []
+    shown, rated = exposure[snapshot.catalog], raters[snapshot.catalog]
+    for key, (labels, members) in groupings.items():
+        sizes = members[snapshot.catalog].sum(axis=0)
+        weights = normalize_rows(members[snapshot.catalog])
+        group_shown, group_rated = shown @ weights, rated @ weights
+        present = np.flatnonzero(sizes)
+        notes.warn(
+            "item_groups_left_out",
+            max(0, len(present) - MOST_ITEM_GROUPS),
+            f"exposure_ratio covers the {MOST_ITEM_GROUPS:,} most rated values of {key}.",
+        )
+        for group in np.sort(present[np.argsort(-group_rated[present], kind="stable")[:MOST_ITEM_GROUPS]]):
+            defined = group_rated[group] > 0 and shown.any()
+            rows.append(
+                MetricRow(
+                    name="exposure_ratio",
+                    subject="items",
+                    group={key: labels[group]},
+                    value=group_shown[group] / shown.sum() / (group_rated[group] / rated.sum())
+                    if defined
+                    else None,
+                    n=int(sizes[group]),
+                    reason=None if defined else "The group has no ratings, or nothing is listed.",
+                )
+            )
+    return rows
+
+
+def exposure_details(snapshot: Snapshot, counts: Ints, profiles: Profiles | None) -> dict[str, Any]:
+    """The Lorenz curve of list places, least listed items first, and the head's part in it."""
+    if not counts.any():
+        return {}
+    cumulative = np.concatenate([[0], np.cumsum(np.sort(counts[snapshot.catalog]))])
+    size = len(cumulative) - 1
+    steps = np.unique(np.linspace(0, size, CURVE_POINTS).round().astype(int))
+    details: dict[str, Any] = {
+        "exposure_curve": [
+            {"items": float(step / size), "exposure": float(cumulative[step] / cumulative[-1])}
+            for step in steps
+        ]
+    }
+    if profiles and (ratings := profiles.raters[snapshot.catalog].sum()):
+        details["head"] = {
+            "items": int(profiles.head.sum()),
+            "rating_share": float(profiles.raters[profiles.head].sum() / ratings),
+            "list_share": float(counts[profiles.head].sum() / counts.sum()),
+        }
+    return details

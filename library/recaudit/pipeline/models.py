@@ -1,0 +1,114 @@
+"""Decides which ratings, which vectors and which lists an audit is about."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from recaudit.core.arrays import Ints, row_sizes
+from recaudit.core.errors import InputError
+from recaudit.core.kernels.threads import Tick
+from recaudit.core.notes import Notes
+from recaudit.data.profiles import Profiles
+from recaudit.data.snapshot import Snapshot
+from recaudit.pipeline.options import Options
+from recaudit.recommenders.export import write_embeddings
+from recaudit.recommenders.interface import Candidates, Training
+from recaudit.recommenders.registry import train
+from recaudit.recommenders.split import hold_out
+from recaudit.remedies.options import Reranking
+from recaudit.scoring.vector_model import VectorModel, split_bias_columns
+
+SEEN_HOLDOUT = "model_saw_holdout"
+
+
+class Scored(NamedTuple):
+    model: VectorModel | None
+    """The vectors of all items, as they score."""
+    lists: Ints | None
+    """Ready lists, cut to k. When there are any, they are what is measured."""
+    candidates: Candidates | None
+    """Those lists at their full depth, if there are remedies to try."""
+
+
+def list_depth(options: Options) -> int:
+    """How much of each list is needed: re-ranking chooses among more than k items."""
+    return max([options.k, *(one.candidates for one in options.remedies if isinstance(one, Reranking))])
+
+
+def prepare_snapshot(snapshot: Snapshot, options: Options) -> Snapshot:
+    """Applies `options.ignore_own_model` and `options.holdout_share`."""
+    for name in ("ignore_own_model", "holdout_share"):
+        if getattr(options, name) and snapshot.ratings is None:
+            raise InputError("missing_input", f"options.{name} needs ratings.")
+    if options.ignore_own_model:
+        snapshot = replace(snapshot, item_vectors=None, user_vectors=None, item_biases=None, lists=None)
+    notes, has_own_model = Notes(list(snapshot.warnings)), snapshot.item_vectors or snapshot.lists is not None
+    notes.warn(
+        "recommender_not_trained",
+        bool(has_own_model) and options.recommender != Options.model_fields["recommender"].default,
+        "Your own model was audited, not options.recommender. Set options.ignore_own_model to train that.",
+    )
+    if options.holdout_share and snapshot.holdout is None:
+        snapshot = hold_out(snapshot, options.holdout_share, options)
+        notes.warn(
+            SEEN_HOLDOUT,
+            bool(has_own_model),
+            "The holdout was split from the ratings. If your model was trained on those ratings, or its "
+            "lists leave them out, its accuracy here is not comparable. Send a holdout that it has not seen.",
+        )
+    elif options.holdout_share:
+        notes.warn("holdout_not_split", 1, "A holdout came, so options.holdout_share was not applied.")
+    return replace(snapshot, warnings=notes.warnings)
+
+
+def score_snapshot(
+    snapshot: Snapshot,
+    profiles: Profiles | None,
+    options: Options,
+    notes: Notes,
+    folder: Path,
+    tick: Tick,
+) -> Scored:
+    """The caller's model, else a stand-in, whose embeddings are written to `folder`."""
+    model, ranked = None, None if snapshot.lists is None else Candidates(snapshot.lists)
+    stand_in = not snapshot.item_vectors and not ranked
+    if snapshot.item_vectors:
+        model = VectorModel(snapshot.item_vectors, snapshot.user_vectors, snapshot.item_biases)
+        model = split_bias_columns(model, notes)
+    elif stand_in and profiles:
+        trained = train(Training(snapshot, profiles, options, tick))
+        model, ranked = trained.model, trained.rank(list_depth(options)) if trained.rank else None
+        _note_stand_in(options, trained.chosen_regularization, notes)
+    if model and not snapshot.catalog[model.items.rows].any():
+        raise InputError(
+            "id_mismatch", "No catalogue item has a vector: items and item_embeddings share no id."
+        )
+    if model and options.similarity == "cosine":
+        model = model.with_cosine()
+    if model and stand_in:
+        write_embeddings(folder, snapshot, model, options.store_user_rows)
+    lists = np.ascontiguousarray(ranked.items[:, : options.k]) if ranked else None
+    return Scored(model, lists, ranked if options.remedies else None)
+
+
+def _note_stand_in(options: Options, regularization: float | None, notes: Notes) -> None:
+    cause = "options.ignore_own_model is set" if options.ignore_own_model else "Only ratings came"
+    message = f"{cause}, so this report is about a stand-in {options.recommender.name} model, not your own."
+    if regularization:
+        message += f" Cross-validation chose a regularization of {regularization:g}."
+    notes.warn("stand_in_model", 1, message)
+
+
+def note_gaps(lists: Ints, profiles: Profiles | None, k: int, notes: Notes) -> None:
+    lengths = (lists >= 0).sum(axis=1)
+    left_out = "are left out of the metrics that need one"
+    notes.warn("short_lists", np.sum((lengths > 0) & (lengths < k)), f"Some lists hold fewer than {k} items.")
+    notes.warn("users_without_list", np.sum(lengths == 0), f"Users with no list {left_out}.")
+    if profiles:
+        notes.warn(
+            "users_without_profile",
+            np.sum(row_sizes(profiles.rated) == 0),
+            f"Users with no profile {left_out}.",
+        )

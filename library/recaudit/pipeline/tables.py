@@ -1,0 +1,49 @@
+"""Writes an audit's per-item and per-user tables."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from recaudit.core.arrays import Ints, row_sizes
+from recaudit.metrics.section import Audience
+from recaudit.report import outputs
+
+GROUP_PREFIX = "group:"
+ROW_GROUP = 65_536
+
+
+def write_items(folder: Path, audience: Audience, exposure: pd.DataFrame, pool: pd.DataFrame) -> None:
+    """A row for each catalogue item."""
+    snapshot, profiles = audience.snapshot, audience.profiles
+    table = pd.DataFrame({"item_id": snapshot.item_ids})
+    table["title"] = snapshot.items.get("title", pd.Series(dtype=str))
+    if profiles:
+        table["popularity"], table["head"] = profiles.popularity, profiles.head
+    table = table.join(exposure).join(pool.drop(columns="in_pool", errors="ignore").convert_dtypes())
+    table["in_pool"] = table.index.isin(pool.index)
+    if "blockers" in table:
+        # Typed here, since lists that are all empty do not show what they hold.
+        blockers = pa.array(table["blockers"], pa.list_(pa.string()), from_pandas=True)
+        table["blockers"] = pd.arrays.ArrowExtensionArray(blockers)
+    columns = pa.Table.from_pandas(table[snapshot.catalog], preserve_index=False).replace_schema_metadata()
+    parquet.write_table(columns, folder / outputs.ITEMS, row_group_size=ROW_GROUP)
+
+
+def write_users(folder: Path, audience: Audience, lists: Ints | None, values: pd.DataFrame) -> None:
+    """A row for each user: list, values, and a `group:KEY` column for each group key."""
+    snapshot = audience.snapshot
+    frame = pd.DataFrame({"user_id": snapshot.user_ids})
+    if audience.profiles:
+        frame["profile_size"] = row_sizes(audience.profiles.rated)
+    frame = frame.join(values).join(audience.groups.labels.add_prefix(GROUP_PREFIX))
+    if audience.groups.sample_order is not None:
+        frame["sample_order"] = audience.groups.sample_order
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    if lists is not None:
+        starts = np.concatenate([[0], np.cumsum((lists >= 0).sum(axis=1))])
+        listed = pa.array(snapshot.item_ids.to_numpy(object), pa.large_string()).take(lists[lists >= 0])
+        table = table.add_column(1, "items", pa.LargeListArray.from_arrays(starts, listed))
+    parquet.write_table(table, folder / outputs.USERS, row_group_size=ROW_GROUP)

@@ -1,0 +1,152 @@
+"""Charts of how user groups are served."""
+
+from typing import Any
+
+import altair as alt
+from markupsafe import Markup
+
+from recaudit.render.html import wording
+from recaudit.render.html.charts.drawing import (
+    BLUE,
+    DASHED,
+    GREY,
+    INK,
+    MUTED,
+    ROW,
+    VERMILION,
+    WIDTH,
+    chart_of,
+    fitted,
+    line_position,
+    scale_over,
+    svg,
+)
+from recaudit.render.html.summary import Grouping, groupings_of, natural_place
+from recaudit.report.schema import Change, Group, MetricRow, Report
+
+MOST_CHANGES = 16
+
+
+def metric_by_group(report: Report, metric: str, worst: Group | None) -> Markup:
+    lines = [_value_line(report.metric(metric), worst)]
+    for grouping in groupings_of(report, metric):
+        lines += [{"heading": _heading(grouping)}, *(_value_line(row, worst) for row in grouping.rows)]
+    return _dot_plot(lines, f"{wording.metric_name(metric)} by group. The table of groups has the figures.")
+
+
+def change_by_group(changes: list[Change]) -> Markup:
+    """One metric before and after, for everyone and for the groups that moved most."""
+    moved_most = sorted(changes, key=lambda change: (bool(change.group), -abs(change.change or 0)))
+    by_keys: dict[tuple[str, ...], list[Change]] = {}
+    for change in changes:
+        if change in moved_most[:MOST_CHANGES]:
+            by_keys.setdefault(tuple(change.group), []).append(change)
+    lines: list[dict[str, Any]] = []
+    for keys, rows in by_keys.items():
+        lines += [{"heading": fitted(wording.grouping_name(keys), 380)}] if keys else []
+        lines += map(_change_line, sorted(rows, key=lambda row: natural_place(row.group)))
+    return _dot_plot(lines, f"{wording.metric_name(changes[0].name)} before and after, by group.")
+
+
+def _heading(grouping: Grouping) -> str:
+    name, shown = fitted(wording.grouping_name(grouping.keys), 220), len(grouping.rows)
+    part = f": worst {shown - 1} and best of {grouping.measured:,}"
+    return name if shown == grouping.measured else name + part
+
+
+def _line(row: MetricRow | Change, marked: bool) -> dict[str, Any]:
+    size = f"{row.n:,}"
+    return {
+        "label": fitted(wording.group_label(row.group), 156 - 6 * len(size)),
+        "size": size,
+        "colour": VERMILION if marked else BLUE if row.group else INK,
+        "shape": "diamond" if marked else "circle",
+    }
+
+
+def _value_line(row: MetricRow, worst: Group | None) -> dict[str, Any]:
+    low, high = row.interval or (None, None)
+    figure = wording.number(row.value, row.name)
+    return _line(row, row.group == worst) | {"figure": figure, "value": row.value, "low": low, "high": high}
+
+
+def _change_line(row: Change) -> dict[str, Any]:
+    ends = {"before": row.before, "low": row.before, "value": row.after, "high": row.after}
+    return _line(row, False) | ends | {"figure": wording.change(row.change, row.name)}
+
+
+def _dot_plot(lines: list[dict[str, Any]], description: str) -> Markup:
+    """Each line is a heading, or a group: its name and size, a dot on a stroke, and a figure."""
+    left, right = 170, 56
+    lines = [line | {"line": number} for number, line in enumerate(lines)]
+    y = line_position(len(lines))
+    headings = chart_of([line for line in lines if "heading" in line]).encode(y=y)
+    rows = chart_of([line for line in lines if "value" in line]).encode(y=y)
+    ends = [line.get(end) for line in lines for end in ("low", "value", "high")]
+    scale = scale_over([0, *ends], padding=10, nice=False)
+    x = alt.X("value:Q", title=None, axis=alt.Axis(tickCount=4, labelFlush=False), scale=scale)
+    colour = alt.Color("colour:N", scale=None)
+    sizes: dict[str, Any] = {"align": "right", "color": MUTED, "fontSize": 11}
+    layers = [
+        chart_of([{"value": 0}]).mark_rule(color=GREY).encode(x=x),
+        rows.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q", color=colour),
+        rows.mark_point(stroke=MUTED, fill="white", opacity=1, size=60, strokeWidth=1.5).encode(x="before:Q"),
+        rows.mark_point(filled=True, opacity=1, size=70).encode(
+            x=x, color=colour, shape=alt.Shape("shape:N", scale=None)
+        ),
+        headings.mark_text(align="left", fontWeight="bold", dy=3).encode(
+            x=alt.value(-left), text="heading:N"
+        ),
+        rows.mark_text(align="left").encode(x=alt.value(-left), text="label:N"),
+        rows.mark_text(**sizes).encode(x=alt.value(-10), text="size:N"),
+        chart_of([{}]).mark_text(text="users", **sizes).encode(x=alt.value(-10), y=alt.value(-6)),
+        rows.mark_text(align="right").encode(x=alt.value(WIDTH - left - 1), text="figure:N"),
+    ]
+    return svg(layers, description, height=ROW * len(lines), left=left, right=right, top=14, bottom=24)
+
+
+def liked_and_shown(categories: list[dict[str, Any]]) -> Markup:
+    ordered = sorted(categories, key=lambda category: -category["liked_share"])
+    shares = [(entry["category"], entry["liked_share"], entry["list_share"]) for entry in ordered]
+    return paired_bars(shares, ("Liked", "Shown"), "Each category's share of liked items and of shown items.")
+
+
+def paired_bars(shares: list[tuple[str, float, float]], sides: tuple[str, str], description: str) -> Markup:
+    """Two labelled bars for each name: grey for what users do, blue for what the model does."""
+    left = 112
+    names = [{"line": line, "name": fitted(name, left - 8)} for line, (name, *_) in enumerate(shares)]
+    values = [
+        {"line": line + shift, "side": side, "share": share, "figure": wording.number(share, "coverage")}
+        for line, (_, *both) in enumerate(shares)
+        for side, share, shift in zip(sides, both, (-0.19, 0.19), strict=True)
+    ]
+    y, row = line_position(len(shares)), 32 if len(shares) > 6 else 48
+    bars = chart_of(values).encode(y=y, x=alt.X("share:Q", axis=None, scale=alt.Scale(nice=False)))
+    colour = alt.Color("side:N", scale=alt.Scale(domain=list(sides), range=[GREY, BLUE]))
+    layers = [
+        bars.mark_bar(orient="horizontal", size=row * 0.34).encode(color=colour),
+        bars.mark_text(align="left", dx=5, fontSize=11, color=MUTED).encode(text="figure:N"),
+        chart_of(names).mark_text(align="left").encode(y=y, x=alt.value(-left), text="name:N"),
+    ]
+    in_words = " ".join(
+        f"{wording.short(name, 40)}: {first:.0%} against {second:.0%}." for name, first, second in shares
+    )
+    height = row * len(shares)
+    return svg(layers, f"{description} {in_words}", height=height, left=left, right=66, top=28, bottom=4)
+
+
+def mix_of_lists(bins: list[dict[str, Any]]) -> Markup:
+    top = max(1.0, *(max(entry["liked_mix"], entry["list_mix"]) for entry in bins))
+    scale = alt.Scale(domain=[0, top])
+    x = alt.X("liked_mix:Q", title="Mix of a user's likes", scale=scale)
+    y = alt.Y("list_mix:Q", title="Mix of their list", scale=scale)
+    equal = chart_of([{"liked_mix": end, "list_mix": end} for end in (0, top)])
+    users = chart_of(bins).encode(x=x, y=y)
+    layers = [
+        equal.mark_line(color=GREY, strokeDash=DASHED, strokeWidth=1.5).encode(x=x, y=y),
+        users.mark_line(color=BLUE, strokeWidth=1.5),
+        users.mark_circle(color=BLUE, opacity=1).encode(
+            size=alt.Size("users:Q", legend=None, scale=alt.Scale(range=[16, 260]))
+        ),
+    ]
+    return svg(layers, "The mix of users' lists against the mix of their likes.", height=230, top=14)

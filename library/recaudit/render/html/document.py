@@ -1,0 +1,113 @@
+"""Fills the report's templates."""
+
+import base64
+import hashlib
+import json
+from datetime import datetime
+from functools import cache
+from importlib import import_module
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from recaudit.gate.findings import group_name, users_named
+from recaudit.metrics.registry import DEFINITIONS
+from recaudit.render.html import changes, summary, wording
+from recaudit.report.schema import Comparison, Report
+from recaudit.studies.leaderboard import Leaderboard, leaderboard_table
+
+TEMPLATES = PackageLoader("recaudit.render.html")
+FILTERS: dict[str, Any] = {
+    "bound": wording.bound,
+    "capitalized": wording.capitalized,
+    "change": wording.change,
+    "commas": "{:,}".format,
+    "group_label": lambda group: wording.short(wording.group_label(group)),
+    "group_name": lambda group: wording.short(group_name(group)),
+    "grouping_name": wording.grouping_name,
+    "json_text": lambda value: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
+    "metric_name": wording.metric_name,
+    "moment": wording.moment,
+    "number": wording.number,
+    "share": lambda value: wording.number(value, "coverage"),
+    "short": wording.short,
+    "span": wording.span,
+    "users_named": lambda group: wording.short(users_named(group)),
+    "words": wording.words,
+}
+
+
+@cache
+def stylesheet() -> str:
+    return files("recaudit.render.html").joinpath("report.css").read_text(encoding="utf-8")
+
+
+def content_policy() -> str:
+    """Allows the report's own stylesheet and nothing else: no script, no request."""
+    digest = base64.b64encode(hashlib.sha256(stylesheet().encode()).digest()).decode()
+    allowed = f"style-src 'sha256-{digest}'; img-src data:"
+    return f"default-src 'none'; {allowed}; base-uri 'none'; form-action 'none'"
+
+
+def render_html(
+    report: Report,
+    *,
+    model: str | None = None,
+    version: str | None = None,
+    data_as_of: datetime | None = None,
+    leaderboard: Leaderboard | None = None,
+    shared: bool = False,
+) -> str:
+    """The whole file. A `shared` one leaves out whatever could describe a single user."""
+    body = render_body(report, leaderboard, shared=shared)
+    return _render(
+        "document",
+        report=report,
+        body=body,
+        model=model,
+        version=version,
+        data_as_of=data_as_of,
+        stylesheet=Markup(stylesheet()),
+        policy=content_policy(),
+    )
+
+
+def render_body(report: Report, leaderboard: Leaderboard | None = None, *, shared: bool = False) -> Markup:
+    """The report below its heading, for a page that has `stylesheet`."""
+    body = _render(
+        "body",
+        report=report,
+        shared=shared,
+        opening=summary.opening_of(report),
+        overall=summary.overall_rows(report),
+        comparison=report.comparison,
+        leaderboard=summary.without_tiny_groups(leaderboard) if leaderboard and shared else leaderboard,
+    )
+    return Markup(body)
+
+
+def render_changes(comparison: Comparison) -> Markup:
+    """The section on changes from a baseline, alone."""
+    return Markup(_render("changes", comparison=comparison, shared=False))
+
+
+def _render(name: str, **context: Any) -> str:
+    charts = import_module("recaudit.render.html.charts")
+    return _environment().get_template(f"report/{name}.html").render(context, charts=charts)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=TEMPLATES, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= FILTERS
+    environment.globals |= {
+        "summary": summary,
+        "changes": changes,
+        "leaderboard_table": leaderboard_table,
+        "definitions": DEFINITIONS,
+    }
+    return environment

@@ -1,0 +1,183 @@
+"""Chooses what a report says first, and what it leaves out to stay short."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from recaudit.metrics.registry import DEFINITIONS
+from recaudit.render.html.wording import metric_name
+from recaudit.report.schema import Finding, Group, MetricRow, Report, RuleResult
+from recaudit.studies.leaderboard import Leaderboard
+
+MAIN_METRICS = ("stereotyping", "delta_gap", "coverage", "gini", "accessibility_exact", "ndcg")
+OPENING_SENTENCES = 3
+MOST_CHARTED_GROUPINGS = 8
+MOST_CHARTED_GROUPS = 8
+MOST_MAPPED_CATEGORIES = 20
+MOST_CATEGORIES_IN_A_COLUMN = 8
+SMALLEST_SHARED_GROUP = 5
+_BUILT_IN_ORDER = ["niche", "diverse", "blockbuster", "low", "medium", "high"]
+
+
+@dataclass(frozen=True)
+class Opening:
+    worst: Group | None
+    """The worst-served group, if a finding warns of one."""
+    worst_size: int | None
+    sentences: list[Finding]
+    other_findings: list[Finding]
+
+
+def opening_of(report: Report) -> Opening:
+    """Findings come in order of weight, so the first group that one warns of is the worst served."""
+    sizes = [(entry.group, entry.size) for entry in report.groups]
+    warned = (
+        (group, size)
+        for finding in report.findings
+        for group, size in sizes
+        if finding.severity == "warn" and finding.group == group
+    )
+    worst, size = next(warned, (None, None))
+    first = [f for f in report.findings if worst is None or f.group == worst or f.severity == "warn"]
+    sentences = sorted(first, key=lambda finding: finding.group != worst)[:OPENING_SENTENCES]
+    return Opening(worst, size, sentences, [f for f in report.findings if f not in sentences])
+
+
+def worst_rules_first(report: Report) -> list[RuleResult]:
+    order = ["fail", "inconclusive", "pass", "not_judged"]
+    return sorted(report.rules, key=lambda rule: (order.index(rule.result), rule.severity != "fail"))
+
+
+def overall_rows(report: Report) -> dict[str, MetricRow]:
+    return {row.name: row for row in report.metrics if not row.group and row.value is not None}
+
+
+def harm(row: MetricRow) -> float:
+    """Sorts the rows of one metric from best to worst."""
+    return _harm(row.name, row.value or 0.0)
+
+
+def _harm(metric: str, value: float) -> float:
+    better = DEFINITIONS[metric].better
+    return abs(value) if better == "zero" else -value if better == "higher" else value
+
+
+@dataclass(frozen=True)
+class Grouping:
+    keys: tuple[str, ...]
+    rows: list[MetricRow]
+    """Of many groups, the worst few and the best. Else all, in one order for every metric."""
+    measured: int
+
+
+def groupings_of(report: Report, metric: str) -> list[Grouping]:
+    """Groupings that the caller asked for come before the built-in ones."""
+    by_keys: dict[tuple[str, ...], list[MetricRow]] = {}
+    for row in report.metrics:
+        if row.name == metric and row.group and row.value is not None:
+            by_keys.setdefault(tuple(row.group), []).append(row)
+    groupings = []
+    for keys, rows in by_keys.items():
+        shown = sorted(rows, key=lambda row: natural_place(row.group))
+        if len(rows) > MOST_CHARTED_GROUPS:
+            *others, best = sorted(rows, key=harm, reverse=True)
+            shown = [*others[: MOST_CHARTED_GROUPS - 1], best]
+        groupings.append(Grouping(keys, shown, len(rows)))
+    worst = tuple(opening_of(report).worst or ())
+    groupings.sort(key=lambda grouping: (grouping.keys != worst, grouping.keys[0].startswith("@")))
+    return groupings[:MOST_CHARTED_GROUPINGS]
+
+
+def natural_place(group: Group) -> list[int]:
+    return [_BUILT_IN_ORDER.index(label) if label in _BUILT_IN_ORDER else 0 for label in group.values()]
+
+
+def group_table(report: Report, metrics: list[str]) -> list[dict[str, Any]]:
+    """Each user group's size and rows, in the report's order."""
+    rows = {(row.name, *row.group.items()): row for row in report.metrics if row.name in metrics}
+    return [
+        {
+            "group": entry.group,
+            "size": entry.size,
+            "rows": [rows.get((metric, *entry.group.items())) for metric in metrics],
+        }
+        for entry in report.groups
+    ]
+
+
+def category_shares(report: Report, group: Group | None) -> dict[str, Any] | None:
+    """What `group` likes and is shown, or failing that, what everyone is."""
+    entries = [entry for entry in report.stereotyping.get("category_shares", []) if entry["categories"]]
+    return next((entry for wanted in (group, {}) for entry in entries if entry["group"] == wanted), None)
+
+
+@dataclass(frozen=True)
+class CategoryMaps:
+    names: list[str]
+    """The categories with most pairs, in alphabetical order."""
+    levels: list[str]
+    """Those whose map has something to show."""
+    wide: bool
+
+
+def category_maps(section: dict[str, Any]) -> CategoryMaps:
+    cells = section.get("by_category") or []
+    pairs: Counter[str] = Counter()
+    for cell in cells:
+        pairs.update({cell["category_a"]: cell["pairs"], cell["category_b"]: cell["pairs"]})
+    names = sorted(name for name, _ in pairs.most_common(MOST_MAPPED_CATEGORIES))
+    wide = len(names) > MOST_CATEGORIES_IN_A_COLUMN
+    trusted = ["exact", "fold_in", "observed"] if section.get("fold_in_stable") else ["exact", "observed"]
+    shares = {level: {cell.get(level) for cell in cells} - {None} for level in trusted}
+    measured = [level for level in trusted if shares[level]]
+    levels = [level for level in measured if shares[level] != {1.0}] or measured
+    if wide and len(levels) > 1:
+        levels = [level for level in levels if level != "observed"]
+    return CategoryMaps(names, levels[:2], wide)
+
+
+def describes_individuals(report: Report) -> bool:
+    """Whether the report has values for a group so small that they tell about its members."""
+    measured = {
+        tuple(row.group.items()) for row in report.metrics if row.subject == "users" and row.value is not None
+    }
+    sizes = {(): report.data["users"]} | {tuple(entry.group.items()): entry.size for entry in report.groups}
+    return any(size < SMALLEST_SHARED_GROUP for group, size in sizes.items() if group in measured)
+
+
+def best_of_columns(headings: list[str], rows: list[tuple[Any, list[float | None]]]) -> list[float | None]:
+    """Each leaderboard column's best value. A heading starts with its metric's name."""
+    metrics = {metric_name(name): name for name in DEFINITIONS}
+    return [
+        min(
+            (value for _, values in rows if (value := values[column]) is not None),
+            key=partial(_harm, metrics[heading.split()[0]]),
+            default=None,
+        )
+        for column, heading in enumerate(headings)
+    ]
+
+
+def without_tiny_groups(board: Leaderboard) -> Leaderboard:
+    """A benchmark has options of its own, so it may have measured groups that the audit did not."""
+    entries = [
+        entry.model_copy(
+            update={
+                "metrics": [r for r in entry.metrics if r.subject != "users" or r.n >= SMALLEST_SHARED_GROUP]
+            }
+        )
+        for entry in board.entries
+    ]
+    return board.model_copy(update={"entries": entries})
+
+
+def flattened(options: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested options under dotted names, less those that are unset."""
+    flat: dict[str, Any] = {}
+    for name, value in options.items():
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{name}.")
+        elif value not in (None, []):
+            flat[prefix + name] = value
+    return flat

@@ -1,0 +1,103 @@
+"""How pages name metrics and groups, and write numbers."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from recaudit.gate.findings import percent
+from recaudit.report.schema import Group
+
+NO_VALUE = "–"
+LONGEST_TEXT = 150
+
+_SHARES = {
+    "accessibility_exact": "Pairs that are possible",
+    "accessibility_fold_in": "Pairs that pass fold-in",
+    "accessibility_observed": "Pairs that real users get",
+    "accessibility_fragile": "Pairs that are barely possible",
+    "accessibility_multi_vector": "Pairs possible with several user vectors",
+    "accessibility_exact_catalog": "Possible pairs, whole catalogue",
+    "accessibility_fold_in_catalog": "Pairs that pass fold-in, whole catalogue",
+    "item_accessibility": "Items that can come first",
+    "item_observed": "Items that come first for real users",
+    "blocked_interest_pairs": "Liked pairs that fail fold-in",
+    "coverage": "Coverage",
+    "long_tail_share": "Long-tail share",
+}
+_NAMES = _SHARES | {
+    "accessibility_margin": "Median margin of a pair",
+    "delta_gap": "ΔGAP",
+    "gap_profile": "Popularity of rated items",
+    "gap_recommended": "Popularity of shown items",
+    "ndcg": "NDCG",
+    "rmse": "RMSE",
+}
+_BUILT_IN_GROUPINGS = {"@popularity": "taste for popular items", "@activity": "activity"}
+
+
+def words(name: str) -> str:
+    """An identifier as the start of a sentence."""
+    return capitalized(name.replace("_", " "))
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def metric_name(name: str) -> str:
+    return _NAMES.get(name) or words(name)
+
+
+def is_share(metric: str) -> bool:
+    return metric in _SHARES
+
+
+def number(value: float | None, metric: str = "") -> str:
+    """A metric's value. A partial share is never rounded to none or all."""
+    if value is None:
+        return NO_VALUE
+    if is_share(metric) and 0 <= value <= 1:
+        return percent(value).replace("under ", "<").replace("over ", ">")
+    return _typeset(f"{value:z.1%}" if is_share(metric) else f"{value:z.3f}")
+
+
+def change(value: float | None, metric: str = "") -> str:
+    """A difference between two values of a metric. Shares differ by percentage points."""
+    if not value:
+        return NO_VALUE if value is None else "0"
+    return _typeset(f"{100 * value:+.1f} pt" if is_share(metric) else f"{value:+.3f}")
+
+
+def span(interval: Iterable[float] | None, metric: str = "") -> str:
+    return " to ".join(number(end, metric) for end in interval) if interval else NO_VALUE
+
+
+def bound(kind: str, limit: float, metric: str) -> str:
+    """A policy's limit, with as many digits as its author gave."""
+    figure = f"{100 * limit:g}%" if is_share(metric) else f"{limit:g}"
+    return f"{'at least' if kind == 'min' else 'at most'} {_typeset(figure)}"
+
+
+def grouping_name(keys: Iterable[str]) -> str:
+    return "By " + " and ".join(_BUILT_IN_GROUPINGS.get(key, key) for key in keys)
+
+
+def group_label(group: Group) -> str:
+    """A group within its grouping, where the keys go without saying."""
+    return ", ".join("(blank)" if label is None else label for label in group.values()) or "All users"
+
+
+def short(value: object, length: int = LONGEST_TEXT) -> str:
+    """Uploads may hold text of any length, and a report has a size to keep to."""
+    text = str(value)
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def moment(time: datetime | str | None) -> str:
+    if time is None:
+        return NO_VALUE
+    time = (datetime.fromisoformat(time) if isinstance(time, str) else time).astimezone(UTC)
+    return f"{time.day} {time:%b %Y, %H:%M} UTC"
+
+
+def _typeset(figure: str) -> str:
+    return figure.replace("-", "−")

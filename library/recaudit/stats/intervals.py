@@ -1,0 +1,146 @@
+"""Estimates over users, with 95% intervals.
+
+Each interval is a value with a reach on either side. The shorter reach is a t quantile times the standard
+error; the longer adds a term for skew, which grows with the square of the quantile (Cornish and Fisher).
+`widen` uses that form to give any other level from a stored interval.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from recaudit.core.arrays import Floats
+from recaudit.report.schema import Interval
+
+TAIL = 0.025
+# Imagined all-or-nothing users, which keep a share's interval honest when a rare value went unseen.
+PRIOR_USERS = 3
+# A small sample shows only part of its population's skew.
+SKEW_ALLOWANCE = 3
+FADING_USERS = 3
+TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    interval: Interval | None
+
+
+def mean(values: Floats) -> Estimate:
+    return around(float(values.mean()), values)
+
+
+def relative_change(after: Floats, before: Floats) -> Estimate:
+    """mean(after) / mean(before) − 1."""
+    return around(float(after.mean() / before.mean()) - 1, ratio_influences(after, before))
+
+
+def ratio_influences(after: Floats, before: Floats) -> Floats:
+    """Values whose mean varies from sample to sample as mean(after) / mean(before) does.
+
+    They are the jackknife's, stretched as in Fieller's interval for the denominator's own error. The delta
+    method's are too small when a few users carry the denominator.
+    """
+    count, total = len(before), before.sum()
+    others = np.maximum(total - before, total / count)
+    doubt = min(ndtri(TAIL) ** 2 * count * before.var() / total**2, 0.5)
+    influences: Floats = (count - 1) * (after - after.sum() / total * before) / others / np.sqrt(1 - doubt)
+    return influences
+
+
+def share(values: Floats) -> Estimate:
+    """The mean of values in [0, 1], with Wilson's interval at the sample size that their spread implies."""
+    value, count = float(np.clip(values.mean(), 0, 1)), len(values)
+    widest = value * (1 - value)
+    dispersion = (count * values.var() / widest + PRIOR_USERS) / (count + PRIOR_USERS) if widest else 1.0
+    return Estimate(value, wilson(value, count / min(float(dispersion), 1.0)))
+
+
+def wilson(value: float, count: float, tail: float = TAIL) -> Interval:
+    """With the continuity correction, without which a share near 0.17 / count is covered 84% of the time."""
+    pull = ndtri(tail) ** 2 / count
+    ends = np.clip([value - 0.5 / count, value + 0.5 / count], 0, 1)
+    reach = np.sqrt(pull * ends * (1 - ends) + pull**2 / 4) * [-1, 1]
+    low, high = (ends + pull / 2 + reach) / (1 + pull)
+    return float(np.clip(low, 0, value)), float(np.clip(high, value, 1))
+
+
+def around(value: float, influences: Floats, unseen: float = 0.0) -> Estimate:
+    """The interval of an estimate that varies as the mean of `influences` does, give or take `unseen`."""
+    count = len(influences)
+    if count < 2:
+        return Estimate(value, None)
+    deviation, quantile = float(influences.std(ddof=1)), _quantile(count, TAIL)
+    standard = (influences - influences.mean()) / (deviation or 1.0)
+    skew, error = float(np.mean(standard * standard * standard)), deviation / count**0.5
+    reach = float(np.hypot(quantile * error, unseen))
+    lean = SKEW_ALLOWANCE * _skew_weight(quantile) * skew * error / count**0.5
+    return Estimate(value, (value - reach + min(lean, 0), value + reach + max(lean, 0)))
+
+
+def unseen_users(values: Floats, jump: float) -> float:
+    """How far a mean might move for users who lie `jump` away and whom the sample missed.
+
+    When nearly all users tie, their spread says nothing of the rest. The allowance is about the rule of three
+    if all tie, and fades with each user who does not.
+    """
+    untied = np.count_nonzero(np.abs(values - np.median(values)) > TIE)
+    return float(ndtri(TAIL) ** 2 * jump / len(values) / (1 + untied / FADING_USERS))
+
+
+def widen(value: float, interval: Interval, count: int, tail: float) -> Interval:
+    """A 95% interval over `count` users, restated to leave out `tail` on each side."""
+    old, new = _quantile(count, TAIL), _quantile(count, tail)
+    below, above = value - interval[0], interval[1] - value
+    plain, growth = min(below, above), _skew_weight(new) / _skew_weight(old)
+    below, above = (plain * new / old + (reach - plain) * growth for reach in (below, above))
+    return value - below, value + above
+
+
+def widen_share(value: float, interval: Interval, tail: float) -> Interval:
+    """The same for `share`, whose interval gives away the sample size behind it."""
+    # The end that lies toward one half is never cut off at 0 or 1.
+    end = interval[1] if value <= 0.5 else interval[0]
+    reach, variance = abs(end - value), ndtri(TAIL) ** 2 * end * (1 - end)
+    if not reach:
+        return interval
+    # The end solves reach − 1 / (2 count) = √(variance / count), a quadratic in √count.
+    return wilson(value, float((np.sqrt(variance) + np.sqrt(variance + 2 * reach)) / (2 * reach)) ** 2, tail)
+
+
+def independent_difference(first: Estimate, second: Estimate) -> Estimate:
+    """First less second, over different users. The reaches on each side add as variances do."""
+    value = first.value - second.value
+    if first.interval is None and second.interval is None:
+        return Estimate(value, None)
+    (first_low, first_high), (second_low, second_high) = _ends(first), _ends(second)
+    below = np.hypot(first.value - first_low, second_high - second.value)
+    above = np.hypot(first_high - first.value, second.value - second_low)
+    return Estimate(value, (value - float(below), value + float(above)))
+
+
+def spread(estimates: Sequence[Estimate]) -> Estimate:
+    """Highest less lowest. Each end of the interval is the largest such end among all pairs' differences."""
+    values = np.array([estimate.value for estimate in estimates])
+    if all(estimate.interval is None for estimate in estimates):
+        return Estimate(float(np.ptp(values)), None)
+    lows, highs = np.array([_ends(estimate) for estimate in estimates]).T
+    below, above, differences = values - lows, highs - values, np.subtract.outer(values, values)
+    np.fill_diagonal(differences, -np.inf)
+    low, high = differences - np.hypot.outer(below, above), differences + np.hypot.outer(above, below)
+    return Estimate(float(np.ptp(values)), (max(0.0, float(low.max())), float(high.max())))
+
+
+def _ends(estimate: Estimate) -> Interval:
+    return estimate.interval or (estimate.value, estimate.value)
+
+
+def _quantile(count: int, tail: float) -> float:
+    return -float(stdtrit(max(count - 1, 1), tail))
+
+
+def _skew_weight(quantile: float) -> float:
+    return (2 * quantile**2 + 1) / 6

@@ -1,0 +1,180 @@
+"""Audits of several recommenders on one split of the same ratings, side by side."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from recaudit.core.errors import InputError
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.named import names_of
+from recaudit.gate.findings import group_name
+from recaudit.inputs.alignment.assemble import read_snapshot
+from recaudit.inputs.formats.sources import Sources
+from recaudit.pipeline.audit import audit_snapshot
+from recaudit.pipeline.models import SEEN_HOLDOUT
+from recaudit.pipeline.options import Options, parse_options
+from recaudit.recommenders.interface import UNSUPPORTED
+from recaudit.recommenders.options import RecommenderChoice
+from recaudit.recommenders.parameters import Parameters
+from recaudit.report.schema import Group, MetricRow, Record, Report
+
+OWN_MODEL = "own_model"
+HOLDOUT_SHARE = 0.2
+OVERALL, BY_GROUP = ("coverage", "gini", "ndcg"), ("delta_gap", "stereotyping")
+TASTES = ("niche", "diverse", "blockbuster")
+MOST_GROUP_COLUMNS = 6
+OWN_BASIS = (
+    "Items have no categories, so stereotyping rests on each model's own vectors and does not compare."
+)
+
+Recommenders = Annotated[list[RecommenderChoice], Field(min_length=1, max_length=50)]
+ALL_RECOMMENDERS: list[Parameters] = [model(name=name) for name, model in names_of(Parameters).items()]
+
+
+class Split(Record):
+    source: Literal["ratings", "holdout"]
+    holdout_share: float | None
+    seed: int
+
+
+class Entry(Record):
+    name: str
+    recommender: dict[str, Any] | None = Field(
+        description="With all its parameters; null for your own model."
+    )
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled", "skipped"]
+    reason: str | None = Field(None, description="Why it has no metrics.")
+    caveat: str | None = Field(None, description="Why a metric does not compare with the others'.")
+    audit: str | None = None
+    metrics: list[MetricRow] = []
+
+    def value(self, metric: str, group: Group | None = None) -> float | None:
+        return next(
+            (row.value for row in self.metrics if (row.name, row.group) == (metric, group or {})), None
+        )
+
+    def with_report(self, report: Report) -> "Entry":
+        rows = [
+            row for row in report.metrics if row.name in BY_GROUP or (row.name in OVERALL and not row.group)
+        ]
+        caveats = [warning.message for warning in report.warnings if warning.code == SEEN_HOLDOUT]
+        if report.stereotyping.get("basis") == "embeddings":
+            caveats.append(OWN_BASIS)
+        return self.model_copy(
+            update={"status": "succeeded", "metrics": rows, "caveat": " ".join(caveats) or None}
+        )
+
+    def with_error(self, code: str, message: str) -> "Entry":
+        return self.model_copy(
+            update={"status": "skipped" if code == UNSUPPORTED else "failed", "reason": message}
+        )
+
+
+class Leaderboard(Record):
+    split: Split | None
+    entries: list[Entry]
+
+    def status(self) -> Literal["queued", "running", "succeeded", "failed", "cancelled"]:
+        statuses = {entry.status for entry in self.entries}
+        if statuses & {"queued", "running"}:
+            return "queued" if statuses == {"queued"} else "running"
+        if "failed" in statuses or statuses == {"skipped"}:
+            return "failed"
+        return "cancelled" if "cancelled" in statuses else "succeeded"
+
+
+def plan_leaderboard(
+    recommenders: Sequence[Parameters], roles: Collection[str], options: Options, split: bool = True
+) -> tuple[Leaderboard, list[Options]]:
+    """A leaderboard of queued entries, and the options of each entry's audit."""
+    if "ratings" not in roles:
+        raise InputError("missing_input", "A benchmark needs ratings to train the recommenders on.")
+    if "recommender" in options.model_fields_set:
+        raise InputError(
+            "invalid_options", "A benchmark takes a list of recommenders, not options.recommender."
+        )
+    if options.policy:
+        raise InputError(
+            "invalid_options", "A benchmark compares models and judges none: leave out options.policy."
+        )
+    shared = options.model_dump(mode="json", exclude_unset=True)
+    if split and "holdout" not in roles:
+        shared["holdout_share"] = options.holdout_share or HOLDOUT_SHARE
+    entries, audits = [], []
+    if {"recommendations", "user_embeddings"} & set(roles) and not options.ignore_own_model:
+        entries.append(Entry(name=OWN_MODEL, recommender=None, status="queued"))
+        audits.append(parse_options(shared))
+    shared["ignore_own_model"] = bool({"recommendations", "item_embeddings"} & set(roles))
+    for name, recommender in _named(recommenders).items():
+        parameters = recommender.model_dump(mode="json")
+        entries.append(Entry(name=name, recommender=parameters, status="queued"))
+        audits.append(parse_options(shared | {"recommender": parameters}))
+    share = None if "holdout" in roles else shared.get("holdout_share")
+    made = Split(source="ratings" if share else "holdout", holdout_share=share, seed=options.seed)
+    return Leaderboard(split=made if share or "holdout" in roles else None, entries=entries), audits
+
+
+def _named(recommenders: Sequence[Parameters]) -> dict[str, Parameters]:
+    """A recommender that comes more than once is told apart by the parameters that it changes."""
+    counts, named = Counter(recommender.name for recommender in recommenders), {}
+    for recommender in recommenders:
+        changed = recommender.model_dump(exclude_defaults=True, exclude={"name"})
+        details = [f"{key}={value}" for key, value in changed.items()] if counts[recommender.name] > 1 else []
+        named[" ".join([recommender.name, *details])] = recommender
+    return named
+
+
+def run_leaderboard(
+    sources: Sources,
+    recommenders: Sequence[Parameters],
+    options: Options,
+    split: bool = True,
+    on_entry: Callable[[Entry], None] = lambda entry: None,
+) -> Leaderboard:
+    """Audits the entries in this process, as many at a time as there are threads."""
+    board, audits = plan_leaderboard(recommenders, set(sources), options, split)
+    snapshot = read_snapshot(sources, options, options.k)
+    # Only the table is kept, so nothing else is worked out.
+    lean = {"accessibility": parse_options({"accessibility": {"levels": []}}).accessibility, "remedies": []}
+
+    def run(one: slice) -> Entry:
+        entry: Entry = board.entries[one.start]
+        with TemporaryDirectory(prefix="recaudit-") as folder:
+            try:
+                settings = audits[one.start].model_copy(update=lean | {"store_user_rows": False})
+                entry = entry.with_report(audit_snapshot(snapshot, settings, Path(folder)))
+            except InputError as error:
+                entry = entry.with_error(error.code, error.message)
+        on_entry(entry)
+        return entry
+
+    return board.model_copy(update={"entries": list(map_blocks(run, len(audits), 1))})
+
+
+def leaderboard_table(board: Leaderboard) -> tuple[list[str], list[tuple[Entry, list[float | None]]]]:
+    """Headers of the numbers, and each entry's. Of the `group_by` groups, the largest few get a column."""
+    gaps = next(
+        ([row for row in e.metrics if row.name == "delta_gap"] for e in board.entries if e.metrics), []
+    )
+    custom = [row for row in gaps if row.value is not None and any(key[0] != "@" for key in row.group)]
+    columns: list[tuple[str, str, Group]] = [("Coverage", "coverage", {}), ("Gini", "gini", {})]
+    columns += [(f"ΔGAP {taste}", "delta_gap", {"@popularity": taste}) for taste in TASTES]
+    for row in sorted(custom, key=lambda row: -row.n)[:MOST_GROUP_COLUMNS]:
+        columns.append((f"ΔGAP {group_name(row.group)}", "delta_gap", row.group))
+    columns.append(("Stereotyping", "stereotyping", {}))
+
+    def values(entry: Entry) -> list[float | None]:
+        scores = [row.value for row in entry.metrics if row.name == "stereotyping" and row.value is not None]
+        shown = [entry.value(metric, group) for _, metric, group in columns]
+        return [*shown, max(scores, default=None), *([entry.value("ndcg")] if board.split else [])]
+
+    headers = [
+        *(column[0] for column in columns),
+        "Stereotyping worst group",
+        *(["NDCG"] if board.split else []),
+    ]
+    return headers, [(entry, values(entry)) for entry in board.entries]

@@ -1,1 +1,0 @@
-"""Comparing stored audits and judging them again."""

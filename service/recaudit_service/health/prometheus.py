@@ -1,0 +1,35 @@
+"""The page that Prometheus scrapes. A resource adds to it with a `gauges.collect` of its own."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from recaudit_service.health.load import load_metrics
+from recaudit_service.health.requests import SECONDS
+from recaudit_service.platform.backend import Backend
+from recaudit_service.wiring import resource_modules
+
+TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
+
+
+@dataclass(frozen=True)
+class _Page:
+    backend: Backend
+    project_id: str
+
+    def collect(self) -> Iterator[Metric]:
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+            yield from MultiProcessCollector(None).collect()  # type: ignore[no-untyped-call]
+        else:
+            yield from SECONDS.collect()
+        with self.backend.database.read() as session:
+            yield from load_metrics(self.backend, session)
+            for module in resource_modules("gauges"):
+                yield from module.collect(session, self.project_id)
+
+
+def exposition(backend: Backend, project_id: str) -> bytes:
+    return generate_latest(_Page(backend, project_id))

@@ -1,0 +1,72 @@
+"""Deletes rows with the files that nothing else uses. Call `delete_discarded` after the commit.
+
+Locks are taken in one order: project, audit, snapshot, then files by id.
+"""
+
+from datetime import timedelta
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from recaudit_service.audits.tables import Audit
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.uploads.files.pending_deletes import discard
+from recaudit_service.uploads.files.tables import Cause, File, RemovedFile
+from recaudit_service.uploads.snapshots.models import Model
+from recaudit_service.uploads.snapshots.tables import Snapshot, SnapshotInput
+
+STRAGGLERS = timedelta(minutes=10)
+
+
+def delete_audit(session: Session, audit: Audit) -> None:
+    """Deletes a locked audit, and the inputs that came with it unless another audit uses them."""
+    if session.scalar(select(Model.name).where(Model.baseline_id == audit.id).limit(1)):
+        detail = (
+            f"Audit {audit.id} is a pinned baseline. Unpin it first: DELETE /v1/models/{{name}}/baseline."
+        )
+        raise ApiError(409, "audit_pinned", detail)
+    snapshot = session.get_one(Snapshot, audit.snapshot_id, with_for_update=True)
+    discard(session, audit.project_id, audit.storage_key)
+    if audit.stored_bytes is None and audit.attempt:
+        # A worker may still write before it learns that the audit is gone.
+        discard(session, audit.project_id, audit.storage_key, STRAGGLERS)
+    session.delete(audit)
+    session.flush()
+    if snapshot.made_for_audit and not audit_using(session, snapshot):
+        delete_snapshot(session, snapshot)
+
+
+def delete_snapshot(session: Session, snapshot: Snapshot) -> None:
+    """Deletes a locked snapshot that no audit uses."""
+    files = lock_files(session, snapshot)
+    session.delete(snapshot)
+    session.flush()
+    for file in files:
+        if not file.expected_uses and not snapshot_using(session, file):
+            delete_file(session, file)
+
+
+def delete_file(session: Session, file: File) -> None:
+    """Deletes a locked file that no snapshot uses."""
+    discard(session, file.project_id, file.storage_key)
+    session.delete(file)
+
+
+def remove_file(session: Session, file: File, cause: Cause) -> None:
+    """Takes a locked file from the snapshots that use it, and leaves word of why."""
+    session.execute(update(SnapshotInput).where(SnapshotInput.file_id == file.id).values(file_id=None))
+    session.add(RemovedFile(id=file.id, project_id=file.project_id, cause=cause))
+    delete_file(session, file)
+
+
+def lock_files(session: Session, snapshot: Snapshot) -> list[File]:
+    used = select(SnapshotInput.file_id).where(SnapshotInput.snapshot_id == snapshot.id)
+    return list(session.scalars(select(File).where(File.id.in_(used)).order_by(File.id).with_for_update()))
+
+
+def audit_using(session: Session, snapshot: Snapshot) -> str | None:
+    return session.scalar(select(Audit.id).where(Audit.snapshot_id == snapshot.id).limit(1))
+
+
+def snapshot_using(session: Session, file: File) -> str | None:
+    return session.scalar(select(SnapshotInput.snapshot_id).where(SnapshotInput.file_id == file.id).limit(1))

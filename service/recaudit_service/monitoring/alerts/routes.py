@@ -1,0 +1,50 @@
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from recaudit_service.monitoring.alerts.states import AlertView, resolve
+from recaudit_service.monitoring.alerts.tables import Alert, AlertKind, AlertState
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.bodies import Reply, Text
+from recaudit_service.platform.paging import Page, PageQuery, page
+from recaudit_service.series.versions import lock_model
+from recaudit_service.tenancy.access import current_key, owned, resource
+
+api = resource("alerts")
+
+
+class AlertPath(BaseModel):
+    alert_id: str
+
+
+class AlertQuery(PageQuery):
+    model: Text | None = None
+    state: AlertState | None = None
+    kind: AlertKind | None = None
+
+
+@api.get("/alerts", responses={200: Page[AlertView]})
+def list_alerts(query: AlertQuery) -> Reply:
+    """List alerts, newest first"""
+    equal = query.model_dump(include={"model", "state", "kind"}, exclude_none=True)
+    alerts = select(Alert).filter_by(project_id=current_key().project_id, **equal)
+    with current_backend().database.read() as session:
+        return page(session, alerts, Alert.id, query, AlertView.of)
+
+
+@api.get("/alerts/<alert_id>", responses={200: AlertView})
+def get_alert(path: AlertPath) -> Reply:
+    """Get an alert"""
+    with current_backend().database.read() as session:
+        return AlertView.of(owned(session, Alert, path.alert_id))
+
+
+@api.post("/alerts/<alert_id>/resolve", responses={200: AlertView})
+def resolve_alert(path: AlertPath) -> Reply:
+    """Resolve an alert by hand; if its cause is found again, a new one fires"""
+    with current_backend().database.write() as session:
+        alert = owned(session, Alert, path.alert_id)
+        lock_model(session, alert.project_id, alert.model)
+        session.refresh(alert)
+        if alert.state == "firing":
+            resolve(session, alert)
+        return AlertView.of(alert)

@@ -1,0 +1,58 @@
+"""What follows when an audit or a monitor's run ends, in the transaction that ends it."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from recaudit.report.schema import Report
+from recaudit_service.audits.tables import Audit
+from recaudit_service.monitoring.alerts.breaches import follow_report
+from recaudit_service.monitoring.alerts.states import set_monitor_alert
+from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
+from recaudit_service.monitoring.webhooks.outbox import announce
+from recaudit_service.series.versions import AUDIT_ORDER, comes_before, lock_model, series
+
+
+def audit_ended(session: Session, audit: Audit) -> None:
+    if audit.benchmark_id:
+        return
+    # An error's detail may quote user ids, which stay out of messages.
+    code = audit.error and audit.error["code"]
+    name = f"The audit of version {audit.version}" if audit.version else "The audit"
+    outcome = {"failed": f"failed ({code})", "cancelled": "was cancelled"}.get(audit.status, "succeeded")
+    message = f"{name} {outcome}." + (f" Verdict: {audit.verdict}." if audit.verdict else "")
+    data = {
+        field: getattr(audit, field) for field in ("id", "model", "version", "labels", "status", "verdict")
+    }
+    data |= {"error_code": code, "monitor": audit.monitor_id, "message": message}
+    announce(session, audit.project_id, "audit.finished", audit.id, data)
+    if audit.monitor_id and audit.status != "cancelled":
+        model = lock_model(session, audit.project_id, audit.model)
+        if _exists(session, audit.monitor_id):
+            trouble = message if audit.status == "failed" else None
+            set_monitor_alert(session, model, audit.monitor_id, "audit_failed", trouble, audit.id)
+
+
+def report_saved(session: Session, audit: Audit, report: Report) -> None:
+    if audit.benchmark_id or report.verdict is None:
+        return
+    model = lock_model(session, audit.project_id, audit.model)
+    # An older version that is audited late says nothing about the model now.
+    later = series(audit.project_id, audit.model).where(
+        ~comes_before(audit, AUDIT_ORDER), Audit.snapshot_id != audit.snapshot_id, Audit.verdict.is_not(None)
+    )
+    if not session.scalar(later.limit(1)) and (
+        audit.monitor_id is None or _exists(session, audit.monitor_id)
+    ):
+        follow_report(session, model, audit, report)
+
+
+def run_failed(session: Session, run: MonitorRun, detail: str) -> None:
+    monitor = session.get_one(Monitor, run.monitor_id)
+    model = lock_model(session, monitor.project_id, monitor.model)
+    set_monitor_alert(
+        session, model, monitor.id, "audit_failed", f"The monitor could not start its audit. {detail}"
+    )
+
+
+def _exists(session: Session, monitor_id: str) -> bool:
+    return session.scalar(select(Monitor.id).filter_by(id=monitor_id)) is not None

@@ -1,0 +1,54 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from recaudit_service.platform.database import Base, now
+from recaudit_service.platform.jobs import Job, Status
+from recaudit_service.platform.problems import Problem
+from recaudit_service.tenancy.tables import InProject
+
+
+class Monitor(InProject, Base):
+    __tablename__ = "monitors"
+    __table_args__ = (Index(None, "project_id", "id"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    model: Mapped[str]
+    cron: Mapped[str]
+    timezone: Mapped[str]
+    options: Mapped[dict[str, Any]]
+    policy: Mapped[dict[str, Any] | None]
+    inputs: Mapped[dict[str, Any]]
+    """`uri` sources by role. With none, a run audits the model's newest snapshot."""
+    expected_period_seconds: Mapped[int | None] = mapped_column(BigInteger)
+    next_run_at: Mapped[datetime | None] = mapped_column(index=True)
+    """Null while paused."""
+    watching_since: Mapped[datetime] = mapped_column(default=now)
+    """When it was created or last resumed."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    @property
+    def paused(self) -> bool:
+        return self.next_run_at is None
+
+
+class MonitorRun(InProject, Job):
+    """Finds or pulls a snapshot. It has succeeded once its audit is queued."""
+
+    __tablename__ = "monitor_runs"
+    __table_args__ = (Index(None, "monitor_id", "id"), Index(None, "status", "project_id", "id"))
+    task = "recaudit.monitor_run"
+
+    monitor_id: Mapped[str] = mapped_column(ForeignKey("monitors.id", ondelete="CASCADE"))
+    scheduled_for: Mapped[datetime | None]
+    """Null when someone asked for the run."""
+    audit_id: Mapped[str | None] = mapped_column(ForeignKey("audits.id", ondelete="SET NULL"), index=True)
+
+    def settle(self, session: Session, status: Status, error: Problem | None = None) -> None:
+        from recaudit_service.monitoring.listeners import run_failed  # It imports this module.
+
+        super().settle(session, status, error)
+        if error:
+            run_failed(session, self, error.detail)

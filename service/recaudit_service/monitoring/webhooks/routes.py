@@ -1,0 +1,129 @@
+import base64
+import secrets
+from datetime import datetime
+from typing import Any, Literal, Self, get_args
+
+import httpx
+from pydantic import BaseModel, Field, model_validator
+from recaudit_service.uploads.snapshots.requests import ModelName
+from sqlalchemy import func, select
+
+from recaudit.core.records import StrictModel
+from recaudit_service.monitoring.webhooks.addresses import check_url
+from recaudit_service.monitoring.webhooks.formats import Format
+from recaudit_service.monitoring.webhooks.outbox import TEST_EVENT, Event, enqueue
+from recaudit_service.monitoring.webhooks.sending import Attempt
+from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.bodies import Reply, documented_body, json_body
+from recaudit_service.platform.database import new_id
+from recaudit_service.platform.paging import Page, PageQuery, View, page
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.tenancy.access import current_key, owned, resource
+
+api = resource("webhooks")
+MAX_WEBHOOKS = 100
+DeliveryStatus = Literal["pending", "delivered", "failed"]
+
+
+class WebhookRequest(StrictModel):
+    url: str = Field(max_length=2000, pattern=r"^[^\x00-\x20]+$")
+    events: list[Event] = Field([*get_args(Event)], min_length=1, max_length=20)
+    format: Format = "json"
+    model: ModelName | None = Field(None, description="Default: every model.")
+
+
+class WebhookView(View):
+    id: str
+    url: str = Field(description="For Slack, whose path is a secret, only the host.")
+    events: list[Event]
+    format: Format
+    model: str | None
+    created_at: datetime
+
+    @model_validator(mode="after")
+    def _hide_a_secret_path(self) -> Self:
+        if self.format == "slack":
+            self.url = str(httpx.URL(self.url).copy_with(raw_path=b"/", fragment=None))
+        return self
+
+
+class NewWebhookView(WebhookView):
+    secret: str = Field(description="Verifies signatures. It is shown only this once.")
+
+
+class DeliveryView(View):
+    id: str = Field(description="Sent as the webhook-id header, the same on every try.")
+    event: str
+    payload: dict[str, Any]
+    status: DeliveryStatus
+    attempts: list[Attempt]
+    next_attempt_at: datetime | None
+    created_at: datetime
+
+
+class WebhookPath(BaseModel):
+    webhook_id: str
+
+
+class DeliveryQuery(PageQuery):
+    status: DeliveryStatus | None = None
+
+
+@api.post("/webhooks", responses={201: NewWebhookView}, openapi_extensions=documented_body(WebhookRequest))
+def create_webhook() -> Reply:
+    """Register a receiver of finished audits and alerts"""
+    backend, project_id, body = current_backend(), current_key().project_id, json_body(WebhookRequest)
+    check_url(body.url, backend.settings.allow_private_webhooks)
+    secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+    webhook = Webhook(id=new_id("whk"), project_id=project_id, secret=secret, **body.model_dump())
+    with backend.database.write() as session:
+        if (
+            session.scalar(select(func.count()).where(Webhook.project_id == project_id)) or 0
+        ) >= MAX_WEBHOOKS:
+            raise ApiError(409, "limit_exceeded", f"A project may have {MAX_WEBHOOKS} webhooks.")
+        session.add(webhook)
+    return NewWebhookView.of(webhook), 201, {"Location": f"/v1/webhooks/{webhook.id}"}
+
+
+@api.get("/webhooks", responses={200: Page[WebhookView]})
+def list_webhooks(query: PageQuery) -> Reply:
+    """List webhooks"""
+    webhooks = select(Webhook).filter_by(project_id=current_key().project_id)
+    with current_backend().database.read() as session:
+        return page(session, webhooks, Webhook.id, query, WebhookView.of)
+
+
+@api.get("/webhooks/<webhook_id>", responses={200: WebhookView})
+def get_webhook(path: WebhookPath) -> Reply:
+    """Describe a webhook"""
+    with current_backend().database.read() as session:
+        return WebhookView.of(owned(session, Webhook, path.webhook_id))
+
+
+@api.delete("/webhooks/<webhook_id>", responses={204: None})
+def delete_webhook(path: WebhookPath) -> Reply:
+    """Delete a webhook with its log and its unsent messages"""
+    with current_backend().database.write() as session:
+        session.delete(owned(session, Webhook, path.webhook_id, with_for_update=True))
+    return "", 204
+
+
+@api.post("/webhooks/<webhook_id>/test", responses={202: DeliveryView})
+def test_webhook(path: WebhookPath) -> Reply:
+    """Queue a test message; it is tried once, and the delivery log has the outcome"""
+    data = {"message": "This webhook works."}
+    with current_backend().database.write() as session:
+        webhook = owned(session, Webhook, path.webhook_id, with_for_update=True)
+        delivery = enqueue(session, webhook, TEST_EVENT, TEST_EVENT, data)
+    return DeliveryView.of(delivery), 202, {"Location": f"/v1/webhooks/{webhook.id}/deliveries"}
+
+
+@api.get("/webhooks/<webhook_id>/deliveries", responses={200: Page[DeliveryView]})
+def list_deliveries(path: WebhookPath, query: DeliveryQuery) -> Reply:
+    """List a webhook's messages of the last 30 days, with each try"""
+    with current_backend().database.read() as session:
+        deliveries = select(Delivery).filter_by(webhook_id=owned(session, Webhook, path.webhook_id).id)
+        if query.status:
+            deliveries = deliveries.filter_by(status=query.status)
+        return page(session, deliveries, Delivery.id, query, DeliveryView.of)

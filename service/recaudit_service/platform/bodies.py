@@ -1,0 +1,61 @@
+"""Parses JSON in requests. The framework's own parsing reports broken JSON as a missing field."""
+
+from typing import Annotated, Any, TypeVar
+
+from flask import Response, request
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from recaudit.core.errors import describe_invalid
+from recaudit.core.limits import check_json_depth
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.problems import ApiError
+
+Model = TypeVar("Model", bound=BaseModel)
+Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
+"""One short line, safe to store in any database."""
+Content = Response | dict[str, Any] | str
+Reply = Content | tuple[Content, int] | tuple[Content, int, dict[str, str]]
+"""What a view returns. Flask's own alias holds forward references that the OpenAPI generator fails on."""
+
+documented_models: dict[str, type[BaseModel]] = {}
+
+
+def parse_json(text: str | bytes, what: str) -> Any:
+    check_json_depth(text.encode() if isinstance(text, str) else text, what[0].lower() + what[1:])
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise ApiError(400, "malformed_json", f"{what} is not valid JSON: {error}.") from None
+
+
+def validated(model: type[Model], data: Any) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise ApiError(422, "invalid_request", describe_invalid(error)) from None
+
+
+def raw_body() -> bytes:
+    limit = request.max_content_length = current_backend().settings.max_json_bytes
+    try:
+        return request.get_data()
+    except RequestEntityTooLarge:
+        detail = (
+            f"The body is over the limit of {limit:,} bytes (RECAUDIT_MAX_JSON_BYTES). Upload data as files."
+        )
+        raise ApiError(413, "limit_exceeded", detail) from None
+
+
+def json_body(model: type[Model]) -> Model:
+    if not request.is_json:
+        raise ApiError(415, "unsupported_media_type", "Send the body as application/json.")
+    return validated(model, parse_json(raw_body(), "The body"))
+
+
+def documented_body(model: type[BaseModel], **other_content: Any) -> dict[str, Any]:
+    """A route's `openapi_extensions` for a body that it reads with `json_body`."""
+    documented_models[model.__name__] = model
+    content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}}
+    return {"requestBody": {"required": True, "content": content | other_content}}

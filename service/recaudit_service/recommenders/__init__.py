@@ -1,1 +1,0 @@
-"""The recommenders that can be trained, and the embeddings that they learn."""

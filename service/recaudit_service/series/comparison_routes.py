@@ -1,0 +1,89 @@
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from recaudit.gate.comparison import SHOWN_PAIRS
+from recaudit.gate.judging import judge
+from recaudit.report.schema import Comparison, RuleResult, Verdict
+from recaudit_service.audits.routes import AuditPath
+from recaudit_service.audits.tables import Audit
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.bodies import Reply, Text
+from recaudit_service.platform.paging import Query
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.series.comparing import compare_with, stored
+from recaudit_service.series.policies import POLICY_BODY, requested_policy
+from recaudit_service.series.versions import default_baseline, earlier_versions, pinned_baseline
+from recaudit_service.tenancy.access import owned, require_scope, resource
+
+api = resource("gates")
+
+
+class BaselineQuery(Query):
+    baseline: Text | None = Field(
+        None,
+        description="An audit's id, `pinned`, or `previous` for the version before whatever its verdict. "
+        "Default: the baseline that the report was made with.",
+    )
+
+
+class ComparisonQuery(BaselineQuery):
+    pairs: int = Field(SHOWN_PAIRS, ge=0, le=100_000, description="How many lost pairs to list.")
+
+
+class Judgement(BaseModel):
+    verdict: Verdict
+    rules: list[RuleResult]
+    baseline: str | None
+
+
+def _audit(path: AuditPath) -> Audit:
+    with current_backend().database.read() as session:
+        return owned(session, Audit, path.audit_id)
+
+
+def _baseline(audit: Audit, choice: str | None) -> Audit:
+    with current_backend().database.read() as session:
+        if baseline := _chosen(session, audit, choice):
+            return baseline
+    lacking = {"pinned": "no pinned baseline", "previous": "no earlier version"}
+    cause = lacking.get(choice or "", "no pinned baseline and no earlier version that did not fail")
+    raise ApiError(404, "no_baseline", f"The model has {cause}. Name an audit with ?baseline=.")
+
+
+def _chosen(session: Session, audit: Audit, choice: str | None) -> Audit | None:
+    if choice is None:
+        return default_baseline(session, audit)
+    if choice == "pinned":
+        return pinned_baseline(session, audit)
+    if choice == "previous":
+        previous: Audit | None = session.scalar(earlier_versions(audit).limit(1))
+        return previous
+    return owned(session, Audit, choice)
+
+
+@api.get("/audits/<audit_id>/comparison", responses={200: Comparison})
+def get_comparison(path: AuditPath, query: ComparisonQuery) -> Reply:
+    """Get the change in every metric and group, and the pairs that became inaccessible"""
+    backend, audit = current_backend(), _audit(path)
+    current = stored(backend, audit)
+    saved = current.report.comparison
+    choice = query.baseline or (saved.baseline if saved else None)
+    if saved is None or choice != saved.baseline or query.pairs != SHOWN_PAIRS:
+        saved = compare_with(backend, current, _baseline(audit, choice), query.pairs)
+    return saved.model_dump(mode="json")
+
+
+@api.post("/audits/<audit_id>/verdict", responses={200: Judgement}, openapi_extensions=POLICY_BODY)
+def judge_audit(path: AuditPath, query: BaselineQuery) -> Reply:
+    """Judge a stored report by another policy; nothing is stored"""
+    require_scope("read")
+    backend, audit = current_backend(), _audit(path)
+    current, policy = stored(backend, audit), requested_policy()
+    report = current.report
+    if query.baseline:
+        report = report.model_copy(
+            update={"comparison": compare_with(backend, current, _baseline(audit, query.baseline))}
+        )
+    judged = judge(report, policy)
+    baseline = report.comparison and report.comparison.baseline
+    return judged.model_dump(mode="json", include={"verdict", "rules"}) | {"baseline": baseline}

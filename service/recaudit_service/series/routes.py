@@ -1,0 +1,191 @@
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from recaudit.core.records import StrictModel
+from recaudit.gate.policy import MetricName, Policy
+from recaudit.report.schema import Verdict
+from recaudit_service.audits.reports.store import require_succeeded
+from recaudit_service.audits.tables import Audit
+from recaudit_service.monitoring.alerts.breaches import forget_breaches
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.bodies import Reply, Text, documented_body, json_body
+from recaudit_service.platform.paging import Page, PageQuery, View
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.series.history import HistoryPoint, history_points
+from recaudit_service.series.policies import POLICY_BODY, requested_policy
+from recaudit_service.series.versions import (
+    AUDIT_ORDER,
+    comes_before,
+    get_model,
+    latest_audit,
+    lock_model,
+    models_of,
+    series,
+)
+from recaudit_service.tenancy.access import current_key, owned, resource
+from recaudit_service.uploads.snapshots.models import Model
+from recaudit_service.uploads.snapshots.requests import ModelName, Time
+
+api = resource("models")
+
+
+class VersionView(View):
+    audit: str = Field(validation_alias="id")
+    version: str | None
+    data_as_of: datetime
+    verdict: Verdict | None
+    finished_at: datetime
+
+
+class ModelView(View):
+    name: str
+    policy: dict[str, Any] | None
+    baseline: str | None = Field(description="The pinned audit.")
+    latest: VersionView | None = Field(description="The newest version's last succeeded audit.")
+
+
+class ModelPath(BaseModel):
+    name: ModelName
+
+
+class BaselineRequest(StrictModel):
+    audit: Text
+
+
+class HistoryQuery(PageQuery):
+    limit: int = Field(100, ge=1, le=1000, description="Counts audits, each of which may give several rows.")
+    metric: list[MetricName] = Field([], max_length=100, description="Default: every metric.")
+    group: list[Annotated[str, Field(pattern="^[^=]+=")]] = Field(
+        [],
+        max_length=10,
+        description="key=label, repeated for an intersection; an empty label is the null group.",
+    )
+    each: list[Text] = Field(
+        [], max_length=10, description="Every group of this key or these keys; * for all groups."
+    )
+    since: Time | None = Field(None, description="The earliest data_as_of.")
+    until: Time | None = Field(None, description="The latest data_as_of.")
+
+
+def _model(session: Session, path: ModelPath) -> Model:
+    return get_model(session, current_key().project_id, path.name)
+
+
+def _locked(session: Session, path: ModelPath) -> Model:
+    return lock_model(session, current_key().project_id, path.name)
+
+
+def _view(session: Session, model: Model) -> dict[str, Any]:
+    latest = latest_audit(session, model.project_id, model.name)
+    return {
+        "name": model.name,
+        "policy": model.policy,
+        "baseline": model.baseline_id,
+        "latest": latest and VersionView.of(latest),
+    }
+
+
+@api.get("/models", responses={200: Page[ModelView]})
+def list_models(query: PageQuery) -> Reply:
+    """List models by name, each with its latest verdict"""
+    models = models_of(current_key().project_id).where(Model.name > (query.cursor or ""))
+    with current_backend().database.read() as session:
+        found = session.scalars(models.limit(query.limit + 1)).all()
+        data = [_view(session, model) for model in found[: query.limit]]
+    return {"data": data, "next_cursor": data[-1]["name"] if len(found) > len(data) else None}
+
+
+@api.get("/models/<name>", responses={200: ModelView})
+def describe_model(path: ModelPath) -> Reply:
+    """Describe a model"""
+    with current_backend().database.read() as session:
+        return _view(session, _model(session, path))
+
+
+@api.get("/models/<name>/history", responses={200: Page[HistoryPoint]})
+def get_history(path: ModelPath, query: HistoryQuery) -> Reply:
+    """Get metrics over time, newest version first"""
+    if query.group and query.each:
+        raise ApiError(422, "invalid_request", "Send group or each, not both.")
+    group = {key: label or None for key, _, label in (part.partition("=") for part in query.group)}
+    with current_backend().database.read() as session:
+        model = _model(session, path)
+        audits = series(model.project_id, model.name)
+        if query.since:
+            audits = audits.where(Audit.data_as_of >= query.since)
+        if query.until:
+            audits = audits.where(Audit.data_as_of <= query.until)
+        if query.cursor:
+            audits = audits.where(comes_before(owned(session, Audit, query.cursor), AUDIT_ORDER))
+        found = session.scalars(audits.limit(query.limit + 1)).all()
+        shown, each = found[: query.limit], query.each[0] if len(query.each) == 1 else query.each
+        points = history_points(session, shown, query.metric, group, each)
+    return {
+        "data": [point.model_dump(mode="json") for point in points],
+        "next_cursor": shown[-1].id if len(found) > len(shown) else None,
+    }
+
+
+@api.get("/models/<name>/policy", responses={200: Policy})
+def get_policy(path: ModelPath) -> Reply:
+    """Get a model's policy"""
+    with current_backend().database.read() as session:
+        if policy := _model(session, path).policy:
+            return policy
+    raise ApiError(404, "not_found", f"The model {path.name!r} has no policy.")
+
+
+@api.put("/models/<name>/policy", responses={200: Policy}, openapi_extensions=POLICY_BODY)
+def set_policy(path: ModelPath) -> Reply:
+    """Store the policy for a model's audits that bring none"""
+    policy = requested_policy().model_dump(mode="json", exclude_unset=True)
+    with current_backend().database.write() as session:
+        _locked(session, path).policy = policy
+    return policy
+
+
+@api.delete("/models/<name>/policy", responses={204: None})
+def delete_policy(path: ModelPath) -> Reply:
+    """Remove a model's policy, and resolve the alerts that no monitor keeps up"""
+    with current_backend().database.write() as session:
+        _model(session, path)
+        model = _locked(session, path)
+        model.policy = None
+        forget_breaches(session, model, monitor_id=None)
+    return "", 204
+
+
+@api.get("/models/<name>/baseline", responses={200: VersionView})
+def get_baseline(path: ModelPath) -> Reply:
+    """Get the pinned baseline"""
+    with current_backend().database.read() as session:
+        if audit_id := _model(session, path).baseline_id:
+            return VersionView.of(owned(session, Audit, audit_id))
+    raise ApiError(404, "not_found", f"The model {path.name!r} has no pinned baseline.")
+
+
+@api.put(
+    "/models/<name>/baseline",
+    responses={200: VersionView},
+    openapi_extensions=documented_body(BaselineRequest),
+)
+def pin_baseline(path: ModelPath) -> Reply:
+    """Pin the audit that later ones are compared with; it may be another model's"""
+    body = json_body(BaselineRequest)
+    with current_backend().database.write() as session:
+        audit = owned(session, Audit, body.audit, with_for_update=True)
+        require_succeeded(audit)
+        _locked(session, path).baseline_id = audit.id
+    return VersionView.of(audit)
+
+
+@api.delete("/models/<name>/baseline", responses={204: None})
+def unpin_baseline(path: ModelPath) -> Reply:
+    """Go back to comparing with the latest earlier version that did not fail"""
+    with current_backend().database.write() as session:
+        _model(session, path)
+        _locked(session, path).baseline_id = None
+    return "", 204

@@ -1,1 +1,0 @@
-"""Parts of a large audit that any worker may take."""

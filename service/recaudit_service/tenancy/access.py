@@ -1,0 +1,71 @@
+"""Decides who is calling and what they may touch."""
+
+from typing import Any, TypeVar
+
+from flask import current_app, g, request
+from flask_openapi3.blueprint import APIBlueprint
+from flask_openapi3.models.tag import Tag
+from sqlalchemy.orm import Session
+
+from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.tenancy.keys import find_key
+from recaudit_service.tenancy.tables import ApiKey, InProject
+from recaudit_service.uploads.files.tables import File, RemovedFile
+
+Row = TypeVar("Row", bound=InProject)
+GUARDED = ("/v1/", "/metrics")
+
+
+def resource(name: str) -> APIBlueprint:
+    """A blueprint under /v1, where every route needs a key."""
+    return APIBlueprint(
+        name, __name__, url_prefix="/v1", abp_tags=[Tag(name=name)], abp_security=[{"key": []}]
+    )
+
+
+def authenticate_request() -> None:
+    """Reading needs the `read` scope, and every other method `write`."""
+    if not request.path.startswith(GUARDED):
+        return
+    credentials = request.authorization
+    with current_backend().database.read() as session:
+        key = (
+            find_key(session, credentials.token or "")
+            if credentials and credentials.type == "bearer"
+            else None
+        )
+    if key is None:
+        raise ApiError(401, "unauthorized", "Send a valid API key as 'Authorization: Bearer KEY'.")
+    admit(key)
+    require_scope("read" if request.method in ("GET", "HEAD", "OPTIONS") else "write")
+
+
+def admit(key: ApiKey) -> None:
+    """Makes this the request's key, unless its project has passed its rate limit."""
+    g.key = key
+    current_app.extensions["rate_limiter"].admit(key.project)
+
+
+def current_key() -> ApiKey:
+    key: ApiKey = g.key
+    return key
+
+
+def require_scope(scope: str) -> None:
+    if scope not in current_key().scopes:
+        raise ApiError(403, "missing_scope", f"This key lacks the '{scope}' scope.")
+
+
+def owned(session: Session, kind: type[Row], row_id: str, project_id: str | None = None, **get: Any) -> Row:
+    """A row of the caller's project. Another project's is as absent as one that never existed."""
+    row = session.get(kind, row_id, **get) if row_id.isprintable() else None
+    project_id = project_id or current_key().project_id
+    if row is None and kind is File and row_id.isprintable():
+        removed = session.get(RemovedFile, row_id)
+        if removed and removed.project_id == project_id:
+            detail = f"File {row_id} was removed by {removed.cause} on {removed.removed_at:%Y-%m-%d}."
+            raise ApiError(410, f"removed_by_{removed.cause}", detail)
+    if row is None or row.project_id != project_id:
+        raise ApiError(404, "not_found", f"There is no {kind.__name__.lower()} {row_id!r}.")
+    return row

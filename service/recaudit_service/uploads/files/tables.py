@@ -1,0 +1,44 @@
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import BigInteger, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from recaudit_service.platform.database import Base, now
+from recaudit_service.tenancy.tables import InProject
+
+Cause = Literal["retention", "erasure"]
+
+
+class File(InProject, Base):
+    __tablename__ = "files"
+    __table_args__ = (UniqueConstraint("project_id", "sha256"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    sha256: Mapped[str]
+    size: Mapped[int] = mapped_column(BigInteger)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    last_used_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    expected_uses: Mapped[int] = mapped_column(default=1, server_default="0")
+    """Uploads that no snapshot has followed yet. While there are any, a caller may be about to use it."""
+
+    def expect_use(self) -> None:
+        self.last_used_at, self.expected_uses = now(), self.expected_uses + 1
+
+    def use(self) -> None:
+        self.last_used_at, self.expected_uses = now(), max(0, self.expected_uses - 1)
+
+    @property
+    def storage_key(self) -> str:
+        return f"files/{self.project_id}/{self.id}"
+
+
+class RemovedFile(InProject, Base):
+    """What is left of a file that its owner did not delete, so that routes can say where it went."""
+
+    __tablename__ = "removed_files"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    cause: Mapped[str]
+    removed_at: Mapped[datetime] = mapped_column(default=now)

@@ -1,0 +1,109 @@
+"""Pulls `uri` sources: a file, or a folder of part files, under a prefix that the operator has allowed."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import fsspec
+from pydantic import Field
+
+from recaudit.core.errors import InputError
+from recaudit.core.records import StrictModel
+from recaudit.inputs.formats.files import choose_members
+from recaudit_service.platform.backend import Backend
+from recaudit_service.uploads.files.store import store_file
+from recaudit_service.uploads.files.tables import File
+
+MAX_PARTS = 1000
+# Folders whose files are not simply the parts of one finished table.
+UNREADABLE_FOLDERS = {
+    "_temporary": "is still being written",
+    "_delta_log": "is a Delta table, which keeps deleted rows in old files. Export it as plain Parquet",
+}
+
+log = logging.getLogger(__name__)
+
+
+class UriSource(StrictModel):
+    uri: str = Field(
+        max_length=2000,
+        pattern=r"^[^\x00-\x1f]+$",
+        description="A file or a folder of parts, under one of RECAUDIT_URI_PREFIXES.",
+    )
+
+
+def _located(uri: str) -> tuple[str, PurePosixPath]:
+    """The scheme and the real path."""
+    scheme, separator, path = uri.partition("://")
+    if not separator or scheme == "file":
+        path = path if separator else uri
+        return (
+            ("file", PurePosixPath(Path(path).resolve())) if path.startswith("/") else ("", PurePosixPath())
+        )
+    return scheme, PurePosixPath(path)
+
+
+def check_uri(uri: str, prefixes: Sequence[str]) -> tuple[str, PurePosixPath]:
+    """Refuses a uri that is not one of the prefixes or inside one. Whole path segments must match."""
+    scheme, path = _located(uri)
+    plain = ".." not in path.parts and (scheme == "file" or (scheme == "s3" and "?" not in uri))
+    if plain and any(scheme == kind and path.is_relative_to(root) for kind, root in map(_located, prefixes)):
+        return scheme, path
+    raise InputError("uri_not_allowed", f"{uri} is not under a prefix in RECAUDIT_URI_PREFIXES.")
+
+
+def pull(backend: Backend, project_id: str, role: str, uri: str) -> list[tuple[File, str]]:
+    """Copies what is there now into storage, and returns each file with its name."""
+    scheme, root = check_uri(uri, backend.settings.uri_prefixes)
+    with _reading(uri):
+        store = fsspec.filesystem(scheme, skip_instance_cache=True)
+        sizes = _parts(store, root, role, uri)
+    if (total := sum(sizes.values())) > (limit := backend.settings.max_upload_bytes):
+        message = f"{uri} holds {total:,} bytes, over the limit of {limit:,} (RECAUDIT_MAX_UPLOAD_BYTES)."
+        raise InputError("limit_exceeded", message)
+    files = []
+    for path in sizes:
+        # A link in a folder may lead out of the prefix.
+        check_uri(f"{scheme}://{path}", backend.settings.uri_prefixes)
+        with _reading(uri):
+            stream = store.open(str(path), "rb")
+        # The readers take partition columns, such as country=SE, from the folders in a name.
+        name = "".join(filter(str.isprintable, str(path.relative_to(root.parent))))[-200:]
+        with stream:
+            files.append((store_file(backend, project_id, name, stream), name))
+    return files
+
+
+@contextmanager
+def _reading(uri: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError("missing_file", f"There is nothing at {uri}.") from None
+    except Exception as error:  # Each store's library raises its own kinds.
+        log.warning("Could not read a uri", exc_info=error)
+        raise InputError("unreadable_uri", f"{uri} cannot be read ({type(error).__name__}).") from None
+
+
+def _parts(store: Any, root: PurePosixPath, role: str, uri: str) -> dict[PurePosixPath, int]:
+    """Sizes by path. A folder's markers and checksums are left out."""
+    if (entry := store.info(str(root)))["type"] == "file":
+        return {root: entry["size"]}
+    found = {
+        str(PurePosixPath(name).relative_to(root)): entry["size"]
+        for name, entry in store.find(str(root), detail=True).items()
+    }
+    for folder in UNREADABLE_FOLDERS.keys() & {name.partition("/")[0] for name in found}:
+        raise InputError("unreadable_uri", f"{uri} {UNREADABLE_FOLDERS[folder]}.")
+    sizes = {root / name: found[name] for name in choose_members(list(filter(found.get, found)), role)}
+    if not sizes:
+        raise InputError("missing_file", f"{uri} holds no data file.")
+    if len(sizes) > MAX_PARTS:
+        raise InputError(
+            "limit_exceeded", f"{uri} holds {len(sizes):,} files, over the limit of {MAX_PARTS:,}."
+        )
+    return sizes

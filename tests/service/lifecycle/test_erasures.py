@@ -1,0 +1,139 @@
+import io
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from recaudit_service.audits.tables import Audit
+from recaudit_service.lifecycle.erasures.tables import Erasure
+from recaudit_workers.jobs.audit import run_audit_job
+from recaudit_workers.jobs.erasure import run_erasure_job
+from recaudit_workers.runtime.lease import run_job
+from tests.support.samples import as_csv, small_snapshot
+
+USER = "ada-lovelace"
+WITH_USER = {role: frame.replace({"u7": USER}) for role, frame in small_snapshot().items()}
+WITHOUT_USER = as_csv(small_snapshot(seed=1))
+
+
+def request_erasure(service, *user_ids):
+    response = service.http.post("/v1/erasures", json={"user_ids": user_ids})
+    assert response.status_code == 202, response.text
+    return response.json()["id"]
+
+
+def erase(service, *user_ids):
+    run_job(service.backend, Erasure, erasure_id := request_erasure(service, *user_ids), run_erasure_job)
+    erasure = service.get(f"/v1/erasures/{erasure_id}")
+    assert erasure["status"] == "succeeded", erasure
+    return erasure["receipt"]
+
+
+def removed(receipt):
+    return {file["name"]: file["reason"] for file in receipt["files_removed"]}
+
+
+def keys_that_hold(service, user):
+    def text(key):
+        with service.backend.storage.open(key) as file:
+            content = file.read()
+        with suppress(pa.ArrowInvalid):
+            return str(parquet.read_table(io.BytesIO(content)).to_pydict())
+        return str(content)
+
+    return [key for key in service.backend.storage.sizes("") if user in text(key)]
+
+
+def test_an_erasure_purges_what_holds_the_user_and_nothing_else(any_service):
+    service = any_service
+    given = service.audit(as_csv(WITH_USER))
+    trained = service.audit(as_csv({"ratings": WITH_USER["ratings"]}))
+    other = service.audit(WITHOUT_USER)
+    report = service.get(f"/v1/audits/{given['id']}/report")
+    holding, everything = keys_that_hold(service, USER), set(service.backend.storage.sizes(""))
+    assert len(holding) == 6
+
+    receipt = erase(service, USER)
+    assert set(service.backend.storage.sizes("")) == everything - set(holding)
+    assert removed(receipt) == dict.fromkeys(
+        ["ratings.csv", "users.csv", "user_embeddings.csv"], "holds_users"
+    )
+    assert receipt["user_rows_removed"] == [given["id"], trained["id"]]
+    assert service.get(f"/v1/audits/{given['id']}/report") == report
+    for path in (f"{given['id']}/users", f"{trained['id']}/embeddings/users"):
+        assert service.http.get(f"/v1/audits/{path}").json()["code"] == "removed_by_erasure"
+    assert service.get(f"/v1/audits/{other['id']}/users")["data"]
+    assert service.audit(WITHOUT_USER, model="default")["status"] == "succeeded"
+    assert USER not in service.http.get("/v1/erasures").text
+    with service.backend.database.read() as session:
+        assert session.query(Erasure).one().user_ids is None
+
+
+def test_an_erasure_leaves_other_projects_alone(service):
+    service.audit(as_csv(WITH_USER))
+    holding = keys_that_hold(service, USER)
+    service.http = service.client(service.new_key("other"))
+    assert erase(service, USER)["files_searched"] == 0
+    assert keys_that_hold(service, USER) == holding
+
+
+def test_an_audit_that_is_running_stores_nothing_after_an_erasure(service):
+    audit_id = service.post_audit(as_csv(WITH_USER)).json()["id"]
+    receipts = []
+
+    def erased_before_saving(lease):
+        def progress(stage, fraction):
+            if stage == "saving" and not receipts:
+                receipts.append(erase(service, USER))
+
+        lease.progress = progress
+        run_audit_job(lease)
+
+    run_job(service.backend, Audit, audit_id, erased_before_saving)
+    assert receipts[0]["audits_stopped"] == [audit_id] and keys_that_hold(service, USER) == []
+    assert service.get(f"/v1/audits/{audit_id}")["error"]["code"] == "input_removed"
+
+
+@pytest.mark.parametrize("ids_are_gone", [False, True])
+def test_an_array_is_purged_with_the_file_that_names_its_rows(service, ids_are_gone, monkeypatch):
+    array = io.BytesIO()
+    np.save(array, WITH_USER["user_embeddings"].drop(columns="user_id").to_numpy())
+    files = as_csv({"item_embeddings": WITH_USER["item_embeddings"]})
+    files |= {
+        "user_ids": "\n".join(WITH_USER["users"]["user_id"]).encode(),
+        "user_embeddings": array.getvalue(),
+    }
+    service.post_audit(files)
+    assert removed(erase(service, "someone else")) == {}
+    if ids_are_gone:
+        with monkeypatch.context() as patch:  # As if a worker had died between the two files.
+            only_ids = lambda backend, file, _: "holds_users" if file.name == "user_ids.csv" else None  # noqa: E731
+            patch.setattr("recaudit_workers.jobs.erasure.reason_to_purge", only_ids)
+            erase(service, USER)
+    erase(service, USER)
+    assert [file["name"] for file in service.get("/v1/files")["data"]] == ["item_embeddings.csv"]
+
+
+def test_files_are_read_with_their_audits_options_and_numbers_match_text(service):
+    options = {"read": {"ratings": {"columns": {"user_id": "who", "item_id": "what"}}}}
+    service.post_audit({"ratings": b"what;who\n1;7.0\n2;007\n"}, options)
+    assert removed(erase(service, 1, "07")) == {}
+    assert removed(erase(service, " 7.0")) == {"ratings.csv": "holds_users"}
+    assert service.http.post("/v1/erasures", json={"user_ids": [9007199254740993.0]}).status_code == 422
+
+
+def test_a_file_that_cannot_be_searched_is_purged(service):
+    service.http.post("/v1/files?name=broken", content=b"PAR1" + USER.encode())
+    service.http.post("/v1/files?name=clean", content=WITHOUT_USER["ratings"])
+    assert removed(erase(service, USER)) == {"broken": "unreadable"}
+
+
+def test_an_error_that_quotes_the_user_is_withheld(service):
+    vectors = WITH_USER["user_embeddings"].copy()
+    vectors.loc[vectors["user_id"] == USER, "d0"] = np.inf
+    audit = service.audit(as_csv(WITH_USER | {"user_embeddings": vectors}))
+    assert USER in audit["error"]["detail"]
+    assert erase(service, USER)["errors_withheld"] == [audit["id"]]
+    assert USER not in service.http.get("/v1/audits").text

@@ -1,0 +1,34 @@
+"""The scheduler's care of storage."""
+
+from itertools import cycle
+
+from sqlalchemy import select
+
+from recaudit_service.audits.tables import Audit
+from recaudit_service.health.readiness import forget_old_hosts
+from recaudit_service.lifecycle.expiry import apply_retention
+from recaudit_service.lifecycle.outputs import left_by_workers, tidy_outputs
+from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.scratch import remove_abandoned
+from recaudit_service.uploads.files.pending_deletes import delete_discarded
+
+BATCH = 500
+
+_retention_rounds = cycle(range(60))
+
+
+def tidy_storage(backend: Backend) -> None:
+    remove_abandoned(backend.storage.scratch_root)
+    delete_discarded(backend)
+    untidy = select(Audit).where(Audit.stored_bytes.is_(None), left_by_workers(backend))
+    with backend.database.read() as session:
+        audits = session.scalars(untidy.limit(BATCH)).all()
+    for audit in audits:
+        tidy_outputs(backend, audit)
+
+
+def expire_old_data(backend: Backend) -> None:
+    """Reads whole tables, so it sits out most of the scheduler's rounds."""
+    if next(_retention_rounds) == 0:
+        apply_retention(backend)
+        forget_old_hosts(backend)

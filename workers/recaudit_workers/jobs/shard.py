@@ -1,0 +1,65 @@
+"""Solves one shard of another worker's audit."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sqlalchemy import delete
+
+from recaudit.accessibility.solvers.exact import Judge
+from recaudit.core.arrays import Arrays
+from recaudit.core.kernels.threads import single_threaded_blas
+from recaudit.core.work import Solver
+from recaudit.scoring.top_k import Ranker
+from recaudit_service.audits.shards import Shard
+from recaudit_service.audits.tables import Audit
+from recaudit_service.platform.jobs import UNFINISHED
+from recaudit_service.platform.storage import Storage
+from recaudit_workers.runtime.lease import Lease, LeaseLost
+
+SOLVERS: dict[str, Callable[..., Solver]] = {solver.__name__: solver for solver in (Ranker, Judge)}
+
+
+def run_shard_job(lease: Lease[Shard]) -> None:
+    storage = lease.backend.storage
+    with lease.locked() as (session, shard):
+        if session.get_one(Audit, shard.audit_id).status not in UNFINISHED:
+            session.execute(delete(Shard).where(Shard.id == shard.id))
+            return
+    with single_threaded_blas():
+        solver = stage_solver(storage, shard.solver, shard.arguments_key)
+        answer = solver.solve(load_arrays(storage, shard.part_key), partial(lease.progress, "shard"))
+    hand_in(lease, answer)
+
+
+@lru_cache(maxsize=1)
+def stage_solver(storage: Storage, name: str, arguments_key: str) -> Solver:
+    """Kept for the stage's next shard. The key holds a hash of the arguments, so it is never stale."""
+    return SOLVERS[name](**load_arrays(storage, arguments_key))
+
+
+def hand_in(lease: Lease[Shard], answer: Arrays) -> None:
+    storage = lease.backend.storage
+    with lease.locked() as (_, shard):
+        key = shard.answer_key
+    save_arrays(storage, key, answer)
+    try:
+        with lease.locked() as (session, shard):
+            shard.settle(session, "succeeded")
+    except LeaseLost:
+        storage.delete(key)
+        raise
+
+
+def save_arrays(storage: Storage, key: str, arrays: dict[str, Any]) -> None:
+    with storage.scratch() as scratch:
+        path = Path(scratch, "arrays.npz")
+        np.savez(path, allow_pickle=False, **arrays)
+        storage.put(path, key)
+
+
+def load_arrays(storage: Storage, key: str) -> Arrays:
+    with storage.open(key) as file, np.load(file, allow_pickle=False) as saved:
+        return dict(saved)
