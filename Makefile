@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: demo test soak bench lint install openapi requirements
+.PHONY: demo test test-fast soak bench lint install openapi requirements
 
 demo: $(VENV)/.runtime
 	$(BIN)/recaudit demo --data-dir demo-data
@@ -12,6 +12,9 @@ demo: $(VENV)/.runtime
 test: install
 	$(BIN)/python -m compileall -q library service workers
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+
+test-fast: install
+	$(BIN)/pytest -n 2 --dist loadfile -m "not server and not slow" $(PYTEST_ARGS)
 
 soak: install
 	RECAUDIT_SOAK_AUDITS=200 RECAUDIT_SOAK_EXAMPLES=25 \

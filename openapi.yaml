@@ -68,6 +68,104 @@ components:
           type: array
       title: AccessibilityOptions
       type: object
+    AccessibilitySection:
+      additionalProperties: true
+      description: Empty when the audit had no item vectors.
+      properties:
+        assumption:
+          title: Assumption
+          type: string
+        by_category:
+          items:
+            $ref: '#/components/schemas/CategoryCell'
+          title: By Category
+          type: array
+        by_similarity:
+          items:
+            $ref: '#/components/schemas/SimilarityBin'
+          title: By Similarity
+          type: array
+        catalog:
+          anyOf:
+          - $ref: '#/components/schemas/CatalogSample'
+          - type: 'null'
+        dimensions:
+          title: Dimensions
+          type: integer
+        effective_rank:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Effective Rank
+        fold_in_stable:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Fold In Stable
+        inaccessible_examples:
+          items:
+            $ref: '#/components/schemas/BlockedSet'
+          title: Inaccessible Examples
+          type: array
+        levels:
+          items:
+            type: string
+          title: Levels
+          type: array
+        most_blocked_items:
+          items:
+            $ref: '#/components/schemas/BlockedItem'
+          title: Most Blocked Items
+          type: array
+        observed_ceiling:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Observed Ceiling
+        pairs:
+          title: Pairs
+          type: integer
+        pool_size:
+          title: Pool Size
+          type: integer
+        rivals:
+          title: Rivals
+          type: string
+        sets:
+          items:
+            $ref: '#/components/schemas/SetProof'
+          title: Sets
+          type: array
+      title: AccessibilitySection
+      type: object
+    Accuracy:
+      additionalProperties: true
+      properties:
+        after:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: After
+        before:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Before
+        lost:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Lost
+        metric:
+          title: Metric
+          type: string
+      required:
+      - metric
+      - before
+      - after
+      - lost
+      title: Accuracy
+      type: object
     AlertView:
       properties:
         audit:
@@ -721,6 +819,70 @@ components:
       - bins
       title: Binned
       type: object
+    BlamedItem:
+      additionalProperties: true
+      properties:
+        id:
+          title: Id
+          type: string
+        pairs:
+          title: Pairs
+          type: integer
+        title:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Title
+      required:
+      - id
+      - title
+      - pairs
+      title: BlamedItem
+      type: object
+    BlockedItem:
+      additionalProperties: true
+      properties:
+        blockers:
+          items:
+            $ref: '#/components/schemas/BlamedItem'
+          title: Blockers
+          type: array
+        id:
+          title: Id
+          type: string
+        partners_lost:
+          title: Partners Lost
+          type: number
+        title:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Title
+      required:
+      - id
+      - title
+      - partners_lost
+      - blockers
+      title: BlockedItem
+      type: object
+    BlockedSet:
+      additionalProperties: true
+      properties:
+        blockers:
+          items:
+            $ref: '#/components/schemas/WeightedItem'
+          title: Blockers
+          type: array
+        items:
+          items:
+            $ref: '#/components/schemas/NamedItem'
+          title: Items
+          type: array
+      required:
+      - items
+      - blockers
+      title: BlockedSet
+      type: object
     Bpr:
       additionalProperties: false
       description: Bayesian personalised ranking of liked items above the rest, by `implicit`.
@@ -761,6 +923,30 @@ components:
       - name
       title: Bpr
       type: object
+    CatalogSample:
+      additionalProperties: true
+      properties:
+        fold_in_stable:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Fold In Stable
+        items:
+          title: Items
+          type: integer
+        pairs:
+          title: Pairs
+          type: integer
+        sampled_pairs:
+          title: Sampled Pairs
+          type: integer
+      required:
+      - items
+      - pairs
+      - sampled_pairs
+      - fold_in_stable
+      title: CatalogSample
+      type: object
     CategoryCalibration:
       additionalProperties: false
       description: Re-ranks so that a list's categories follow those of the user's likes.
@@ -794,6 +980,66 @@ components:
       required:
       - name
       title: CategoryCalibration
+      type: object
+    CategoryCell:
+      additionalProperties: true
+      properties:
+        category_a:
+          title: Category A
+          type: string
+        category_b:
+          title: Category B
+          type: string
+        exact:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Exact
+        fold_in:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Fold In
+        observed:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Observed
+        pairs:
+          title: Pairs
+          type: integer
+        users_per_pair:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Users Per Pair
+      required:
+      - pairs
+      - exact
+      - fold_in
+      - observed
+      - users_per_pair
+      - category_a
+      - category_b
+      title: CategoryCell
+      type: object
+    CategoryShare:
+      additionalProperties: true
+      properties:
+        category:
+          title: Category
+          type: string
+        liked_share:
+          title: Liked Share
+          type: number
+        list_share:
+          title: List Share
+          type: number
+      required:
+      - category
+      - liked_share
+      - list_share
+      title: CategoryShare
       type: object
     Certificate:
       description: A `witness` if the items are accessible together, else `weights` and `blockers`.
@@ -1058,6 +1304,20 @@ components:
       - changes
       title: Comparison
       type: object
+    CurvePoint:
+      additionalProperties: true
+      properties:
+        exposure:
+          title: Exposure
+          type: number
+        items:
+          title: Items
+          type: number
+      required:
+      - items
+      - exposure
+      title: CurvePoint
+      type: object
     DeliveryView:
       properties:
         attempts:
@@ -1312,6 +1572,79 @@ components:
       - name
       title: ExplicitAls
       type: object
+    Fairness:
+      additionalProperties: true
+      description: The metric that a remedy aims at, for the group that was worst served before it.
+      properties:
+        after:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: After
+        before:
+          title: Before
+          type: number
+        gained:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Gained
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          title: Group
+          type: object
+        metric:
+          title: Metric
+          type: string
+      required:
+      - metric
+      - group
+      - before
+      - after
+      - gained
+      title: Fairness
+      type: object
+    FileReading:
+      additionalProperties: true
+      properties:
+        columns:
+          additionalProperties:
+            type: string
+          title: Columns
+          type: object
+        encoding:
+          title: Encoding
+          type: string
+        format:
+          title: Format
+          type: string
+        header:
+          title: Header
+          type: boolean
+        name:
+          title: Name
+          type: string
+        rows:
+          title: Rows
+          type: integer
+        selected:
+          title: Selected
+          type: string
+        separator:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Separator
+        shape:
+          items:
+            type: integer
+          title: Shape
+          type: array
+      title: FileReading
+      type: object
     FileSource:
       additionalProperties: false
       properties:
@@ -1437,6 +1770,26 @@ components:
       - name
       title: FunkSvd
       type: object
+    GroupCategories:
+      additionalProperties: true
+      properties:
+        categories:
+          items:
+            $ref: '#/components/schemas/CategoryShare'
+          title: Categories
+          type: array
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          title: Group
+          type: object
+      required:
+      - group
+      - categories
+      title: GroupCategories
+      type: object
     GroupSize:
       properties:
         group:
@@ -1453,6 +1806,25 @@ components:
       - group
       - size
       title: GroupSize
+      type: object
+    Head:
+      additionalProperties: true
+      description: The most rated fifth of the catalogue.
+      properties:
+        items:
+          title: Items
+          type: integer
+        list_share:
+          title: List Share
+          type: number
+        rating_share:
+          title: Rating Share
+          type: number
+      required:
+      - items
+      - rating_share
+      - list_share
+      title: Head
       type: object
     HistoryPoint:
       properties:
@@ -1521,6 +1893,11 @@ components:
           - type: string
           - type: 'null'
           title: Version
+        withheld:
+          default: false
+          description: There is no value because the group is under min_group_size.
+          title: Withheld
+          type: boolean
       required:
       - name
       - subject
@@ -1530,6 +1907,32 @@ components:
       - data_as_of
       - verdict
       title: HistoryPoint
+      type: object
+    IdMatch:
+      additionalProperties: true
+      properties:
+        ids:
+          items:
+            type: integer
+          title: Ids
+          type: array
+        inputs:
+          items:
+            type: string
+          title: Inputs
+          type: array
+        matched:
+          title: Matched
+          type: integer
+        side:
+          title: Side
+          type: string
+      required:
+      - side
+      - inputs
+      - ids
+      - matched
+      title: IdMatch
       type: object
     ImplicitAls:
       additionalProperties: false
@@ -1570,6 +1973,20 @@ components:
       required:
       - name
       title: ImplicitAls
+      type: object
+    InputDigest:
+      additionalProperties: true
+      properties:
+        name:
+          title: Name
+          type: string
+        sha256:
+          title: Sha256
+          type: string
+      required:
+      - name
+      - sha256
+      title: InputDigest
       type: object
     ItemKnn:
       additionalProperties: false
@@ -1742,11 +2159,42 @@ components:
           - type: 'null'
           default: null
           title: Value
+        withheld:
+          default: false
+          description: There is no value because the group is under min_group_size.
+          title: Withheld
+          type: boolean
       required:
       - name
       - subject
       - n
       title: MetricRow
+      type: object
+    MixBin:
+      additionalProperties: true
+      properties:
+        high:
+          title: High
+          type: number
+        liked_mix:
+          title: Liked Mix
+          type: number
+        list_mix:
+          title: List Mix
+          type: number
+        low:
+          title: Low
+          type: number
+        users:
+          title: Users
+          type: integer
+      required:
+      - low
+      - high
+      - users
+      - liked_mix
+      - list_mix
+      title: MixBin
       type: object
     ModelView:
       properties:
@@ -2015,6 +2463,22 @@ components:
       required:
       - name
       title: MultiVector
+      type: object
+    NamedItem:
+      additionalProperties: true
+      properties:
+        id:
+          title: Id
+          type: string
+        title:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Title
+      required:
+      - id
+      - title
+      title: NamedItem
       type: object
     NewWebhookView:
       properties:
@@ -2683,6 +3147,18 @@ components:
       - name
       title: PopularityCalibration
       type: object
+    PopularitySection:
+      additionalProperties: true
+      properties:
+        exposure_curve:
+          items:
+            $ref: '#/components/schemas/CurvePoint'
+          title: Exposure Curve
+          type: array
+        head:
+          $ref: '#/components/schemas/Head'
+      title: PopularitySection
+      type: object
     Problem:
       properties:
         code:
@@ -2721,6 +3197,41 @@ components:
       - stage
       - fraction
       title: Progress
+      type: object
+    Provenance:
+      additionalProperties: true
+      description: What it takes to get the same report again. `options` are the request's, with every default.
+      properties:
+        id_matches:
+          items:
+            $ref: '#/components/schemas/IdMatch'
+          title: Id Matches
+          type: array
+        inputs:
+          additionalProperties:
+            items:
+              $ref: '#/components/schemas/InputDigest'
+            type: array
+          title: Inputs
+          type: object
+        options:
+          additionalProperties: true
+          title: Options
+          type: object
+        reading:
+          additionalProperties:
+            $ref: '#/components/schemas/RoleReading'
+          title: Reading
+          type: object
+        seed:
+          title: Seed
+          type: integer
+        versions:
+          additionalProperties:
+            type: string
+          title: Versions
+          type: object
+      title: Provenance
       type: object
     PurgedFile:
       properties:
@@ -2975,13 +3486,91 @@ components:
       - name
       title: Refit
       type: object
+    RemedyResult:
+      additionalProperties: true
+      properties:
+        accuracy:
+          $ref: '#/components/schemas/Accuracy'
+        fairness:
+          $ref: '#/components/schemas/Fairness'
+        metrics:
+          items:
+            $ref: '#/components/schemas/RemedyRow'
+          title: Metrics
+          type: array
+        remedy:
+          title: Remedy
+          type: string
+        strength:
+          title: Strength
+          type: number
+      required:
+      - remedy
+      - strength
+      - fairness
+      - accuracy
+      - metrics
+      title: RemedyResult
+      type: object
+    RemedyRow:
+      additionalProperties: true
+      description: The fields of a metric row.
+      properties:
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          title: Group
+          type: object
+        interval:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - type: 'null'
+          title: Interval
+        n:
+          title: N
+          type: integer
+        name:
+          title: Name
+          type: string
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+        subject:
+          enum:
+          - users
+          - items
+          - pairs
+          title: Subject
+          type: string
+        value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Value
+        withheld:
+          title: Withheld
+          type: boolean
+      required:
+      - name
+      - subject
+      - group
+      - value
+      - interval
+      - n
+      - reason
+      title: RemedyRow
+      type: object
     Report:
       properties:
         accessibility:
-          additionalProperties: true
+          $ref: '#/components/schemas/AccessibilitySection'
           default: {}
-          title: Accessibility
-          type: object
         comparison:
           anyOf:
           - $ref: '#/components/schemas/Comparison'
@@ -2990,6 +3579,7 @@ components:
         data:
           additionalProperties:
             type: integer
+          description: Counts of `users`, `items`, `ratings` and any `sampled_users`.
           title: Data
           type: object
         findings:
@@ -3011,20 +3601,14 @@ components:
           title: Metrics
           type: array
         popularity:
-          additionalProperties: true
+          $ref: '#/components/schemas/PopularitySection'
           default: {}
-          title: Popularity
-          type: object
         provenance:
-          additionalProperties: true
+          $ref: '#/components/schemas/Provenance'
           default: {}
-          title: Provenance
-          type: object
         remedies:
-          additionalProperties: true
+          $ref: '#/components/schemas/TradeOff'
           default: {}
-          title: Remedies
-          type: object
         rules:
           default: []
           description: The policy's results, one for each bound.
@@ -3043,10 +3627,8 @@ components:
           title: Skipped
           type: array
         stereotyping:
-          additionalProperties: true
+          $ref: '#/components/schemas/StereotypingSection'
           default: {}
-          title: Stereotyping
-          type: object
         verdict:
           anyOf:
           - enum:
@@ -3084,6 +3666,32 @@ components:
       - message
       - count
       title: ReportWarning
+      type: object
+    RoleReading:
+      additionalProperties: true
+      properties:
+        files:
+          items:
+            $ref: '#/components/schemas/FileReading'
+          title: Files
+          type: array
+        rows:
+          title: Rows
+          type: integer
+        rows_dropped:
+          additionalProperties:
+            type: integer
+          title: Rows Dropped
+          type: object
+        rows_kept:
+          title: Rows Kept
+          type: integer
+      required:
+      - files
+      - rows
+      - rows_kept
+      - rows_dropped
+      title: RoleReading
       type: object
     RowsSource:
       additionalProperties: false
@@ -3161,6 +3769,16 @@ components:
           title: Max Worsening
         metric:
           enum:
+          - stereotyping
+          - miscalibration
+          - gap_profile
+          - gap_recommended
+          - delta_gap
+          - long_tail_share
+          - novelty
+          - precision
+          - recall
+          - ndcg
           - accessibility_exact
           - accessibility_fold_in
           - accessibility_observed
@@ -3171,21 +3789,11 @@ components:
           - accessibility_fragile
           - item_accessibility
           - item_observed
-          - coverage
-          - exposure_ratio
-          - gini
-          - stereotyping
           - blocked_interest_pairs
-          - miscalibration
-          - gap_profile
-          - gap_recommended
           - amplification
-          - delta_gap
-          - long_tail_share
-          - novelty
-          - precision
-          - recall
-          - ndcg
+          - coverage
+          - gini
+          - exposure_ratio
           title: Metric
           type: string
         min:
@@ -3349,6 +3957,51 @@ components:
       - created_at
       title: RunView
       type: object
+    SetProof:
+      additionalProperties: true
+      description: A certificate, with the items' titles.
+      properties:
+        accessible:
+          title: Accessible
+          type: boolean
+        blockers:
+          items:
+            $ref: '#/components/schemas/WeightedItem'
+          title: Blockers
+          type: array
+        items:
+          items:
+            $ref: '#/components/schemas/NamedItem'
+          title: Items
+          type: array
+        margin:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Margin
+        weights:
+          anyOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
+          title: Weights
+        witness:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - type: 'null'
+          title: Witness
+      required:
+      - items
+      - blockers
+      - accessible
+      - margin
+      - witness
+      - weights
+      title: SetProof
+      type: object
     ShareLink:
       properties:
         expires_at:
@@ -3363,6 +4016,75 @@ components:
       - url
       - expires_at
       title: ShareLink
+      type: object
+    Signature:
+      additionalProperties: true
+      description: The category that sets a group apart.
+      properties:
+        category:
+          title: Category
+          type: string
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          title: Group
+          type: object
+        liked_share:
+          title: Liked Share
+          type: number
+        list_share:
+          title: List Share
+          type: number
+      required:
+      - category
+      - liked_share
+      - list_share
+      - group
+      title: Signature
+      type: object
+    SimilarityBin:
+      additionalProperties: true
+      properties:
+        exact:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Exact
+        fold_in:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Fold In
+        high:
+          title: High
+          type: number
+        low:
+          title: Low
+          type: number
+        observed:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Observed
+        pairs:
+          title: Pairs
+          type: integer
+        users_per_pair:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Users Per Pair
+      required:
+      - pairs
+      - exact
+      - fold_in
+      - observed
+      - users_per_pair
+      - low
+      - high
+      title: SimilarityBin
       type: object
     Skipped:
       properties:
@@ -3516,6 +4238,29 @@ components:
       - seed
       title: Split
       type: object
+    StereotypingSection:
+      additionalProperties: true
+      properties:
+        basis:
+          title: Basis
+          type: string
+        category_shares:
+          items:
+            $ref: '#/components/schemas/GroupCategories'
+          title: Category Shares
+          type: array
+        mix_bins:
+          items:
+            $ref: '#/components/schemas/MixBin'
+          title: Mix Bins
+          type: array
+        signatures:
+          items:
+            $ref: '#/components/schemas/Signature'
+          title: Signatures
+          type: array
+      title: StereotypingSection
+      type: object
     Tfidf:
       additionalProperties: false
       description: Lists the items whose TF-IDF weighted words and labels are nearest to those of the liked items.
@@ -3527,6 +4272,21 @@ components:
       required:
       - name
       title: Tfidf
+      type: object
+    TradeOff:
+      additionalProperties: true
+      properties:
+        baseline:
+          items:
+            $ref: '#/components/schemas/RemedyRow'
+          title: Baseline
+          type: array
+        results:
+          items:
+            $ref: '#/components/schemas/RemedyResult'
+          title: Results
+          type: array
+      title: TradeOff
       type: object
     UriSource:
       additionalProperties: false
@@ -3689,6 +4449,26 @@ components:
       - model
       - created_at
       title: WebhookView
+      type: object
+    WeightedItem:
+      additionalProperties: true
+      properties:
+        id:
+          title: Id
+          type: string
+        title:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Title
+        weight:
+          title: Weight
+          type: number
+      required:
+      - id
+      - title
+      - weight
+      title: WeightedItem
       type: object
     Word2Vec:
       additionalProperties: false
@@ -4079,20 +4859,25 @@ paths:
                 data_as_of:
                   type: string
                 holdout:
+                  description: Interactions that the model has not seen.
                   format: binary
                   type: string
                 inputs:
                   type: string
                 item_biases:
+                  description: A number added to each item's score.
                   format: binary
                   type: string
                 item_embeddings:
+                  description: A vector for each item.
                   format: binary
                   type: string
                 item_ids:
+                  description: The item of each row of an array.
                   format: binary
                   type: string
                 items:
+                  description: The catalogue, with titles and categories.
                   format: binary
                   type: string
                 labels:
@@ -4102,25 +4887,31 @@ paths:
                 options:
                   type: string
                 ratings:
+                  description: What users rated, bought or played.
                   format: binary
                   type: string
                 recommendations:
+                  description: A ready-made list for each user.
                   format: binary
                   type: string
                 snapshot:
                   type: string
                 user_embeddings:
+                  description: One or more vectors for each user.
                   format: binary
                   type: string
                 user_ids:
+                  description: The user of each row of an array.
                   format: binary
                   type: string
                 users:
+                  description: Columns to group users by.
                   format: binary
                   type: string
                 version:
                   type: string
                 word_vectors:
+                  description: A vector for each word, for the word2vec recommender.
                   format: binary
                   type: string
               type: object
@@ -4990,20 +5781,25 @@ paths:
                 data_as_of:
                   type: string
                 holdout:
+                  description: Interactions that the model has not seen.
                   format: binary
                   type: string
                 inputs:
                   type: string
                 item_biases:
+                  description: A number added to each item's score.
                   format: binary
                   type: string
                 item_embeddings:
+                  description: A vector for each item.
                   format: binary
                   type: string
                 item_ids:
+                  description: The item of each row of an array.
                   format: binary
                   type: string
                 items:
+                  description: The catalogue, with titles and categories.
                   format: binary
                   type: string
                 labels:
@@ -5013,9 +5809,11 @@ paths:
                 options:
                   type: string
                 ratings:
+                  description: What users rated, bought or played.
                   format: binary
                   type: string
                 recommendations:
+                  description: A ready-made list for each user.
                   format: binary
                   type: string
                 recommenders:
@@ -5023,17 +5821,21 @@ paths:
                 snapshot:
                   type: string
                 user_embeddings:
+                  description: One or more vectors for each user.
                   format: binary
                   type: string
                 user_ids:
+                  description: The user of each row of an array.
                   format: binary
                   type: string
                 users:
+                  description: Columns to group users by.
                   format: binary
                   type: string
                 version:
                   type: string
                 word_vectors:
+                  description: A vector for each word, for the word2vec recommender.
                   format: binary
                   type: string
               type: object
@@ -5616,6 +6418,16 @@ paths:
           description: 'Default: every metric.'
           items:
             enum:
+            - stereotyping
+            - miscalibration
+            - gap_profile
+            - gap_recommended
+            - delta_gap
+            - long_tail_share
+            - novelty
+            - precision
+            - recall
+            - ndcg
             - accessibility_exact
             - accessibility_fold_in
             - accessibility_observed
@@ -5626,21 +6438,11 @@ paths:
             - accessibility_fragile
             - item_accessibility
             - item_observed
-            - coverage
-            - exposure_ratio
-            - gini
-            - stereotyping
             - blocked_interest_pairs
-            - miscalibration
-            - gap_profile
-            - gap_recommended
             - amplification
-            - delta_gap
-            - long_tail_share
-            - novelty
-            - precision
-            - recall
-            - ndcg
+            - coverage
+            - gini
+            - exposure_ratio
             type: string
           maxItems: 100
           title: Metric
@@ -6201,20 +7003,25 @@ paths:
                 data_as_of:
                   type: string
                 holdout:
+                  description: Interactions that the model has not seen.
                   format: binary
                   type: string
                 inputs:
                   type: string
                 item_biases:
+                  description: A number added to each item's score.
                   format: binary
                   type: string
                 item_embeddings:
+                  description: A vector for each item.
                   format: binary
                   type: string
                 item_ids:
+                  description: The item of each row of an array.
                   format: binary
                   type: string
                 items:
+                  description: The catalogue, with titles and categories.
                   format: binary
                   type: string
                 labels:
@@ -6222,23 +7029,29 @@ paths:
                 model:
                   type: string
                 ratings:
+                  description: What users rated, bought or played.
                   format: binary
                   type: string
                 recommendations:
+                  description: A ready-made list for each user.
                   format: binary
                   type: string
                 user_embeddings:
+                  description: One or more vectors for each user.
                   format: binary
                   type: string
                 user_ids:
+                  description: The user of each row of an array.
                   format: binary
                   type: string
                 users:
+                  description: Columns to group users by.
                   format: binary
                   type: string
                 version:
                   type: string
                 word_vectors:
+                  description: A vector for each word, for the word2vec recommender.
                   format: binary
                   type: string
               type: object

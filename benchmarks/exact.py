@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 from benchmarks.embeddings import KINDS, item_vectors
 from benchmarks.harness import Ratio, medians, one_thread
 from recaudit.accessibility.pool import numbered_pairs, pair_count
-from recaudit.accessibility.solvers.exact import Judge
+from recaudit.accessibility.solvers.exact import ExactSolver
 
 # Items, whether margins are wanted, pairs for recaudit, pairs for HiGHS, target.
 CASES = ((400, True, 20_000, 30, 250), (400, False, 79_800, 30, 1000), (4000, False, 8000, 4, 500))
@@ -33,12 +33,12 @@ def _compare(vectors: np.ndarray, margins: bool, ours: int, theirs: int) -> tupl
     found = {}
 
     def set_up() -> None:
-        found["judge"] = Judge(vectors, margin_pool=pool if margins else None)
-        found["judge"].settle_items(pool)
+        found["solver"] = ExactSolver(vectors, margin_pool=pool if margins else None)
+        found["solver"].settle_items(pool)
 
     setting_up, solving, by_peer = medians(
         set_up,
-        lambda: found.update(ours=found["judge"].solve({"pairs": pairs})["exact"]),
+        lambda: found.update(ours=found["solver"].solve({"pairs": pairs})["exact"]),
         lambda: found.update(theirs=[_separable(vectors, pair) for pair in pairs[:theirs]]),
     )
     assert found["ours"][:theirs].tolist() == found["theirs"]

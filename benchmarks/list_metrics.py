@@ -5,15 +5,17 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import numpy as np
 
 from benchmarks.embeddings import grown_users
 from benchmarks.harness import Ratio, medians, one_thread, run_peer
-from recaudit.data.lists import as_matrix
 from recaudit.data.profiles import profiles_of
+from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.families.exposure import item_exposure, spread_rows
-from recaudit.metrics.families.popularity import popularity_values
+from recaudit.metrics.registry import METRICS
+from recaudit.metrics.summaries import per_user_values
 
 ITEMS = 100_000
 
@@ -26,7 +28,11 @@ def run(scale: float) -> Iterator[Ratio]:
 
     def measure() -> list[float]:
         profiles = profiles_of(ratings, False, np.ones(ITEMS, bool), None)
-        values = popularity_values(profiles, profiles.rated, as_matrix(lists, ITEMS))
+        snapshot = SimpleNamespace(item_ids=range(ITEMS))
+        users = UserBlock(SimpleNamespace(snapshot=snapshot, profiles=profiles), lists, slice(None), 10)
+        values = per_user_values(
+            [METRICS[name] for name in ("delta_gap", "long_tail_share", "novelty")], users
+        )
         coverage = spread_rows(item_exposure(lists, ITEMS)[0], "standard")[0].value
         return [coverage, values["gap_recommended"].mean(), values["novelty"].mean()]
 

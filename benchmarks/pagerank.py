@@ -8,9 +8,9 @@ from scipy import sparse
 
 from benchmarks.harness import Figure, Ratio, medians, real_data
 from recaudit.data.profiles import profiles_of
-from recaudit.inputs.alignment.assemble import read_snapshot
 from recaudit.inputs.formats.sources import as_sources
 from recaudit.pipeline.options import parse_options
+from recaudit.pipeline.reading import read_snapshot
 from recaudit.recommenders.graph import walk_of
 from recaudit.recommenders.interface import Training
 from recaudit.recommenders.registry import train

@@ -15,9 +15,9 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.harness import Figure, Ratio
-from recaudit.inputs.alignment.assemble import read_snapshot
 from recaudit.inputs.formats.sources import as_sources
 from recaudit.pipeline.options import Options
+from recaudit.pipeline.reading import read_snapshot
 
 RATINGS, USERS, ITEMS = 50_000_000, 1_000_000, 100_000
 ROWS_AT_ONCE = 1_000_000

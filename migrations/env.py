@@ -5,8 +5,8 @@ from typing import Any, Literal
 from alembic import context
 from sqlalchemy import Connection
 
-from recaudit_service.platform.backend import connect
 from recaudit_service.platform.database import Base, UtcDateTime
+from recaudit_service.wiring import connect
 
 
 def render_item(kind: str, item: Any, _: Any) -> str | Literal[False]:

@@ -41,3 +41,17 @@ def any_service(request, tmp_path):
     service = LocalService(tmp_path, database_url=url)
     yield service
     service.backend.database.engine.dispose()
+
+
+SERVER_FIXTURES = {"postgres", "redis_server", "s3", "browser"}
+
+
+def pytest_collection_modifyitems(items):
+    """Marks the tests that `make test-fast` leaves out."""
+    for item in items:
+        parameters = getattr(item, "callspec", None) and item.callspec.params.values()
+        on_postgresql = any(isinstance(value, str) and value == "postgresql" for value in parameters or ())
+        if on_postgresql or SERVER_FIXTURES & set(item.fixturenames) or item.path.parent.name == "system":
+            item.add_marker(pytest.mark.server)
+        if "real_data" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)

@@ -17,13 +17,13 @@ else:
     # Loaded on first use: the numerical stack takes seconds to import, and most commands never need it.
     _MODULES = {
         "Client": "client",
-        "InputError": "errors",
-        "Options": "options",
-        "Policy": "report.policy",
+        "InputError": "core.errors",
+        "Options": "pipeline.options",
+        "Policy": "gate.policy",
         "Report": "report.schema",
         "ServiceError": "client",
         "audit": "api",
-        "judge": "report.judging",
+        "judge": "gate.judging",
     }
 
     def __getattr__(name: str) -> object:

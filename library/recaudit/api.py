@@ -12,6 +12,7 @@ from recaudit.core.errors import InputError
 from recaudit.gate.comparison import Audited, compare
 from recaudit.gate.judging import judge
 from recaudit.inputs.formats.sources import Sources, as_sources
+from recaudit.inputs.role_table import ROLES
 from recaudit.pipeline.audit import run_audit
 from recaudit.pipeline.options import Options, parse_options
 from recaudit.report import outputs
@@ -44,22 +45,8 @@ def audit(
     report is kept there as JSON, and the per-pair, per-item and per-user tables as Parquet. `baseline` is an
     earlier audit's `output_dir`, to compare with. Raises `InputError` for bad input.
     """
-    settings = parse_options(options)
-    sources = as_sources(
-        {
-            "ratings": ratings,
-            "item_embeddings": item_embeddings,
-            "user_embeddings": user_embeddings,
-            "item_ids": item_ids,
-            "user_ids": user_ids,
-            "item_biases": item_biases,
-            "recommendations": recommendations,
-            "items": items,
-            "users": users,
-            "holdout": holdout,
-            "word_vectors": word_vectors,
-        }
-    )
+    arguments = locals()
+    settings, sources = parse_options(options), as_sources({role: arguments[role] for role in ROLES})
     earlier = None if baseline is None else _saved_audit(Path(baseline))
     kept = None if output_dir is None else Path(output_dir)
     if kept:

@@ -1,16 +1,36 @@
 """The Flask application."""
 
+from importlib import import_module
 from importlib.metadata import version
 
 from flask_openapi3 import Info, OpenAPI  # type: ignore[attr-defined]
 
 from recaudit_service.health.requests import observe_requests
-from recaudit_service.platform.backend import Backend, connect
-from recaudit_service.platform.problems import Problem, install_error_handlers, invalid_request
+from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.problems import Problem
+from recaudit_service.platform.web import install_error_handlers, invalid_request
 from recaudit_service.tenancy.access import authenticate_request
 from recaudit_service.tenancy.limits import RateLimiter
-from recaudit_service.uploads.files.store import UploadRequest
-from recaudit_service.wiring import resource_modules
+from recaudit_service.uploads.snapshots.forms import UploadRequest
+from recaudit_service.wiring import connect
+
+ROUTES = (
+    "monitoring.alerts.routes",
+    "audits.routes",
+    "audits.benchmarks.routes",
+    "lifecycle.erasures.routes",
+    "uploads.files.routes",
+    "series.comparison_routes",
+    "series.routes",
+    "monitoring.monitors.routes",
+    "health.routes",
+    "pages.routes",
+    "audits.reports.embedding_routes",
+    "audits.reports.routes",
+    "uploads.snapshots.routes",
+    "monitoring.webhooks.routes",
+    "lifecycle.routes",
+)
 
 
 def create_app(backend: Backend | None = None) -> OpenAPI:
@@ -33,6 +53,11 @@ def create_app(backend: Backend | None = None) -> OpenAPI:
     observe_requests(app)
     app.before_request(authenticate_request)
     install_error_handlers(app)
-    for module in resource_modules("routes"):
-        app.register_api(module.api)
+    for module in ROUTES:
+        api = import_module(f"{__package__}.{module}").api
+        # A blueprint's description of a path would replace another's, though they serve different methods.
+        for path in api.paths.keys() & app.paths.keys():
+            added = {method: operation for method, operation in api.paths[path] if operation}
+            api.paths[path] = app.paths[path].model_copy(update=added)
+        app.register_api(api)
     return app

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from recaudit_service.platform.backend import connect
 from recaudit_service.platform.migrate import migrate
 from recaudit_service.tenancy.keys import ensure_first_key
+from recaudit_service.wiring import connect
 
 STOP_SECONDS = 30
 

@@ -1,11 +1,46 @@
-"""Finds each resource's tables and routes, so that adding a resource is adding a package."""
+"""Puts the layers together. The API, the worker, the scheduler and the commands all start here."""
 
 from importlib import import_module
-from pathlib import Path
-from types import ModuleType
+
+from recaudit_service.audits.reports.store import report_saved
+from recaudit_service.audits.tables import Audit
+from recaudit_service.monitoring import listeners
+from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.broker import Broker
+from recaudit_service.platform.database import Database
+from recaudit_service.platform.jobs import job_ended
+from recaudit_service.platform.settings import Settings
+from recaudit_service.platform.storage import open_storage
+from recaudit_service.series.versions import policy_removed
+from recaudit_service.tenancy.quota import STORED_BYTES
+from recaudit_service.uploads.files.tables import File
+
+TABLES = (
+    "tenancy.tables",
+    "uploads.files.tables",
+    "uploads.files.pending_deletes",
+    "uploads.snapshots.tables",
+    "uploads.snapshots.models",
+    "audits.tables",
+    "audits.shards",
+    "audits.benchmarks.tables",
+    "audits.reports.tables",
+    "monitoring.alerts.tables",
+    "monitoring.monitors.tables",
+    "monitoring.webhooks.tables",
+    "lifecycle.erasures.tables",
+    "health.tables",
+    "pages.tables",
+)
 
 
-def resource_modules(name: str) -> list[ModuleType]:
-    """The module called `name` of every resource package that has one."""
-    paths = sorted(Path(__file__).parent.glob(f"*/{name}.py"))
-    return [import_module(f"{__package__}.{path.parent.name}.{name}") for path in paths]
+def connect(settings: Settings | None = None) -> Backend:
+    settings = settings or Settings()
+    for module in TABLES:
+        import_module(f"{__package__}.{module}")
+    STORED_BYTES.update(files=File.size, audits=Audit.stored_bytes)
+    job_ended.listen(listeners.on_job_ended)
+    report_saved.listen(listeners.on_report_saved)
+    policy_removed.listen(listeners.on_policy_removed)
+    database = Database(settings.database_url, settings.lease_seconds)
+    return Backend(settings, database, open_storage(settings.storage_url), Broker(settings.broker_url))

@@ -16,6 +16,8 @@ from schemathesis.specs.openapi import checks
 from tests.support.furnished import furnish
 from tests.support.service import LocalService
 
+pytestmark = pytest.mark.server
+
 EXAMPLES = int(os.environ.get("RECAUDIT_SOAK_EXAMPLES", 5))
 CHECKS = [
     not_a_server_error,

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import recaudit
-from recaudit.inputs.alignment.assemble import read_snapshot
 from recaudit.inputs.formats.sources import Source, as_sources
 from recaudit.pipeline.options import parse_options
+from recaudit.pipeline.reading import read_snapshot
 
 
 @dataclass

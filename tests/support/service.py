@@ -12,10 +12,10 @@ import httpx
 
 from recaudit_service.app import create_app
 from recaudit_service.audits.tables import Audit
-from recaudit_service.platform.backend import connect
 from recaudit_service.platform.migrate import migrate
 from recaudit_service.platform.settings import Settings
 from recaudit_service.tenancy.keys import SCOPES, add_key, new_secret
+from recaudit_service.wiring import connect
 from recaudit_workers.jobs.audit import run_audit_job
 from recaudit_workers.runtime.lease import run_job
 from tests.support.servers import free_port, wait_for

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from recaudit.data.lists import rank_users
 from recaudit.data.profiles import profiles_of
-from recaudit.inputs.alignment.assemble import read_snapshot
 from recaudit.inputs.formats.sources import as_sources
 from recaudit.pipeline.options import parse_options
+from recaudit.pipeline.reading import read_snapshot
 from recaudit.recommenders.interface import Training
 from recaudit.recommenders.registry import train
+from recaudit.scoring.top_k import rank_users
 
 WORDS = {
     "Space": ["rocket", "planet", "alien", "orbit", "comet"],

@@ -12,14 +12,14 @@ import httpx
 import psutil
 import pytest
 import redis
-from recaudit_service.audits.reports.tables import StoredMetric, StoredReport
 from sqlalchemy import func, select
 
+from recaudit_service.audits.reports.tables import StoredMetric, StoredReport
 from recaudit_service.audits.tables import Audit
-from recaudit_service.platform.backend import connect
 from recaudit_service.platform.jobs import UNFINISHED
 from recaudit_service.platform.settings import Settings
 from recaudit_service.uploads.files.tables import File
+from recaudit_service.wiring import connect
 from tests.support.cluster import Cluster
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.servers import Postgres, wait_for

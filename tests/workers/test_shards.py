@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import select, update
 
-from recaudit.accessibility.solvers.exact import Judge
+from recaudit.accessibility.solvers.exact import ExactSolver
 from recaudit.core.errors import InputError
 from recaudit_service.audits.shards import Shard
 from recaudit_service.platform.database import now
@@ -65,7 +65,7 @@ def when_offered(monkeypatch, action):
 
 
 def count_solved(monkeypatch, fail_at=None, error=SystemExit):
-    sizes, solve = [], Judge.solve
+    sizes, solve = [], ExactSolver.solve
 
     def counted(self, part, tick):
         sizes.append(len(part["pairs"]))
@@ -73,7 +73,7 @@ def count_solved(monkeypatch, fail_at=None, error=SystemExit):
             raise error
         return solve(self, part, tick)
 
-    monkeypatch.setattr(Judge, "solve", counted)
+    monkeypatch.setattr(ExactSolver, "solve", counted)
     return sizes
 
 

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from recaudit_service.monitoring.monitors.runs import start_due_runs
 from recaudit_service.monitoring.monitors.silence import watch_for_silence
 from recaudit_service.monitoring.webhooks.delivery import deliver_webhooks, prune_deliveries
-from recaudit_service.platform.backend import Backend, connect
+from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.logs import configure_logs
+from recaudit_service.wiring import connect
 from recaudit_workers.jobs.housekeeping import expire_old_data, tidy_storage
 from recaudit_workers.runtime.sweeper import sweep_jobs
 

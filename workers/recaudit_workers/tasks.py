@@ -4,7 +4,7 @@ from recaudit_service.audits.shards import Shard
 from recaudit_service.audits.tables import Audit
 from recaudit_service.lifecycle.erasures.tables import Erasure
 from recaudit_service.monitoring.monitors.tables import MonitorRun
-from recaudit_service.platform.backend import connect
+from recaudit_service.wiring import connect
 from recaudit_workers.jobs.audit import run_audit_job
 from recaudit_workers.jobs.erasure import run_erasure_job
 from recaudit_workers.jobs.monitor import run_monitor_job

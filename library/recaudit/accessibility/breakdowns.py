@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, Sparse, unit_rows
+from recaudit.core.kernels.compiling import kernel
 from recaudit.core.kernels.simd import lowest_bit
-from recaudit.core.kernels.threads import kernel
 from recaudit.data.snapshot import Categories
 
 SIMILARITY_EDGES = np.linspace(-1, 1, 21).round(1)

@@ -11,18 +11,7 @@ from recaudit.accessibility.pool import positions_of_set
 from recaudit.accessibility.solvers.geometry import Geometry, geometry_of, margin_points
 from recaudit.accessibility.solvers.proofs import Refutation, hull_distance, prove
 from recaudit.core.arrays import Floats, Ints
-from recaudit.report.schema import Record
-
-
-class Certificate(Record):
-    """A `witness` if the items are accessible together, else `weights` and `blockers`."""
-
-    items: list[str]
-    accessible: bool
-    margin: float | None
-    witness: list[float] | None = None
-    weights: dict[str, float] | None = None
-    blockers: dict[str, float] | None = None
+from recaudit.report.accessibility import Certificate
 
 
 @dataclass(frozen=True)
@@ -48,17 +37,17 @@ class Prover:
                 shared = shared or self._geometry(self.rivals)
                 yield self._certify(items, positions, self.rivals, shared)
             else:
-                field = np.union1d(self.rivals, positions)
-                yield self._certify(items, positions, field, self._geometry(field))
+                competing = np.union1d(self.rivals, positions)
+                yield self._certify(items, positions, competing, self._geometry(competing))
 
-    def _geometry(self, field: Ints) -> Geometry:
-        return geometry_of(self.vectors[field], None if self.biases is None else self.biases[field])
+    def _geometry(self, competing: Ints) -> Geometry:
+        return geometry_of(self.vectors[competing], None if self.biases is None else self.biases[competing])
 
-    def _certify(self, items: list[str], positions: Ints, field: Ints, geometry: Geometry) -> Certificate:
-        members = np.searchsorted(field, positions)
+    def _certify(self, items: list[str], positions: Ints, competing: Ints, geometry: Geometry) -> Certificate:
+        members = np.searchsorted(competing, positions)
         proof = prove(geometry, members)
         if isinstance(proof, Refutation):
-            blockers = zip(self.ids[field[proof.blockers]], proof.blocker_weights, strict=True)
+            blockers = zip(self.ids[competing[proof.blockers]], proof.blocker_weights, strict=True)
             return Certificate(
                 items=items,
                 accessible=False,
@@ -69,7 +58,7 @@ class Prover:
         witness = proof.tolist()
         for column in self.bias_columns:
             witness.insert(column, 1.0)
-        points = margin_points(geometry.vectors, geometry.biases, np.searchsorted(field, self.pool))
+        points = margin_points(geometry.vectors, geometry.biases, np.searchsorted(competing, self.pool))
         margin = hull_distance(points, self.biases is not None, members)
         return Certificate(
             items=items, accessible=True, margin=None if np.isnan(margin) else margin, witness=witness

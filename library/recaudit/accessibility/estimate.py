@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from recaudit.accessibility.pool import numbered_pairs, pair_count
-from recaudit.accessibility.solvers.exact import Judge
+from recaudit.accessibility.solvers.exact import ExactSolver
 from recaudit.accessibility.solvers.fold_in import fold_in_of
 from recaudit.core.arrays import Bools
-from recaudit.core.kernels.threads import Tick, map_blocks
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.progress import Tick
 from recaudit.core.work import Runner
-from recaudit.report.schema import MetricRow
+from recaudit.report.rows import MetricRow
 from recaudit.scoring.vector_model import VectorModel
 from recaudit.stats.intervals import wilson
 
@@ -30,13 +31,13 @@ def estimate_catalog(
     pairs = numbered_pairs(np.random.default_rng(seed).choice(total, size, replace=False), len(vectors))
     rows, stable = [], None
     if "exact" in levels:
-        judge, trial = Judge(vectors, model.biases), pairs[: size // 20 + 1]
-        if size < total and (hard := judge.count_hard(trial)):
+        solver, trial = ExactSolver(vectors, model.biases), pairs[: size // 20 + 1]
+        if size < total and (hard := solver.count_hard(trial)):
             size = max(min(size, FEWEST_PAIRS), size * len(trial) // (len(trial) + HARD_PAIR_COST * hard))
             pairs = pairs[:size]
-        answers = run(judge.work(size, lambda rows: pairs[rows]), tick)
+        answers = run(solver.work(size, lambda rows: pairs[rows]), tick)
         rows.append(_row("exact", np.concatenate([answer["exact"] for _, answer in answers]), total))
-        del judge  # For a million items it holds gigabytes, and fold-in needs as much.
+        del solver  # For a million items it holds gigabytes, and fold-in needs as much.
     if "fold_in" in levels:
         fold_in = fold_in_of(vectors)
         passed, stable = map_blocks(lambda rows: fold_in.passes(pairs[rows]), size, 16), fold_in.stable

@@ -10,23 +10,24 @@ import numpy as np
 import pandas as pd
 
 from recaudit.accessibility.breakdowns import LEVELS, Breakdowns
-from recaudit.accessibility.certificates import Certificate, Prover
+from recaudit.accessibility.certificates import Prover
 from recaudit.accessibility.estimate import catalog_details, catalog_row, estimate_catalog
 from recaudit.accessibility.observed import observed_counts
+from recaudit.accessibility.options import AccessibilityOptions
 from recaudit.accessibility.pair_table import ROW_GROUP, pair_table
 from recaudit.accessibility.pool import numbered_pairs, pair_count
-from recaudit.accessibility.scope import Contest
-from recaudit.accessibility.solvers.exact import Judge, first_with_positive_score
+from recaudit.accessibility.scope import Scope
+from recaudit.accessibility.solvers.exact import ExactSolver, first_with_positive_score
 from recaudit.accessibility.solvers.fold_in import fold_in_of
 from recaudit.accessibility.tally import EXAMPLES, ExactTally
 from recaudit.accessibility.ties import count_near_twins, count_twins
 from recaudit.core.arrays import Arrays, Bools, Ints, Sparse
-from recaudit.core.kernels.threads import Tick
 from recaudit.core.notes import Notes
-from recaudit.core.work import Runner, split, within
-from recaudit.pipeline.options import Options
+from recaudit.core.progress import Tick, within
+from recaudit.core.work import Runner, split
 from recaudit.report import outputs
-from recaudit.report.schema import MetricRow, Subject
+from recaudit.report.accessibility import Certificate
+from recaudit.report.rows import MetricRow, Subject
 
 Batches = Iterator[tuple[slice, Arrays]]
 NEARLY_TIED = (
@@ -46,41 +47,45 @@ class Accessibility:
 
 
 def audit_accessibility(
-    contest: Contest, options: Options, notes: Notes, folder: Path, tick: Tick, run: Runner
+    scope: Scope,
+    options: AccessibilityOptions,
+    seed: int,
+    notes: Notes,
+    folder: Path,
+    tick: Tick,
+    run: Runner,
 ) -> Accessibility:
-    if len(contest.chosen) < 2:
+    if len(scope.chosen) < 2:
         notes.skip("accessibility", "Needs item_embeddings for two or more catalogue items.")
         return Accessibility()
-    levels = _possible_levels(contest, options, notes)
+    levels = _possible_levels(scope, options, notes)
     if not levels:
         return Accessibility()
-    twins = count_twins(contest.field.items.values[contest.pool])
+    twins = count_twins(scope.competing.items.values[scope.pool])
     notes.warn("tied_items", twins, "Some examined items share a vector; with equal biases they always tie.")
-    examination = _Examination(contest, options, levels, folder, run)
+    examination = _Examination(scope, options, levels, folder, run)
     if "fold_in" in levels:
         examination.fold_in(notes, within(tick, 0, 0.05))
     if "observed" in levels:
         examination.observe(within(tick, 0.05, 0.1))
     if "exact" in levels:
-        near_twins = count_near_twins(contest.catalog.items.values, contest.catalog.biases)
+        near_twins = count_near_twins(scope.catalog.items.values, scope.catalog.biases)
         notes.warn("nearly_tied_items", near_twins, NEARLY_TIED)
         examination.prove(within(tick, 0.1, 0.9))
     else:
         examination.tabulate(_without_verdicts(examination.pairs, within(tick, 0.1, 0.9)))
     if set(levels) - {"observed"}:
-        examination.estimate(within(tick, 0.9, 1))
+        examination.estimate(seed, within(tick, 0.9, 1))
     return examination.result
 
 
-def _possible_levels(contest: Contest, options: Options, notes: Notes) -> list[str]:
+def _possible_levels(scope: Scope, options: AccessibilityOptions, notes: Notes) -> list[str]:
     reasons = {
-        level: "Not in options.accessibility.levels."
-        for level in LEVELS
-        if level not in options.accessibility.levels
+        level: "Not in options.accessibility.levels." for level in LEVELS if level not in options.levels
     }
-    if options.similarity == "cosine" and contest.catalog.biases is not None:
-        reasons.setdefault("exact", "With cosine similarity and item biases, the test is not convex.")
-    if contest.catalog.users is None:
+    if scope.proof_obstacle:
+        reasons.setdefault("exact", scope.proof_obstacle)
+    if scope.catalog.users is None:
         reasons.setdefault("observed", "Needs user_embeddings.")
     for level, reason in reasons.items():
         notes.skip(f"accessibility_{level}", reason)
@@ -97,20 +102,20 @@ class _Examination:
     """Each step adds its part to `result`."""
 
     def __init__(
-        self, contest: Contest, options: Options, levels: list[str], folder: Path, run: Runner
+        self, scope: Scope, options: AccessibilityOptions, levels: list[str], folder: Path, run: Runner
     ) -> None:
-        self.contest, self.options, self.levels, self.folder, self.run = contest, options, levels, folder, run
-        self.vectors, self.size = contest.field.items.values, len(contest.pool)
+        self.scope, self.options, self.levels, self.folder, self.run = scope, options, levels, folder, run
+        self.vectors, self.size = scope.competing.items.values, len(scope.pool)
         self.pairs = pair_count(self.size)
         self.observed: Sparse | None = None
         self.shares: dict[str, float] = {}
         self.result = Accessibility(
-            items=pd.DataFrame({"in_pool": True}, contest.field.items.rows[contest.pool])
+            items=pd.DataFrame({"in_pool": True}, scope.competing.items.rows[scope.pool])
         )
         self.result.details = {
             "pool_size": self.size,
             "pairs": self.pairs,
-            "rivals": options.accessibility.rivals,
+            "rivals": options.rivals,
             "levels": levels,
             "dimensions": self.vectors.shape[1],
             "assumption": "Verdicts are for one user vector, with no rival hidden as already seen.",
@@ -122,26 +127,26 @@ class _Examination:
         fold_in = fold_in_of(self.vectors)
         dropped = min(self.vectors.shape) - fold_in.rank
         notes.warn("fold_in_unstable", dropped, "Fold-in is unstable: near-empty dimensions were dropped.")
-        self.result.fails_fold_in = fold_in.failures(self.contest.pool, tick)
+        self.result.fails_fold_in = fold_in.failures(self.scope.pool, tick)
         self.result.details |= {"effective_rank": fold_in.rank, "fold_in_stable": fold_in.stable}
 
     def observe(self, tick: Tick) -> None:
-        model = self.contest.field
+        model = self.scope.competing
         assert model.users is not None
-        firsts, self.observed = observed_counts(model, self.contest.pool, tick, self.run)
+        firsts, self.observed = observed_counts(model, self.scope.pool, tick, self.run)
         self.result.items["first_count"] = firsts
         self.result.details["observed_ceiling"] = min(1.0, len(model.users.rows) / self.pairs)
         self._add("item_observed", "items", float(np.mean(firsts > 0)))
 
     def prove(self, tick: Tick) -> None:
-        contest, margins = self.contest, self.options.accessibility.margins
-        positive = first_with_positive_score(self.vectors, contest.pool, within(tick, 0, 0.02))
-        judge = Judge(self.vectors, contest.field.biases, contest.pool if margins else None)
-        self.result.items["accessible"] = judge.settle_items(contest.pool, within(tick, 0.02, 0.04))
+        scope, margins = self.scope, self.options.margins
+        positive = first_with_positive_score(self.vectors, scope.pool, within(tick, 0, 0.02))
+        solver = ExactSolver(self.vectors, scope.competing.biases, scope.pool if margins else None)
+        self.result.items["accessible"] = solver.settle_items(scope.pool, within(tick, 0.02, 0.04))
         self._add("item_accessibility", "items", self.result.items["accessible"].mean())
-        work = judge.work(self.pairs, lambda rows: contest.pool[self._positions(rows)])
+        work = solver.work(self.pairs, lambda rows: scope.pool[self._positions(rows)])
         with TemporaryFile(dir=self.folder) as scratch:
-            tally = ExactTally(contest.popularity, positive, len(self.vectors), scratch)
+            tally = ExactTally(scope.popularity, positive, len(self.vectors), scratch)
             self.tabulate(self.run(work, within(tick, 0.04, 1)), tally)
             if margins:
                 self._add("accessibility_margin", "pairs", tally.median_margin())
@@ -152,11 +157,11 @@ class _Examination:
 
     def tabulate(self, batches: Batches, tally: ExactTally | None = None) -> None:
         """Joins each batch of exact answers with the other levels, counts it and writes it."""
-        contest, fails = self.contest, self.result.fails_fold_in
+        scope, fails = self.scope, self.result.fails_fold_in
         breakdowns = Breakdowns(
-            self.vectors[contest.pool], contest.snapshot.categories, self.result.items.index.to_numpy()
+            self.vectors[scope.pool], scope.snapshot.categories, self.result.items.index.to_numpy()
         )
-        with pair_table(self.folder / outputs.PAIRS, contest.ids[contest.chosen]) as table:
+        with pair_table(self.folder / outputs.PAIRS, scope.ids[scope.chosen]) as table:
             for rows, columns in batches:
                 pairs = self._positions(rows)
                 passed, users = {}, np.zeros(len(pairs), np.int64)
@@ -175,13 +180,13 @@ class _Examination:
         self.result.details["by_similarity"] = breakdowns.by_similarity(self.levels)
         self.result.details["by_category"] = breakdowns.by_category(self.levels)
 
-    def estimate(self, tick: Tick) -> None:
+    def estimate(self, seed: int, tick: Tick) -> None:
         levels = [level for level in self.levels if level != "observed"]
-        if self.size == len(self.contest.ids):
+        if self.size == len(self.scope.ids):
             rows = [catalog_row(level, self.shares[level], self.pairs, self.pairs) for level in levels]
             details = catalog_details(self.size, self.pairs, self.result.details["fold_in_stable"])
         else:
-            rows, details = estimate_catalog(self.contest.catalog, levels, self.options.seed, tick, self.run)
+            rows, details = estimate_catalog(self.scope.catalog, levels, seed, tick, self.run)
         self.result.metrics += rows
         self.result.details["catalog"] = details
 
@@ -194,33 +199,29 @@ class _Examination:
         self.result.metrics.append(row.model_copy(update=filled))
 
     def _describe_items(self, tally: ExactTally) -> None:
-        contest, lost = self.contest, tally.lost / (self.size - 1)
-        ids = contest.ids[contest.rivals].to_numpy(object)
+        scope, lost = self.scope, tally.lost / (self.size - 1)
+        ids = scope.ids[scope.rivals].to_numpy(object)
         blockers = [tally.blockers(item) for item in range(self.size)]
         self.result.items["partners_lost"] = lost
         self.result.items["blockers"] = [[ids[rival] for rival, _ in found] for found in blockers]
         self.result.details["most_blocked_items"] = [
             {
-                **contest.named(ids[contest.pool[item]]),
+                **scope.named(ids[scope.pool[item]]),
                 "partners_lost": float(lost[item]),
-                "blockers": [
-                    {**contest.named(ids[rival]), "pairs": count} for rival, count in blockers[item]
-                ],
+                "blockers": [{**scope.named(ids[rival]), "pairs": count} for rival, count in blockers[item]],
             }
-            for item in np.lexsort((-contest.popularity, -lost))[:EXAMPLES]
+            for item in np.lexsort((-scope.popularity, -lost))[:EXAMPLES]
             if lost[item]
         ]
 
     def _certify(self, examples: Ints) -> None:
-        contest, model = self.contest, self.contest.catalog
+        scope, model = self.scope, self.scope.catalog
         prover = Prover(
-            contest.ids, model.items.values, model.biases, model.bias_columns, contest.chosen, contest.rivals
+            scope.ids, model.items.values, model.biases, model.bias_columns, scope.chosen, scope.rivals
         )
         with (self.folder / outputs.PROVER).open("wb") as file:
             prover.save(file)
-        wanted = [
-            list(contest.ids[contest.chosen[pair]]) for pair in examples
-        ] + self.options.accessibility.sets
+        wanted = [list(scope.ids[scope.chosen[pair]]) for pair in examples] + self.options.sets
         proofs = [self._titled(certificate) for certificate in prover.certificates(wanted)]
         self.result.details["inaccessible_examples"] = [
             {"items": proof["items"], "blockers": proof["blockers"][:5]} for proof in proofs[: len(examples)]
@@ -228,7 +229,7 @@ class _Examination:
         self.result.details["sets"] = proofs[len(examples) :]
 
     def _titled(self, certificate: Certificate) -> dict[str, Any]:
-        named, blockers = self.contest.named, certificate.blockers or {}
+        named, blockers = self.scope.named, certificate.blockers or {}
         return certificate.model_dump() | {
             "items": [named(item) for item in certificate.items],
             "blockers": [{**named(item), "weight": weight} for item, weight in blockers.items()],

@@ -14,8 +14,8 @@ from recaudit.client.connection import Connection, ServiceError
 from recaudit.client.files import as_file, with_factors
 from recaudit.core.errors import InputError
 from recaudit.gate.policy import parse_policy
-from recaudit.inputs.formats.sources import Source, Sources, as_sources, check_roles
-from recaudit.inputs.options import ROLES, Role
+from recaudit.inputs.formats.sources import Source, Sources, as_sources
+from recaudit.inputs.role_table import ROLES, Role, check_roles
 from recaudit.pipeline.options import Options, parse_options
 from recaudit.report.schema import Report
 
@@ -82,19 +82,17 @@ class Client:
         )
         headers = {"Idempotency-Key": quote(idempotency_key or uuid.uuid4().hex, safe=":/@=+")}
 
-        def start(reuse: bool) -> str:
-            files = {
-                role: [self._upload(role, part, reuse) for part in parts] for role, parts in sources.items()
-            }
+        def start() -> str:
+            files = {role: [self._upload(role, part) for part in parts] for role, parts in sources.items()}
             request = body | {"inputs": files | uris}
             return str(self._service.call("POST", "/v1/audits", json=request, headers=headers)["id"])
 
         try:
-            return start(reuse=True)
+            return start()
         except ServiceError as error:
             # The service may have cleared away an unused file just after saying that it had it.
-            if error.code == "not_found" and str(error).startswith("There is no file"):
-                return start(reuse=False)
+            if error.code == "not_found":
+                return start()
             raise
 
     def wait(self, audit_id: str, timeout: float | None = None) -> Report:
@@ -125,13 +123,13 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _upload(self, role: Role, source: Source, reuse: bool) -> dict[str, str]:
+    def _upload(self, role: Role, source: Source) -> dict[str, str]:
         with TemporaryDirectory(prefix="recaudit-") as scratch:
             path = as_file(role, source, Path(scratch))
             # The folders in a part's name may hold a column, as in country=SE/part-0.
             given = source.name if path is source.data else path.name
             name = "".join(filter(str.isprintable, given))[-200:] or role
-            if stored := reuse and self._stored(Source(name, path).digest()):
+            if stored := self._stored(Source(name, path).digest()):
                 self._on_progress(f"The service already has {name}")
             else:
                 self._on_progress(f"Uploading {name}")

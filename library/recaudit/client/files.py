@@ -16,8 +16,9 @@ from recaudit.core.errors import InputError
 from recaudit.inputs.formats.records import memory_table
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
-from recaudit.inputs.options import ReadOptions, Role
+from recaudit.inputs.options import ReadOptions
 from recaudit.inputs.reading import Reading
+from recaudit.inputs.role_table import ROLES, Role
 
 
 def with_factors(inputs: Mapping[str, Any], model: Any) -> dict[str, Any]:
@@ -49,7 +50,7 @@ def as_file(role: Role, source: Source, folder: Path) -> Path:
 def _numbers(role: Role, data: Any) -> Any:
     """The data as a plain array of numbers, unless it is a table with names or ids."""
     is_array = hasattr(data, "__array__") and not hasattr(data, "columns") and not isinstance(data, pd.Series)
-    if is_array or (isinstance(data, list | tuple) and role.endswith(("_embeddings", "_biases"))):
+    if is_array or (isinstance(data, list | tuple) and ROLES[role].kind in ("vectors", "biases")):
         with suppress(ValueError):
             if (array := np.asarray(data)).dtype.kind in "fiu":
                 return array

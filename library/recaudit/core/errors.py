@@ -1,6 +1,9 @@
 """The one error that a caller can fix."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `recaudit --help` imports this module, and should not wait for pydantic.
+    from pydantic import ValidationError
 
 
 class InputError(ValueError):
@@ -15,7 +18,7 @@ class InputError(ValueError):
         return self.message
 
 
-def describe_invalid(error: ValidationError, root: str = "") -> str:
+def describe_invalid(error: "ValidationError", root: str = "") -> str:
     """One line that names each refused field."""
     faults = []
     for fault in error.errors(include_url=False)[:10]:

@@ -2,7 +2,18 @@
 
 from dataclasses import dataclass, field
 
-from recaudit.report.schema import ReportWarning, Skipped
+from recaudit.core.records import Record
+
+
+class ReportWarning(Record):
+    code: str
+    message: str
+    count: int
+
+
+class Skipped(Record):
+    section: str
+    reason: str
 
 
 @dataclass

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from recaudit.core.arrays import Arrays
-from recaudit.core.kernels.threads import Tick
+from recaudit.core.progress import Tick, within
 
 
 class Solver(Protocol):
     """Each row's answer depends on that row alone, so it is the same however rows are split."""
+
+    name: ClassVar[str]
+    """Stored with queued shards, so it never changes."""
 
     @property
     def arguments(self) -> Arrays:
@@ -45,8 +48,3 @@ def run_here(work: Work, tick: Tick) -> Iterator[tuple[slice, Arrays]]:
 
 def split(rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
-
-
-def within(tick: Tick, start: float, stop: float) -> Tick:
-    """Reports a step's progress as the stretch from `start` to `stop` of its stage."""
-    return lambda fraction: tick(start + fraction * (stop - start))

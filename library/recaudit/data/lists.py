@@ -1,28 +1,18 @@
 """Lists are users × ranks arrays of item numbers, with −1 for an empty rank."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from recaudit.core.arrays import Ints, Sparse
-from recaudit.core.kernels.threads import Tick, no_tick
-from recaudit.core.work import Runner, run_here
-from recaudit.scoring.top_k import top_k
-from recaudit.scoring.vector_model import VectorModel
+from recaudit.core.arrays import Floats, Ints, Sparse
 
 
-def rank_users(
-    model: VectorModel,
-    user_count: int,
-    k: int,
-    seen: Sparse | None,
-    tick: Tick = no_tick,
-    run: Runner = run_here,
-) -> Ints:
-    """A list for every user of the snapshot; it is empty for those with no vector."""
-    assert model.users is not None
-    best, _ = top_k(model, k, seen, tick, run)
-    lists = np.full((user_count, best.shape[1]), -1, np.int32)
-    lists[model.users.rows] = best
-    return lists
+class Candidates(NamedTuple):
+    """Each user's best items by rank, −1 where there is none."""
+
+    items: Ints
+    scores: Floats | None = None
+    """Over the user's score for an average item. None when only the order is known."""
 
 
 def as_matrix(lists: Ints, item_count: int) -> Sparse:

@@ -21,13 +21,17 @@ class Profiles:
 
 def profiles_of(ratings: Sparse, explicit: bool, catalog: Bools, liked_threshold: float | None) -> Profiles:
     rated = pattern(ratings)
-    liked = pattern(ratings, _is_liked(ratings, liked_threshold)) if explicit else rated
+    liked = liked_items(ratings, explicit, liked_threshold) if explicit else rated
     raters = np.bincount(ratings.indices, minlength=len(catalog))
     by_popularity = np.flatnonzero(catalog)[np.argsort(-raters[catalog], kind="stable")]
     fifth = -(-len(by_popularity) // 5)
     head, tail = np.zeros((2, len(catalog)), bool)
     head[by_popularity[:fifth]] = tail[by_popularity[-fifth:]] = True
     return Profiles(rated, liked, raters, raters / np.count_nonzero(row_sizes(ratings)), head, tail)
+
+
+def liked_items(ratings: Sparse, explicit: bool, threshold: float | None) -> Sparse:
+    return pattern(ratings, _is_liked(ratings, threshold) if explicit else None)
 
 
 def _is_liked(ratings: Sparse, threshold: float | None) -> Bools:

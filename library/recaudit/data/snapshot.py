@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse
-from recaudit.report.schema import ReportWarning
+from recaudit.core.notes import ReportWarning
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,15 @@ class Vectors:
 
     rows: Ints
     values: Floats
+
+    def among(self, kept: Ints) -> "Vectors | None":
+        """The vectors of those in `kept`, numbered by their place in it."""
+        present = np.isin(self.rows, kept)
+        return (
+            Vectors(np.searchsorted(kept, self.rows[present]), self.values[present])
+            if present.any()
+            else None
+        )
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,7 @@ class Snapshot:
     word_vectors: WordVectors | None = None
     reading: dict[str, Any] = field(default_factory=dict)
     """By role, how each file was read and how many rows were kept and dropped."""
-    id_matches: list[dict[str, Any]] = field(default_factory=list)
+    id_matches: list[Any] = field(default_factory=list)
     """How many ids each pair of inputs shares."""
 
     def titles(self, items: Ints) -> list[str | None]:

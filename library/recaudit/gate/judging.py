@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from recaudit.gate.findings import group_name
+from recaudit.gate.phrases import group_name
 from recaudit.gate.policy import Policy, Rule, parse_policy, selects
-from recaudit.metrics.registry import DEFINITIONS
-from recaudit.metrics.summaries import is_withheld, widened
-from recaudit.report.schema import BoundKind, Change, Check, Interval, MetricRow, Report, Result, RuleResult
+from recaudit.metrics.registry import METRICS, widened
+from recaudit.report.changes import Change
+from recaudit.report.rows import Interval, MetricRow
+from recaudit.report.rules import BoundKind, Check, Result, RuleResult
+from recaudit.report.schema import Report
 from recaudit.stats import intervals
 
 FALSE_ALARM_RATE = 0.05
@@ -102,7 +104,7 @@ def _checks(bound: _Bound, tail: float) -> list[Check]:
 def _unmeasured(row: MetricRow) -> Check | None:
     if row.value is None:
         return Check(
-            result="not_judged" if is_withheld(row) else "inconclusive", group=row.group, reason=row.reason
+            result="not_judged" if row.withheld else "inconclusive", group=row.group, reason=row.reason
         )
     if row.subject == "users" and row.n < 2:
         return Check(result="inconclusive", group=row.group, value=row.value, reason=ONE_USER)
@@ -115,7 +117,7 @@ def _absent(rule: Rule, report: Report) -> Check:
             {" and ".join(row.group) for row in report.metrics if row.name == rule.metric and row.group}
         )
         has = f"It is given by {', '.join(keys)}." if keys else "It is given only overall."
-        hint = " Is the key in options.group_by?" if DEFINITIONS[rule.metric].subject == "users" else ""
+        hint = " Is the key in options.group_by?" if METRICS[rule.metric].subject == "users" else ""
         reason = f"The report has no {rule.metric} for this rule's groups. {has}{hint}"
     else:
         reason = f"The report has no {rule.metric}. Its skipped sections say what that needs."
@@ -142,7 +144,7 @@ def _gap_checks(bound: _Bound, tail: float) -> list[Check]:
         ]
         gap, values = intervals.spread(estimates), np.array([estimate.value for estimate in estimates])
         order = np.argsort(values, kind="stable")
-        worst, best, better = order[-1], order[0], DEFINITIONS[bound.rule.metric].better
+        worst, best, better = order[-1], order[0], METRICS[bound.rule.metric].better
         if better == "higher" or (better == "zero" and abs(values[best]) > abs(values[worst])):
             worst, best = best, worst
         checks.append(bound.check(gap.value, gap.interval, group=rows[worst].group, versus=rows[best].group))
@@ -165,7 +167,7 @@ def _worsening_interval(change: Change, tail: float) -> Interval | None:
 
     if change.interval is None:
         return None
-    (low, high), better = wide(change.change, change.interval), DEFINITIONS[change.name].better
+    (low, high), better = wide(change.change, change.interval), METRICS[change.name].better
     if better != "zero":
         return (low, high) if better == "lower" else (-high, -low)
     # |a| − |b| = max(min(a − b, a + b), min(b − a, −a − b)), which also holds when the sign changes.
@@ -181,7 +183,7 @@ def _result(bound: _Bound, checks: list[Check]) -> RuleResult:
         return WORST_FIRST.index(check.result), -value
 
     worst = min(checks, key=badness)
-    if worst.result == "not_judged" and all(map(is_withheld, bound.rows)):
+    if worst.result == "not_judged" and all(row.withheld for row in bound.rows):
         # Nothing was measured, and that never passes.
         worst = worst.model_copy(update={"result": "inconclusive"})
     rule = bound.rule

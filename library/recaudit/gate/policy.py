@@ -12,8 +12,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from recaudit.core.errors import InputError, describe_invalid
 from recaudit.core.records import StrictModel
-from recaudit.metrics.registry import DEFINITIONS
-from recaudit.report.schema import BoundKind, Group, Severity
+from recaudit.metrics.registry import METRICS
+from recaudit.report.rows import Group
+from recaudit.report.rules import BoundKind, Severity
 
 STARTER = "starter"
 EVERY_GROUP = "*"
@@ -24,12 +25,14 @@ Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f
 
 
 def _defined(name: str) -> str:
-    if name not in DEFINITIONS:
-        raise ValueError(f"{name[:50]!r} is not a metric. The metrics: {', '.join(sorted(DEFINITIONS))}")
+    if name not in METRICS:
+        raise ValueError(f"{name[:50]!r} is not a metric. The metrics: {', '.join(sorted(METRICS))}")
     return name
 
 
-MetricName = Annotated[str, AfterValidator(_defined), Field(json_schema_extra={"enum": [*DEFINITIONS]})]
+MetricName = Annotated[
+    str, AfterValidator(_defined), Field(json_schema_extra=lambda schema: schema.update(enum=[*METRICS]))
+]
 
 
 class Rule(StrictModel):

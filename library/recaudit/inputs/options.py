@@ -1,26 +1,11 @@
 """Options that decide how inputs are read."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 from pydantic import Field, field_validator
 
 from recaudit.core.records import StrictModel
-
-Role = Literal[
-    "ratings",
-    "item_embeddings",
-    "user_embeddings",
-    "item_ids",
-    "user_ids",
-    "item_biases",
-    "recommendations",
-    "items",
-    "users",
-    "holdout",
-    "word_vectors",
-]
-ROLES: tuple[Role, ...] = get_args(Role)
-
+from recaudit.inputs.role_table import Role
 
 Column = Literal[
     "user_id",

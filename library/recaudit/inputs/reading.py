@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from recaudit.core.errors import InputError
-from recaudit.inputs.options import ReadOptions, Role
+from recaudit.inputs.options import ReadOptions
+from recaudit.inputs.role_table import ROLES, Role, RoleSpec
 
 MACHINE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENOENT}
 
@@ -27,8 +28,12 @@ class Reading:
     """Counts by code and message. Messages quote no data, as reports outlive the users in them."""
 
     @property
+    def spec(self) -> RoleSpec:
+        return ROLES[self.role]
+
+    @property
     def side(self) -> str:
-        return "user" if self.role.startswith("user") else "item"
+        return self.spec.side
 
     def option(self, name: str) -> str:
         return f"options.read.{self.role}.{name}"

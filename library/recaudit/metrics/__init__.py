@@ -1,1 +1,1 @@
-"""Numbers about lists: per-user values first, then rows for each group."""
+"""Every metric, and the rows that they give for each group."""

@@ -1,46 +1,12 @@
-"""Options that define metrics and groups."""
+"""Options that define metrics."""
 
-from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
-
-from recaudit.core.records import StrictModel
+from recaudit.core.options import Liking, ListLength, Seeded
+from recaudit.stats.options import GroupOptions
 
 GiniVariant = Literal["standard", "population", "listed", "listed_population"]
 
 
-class Binned(StrictModel):
-    """Groups by a number. Each bin holds its lower edge, and the last also its upper."""
-
-    column: str
-    bins: list[float] = Field(min_length=2)
-    labels: list[str] | None = None
-
-    @model_validator(mode="after")
-    def _edges_fit_labels(self) -> Self:
-        if any(low >= high for low, high in pairwise(self.bins)):
-            raise ValueError("bins must increase")
-        if self.labels is not None and not len(set(self.labels)) == len(self.labels) == len(self.bins) - 1:
-            raise ValueError(f"{len(self.bins)} bin edges need {len(self.bins) - 1} different labels")
-        return self
-
-
-GroupBy = str | Binned | Annotated[list[str | Binned], Field(min_length=1)]
-
-
-class MetricOptions(StrictModel):
-    liked_threshold: float | None = Field(None, description="Default: each user's own mean rating.")
-    group_by: list[GroupBy] = Field([], max_length=50, description="Columns of the users table.")
-    min_group_size: int = Field(20, ge=1, description="Smaller groups show their size and no values.")
-    popularity_groups: Literal["percentile", "majority"] = "percentile"
+class MetricOptions(GroupOptions, ListLength, Liking, Seeded):
     gini_variant: GiniVariant = "standard"
-    sample_users: int | None = Field(
-        None, ge=1, description="Measure a stable sample of this many users. Small groups stay whole."
-    )
-
-    @model_validator(mode="after")
-    def _sample_can_fill_a_group(self) -> Self:
-        if self.sample_users is not None and self.sample_users < self.min_group_size:
-            raise ValueError("sample_users must be at least min_group_size")
-        return self

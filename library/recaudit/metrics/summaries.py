@@ -1,114 +1,83 @@
-"""Turns per-user values into a metric row for a group."""
+"""Works out each registered metric's per-user values, and its row for each group."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from recaudit.core.arrays import Floats, Ints
-from recaudit.report.schema import Group, Interval, MetricRow
-from recaudit.stats import intervals
-from recaudit.stats.intervals import Estimate
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.notes import Notes
+from recaudit.metrics.audience import NEED_PHRASES, Audience, UserBlock
+from recaudit.metrics.metric import UserMetric
+from recaudit.metrics.options import MetricOptions
+from recaudit.metrics.registry import user_metrics
+from recaudit.report.rows import Group, MetricRow
 
-# Stored reports hold these words, and judging knows a small group by them.
-_WITHHELD = "The group has fewer than min_group_size"
-
-
-@dataclass(frozen=True)
-class Summary:
-    """A metric over the users who have a value in all its `columns`."""
-
-    columns: tuple[str, ...]
-    estimate: Callable[..., Estimate | str]
-    """Takes one array per column. A string says why there is no value."""
-    needs: str
-    influences: Callable[..., Floats] = lambda values, *_: values
-    """From the same arrays, values whose mean varies as the estimate does. They pair two audits' users."""
+USER_BLOCK = 8192
 
 
-def _stereotyping(listed: Floats, liked: Floats) -> Estimate | str:
-    if not liked.any():
-        return "Every user likes a single interest, so lists cannot be narrower."
-    # An unseen user's list might be as mixed as likes are, which is 1 on this scale.
-    unseen = intervals.unseen_users(listed, 1.0)
-    narrowed = intervals.around(1 - float(listed.mean() / liked.mean()), _narrowing(listed, liked), unseen)
-    return Estimate(
-        narrowed.value, narrowed.interval and (narrowed.interval[0], min(narrowed.interval[1], 1.0))
-    )
+def measure_users(
+    audience: Audience, lists: Ints | None, options: MetricOptions, notes: Notes
+) -> tuple[pd.DataFrame, list[MetricRow]]:
+    """The metrics of these lists or, with none, the metrics that need no lists."""
+    wanted = [
+        metric for metric in user_metrics().values() if ("lists" in metric.needs) == (lists is not None)
+    ]
+    possible, reasons = [], {}
+    for metric in wanted:
+        needs = [need for need in metric.needs if need != "lists"]
+        if all(map(audience.has, needs)):
+            possible.append(metric)
+        else:
+            reasons[metric.section or metric.name] = f"Needs {', and '.join(NEED_PHRASES[n] for n in needs)}."
+    for section, reason in reasons.items():
+        notes.skip(section, reason)
+
+    def measure(rows: slice) -> pd.DataFrame:
+        values = per_user_values(possible, UserBlock(audience, lists, rows, options.k))
+        return pd.DataFrame(values, index=range(rows.start, rows.stop))
+
+    count = len(audience.snapshot.user_ids)
+    if not (possible and count):
+        return pd.DataFrame(index=range(count)), []
+    values = pd.concat(map_blocks(measure, count, USER_BLOCK), ignore_index=True)
+    return values, summarize(values, list(audience.groups), options.min_group_size)
 
 
-def _narrowing(listed: Floats, liked: Floats) -> Floats:
-    return -intervals.ratio_influences(listed, liked)
-
-
-def _first_mean(values: Floats, _: Floats) -> Estimate:
-    return intervals.mean(values)
-
-
-_GAPS, _BOTH, _HELD_OUT = ("gap_recommended", "gap_profile"), "both a profile and a list", "held-out items"
-SUMMARIES = {
-    "stereotyping": Summary(
-        ("list_mix", "liked_mix"),
-        _stereotyping,
-        "two liked and two listed items to compare",
-        _narrowing,
-    ),
-    "blocked_interest_pairs": Summary(("blocked_interest_pairs",), intervals.share, "two liked pool items"),
-    "miscalibration": Summary(("miscalibration",), intervals.mean, "liked and listed items with categories"),
-    "gap_profile": Summary(_GAPS[::-1], _first_mean, _BOTH),
-    "gap_recommended": Summary(_GAPS, _first_mean, _BOTH),
-    "delta_gap": Summary(_GAPS, intervals.relative_change, _BOTH, intervals.ratio_influences),
-    "long_tail_share": Summary(("long_tail_share",), intervals.share, "a list"),
-    "novelty": Summary(("novelty",), intervals.mean, "a listed item that anyone rated"),
-    "precision": Summary(("precision",), intervals.share, _HELD_OUT),
-    "recall": Summary(("recall",), intervals.share, _HELD_OUT),
-    "ndcg": Summary(("ndcg",), intervals.share, _HELD_OUT),
-}
+def per_user_values(metrics: Iterable[UserMetric], users: UserBlock) -> dict[str, Floats]:
+    """Metrics that share their columns work them out once."""
+    values: dict[str, Floats] = {}
+    for metric in metrics:
+        if not values.keys() >= set(metric.columns):
+            found = metric.per_user(users)
+            values |= found if isinstance(found, dict) else {metric.columns[0]: found}
+    return values
 
 
 def too_small(name: str, group: Group, size: int, min_group_size: int) -> MetricRow | None:
     if not group or size >= min_group_size:
         return None
-    reason = f"{_WITHHELD} ({min_group_size}) users."
-    return MetricRow(name=name, subject="users", group=group, n=size, reason=reason)
-
-
-def is_withheld(row: MetricRow) -> bool:
-    return (row.reason or "").startswith(_WITHHELD)
-
-
-def widened(row: MetricRow, tail: float) -> Interval | None:
-    """The row's interval, restated to leave out `tail` on each side."""
-    if row.value is None or row.interval is None:
-        return None
-    if row.name in SUMMARIES and SUMMARIES[row.name].estimate is intervals.share:
-        return intervals.widen_share(row.value, row.interval, tail)
-    return intervals.widen(row.value, row.interval, row.n, tail)
+    reason = f"The group has fewer than min_group_size ({min_group_size}) users."
+    return MetricRow(name=name, subject="users", group=group, n=size, reason=reason, withheld=True)
 
 
 def summarize(values: pd.DataFrame, groups: list[tuple[Group, Ints]], min_group_size: int) -> list[MetricRow]:
     """A row for each group of each metric whose columns `values` has."""
     rows = []
-    for name, summary in SUMMARIES.items():
-        if set(summary.columns) <= set(values.columns):
-            columns = values[list(summary.columns)].to_numpy(np.float64)
+    for name, metric in user_metrics().items():
+        if set(metric.columns) <= set(values.columns):
+            columns = values[list(metric.columns)].to_numpy(np.float64)
             for group, members in groups:
                 withheld = too_small(name, group, len(members), min_group_size)
-                rows.append(withheld or _row(name, group, columns[members]))
+                rows.append(withheld or _row(metric, group, columns[members]))
     return rows
 
 
-def _row(name: str, group: Group, columns: Floats) -> MetricRow:
-    summary, complete = SUMMARIES[name], columns[~np.isnan(columns).any(axis=1)]
-    estimate = summary.estimate(*complete.T) if len(complete) else f"No user here has {summary.needs}."
-    if isinstance(estimate, str):
-        return MetricRow(name=name, subject="users", group=group, n=len(complete), reason=estimate)
-    return MetricRow(
-        name=name,
-        subject="users",
-        group=group,
-        n=len(complete),
-        value=estimate.value,
-        interval=estimate.interval,
+def _row(metric: UserMetric, group: Group, columns: Floats) -> MetricRow:
+    complete = columns[~np.isnan(columns).any(axis=1)]
+    estimate = (
+        metric.estimate(*complete.T) if len(complete) else f"No user here has {metric.each_user_needs}."
     )
+    outcome = {"reason": estimate} if isinstance(estimate, str) else vars(estimate)
+    return MetricRow(name=metric.name, subject="users", group=group, n=len(complete), **outcome)

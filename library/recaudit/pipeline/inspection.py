@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recaudit.core.options import options_of
 from recaudit.inputs.alignment.assemble import assemble
-from recaudit.inputs.columns.ids import Ids, as_index, row_numbers, union
+from recaudit.inputs.columns.ids import Ids
 from recaudit.inputs.formats.sources import Sources
-from recaudit.inputs.options import InputOptions, ReadOptions, Role
+from recaudit.inputs.options import InputOptions
 from recaudit.inputs.roles.embeddings import Rows
 from recaudit.inputs.roles.labels import Labels
 from recaudit.inputs.roles.read import Inputs, read_inputs
 from recaudit.pipeline.options import Options
+from recaudit.pipeline.reading import group_columns, with_fit_checked
 
 SHOWN_ROWS = 3
 SHOWN_DIMENSIONS = 4
@@ -21,9 +23,10 @@ Preview = list[dict[str, Any]]
 
 def inspect_inputs(sources: Sources, options: Options) -> dict[str, Any]:
     """What a report would say of how these inputs were read, with their first rows. Any roles will do."""
-    with read_inputs(sources, options) as read:
+    reading = options_of(InputOptions, options)
+    with read_inputs(sources, reading, group_columns(options)) as read:
         previews = _previews(read)
-        snapshot = assemble(read, options, options.k)
+        snapshot = with_fit_checked(assemble(read, reading, options.k), options)
     return {
         "reading": snapshot.reading,
         "id_matches": snapshot.id_matches,
@@ -31,24 +34,6 @@ def inspect_inputs(sources: Sources, options: Options) -> dict[str, Any]:
         "warnings": [warning.model_dump() for warning in snapshot.warnings],
         "first_rows": previews,
     }
-
-
-def user_ids_in(sources: Sources, role: Role, options: InputOptions) -> pd.Index:
-    """The distinct users in the files of one role, those in rows that an audit would drop included."""
-    given = options.read.get(role, ReadOptions())
-    only_ids = given.model_copy(update={"columns": {**given.columns, "timestamp": None}})
-    wanted = {name: sources[name] for name in sources if name in (role, "user_ids", "item_ids")}
-    with read_inputs(wanted, Options(read={**options.read, role: only_ids}, feedback="explicit")) as read:
-        found = [rows.users.names for rows in (read.ratings, read.holdout, read.recommendations) if rows]
-        listed = read.row_ids.given.get("user")
-        if read.users:
-            found.append(read.users.ids())
-        if vectors := read.user_embeddings:
-            ids = listed if vectors.ids is None else vectors.ids
-            found.append(row_numbers(0, len(vectors.values)) if ids is None else ids.names)
-        if role == "user_ids" and listed is not None:
-            found.append(listed.names)
-    return as_index(union(found))
 
 
 def _previews(read: Inputs) -> dict[str, Preview]:

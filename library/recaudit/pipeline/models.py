@@ -1,40 +1,29 @@
-"""Decides which ratings, which vectors and which lists an audit is about."""
+"""Decides which ratings and which model an audit is about."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from recaudit.core.arrays import Ints, row_sizes
 from recaudit.core.errors import InputError
-from recaudit.core.kernels.threads import Tick
 from recaudit.core.notes import Notes
+from recaudit.core.options import options_of
+from recaudit.core.progress import Tick
+from recaudit.data.lists import Candidates
 from recaudit.data.profiles import Profiles
 from recaudit.data.snapshot import Snapshot
 from recaudit.pipeline.options import Options
 from recaudit.recommenders.export import write_embeddings
-from recaudit.recommenders.interface import Candidates, Training
+from recaudit.recommenders.interface import Training
+from recaudit.recommenders.options import TrainingOptions
 from recaudit.recommenders.registry import train
 from recaudit.recommenders.split import hold_out
-from recaudit.remedies.options import Reranking
+from recaudit.remedies.options import list_depth
+from recaudit.scoring.scorer import Scorer
 from recaudit.scoring.vector_model import VectorModel, split_bias_columns
 
 SEEN_HOLDOUT = "model_saw_holdout"
-
-
-class Scored(NamedTuple):
-    model: VectorModel | None
-    """The vectors of all items, as they score."""
-    lists: Ints | None
-    """Ready lists, cut to k. When there are any, they are what is measured."""
-    candidates: Candidates | None
-    """Those lists at their full depth, if there are remedies to try."""
-
-
-def list_depth(options: Options) -> int:
-    """How much of each list is needed: re-ranking chooses among more than k items."""
-    return max([options.k, *(one.candidates for one in options.remedies if isinstance(one, Reranking))])
 
 
 def prepare_snapshot(snapshot: Snapshot, options: Options) -> Snapshot:
@@ -51,7 +40,7 @@ def prepare_snapshot(snapshot: Snapshot, options: Options) -> Snapshot:
         "Your own model was audited, not options.recommender. Set options.ignore_own_model to train that.",
     )
     if options.holdout_share and snapshot.holdout is None:
-        snapshot = hold_out(snapshot, options.holdout_share, options)
+        snapshot = hold_out(snapshot, options.holdout_share, options_of(TrainingOptions, options))
         notes.warn(
             SEEN_HOLDOUT,
             bool(has_own_model),
@@ -63,14 +52,14 @@ def prepare_snapshot(snapshot: Snapshot, options: Options) -> Snapshot:
     return replace(snapshot, warnings=notes.warnings)
 
 
-def score_snapshot(
+def scorer_of(
     snapshot: Snapshot,
     profiles: Profiles | None,
     options: Options,
     notes: Notes,
     folder: Path,
     tick: Tick,
-) -> Scored:
+) -> Scorer:
     """The caller's model, else a stand-in, whose embeddings are written to `folder`."""
     model, ranked = None, None if snapshot.lists is None else Candidates(snapshot.lists)
     stand_in = not snapshot.item_vectors and not ranked
@@ -78,19 +67,17 @@ def score_snapshot(
         model = VectorModel(snapshot.item_vectors, snapshot.user_vectors, snapshot.item_biases)
         model = split_bias_columns(model, notes)
     elif stand_in and profiles:
-        trained = train(Training(snapshot, profiles, options, tick))
+        trained = train(Training(snapshot, profiles, options_of(TrainingOptions, options), tick))
         model, ranked = trained.model, trained.rank(list_depth(options)) if trained.rank else None
         _note_stand_in(options, trained.chosen_regularization, notes)
     if model and not snapshot.catalog[model.items.rows].any():
         raise InputError(
             "id_mismatch", "No catalogue item has a vector: items and item_embeddings share no id."
         )
-    if model and options.similarity == "cosine":
-        model = model.with_cosine()
-    if model and stand_in:
-        write_embeddings(folder, snapshot, model, options.store_user_rows)
-    lists = np.ascontiguousarray(ranked.items[:, : options.k]) if ranked else None
-    return Scored(model, lists, ranked if options.remedies else None)
+    scorer = Scorer.of(len(snapshot.user_ids), model, ranked, options.similarity)
+    if scorer.vectors and stand_in:
+        write_embeddings(folder, snapshot, scorer.vectors, options.store_user_rows)
+    return scorer
 
 
 def _note_stand_in(options: Options, regularization: float | None, notes: Notes) -> None:

@@ -1,7 +1,7 @@
 """Everything that a caller may choose about an audit."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, ValidationError
 
@@ -10,15 +10,11 @@ from recaudit.core.errors import InputError, describe_invalid
 from recaudit.core.limits import check_limit
 from recaudit.gate.policy import GivenPolicy
 from recaudit.inputs.options import InputOptions
-from recaudit.metrics.options import MetricOptions
 from recaudit.recommenders.options import TrainingOptions
+from recaudit.remedies.options import RemedyOptions
 
 
-class Options(InputOptions, TrainingOptions, MetricOptions):
-    k: int = Field(10, ge=1, description="Length of each user's list.")
-    seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice.")
-    exclude_seen: bool = Field(True, description="Leave a user's rated items out of computed lists.")
-    similarity: Literal["dot", "cosine"] = Field("dot", description="How vectors score items.")
+class Options(InputOptions, TrainingOptions, RemedyOptions):
     store_user_rows: bool = Field(True, description="Keep the table with a row for each user.")
     accessibility: AccessibilityOptions = AccessibilityOptions()
     policy: GivenPolicy | None = Field(

@@ -2,15 +2,15 @@
 
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import Any
 
 from recaudit.data.snapshot import Snapshot
 from recaudit.pipeline.options import Options
+from recaudit.report.provenance import Provenance
 
 LIBRARIES = ("recaudit", "numpy", "scipy", "numba", "implicit", "gensim")
 
 
-def provenance_of(snapshot: Snapshot, options: Options) -> dict[str, Any]:
+def provenance_of(snapshot: Snapshot, options: Options) -> Provenance:
     feedback = "explicit" if snapshot.explicit else "implicit"
     return {
         "inputs": snapshot.provenance,

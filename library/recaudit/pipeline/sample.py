@@ -6,14 +6,16 @@ report comes from a uniform sample of exactly the users that it is about, and ne
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from recaudit.core.arrays import Ints
 from recaudit.core.sampling import measured, stable_keys
 from recaudit.data.snapshot import Vectors
-from recaudit.metrics.section import Audience
-from recaudit.scoring.vector_model import VectorModel
+from recaudit.inputs.role_table import ROLES
+from recaudit.metrics.audience import Audience
 from recaudit.stats.groups import Groups
 
 SAMPLED = (
@@ -29,15 +31,9 @@ def sample_audience(audience: Audience, sample_users: int, seed: int) -> tuple[A
     kept = np.unique(
         np.concatenate([members[measured(order[members], sample_users)] for _, members in groups])
     )
-    narrowed = replace(
-        snapshot,
-        user_ids=snapshot.user_ids[kept],
-        ratings=None if snapshot.ratings is None else snapshot.ratings[kept],
-        holdout=None if snapshot.holdout is None else snapshot.holdout[kept],
-        user_vectors=_among(snapshot.user_vectors, kept),
-        lists=None if snapshot.lists is None else snapshot.lists[kept],
-        users=snapshot.users.iloc[kept].reset_index(drop=True),
-    )
+    fields = [spec.user_rows for spec in ROLES.values() if spec.user_rows]
+    rows = {name: _rows_of(getattr(snapshot, name), kept) for name in fields}
+    narrowed = replace(snapshot, user_ids=snapshot.user_ids[kept], **rows)
     return Audience(
         narrowed,
         profiles and replace(profiles, rated=profiles.rated[kept], liked=profiles.liked[kept]),
@@ -46,12 +42,9 @@ def sample_audience(audience: Audience, sample_users: int, seed: int) -> tuple[A
     ), kept
 
 
-def for_users(model: VectorModel, kept: Ints) -> VectorModel:
-    """The model with only these users, numbered anew."""
-    return replace(model, users=_among(model.users, kept))
-
-
-def _among(users: Vectors | None, kept: Ints) -> Vectors | None:
-    if users is None or not (present := np.isin(users.rows, kept)).any():
-        return None
-    return Vectors(np.searchsorted(kept, users.rows[present]), users.values[present])
+def _rows_of(by_user: Any, kept: Ints) -> Any:
+    if isinstance(by_user, Vectors):
+        return by_user.among(kept)
+    if isinstance(by_user, pd.DataFrame):
+        return by_user.iloc[kept].reset_index(drop=True)
+    return None if by_user is None else by_user[kept]

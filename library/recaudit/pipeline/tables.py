@@ -8,11 +8,13 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from recaudit.core.arrays import Ints, row_sizes
-from recaudit.metrics.section import Audience
+from recaudit.metrics.audience import Audience
 from recaudit.report import outputs
+from recaudit.report.outputs import GROUP_PREFIX
 
-GROUP_PREFIX = "group:"
 ROW_GROUP = 65_536
+# Programs may read a CSV by position, so these keep their order whatever the registry's.
+LEADING_COLUMNS = ("gap_profile", "gap_recommended", "long_tail_share", "novelty", "liked_mix", "list_mix")
 
 
 def write_items(folder: Path, audience: Audience, exposure: pd.DataFrame, pool: pd.DataFrame) -> None:
@@ -38,7 +40,10 @@ def write_users(folder: Path, audience: Audience, lists: Ints | None, values: pd
     frame = pd.DataFrame({"user_id": snapshot.user_ids})
     if audience.profiles:
         frame["profile_size"] = row_sizes(audience.profiles.rated)
-    frame = frame.join(values).join(audience.groups.labels.add_prefix(GROUP_PREFIX))
+    leading = [column for column in LEADING_COLUMNS if column in values]
+    frame = frame.join(values[[*leading, *values.columns.drop(leading)]]).join(
+        audience.groups.labels.add_prefix(GROUP_PREFIX)
+    )
     if audience.groups.sample_order is not None:
         frame["sample_order"] = audience.groups.sample_order
     table = pa.Table.from_pandas(frame, preserve_index=False)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints
-from recaudit.core.kernels.threads import kernel
+from recaudit.core.kernels.compiling import kernel
 from recaudit.core.sampling import stable_keys
-from recaudit.recommenders.interface import Candidates, Trained, Training
+from recaudit.data.lists import Candidates
+from recaudit.recommenders.interface import Trained, Training
 from recaudit.recommenders.parameters import Popular, Random
 from recaudit.recommenders.split import PairKeys
 

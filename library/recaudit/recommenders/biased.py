@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, Sparse
-from recaudit.core.kernels.threads import kernel
+from recaudit.core.kernels.compiling import kernel
 from recaudit.recommenders.explicit_als import fit_explicit_als
 from recaudit.recommenders.interface import Trained, Training, vector_model
-from recaudit.recommenders.least_squares import pair_scores
 from recaudit.recommenders.matrices import entry_rows, with_values
 from recaudit.recommenders.parameters import BiasedMf, FunkSvd
+from recaudit.scoring.pair_scores import pair_scores
 
 BIAS_DAMPING = 5
 """Each bias is shrunk as if it had this many more ratings at the mean."""

@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from recaudit.core.arrays import Floats, Sparse, unit_rows
-from recaudit.core.kernels.threads import Tick, no_tick
+from recaudit.core.progress import Tick, no_tick
 from recaudit.recommenders.interface import Trained, Training, vector_model
-from recaudit.recommenders.least_squares import pair_scores, ridge
+from recaudit.recommenders.least_squares import ridge
 from recaudit.recommenders.matrices import entries, entry_rows, with_values
 from recaudit.recommenders.parameters import ExplicitAls, LeastSquares
+from recaudit.scoring.pair_scores import pair_scores
 
 PENALTIES_IN_DEVIATIONS = (1, 3, 10, 30)
 

@@ -10,18 +10,9 @@ from pyarrow import parquet
 from recaudit.core.arrays import Floats
 from recaudit.data.snapshot import Snapshot
 from recaudit.report import outputs
-from recaudit.scoring.vector_model import VectorModel
+from recaudit.scoring.vector_model import VectorModel, without_biases
 
 ROW_GROUP = 16_384
-
-
-def without_biases(model: VectorModel) -> tuple[Floats, Floats]:
-    """User and item vectors with any item bias as a last column, in which every user has 1."""
-    assert model.users is not None
-    users, items = model.users.values, model.items.values
-    if model.biases is None:
-        return users, items
-    return np.pad(users, ((0, 0), (0, 0), (0, 1)), constant_values=1), np.column_stack([items, model.biases])
 
 
 def write_embeddings(folder: Path, snapshot: Snapshot, model: VectorModel, with_users: bool) -> None:

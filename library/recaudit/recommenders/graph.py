@@ -18,9 +18,10 @@ from scipy import sparse
 
 from recaudit.core.arrays import Floats, Sparse, normalize_rows, row_sizes
 from recaudit.core.kernels.threads import map_blocks
+from recaudit.data.lists import Candidates
 from recaudit.recommenders.baselines import same_order_for_all
 from recaudit.recommenders.documents import item_labels
-from recaudit.recommenders.interface import Candidates, Trained, Training
+from recaudit.recommenders.interface import Trained, Training
 from recaudit.recommenders.parameters import PageRank, PersonalizedPageRank
 from recaudit.recommenders.shortlist import Tile, shortlist, tile_rows
 

@@ -2,28 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, Sparse, row_sizes
 from recaudit.core.errors import InputError
-from recaudit.core.kernels.threads import Tick, no_tick
+from recaudit.core.progress import Tick, no_tick
+from recaudit.data.lists import Candidates
 from recaudit.data.profiles import Profiles
 from recaudit.data.snapshot import Snapshot, Vectors
-from recaudit.pipeline.options import Options
+from recaudit.recommenders.options import TrainingOptions
 from recaudit.scoring.vector_model import VectorModel
 
 UNSUPPORTED = "unsupported_recommender"
 """The code of the error for a recommender that these inputs, or this installation, cannot train."""
-
-
-class Candidates(NamedTuple):
-    """Each user's best items by rank, −1 where there is none."""
-
-    items: Ints
-    scores: Floats | None = None
-    """Over the user's score for an average item. None when only the order is known."""
 
 
 Ranker = Callable[[int], Candidates]
@@ -46,7 +38,7 @@ class Trained:
 class Training:
     snapshot: Snapshot
     profiles: Profiles
-    options: Options
+    options: TrainingOptions
     tick: Tick = no_tick
 
     @property

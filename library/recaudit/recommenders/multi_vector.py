@@ -26,13 +26,14 @@ from recaudit.core.arrays import (
     row_sizes,
     unit_rows,
 )
-from recaudit.core.kernels.threads import Tick
+from recaudit.core.progress import Tick
 from recaudit.data.snapshot import Vectors
 from recaudit.recommenders.explicit_als import fit_explicit_als, train_least_squares
 from recaudit.recommenders.interface import Trained, Training
-from recaudit.recommenders.least_squares import pair_scores, ridge
+from recaudit.recommenders.least_squares import ridge
 from recaudit.recommenders.matrices import entry_rows, with_values
 from recaudit.recommenders.parameters import MultiVector
+from recaudit.scoring.pair_scores import pair_scores
 from recaudit.scoring.top_k import top_k
 from recaudit.scoring.vector_model import VectorModel
 

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, Sparse, divide, row_sizes
-from recaudit.core.kernels.threads import kernel, map_blocks
+from recaudit.core.kernels.compiling import kernel
+from recaudit.core.kernels.threads import map_blocks
 from recaudit.recommenders.interface import Trained, Training
 from recaudit.recommenders.matrices import entry_rows, unit_sparse_rows, with_values
 from recaudit.recommenders.parameters import ItemKnn, UserKnn

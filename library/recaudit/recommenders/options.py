@@ -1,18 +1,18 @@
-"""Options that choose the stand-in model, the ratings that it may see, and the remedies to try."""
+"""Options that choose the stand-in model, and the ratings that it may see."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from recaudit.core.named import or_its_name
-from recaudit.core.records import StrictModel
+from recaudit.core.options import Liking, Seeded
 from recaudit.recommenders.parameters import ImplicitAls, Parameters
-from recaudit.remedies.options import Remedies
+from recaudit.scoring.options import ScoringOptions
 
 RecommenderChoice = Annotated[Parameters, Field(discriminator="name"), or_its_name(Parameters)]
 
 
-class TrainingOptions(StrictModel):
+class TrainingOptions(ScoringOptions, Liking, Seeded):
     recommender: RecommenderChoice = Field(
         ImplicitAls(name="implicit_als"), description="Trained when only ratings come."
     )
@@ -23,4 +23,3 @@ class TrainingOptions(StrictModel):
     ignore_own_model: bool = Field(
         False, description="Train the recommender even though embeddings or lists came."
     )
-    remedies: Remedies = Field([], description="Remedies to try; true tries all.")

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from recaudit.core.errors import InputError
 from recaudit.core.named import names_of
+from recaudit.core.records import Record
 from recaudit.recommenders.baselines import train_popular, train_random
 from recaudit.recommenders.biased import train_biased_mf, train_funk_svd
 from recaudit.recommenders.bpr import train_bpr
@@ -20,7 +21,6 @@ from recaudit.recommenders.interface import UNSUPPORTED, Trained, Training, dive
 from recaudit.recommenders.multi_vector import train_multi_vector
 from recaudit.recommenders.neighbors import train_neighbors
 from recaudit.recommenders.parameters import Parameters
-from recaudit.report.schema import Record
 
 Family = Literal["baseline", "collaborative", "content", "graph"]
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Ints, divide
-from recaudit.core.kernels.threads import kernel
-from recaudit.recommenders.interface import Candidates, Training
+from recaudit.core.kernels.compiling import kernel
+from recaudit.data.lists import Candidates
+from recaudit.recommenders.interface import Training
 
 TILE_CELLS = 2**21
 

@@ -10,8 +10,8 @@ from recaudit.core.arrays import Ints, Sparse, pattern, row_sizes
 from recaudit.core.sampling import stable_keys
 from recaudit.data.profiles import profiles_of
 from recaudit.data.snapshot import Snapshot
-from recaudit.pipeline.options import Options
 from recaudit.recommenders.matrices import entries, entry_rows
+from recaudit.recommenders.options import TrainingOptions
 
 
 class PairKeys:
@@ -38,7 +38,7 @@ def split_ratings(snapshot: Snapshot, share: float, seed: int) -> tuple[Sparse, 
     return entries(ratings, ~held), entries(ratings, held)
 
 
-def hold_out(snapshot: Snapshot, share: float, options: Options) -> Snapshot:
+def hold_out(snapshot: Snapshot, share: float, options: TrainingOptions) -> Snapshot:
     """The snapshot after a split. Its holdout is the liked part of the rest: a disliked item is no hit."""
     assert snapshot.ratings is not None
     kept, held = split_ratings(snapshot, share, options.seed)

@@ -9,7 +9,9 @@ a candidate costs only that candidate's classes.
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, Sparse, normalize_rows
-from recaudit.core.kernels.threads import Tick, kernel, map_blocks
+from recaudit.core.kernels.compiling import kernel
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.progress import Tick
 
 POPULARITY_BANDS = 5
 USER_BLOCK = 1024

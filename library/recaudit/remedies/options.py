@@ -6,6 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from recaudit.core.named import names_of, or_its_name
 from recaudit.core.records import StrictModel
+from recaudit.metrics.options import MetricOptions
+from recaudit.scoring.options import ScoringOptions
 
 
 class Graded(StrictModel):
@@ -57,3 +59,12 @@ def _each_once(remedies: list[Remedy]) -> list[Remedy]:
 Remedies = Annotated[
     _Chosen, AfterValidator(_each_once), BeforeValidator(_all_if_true, json_schema_input_type=bool | _Chosen)
 ]
+
+
+class RemedyOptions(MetricOptions, ScoringOptions):
+    remedies: Remedies = Field([], description="Remedies to try; true tries all.")
+
+
+def list_depth(options: RemedyOptions) -> int:
+    """How much of each list is needed: re-ranking chooses among more than k items."""
+    return max([options.k, *(one.candidates for one in options.remedies if isinstance(one, Reranking))])

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, Sparse, unit_rows
-from recaudit.core.kernels.threads import Tick, kernel, map_blocks
+from recaudit.core.kernels.compiling import kernel
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.progress import Tick
 from recaudit.data.snapshot import Vectors
-from recaudit.recommenders.export import without_biases
 from recaudit.scoring.top_k import top_k
-from recaudit.scoring.vector_model import VectorModel
+from recaudit.scoring.vector_model import VectorModel, without_biases
 
 CLUSTER_ROUNDS = 10
 PENALTY = 1e-3

@@ -3,26 +3,25 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, Sparse
-from recaudit.core.kernels.threads import Tick
 from recaudit.core.notes import Notes
-from recaudit.data.lists import rank_users
+from recaudit.core.options import options_of
+from recaudit.core.progress import Tick
 from recaudit.data.profiles import Profiles
-from recaudit.metrics.section import Audience, measure_lists
-from recaudit.pipeline.models import list_depth
-from recaudit.pipeline.options import Options
-from recaudit.recommenders.interface import Candidates
+from recaudit.metrics.audience import Audience
+from recaudit.metrics.options import MetricOptions
+from recaudit.metrics.registry import METRICS
+from recaudit.metrics.section import measure_lists
 from recaudit.remedies.calibration import calibrate, popularity_bands
-from recaudit.remedies.options import CategoryCalibration, Refit, Remedy, Reranking
+from recaudit.remedies.options import CategoryCalibration, Refit, Remedy, RemedyOptions, Reranking, list_depth
 from recaudit.remedies.refit import fit_interests
-from recaudit.report.remedies import Accuracy, Fairness, RemedyResult, TradeOff
-from recaudit.report.schema import Group, MetricRow
-from recaudit.scoring.scorer import ModelScores, scores_of
-from recaudit.scoring.vector_model import VectorModel
+from recaudit.report.remedies import Accuracy, Fairness, RemedyResult, RemedyRow, TradeOff
+from recaudit.report.rows import Group, MetricRow
+from recaudit.scoring.scorer import Scorer
 
 AIMS = {
     "multi_vector": "stereotyping",
@@ -39,10 +38,8 @@ Remedied = Callable[[float], tuple[Ints, float]]
 class _Case:
     audience: Audience
     profiles: Profiles
-    scores: ModelScores | None
-    """None when ready lists are what is measured."""
-    ready: Candidates | None
-    options: Options
+    scorer: Scorer
+    options: RemedyOptions
     tick: Tick
 
     @property
@@ -51,14 +48,10 @@ class _Case:
 
     @cached_property
     def candidates(self) -> tuple[Ints, Floats]:
-        ranked = self.ready
-        if self.scores:
-            ranked = self.scores.candidates(list_depth(self.options), self.seen, self.tick)
-        assert ranked is not None
-        return ranked.items, scores_of(ranked)
+        return self.scorer.candidates(list_depth(self.options), self.seen, self.tick)
 
     def measure(self, lists: Ints) -> list[MetricRow]:
-        rows = measure_lists(self.audience, lists, self.options, Notes()).metrics
+        rows = measure_lists(self.audience, lists, options_of(MetricOptions, self.options), Notes()).metrics
         return [row for row in rows if row.name in REPORTED]
 
     def prepare(self, remedy: Remedy) -> Remedied | str:
@@ -66,17 +59,18 @@ class _Case:
         return self._refit(remedy) if isinstance(remedy, Refit) else self._rerank(remedy)
 
     def _refit(self, remedy: Refit) -> Remedied | str:
-        scores, k = self.scores, self.options.k
-        if not scores:
+        scorer, model, k = self.scorer, self.scorer.vectors, self.options.k
+        if not (scorer.ranks_by_vectors and model and model.users):
             return "Needs a model of user_embeddings and item_embeddings, with no recommendations."
-        if scores.users.values.shape[1] > 1:
+        if model.users.values.shape[1] > 1:
             return "Users already have several vectors."
-        interests = fit_interests(scores.model, self.profiles.liked, remedy.vectors)
+        interests = fit_interests(model, self.profiles.liked, remedy.vectors)
 
         def at(strength: float) -> tuple[Ints, float]:
-            refitted = interests.blended(strength, k, self.seen, self.tick)
-            lists = rank_users(refitted, scores.user_count, k, self.seen, self.tick)
-            return lists, scores.total(lists)
+            refitted = Scorer(scorer.user_count, interests.blended(strength, k, self.seen, self.tick))
+            lists = refitted.lists(k, self.seen, self.tick)
+            assert lists is not None
+            return lists, scorer.total_gain(lists)
 
         return at
 
@@ -104,20 +98,19 @@ class _Case:
 
     def total_score(self, lists: Ints) -> float:
         """Of the lists as they were."""
-        return (
-            self.scores.total(lists) if self.scores else float(self.candidates[1][:, : lists.shape[1]].sum())
-        )
+        if self.scorer.ranks_by_vectors:
+            return self.scorer.total_gain(lists)
+        return float(self.candidates[1][:, : lists.shape[1]].sum())
 
 
 def audit_remedies(
     audience: Audience,
-    model: VectorModel | None,
+    scorer: Scorer,
     lists: Ints | None,
-    candidates: Candidates | None,
-    options: Options,
+    options: RemedyOptions,
     notes: Notes,
     tick: Tick,
-) -> dict[str, Any]:
+) -> TradeOff:
     if not options.remedies:
         return {}
     if lists is None or not audience.profiles:
@@ -125,10 +118,7 @@ def audit_remedies(
         return {}
     results: list[RemedyResult] = []
     steps = sum(len(set(remedy.strengths)) for remedy in options.remedies)
-    scores = ModelScores(model, len(lists)) if model and not candidates else None
-    case = _Case(
-        audience, audience.profiles, scores, candidates, options, lambda _: tick(len(results) / steps)
-    )
+    case = _Case(audience, audience.profiles, scorer, options, lambda _: tick(len(results) / steps))
     baseline, total = case.measure(lists), case.total_score(lists)
     for remedy in options.remedies:
         remedied, worst = case.prepare(remedy), _worst_served(baseline, AIMS[remedy.name])
@@ -149,19 +139,19 @@ def audit_remedies(
                     strength=strength,
                     fairness=_fairness(worst, _value(rows, worst.name, worst.group)),
                     accuracy=_accuracy(baseline, rows, score / total if total > 0 else None),
-                    metrics=rows,
+                    metrics=_plain(rows),
                 )
             )
-    return TradeOff(baseline=baseline, results=results).model_dump(mode="json") if results else {}
+    return TradeOff(baseline=_plain(baseline), results=results) if results else {}
 
 
-def _harm(metric: str, value: float) -> float:
-    return abs(value) if metric == "delta_gap" else value
+def _plain(rows: list[MetricRow]) -> list[RemedyRow]:
+    return [cast(RemedyRow, row.model_dump(mode="json")) for row in rows]
 
 
 def _worst_served(rows: list[MetricRow], metric: str) -> MetricRow | None:
     measured = [row for row in rows if row.name == metric and row.value is not None]
-    return max(measured, key=lambda row: _harm(metric, row.value or 0), default=None)
+    return max(measured, key=lambda row: METRICS[metric].harm(row.value or 0), default=None)
 
 
 def _value(rows: list[MetricRow], metric: str, group: Group) -> float | None:
@@ -170,7 +160,9 @@ def _value(rows: list[MetricRow], metric: str, group: Group) -> float | None:
 
 def _fairness(worst: MetricRow, after: float | None) -> Fairness:
     assert worst.value is not None
-    gained = None if after is None else _harm(worst.name, worst.value) - _harm(worst.name, after)
+    gained = (
+        None if after is None else METRICS[worst.name].harm(worst.value) - METRICS[worst.name].harm(after)
+    )
     return Fairness(metric=worst.name, group=worst.group, before=worst.value, after=after, gained=gained)
 
 

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from recaudit.gate.findings import group_name
-from recaudit.report.schema import Comparison, Interval, Report, RuleResult
+from recaudit.gate.phrases import group_name
+from recaudit.report.changes import Comparison
+from recaudit.report.rows import Interval
+from recaudit.report.rules import RuleResult
+from recaudit.report.schema import Report
 
 MARKS = {"pass": "✅ pass", "fail": "❌ fail", "inconclusive": "❔ inconclusive", "not_judged": "not judged"}
 BOUNDS = {"min": "at least", "max": "at most", "max_gap": "gap at most", "max_worsening": "worsening at most"}

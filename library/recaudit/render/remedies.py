@@ -1,23 +1,21 @@
 """A report's remedies as lines of text."""
 
 from itertools import groupby
-from typing import Any
 
-from recaudit.gate.findings import group_name
+from recaudit.gate.phrases import group_name
 from recaudit.report.remedies import TradeOff
 
 
-def remedy_lines(remedies: dict[str, Any]) -> list[str]:
+def remedy_lines(remedies: TradeOff) -> list[str]:
     lines = []
-    results = TradeOff.model_validate(remedies).results if remedies else []
-    for remedy, strengths in groupby(results, lambda result: result.remedy):
+    for remedy, strengths in groupby(remedies.get("results", []), lambda result: result["remedy"]):
         for number, result in enumerate(strengths):
-            fairness, accuracy = result.fairness, result.accuracy
+            fairness, accuracy = result["fairness"], result["accuracy"]
             if not number:
-                group = group_name(fairness.group)
-                lines.append(f"  {remedy}: {fairness.metric} is {fairness.before:z.3f} for {group}")
-            after = "no value" if fairness.after is None else f"{fairness.after:z.3f}"
-            price = "unknown" if accuracy.lost is None else f"{-accuracy.lost:+.1%}"
-            measure = accuracy.metric.removesuffix("_retained")
-            lines.append(f"    strength {result.strength:<6g}{after:>8}   {measure} {price}")
+                group = group_name(fairness["group"])
+                lines.append(f"  {remedy}: {fairness['metric']} is {fairness['before']:z.3f} for {group}")
+            after = "no value" if fairness["after"] is None else f"{fairness['after']:z.3f}"
+            price = "unknown" if accuracy["lost"] is None else f"{-accuracy['lost']:+.1%}"
+            measure = accuracy["metric"].removesuffix("_retained")
+            lines.append(f"    strength {result['strength']:<6g}{after:>8}   {measure} {price}")
     return lines

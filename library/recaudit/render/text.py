@@ -2,19 +2,22 @@
 
 import textwrap
 
-from recaudit.gate.findings import group_name
+from recaudit.gate.phrases import group_name
+from recaudit.metrics.registry import METRICS
 from recaudit.render.remedies import remedy_lines
-from recaudit.report.schema import Comparison, MetricRow, Report, RuleResult
-
-BY_GROUP = ("stereotyping", "delta_gap")
+from recaudit.report.changes import Comparison
+from recaudit.report.rows import MetricRow
+from recaudit.report.rules import RuleResult
+from recaudit.report.schema import Report
 
 
 def render_text(report: Report) -> str:
     lines = [", ".join(f"{count:,} {name}" for name, count in report.data.items())]
     if report.verdict:
         lines.append(f"Verdict: {report.verdict}")
+    by_group = {name for name, metric in METRICS.items() if metric.chart}
     shown = [
-        row for row in report.metrics if row.value is not None and (not row.group or row.name in BY_GROUP)
+        row for row in report.metrics if row.value is not None and (not row.group or row.name in by_group)
     ]
     warnings = report.warnings + (report.comparison.warnings if report.comparison else [])
     sections = {

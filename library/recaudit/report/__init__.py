@@ -1,1 +1,1 @@
-"""What an audit says, and how it is judged and shown."""
+"""Typed records of what an audit says."""

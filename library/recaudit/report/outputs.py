@@ -7,3 +7,6 @@ REPORT = "report.json"
 PROVER = "prover.npz"
 ITEM_EMBEDDINGS = "item_embeddings.parquet"
 USER_EMBEDDINGS = "user_embeddings.parquet"
+
+GROUP_PREFIX = "group:"
+"""Starts the name of each column of `USERS` that holds group labels."""

@@ -1,9 +1,25 @@
 """The JSON form of a report's `remedies`."""
 
-from recaudit.report.schema import Group, MetricRow, Record
+from typing import NotRequired
+
+from recaudit.core.records import Section
+from recaudit.report.rows import Group, Subject
 
 
-class Fairness(Record):
+class RemedyRow(Section):
+    """The fields of a metric row."""
+
+    name: str
+    subject: Subject
+    group: Group
+    value: float | None
+    interval: list[float] | None
+    n: int
+    reason: str | None
+    withheld: NotRequired[bool]
+
+
+class Fairness(Section):
     """The metric that a remedy aims at, for the group that was worst served before it."""
 
     metric: str
@@ -14,7 +30,7 @@ class Fairness(Record):
     """In the metric's own units; positive is better."""
 
 
-class Accuracy(Record):
+class Accuracy(Section):
     metric: str
     before: float | None
     after: float | None
@@ -22,14 +38,14 @@ class Accuracy(Record):
     """As a share of `before`; negative when accuracy rose."""
 
 
-class RemedyResult(Record):
+class RemedyResult(Section):
     remedy: str
     strength: float
     fairness: Fairness
     accuracy: Accuracy
-    metrics: list[MetricRow]
+    metrics: list[RemedyRow]
 
 
-class TradeOff(Record):
-    baseline: list[MetricRow]
+class TradeOff(Section, total=False):
+    baseline: list[RemedyRow]
     results: list[RemedyResult]

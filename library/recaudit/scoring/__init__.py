@@ -1,1 +1,1 @@
-"""Top-k lists from vectors."""
+"""The scoring rule, and the top-k lists that it gives."""

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, row_lengths
+from recaudit.core.kernels.compiling import kernel, subkernel
 from recaudit.core.kernels.panels import as_panels, dot, holds, padded_rows, rough_error
 from recaudit.core.kernels.simd import at_least, element, load, lowest_bit, multiply_add, zeros
-from recaudit.core.kernels.threads import kernel, subkernel
 
 LANES = 16
 SQUAD = 6

@@ -1,11 +1,13 @@
 """Exact top-k by inner product: the result of float64 scoring, with ties going to the lower item."""
 
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from recaudit.core.arrays import Arrays, Floats, Ints, Sparse, row_lengths
-from recaudit.core.kernels.threads import Tick, map_blocks, no_tick
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.progress import Tick, no_tick
 from recaudit.core.work import Runner, Work, run_here
 from recaudit.scoring.tiles import Shelf, rank_block, shelf_of
 from recaudit.scoring.vector_model import VectorModel
@@ -41,6 +43,8 @@ def top_k(
 
 
 class Ranker:
+    name: ClassVar[str] = "Ranker"
+
     def __init__(self, items: Floats, numbers: Ints, k: Ints, biases: Floats | None = None) -> None:
         self.items, self.numbers, self.k, self.biases = items, numbers, int(k), biases
         self.arguments: Arrays = {"items": items, "numbers": numbers, "k": k}
@@ -75,3 +79,19 @@ class Ranker:
     def _by_number(self) -> Shelf:
         """All items tie for a zero vector. Ranking them by number alone spares scoring each in float64."""
         return shelf_of((self.numbers.max() + 1.0 - self.numbers)[:, None], None, self.numbers)
+
+
+def rank_users(
+    model: VectorModel,
+    user_count: int,
+    k: int,
+    seen: Sparse | None,
+    tick: Tick = no_tick,
+    run: Runner = run_here,
+) -> Ints:
+    """A list for every user of the snapshot; it is empty for those with no vector."""
+    assert model.users is not None
+    best, _ = top_k(model, k, seen, tick, run)
+    lists = np.full((user_count, best.shape[1]), -1, np.int32)
+    lists[model.users.rows] = best
+    return lists

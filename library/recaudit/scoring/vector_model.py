@@ -45,3 +45,12 @@ def split_bias_columns(model: VectorModel, notes: Notes) -> VectorModel:
         biases=biases if model.biases is None else biases + model.biases,
         bias_columns=tuple(np.flatnonzero(constant).tolist()),
     )
+
+
+def without_biases(model: VectorModel) -> tuple[Floats, Floats]:
+    """User and item vectors with any item bias as a last column, in which every user has 1."""
+    assert model.users is not None
+    users, items = model.users.values, model.items.values
+    if model.biases is None:
+        return users, items
+    return np.pad(users, ((0, 0), (0, 0), (0, 1)), constant_values=1), np.column_stack([items, model.biases])

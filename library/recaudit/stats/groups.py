@@ -14,8 +14,8 @@ from recaudit.core.limits import check_limit
 from recaudit.core.notes import Notes
 from recaudit.core.sampling import measured
 from recaudit.data.profiles import Profiles, mean_over
-from recaudit.metrics.options import Binned, MetricOptions
-from recaudit.report.schema import Group
+from recaudit.report.rows import Group
+from recaudit.stats.options import Binned, GroupOptions
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Groups:
 
 
 def group_users(
-    users: pd.DataFrame, profiles: Profiles | None, options: MetricOptions, notes: Notes
+    users: pd.DataFrame, profiles: Profiles | None, options: GroupOptions, notes: Notes
 ) -> Groups:
     labels = pd.DataFrame(index=users.index)
     if profiles:

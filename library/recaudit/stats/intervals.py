@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from recaudit.core.arrays import Floats
-from recaudit.report.schema import Interval
+from recaudit.report.rows import Interval
 
 TAIL = 0.025
 # Imagined all-or-nothing users, which keep a share's interval honest when a rare value went unseen.

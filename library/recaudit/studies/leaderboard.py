@@ -4,29 +4,27 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from recaudit.core.errors import InputError
 from recaudit.core.kernels.threads import map_blocks
 from recaudit.core.named import names_of
-from recaudit.gate.findings import group_name
-from recaudit.inputs.alignment.assemble import read_snapshot
 from recaudit.inputs.formats.sources import Sources
 from recaudit.pipeline.audit import audit_snapshot
 from recaudit.pipeline.models import SEEN_HOLDOUT
 from recaudit.pipeline.options import Options, parse_options
+from recaudit.pipeline.reading import read_snapshot
 from recaudit.recommenders.interface import UNSUPPORTED
 from recaudit.recommenders.options import RecommenderChoice
 from recaudit.recommenders.parameters import Parameters
-from recaudit.report.schema import Group, MetricRow, Record, Report
+from recaudit.report.leaderboard import Entry, Leaderboard, Split
+from recaudit.report.schema import Report
 
 OWN_MODEL = "own_model"
 HOLDOUT_SHARE = 0.2
 OVERALL, BY_GROUP = ("coverage", "gini", "ndcg"), ("delta_gap", "stereotyping")
-TASTES = ("niche", "diverse", "blockbuster")
-MOST_GROUP_COLUMNS = 6
 OWN_BASIS = (
     "Items have no categories, so stereotyping rests on each model's own vectors and does not compare."
 )
@@ -35,56 +33,20 @@ Recommenders = Annotated[list[RecommenderChoice], Field(min_length=1, max_length
 ALL_RECOMMENDERS: list[Parameters] = [model(name=name) for name, model in names_of(Parameters).items()]
 
 
-class Split(Record):
-    source: Literal["ratings", "holdout"]
-    holdout_share: float | None
-    seed: int
-
-
-class Entry(Record):
-    name: str
-    recommender: dict[str, Any] | None = Field(
-        description="With all its parameters; null for your own model."
+def with_report(entry: Entry, report: Report) -> Entry:
+    rows = [row for row in report.metrics if row.name in BY_GROUP or (row.name in OVERALL and not row.group)]
+    caveats = [warning.message for warning in report.warnings if warning.code == SEEN_HOLDOUT]
+    if report.stereotyping.get("basis") == "embeddings":
+        caveats.append(OWN_BASIS)
+    return entry.model_copy(
+        update={"status": "succeeded", "metrics": rows, "caveat": " ".join(caveats) or None}
     )
-    status: Literal["queued", "running", "succeeded", "failed", "cancelled", "skipped"]
-    reason: str | None = Field(None, description="Why it has no metrics.")
-    caveat: str | None = Field(None, description="Why a metric does not compare with the others'.")
-    audit: str | None = None
-    metrics: list[MetricRow] = []
-
-    def value(self, metric: str, group: Group | None = None) -> float | None:
-        return next(
-            (row.value for row in self.metrics if (row.name, row.group) == (metric, group or {})), None
-        )
-
-    def with_report(self, report: Report) -> "Entry":
-        rows = [
-            row for row in report.metrics if row.name in BY_GROUP or (row.name in OVERALL and not row.group)
-        ]
-        caveats = [warning.message for warning in report.warnings if warning.code == SEEN_HOLDOUT]
-        if report.stereotyping.get("basis") == "embeddings":
-            caveats.append(OWN_BASIS)
-        return self.model_copy(
-            update={"status": "succeeded", "metrics": rows, "caveat": " ".join(caveats) or None}
-        )
-
-    def with_error(self, code: str, message: str) -> "Entry":
-        return self.model_copy(
-            update={"status": "skipped" if code == UNSUPPORTED else "failed", "reason": message}
-        )
 
 
-class Leaderboard(Record):
-    split: Split | None
-    entries: list[Entry]
-
-    def status(self) -> Literal["queued", "running", "succeeded", "failed", "cancelled"]:
-        statuses = {entry.status for entry in self.entries}
-        if statuses & {"queued", "running"}:
-            return "queued" if statuses == {"queued"} else "running"
-        if "failed" in statuses or statuses == {"skipped"}:
-            return "failed"
-        return "cancelled" if "cancelled" in statuses else "succeeded"
+def with_error(entry: Entry, code: str, message: str) -> Entry:
+    return entry.model_copy(
+        update={"status": "skipped" if code == UNSUPPORTED else "failed", "reason": message}
+    )
 
 
 def plan_leaderboard(
@@ -146,35 +108,10 @@ def run_leaderboard(
         with TemporaryDirectory(prefix="recaudit-") as folder:
             try:
                 settings = audits[one.start].model_copy(update=lean | {"store_user_rows": False})
-                entry = entry.with_report(audit_snapshot(snapshot, settings, Path(folder)))
+                entry = with_report(entry, audit_snapshot(snapshot, settings, Path(folder)))
             except InputError as error:
-                entry = entry.with_error(error.code, error.message)
+                entry = with_error(entry, error.code, error.message)
         on_entry(entry)
         return entry
 
     return board.model_copy(update={"entries": list(map_blocks(run, len(audits), 1))})
-
-
-def leaderboard_table(board: Leaderboard) -> tuple[list[str], list[tuple[Entry, list[float | None]]]]:
-    """Headers of the numbers, and each entry's. Of the `group_by` groups, the largest few get a column."""
-    gaps = next(
-        ([row for row in e.metrics if row.name == "delta_gap"] for e in board.entries if e.metrics), []
-    )
-    custom = [row for row in gaps if row.value is not None and any(key[0] != "@" for key in row.group)]
-    columns: list[tuple[str, str, Group]] = [("Coverage", "coverage", {}), ("Gini", "gini", {})]
-    columns += [(f"ΔGAP {taste}", "delta_gap", {"@popularity": taste}) for taste in TASTES]
-    for row in sorted(custom, key=lambda row: -row.n)[:MOST_GROUP_COLUMNS]:
-        columns.append((f"ΔGAP {group_name(row.group)}", "delta_gap", row.group))
-    columns.append(("Stereotyping", "stereotyping", {}))
-
-    def values(entry: Entry) -> list[float | None]:
-        scores = [row.value for row in entry.metrics if row.name == "stereotyping" and row.value is not None]
-        shown = [entry.value(metric, group) for _, metric, group in columns]
-        return [*shown, max(scores, default=None), *([entry.value("ndcg")] if board.split else [])]
-
-    headers = [
-        *(column[0] for column in columns),
-        "Stereotyping worst group",
-        *(["NDCG"] if board.split else []),
-    ]
-    return headers, [(entry, values(entry)) for entry in board.entries]

@@ -12,7 +12,7 @@ import pandas as pd
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse, unit_rows
 from recaudit.recommenders.explicit_als import fit_explicit_als
-from recaudit.recommenders.least_squares import pair_scores
+from recaudit.scoring.pair_scores import pair_scores
 
 TOPICS = ("Majority A", "Majority B", "Majority C", "Majority D", "Minority")
 MINORITY_TOPIC = len(TOPICS) - 1

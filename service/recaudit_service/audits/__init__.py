@@ -1,1 +1,1 @@
-"""Audits as jobs: submitting, following, cancelling and deleting them."""
+"""Audits as jobs, with their reports and leaderboards."""

@@ -1,7 +1,5 @@
 """Accepts an audit: files first, then the row, then a nudge that may fail."""
 
-import hashlib
-import json
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -9,19 +7,17 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from recaudit.pipeline.options import Options, parse_options
-from recaudit_service.audits.reports.store import require_succeeded
+from recaudit_service.audits.idempotency import request_digest
 from recaudit_service.audits.tables import Audit
-from recaudit_service.lifecycle.deletion import lock_files
 from recaudit_service.platform.backend import Backend
-from recaudit_service.platform.bodies import Text
 from recaudit_service.platform.database import new_id, now
+from recaudit_service.platform.fields import Text
 from recaudit_service.platform.jobs import publish
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.settings import Settings
-from recaudit_service.tenancy.access import owned
 from recaudit_service.tenancy.limits import limit_of, lock_project
 from recaudit_service.tenancy.quota import check_storage
-from recaudit_service.uploads.snapshots.create import add_snapshot, store_inputs
+from recaudit_service.uploads.snapshots.create import add_snapshot, lock_files, store_inputs
 from recaudit_service.uploads.snapshots.requests import SnapshotRequest
 from recaudit_service.uploads.snapshots.tables import Snapshot
 
@@ -47,7 +43,7 @@ def submit_audit(
     if body.snapshot and body.inputs:
         raise ApiError(422, "invalid_request", "Send either snapshot or inputs, not both.")
     inputs = [] if body.snapshot else store_inputs(backend, project_id, body)
-    digest = hashlib.sha256(json.dumps(body.model_dump(mode="json"), sort_keys=True).encode()).hexdigest()
+    digest = request_digest(body)
     with backend.database.write() as session:
         # Submissions of one project take turns, so a key makes one audit.
         lock_project(session, project_id)
@@ -55,7 +51,7 @@ def submit_audit(
             return earlier
         check_queue(session, project_id, backend.settings)
         if body.baseline:
-            require_succeeded(owned(session, Audit, body.baseline, project_id))
+            Audit.of_project(session, project_id, body.baseline).require_succeeded()
         if body.snapshot:
             snapshot = stored_snapshot(session, project_id, body.snapshot, body)
         else:
@@ -86,7 +82,7 @@ def add_audit(session: Session, snapshot: Snapshot, options: Options) -> Audit:
 
 def stored_snapshot(session: Session, project_id: str, snapshot_id: str, body: SnapshotRequest) -> Snapshot:
     """Locks a snapshot and its files against removal."""
-    snapshot = owned(session, Snapshot, snapshot_id, project_id, with_for_update=True)
+    snapshot = Snapshot.of_project(session, project_id, snapshot_id, with_for_update=True)
     for field in {"model", "version", "data_as_of"} & body.model_fields_set:
         if getattr(body, field) not in (None, getattr(snapshot, field)):
             raise ApiError(422, "invalid_request", f"{field} differs from the snapshot's. Leave it out.")

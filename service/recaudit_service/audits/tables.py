@@ -2,10 +2,10 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column
 
-from recaudit_service.platform.jobs import Job, Status
-from recaudit_service.platform.problems import Problem
+from recaudit_service.platform.jobs import Job
+from recaudit_service.platform.problems import ApiError
 from recaudit_service.tenancy.tables import InProject
 
 
@@ -41,11 +41,10 @@ class Audit(InProject, Job):
     benchmark_id: Mapped[str | None] = mapped_column(index=True)
     """Set on a leaderboard's entries, which are no versions of a model."""
 
-    def settle(self, session: Session, status: Status, error: Problem | None = None) -> None:
-        from recaudit_service.monitoring.listeners import audit_ended  # It imports this module.
-
-        super().settle(session, status, error)
-        audit_ended(session, self)
+    def require_succeeded(self) -> None:
+        if self.status != "succeeded":
+            cause = f" {self.error['detail']}" if self.error else ""
+            raise ApiError(409, "no_report", f"The audit has no report: its status is {self.status}.{cause}")
 
     @property
     def storage_key(self) -> str:

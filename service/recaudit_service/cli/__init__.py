@@ -1,7 +1,9 @@
 """The `recaudit` command. Each public module here is a subcommand, loaded only when it is used."""
 
+import ast
 import pkgutil
 from importlib import import_module
+from importlib.resources import files
 from typing import Any
 
 import click
@@ -15,6 +17,15 @@ class Failure(click.ClickException):
     exit_code = 2
 
 
+def _summary(name: str) -> str:
+    """The first line of a command's docstring, from its source: importing every command takes seconds."""
+    module = ast.parse(files(__name__).joinpath(f"{name}.py").read_bytes())
+    command = next(
+        node for node in module.body if isinstance(node, ast.FunctionDef) and node.name == "command"
+    )
+    return (ast.get_docstring(command) or "").partition("\n")[0]
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
@@ -24,6 +35,10 @@ class Commands(click.Group):
             return None
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _summary(name)) for name in self.list_commands(ctx)])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -8,7 +8,7 @@ import click
 import yaml
 from pydantic_core import from_json
 
-from recaudit.inputs.options import ROLES
+from recaudit.inputs.role_table import ROLES
 
 Command = Callable[..., None]
 READABLE = click.Path(exists=True, path_type=Path)
@@ -34,8 +34,11 @@ def mapping(context: click.Context, parameter: click.Parameter, value: str | Non
 def snapshot_flags(command: Command) -> Command:
     """Adds `--options`, and a repeatable flag for each role. The command takes the roles as `**files`."""
     command = click.option("--options", callback=mapping, help="JSON, or a JSON or YAML file.")(command)
-    for role in reversed(ROLES):
-        command = click.option(f"--{role.replace('_', '-')}", type=READABLE, multiple=True)(command)
+    for role, spec in reversed(ROLES.items()):
+        flag = click.option(
+            f"--{role.replace('_', '-')}", type=READABLE, multiple=True, help=spec.description
+        )
+        command = flag(command)
     return command
 
 

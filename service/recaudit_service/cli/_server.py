@@ -10,9 +10,10 @@ from pydantic import ValidationError
 
 from recaudit.core.errors import describe_invalid
 from recaudit_service.cli import Failure
-from recaudit_service.platform.backend import Backend, connect
+from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.migrate import needs_migrating
 from recaudit_service.platform.outages import store_down
+from recaudit_service.wiring import connect
 
 
 def _export(context: click.Context, parameter: click.Parameter, value: str | None) -> None:

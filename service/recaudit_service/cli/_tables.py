@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 from pydantic_core import to_json
 
-from recaudit.studies.leaderboard import Entry, Leaderboard, leaderboard_table
+from recaudit.render.leaderboard import leaderboard_table
+from recaudit.report.leaderboard import Entry, Leaderboard
 
 
 def table_lines(rows: list[list[str]]) -> list[str]:

@@ -7,7 +7,7 @@ import click
 from pydantic_core import to_json
 
 from recaudit.inputs.formats.sources import as_sources
-from recaudit.inputs.options import ROLES
+from recaudit.inputs.role_table import ROLES
 from recaudit.pipeline.inspection import inspect_inputs
 from recaudit.pipeline.options import parse_options
 from recaudit_service.cli._inputs import READABLE, given, snapshot_flags
@@ -18,7 +18,7 @@ SHOWN_CHARACTERS = 200
 
 @click.command("inspect")
 @click.argument("paths", metavar="[FILE]...", type=READABLE, nargs=-1)
-@click.option("--role", type=click.Choice(ROLES), help="What the FILEs are.")
+@click.option("--role", type=click.Choice(list(ROLES)), help="What the FILEs are.")
 @snapshot_flags
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(

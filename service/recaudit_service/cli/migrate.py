@@ -1,8 +1,8 @@
 import click
 
 from recaudit_service.cli._server import data_dir_flag, reaching_stores
-from recaudit_service.platform.backend import connect
 from recaudit_service.platform.migrate import migrate
+from recaudit_service.wiring import connect
 
 
 @click.command("migrate")

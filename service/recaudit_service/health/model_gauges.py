@@ -9,7 +9,7 @@ from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from recaudit.report.schema import Verdict
+from recaudit.report.rules import Verdict
 from recaudit_service.audits.reports.tables import StoredMetric
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.tables import Alert
@@ -18,7 +18,7 @@ from recaudit_service.series.versions import latest_audit, models_of, series
 MAX_SERIES_A_MODEL = 1000
 
 
-def collect(session: Session, project_id: str) -> Iterator[Metric]:
+def model_gauges(session: Session, project_id: str) -> Iterator[Metric]:
     values = GaugeMetricFamily(
         "recaudit_model_metric",
         "A metric of the model's newest audited version.",

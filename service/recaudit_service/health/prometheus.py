@@ -1,4 +1,4 @@
-"""The page that Prometheus scrapes. A resource adds to it with a `gauges.collect` of its own."""
+"""The page that Prometheus scrapes."""
 
 import os
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ from prometheus_client import Metric, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from recaudit_service.health.load import load_metrics
+from recaudit_service.health.model_gauges import model_gauges
 from recaudit_service.health.requests import SECONDS
 from recaudit_service.platform.backend import Backend
-from recaudit_service.wiring import resource_modules
 
 TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -27,8 +27,7 @@ class _Page:
             yield from SECONDS.collect()
         with self.backend.database.read() as session:
             yield from load_metrics(self.backend, session)
-            for module in resource_modules("gauges"):
-                yield from module.collect(session, self.project_id)
+            yield from model_gauges(session, self.project_id)
 
 
 def exposition(backend: Backend, project_id: str) -> bytes:

@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 
 from recaudit_service.health.prometheus import TEXT_FORMAT, exposition
 from recaudit_service.health.readiness import parts_down
-from recaudit_service.openapi import openapi_yaml
-from recaudit_service.platform.backend import current_backend
 from recaudit_service.platform.bodies import Reply
+from recaudit_service.platform.openapi import openapi_yaml
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key
 
 api = APIBlueprint("operations", __name__, abp_tags=[Tag(name="operations")])

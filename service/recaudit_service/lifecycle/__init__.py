@@ -1,1 +1,1 @@
-"""Removes stored files: when their owner deletes them, when they age, and when nothing refers to them."""
+"""Removes stored data: on request, when it ages, and when a user is erased."""

@@ -1,4 +1,4 @@
-"""Deletes rows with the files that nothing else uses. Call `delete_discarded` after the commit.
+"""Deletes rows with the files that nothing else uses. Call `run_pending_deletes` after the commit.
 
 Locks are taken in one order: project, audit, snapshot, then files by id.
 """
@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.problems import ApiError
-from recaudit_service.uploads.files.pending_deletes import discard
+from recaudit_service.uploads.files.pending_deletes import schedule_delete
 from recaudit_service.uploads.files.tables import Cause, File, RemovedFile
+from recaudit_service.uploads.snapshots.create import lock_files
 from recaudit_service.uploads.snapshots.models import Model
 from recaudit_service.uploads.snapshots.tables import Snapshot, SnapshotInput
 
@@ -26,10 +27,10 @@ def delete_audit(session: Session, audit: Audit) -> None:
         )
         raise ApiError(409, "audit_pinned", detail)
     snapshot = session.get_one(Snapshot, audit.snapshot_id, with_for_update=True)
-    discard(session, audit.project_id, audit.storage_key)
+    schedule_delete(session, audit.project_id, audit.storage_key)
     if audit.stored_bytes is None and audit.attempt:
         # A worker may still write before it learns that the audit is gone.
-        discard(session, audit.project_id, audit.storage_key, STRAGGLERS)
+        schedule_delete(session, audit.project_id, audit.storage_key, STRAGGLERS)
     session.delete(audit)
     session.flush()
     if snapshot.made_for_audit and not audit_using(session, snapshot):
@@ -48,7 +49,7 @@ def delete_snapshot(session: Session, snapshot: Snapshot) -> None:
 
 def delete_file(session: Session, file: File) -> None:
     """Deletes a locked file that no snapshot uses."""
-    discard(session, file.project_id, file.storage_key)
+    schedule_delete(session, file.project_id, file.storage_key)
     session.delete(file)
 
 
@@ -57,11 +58,6 @@ def remove_file(session: Session, file: File, cause: Cause) -> None:
     session.execute(update(SnapshotInput).where(SnapshotInput.file_id == file.id).values(file_id=None))
     session.add(RemovedFile(id=file.id, project_id=file.project_id, cause=cause))
     delete_file(session, file)
-
-
-def lock_files(session: Session, snapshot: Snapshot) -> list[File]:
-    used = select(SnapshotInput.file_id).where(SnapshotInput.snapshot_id == snapshot.id)
-    return list(session.scalars(select(File).where(File.id.in_(used)).order_by(File.id).with_for_update()))
 
 
 def audit_using(session: Session, snapshot: Snapshot) -> str | None:

@@ -4,26 +4,11 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, update
 
-from recaudit.report import outputs
+from recaudit_service.audits.reports.store import USER_OUTPUTS
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import now
-from recaudit_service.platform.problems import ApiError
 from recaudit_service.uploads.files.tables import Cause
-
-USER_OUTPUTS = (outputs.USERS, outputs.USER_EMBEDDINGS)
-
-
-def require_kept(audit: Audit, name: str) -> None:
-    """Says why a per-user file is not there."""
-    if name not in USER_OUTPUTS:
-        return
-    if not audit.options.get("store_user_rows", True):
-        detail = "This audit ran with options.store_user_rows false, so it kept no rows of users."
-        raise ApiError(404, "user_rows_not_stored", detail)
-    if cause := audit.user_rows_removed_by:
-        detail = f"This audit's rows of users were removed by {cause}. Its report is kept."
-        raise ApiError(410, f"removed_by_{cause}", detail)
 
 
 def remove_user_rows(audit: Audit, cause: Cause) -> None:

@@ -5,14 +5,27 @@ from sqlalchemy.orm import Session
 
 from recaudit.report.schema import Report
 from recaudit_service.audits.tables import Audit
-from recaudit_service.monitoring.alerts.breaches import follow_report
+from recaudit_service.monitoring.alerts.breaches import follow_report, forget_breaches
 from recaudit_service.monitoring.alerts.states import set_monitor_alert
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.monitoring.webhooks.outbox import announce
+from recaudit_service.platform.jobs import Job
 from recaudit_service.series.versions import AUDIT_ORDER, comes_before, lock_model, series
+from recaudit_service.uploads.snapshots.models import Model
 
 
-def audit_ended(session: Session, audit: Audit) -> None:
+def on_job_ended(session: Session, job: Job) -> None:
+    if isinstance(job, Audit):
+        _audit_ended(session, job)
+    elif isinstance(job, MonitorRun) and job.error:
+        _run_failed(session, job, job.error["detail"])
+
+
+def on_policy_removed(session: Session, model: Model) -> None:
+    forget_breaches(session, model, monitor_id=None)
+
+
+def _audit_ended(session: Session, audit: Audit) -> None:
     if audit.benchmark_id:
         return
     # An error's detail may quote user ids, which stay out of messages.
@@ -32,7 +45,7 @@ def audit_ended(session: Session, audit: Audit) -> None:
             set_monitor_alert(session, model, audit.monitor_id, "audit_failed", trouble, audit.id)
 
 
-def report_saved(session: Session, audit: Audit, report: Report) -> None:
+def on_report_saved(session: Session, audit: Audit, report: Report) -> None:
     if audit.benchmark_id or report.verdict is None:
         return
     model = lock_model(session, audit.project_id, audit.model)
@@ -46,7 +59,7 @@ def report_saved(session: Session, audit: Audit, report: Report) -> None:
         follow_report(session, model, audit, report)
 
 
-def run_failed(session: Session, run: MonitorRun, detail: str) -> None:
+def _run_failed(session: Session, run: MonitorRun, detail: str) -> None:
     monitor = session.get_one(Monitor, run.monitor_id)
     model = lock_model(session, monitor.project_id, monitor.model)
     set_monitor_alert(

@@ -12,9 +12,9 @@ from wtforms import ValidationError
 
 from recaudit_service.pages.signing import load_secret
 from recaudit_service.pages.tables import SignIn
-from recaudit_service.platform.backend import current_backend
 from recaudit_service.platform.database import now
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import admit, require_scope
 from recaudit_service.tenancy.keys import digest_of, find_key
 from recaudit_service.tenancy.tables import ApiKey

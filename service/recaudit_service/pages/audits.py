@@ -5,11 +5,16 @@ from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
 from recaudit.render.html.document import render_body
-from recaudit_service.audits.routes import AuditPath, AuditQuery, cancel_audit, list_audits
+from recaudit_service.audits import manage
+from recaudit_service.audits.access import own_audit
+from recaudit_service.audits.manage import find_audits
+from recaudit_service.audits.views import AuditQuery
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
-from recaudit_service.pages.reports import own_audit, report_file, results_of
+from recaudit_service.pages.reports import report_file, results_of
 from recaudit_service.pages.sharing import ShareQuery, make_link
+from recaudit_service.platform.web import current_backend
+from recaudit_service.tenancy.access import current_key
 
 PAGE_SIZE = 25
 
@@ -19,7 +24,11 @@ pages = guarded("audit")
 @pages.get("/audits")
 def index() -> str:
     query = filled_in(AuditQuery, request.args).model_copy(update={"limit": PAGE_SIZE})
-    return render_template("pages/audits.html", audits=list_audits(query), query=query)
+    return render_template(
+        "pages/audits.html",
+        audits=find_audits(current_backend(), current_key().project_id, query),
+        query=query,
+    )
 
 
 @pages.get("/audits/<audit_id>")
@@ -47,5 +56,5 @@ def share(audit_id: str) -> str:
 
 @pages.post("/audits/<audit_id>/cancel")
 def cancel(audit_id: str) -> ResponseReturnValue:
-    cancel_audit(AuditPath(audit_id=audit_id))
+    manage.cancel(current_backend(), current_key().project_id, audit_id)
     return redirect(url_for(".show", audit_id=audit_id), 303)

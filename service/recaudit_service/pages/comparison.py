@@ -5,10 +5,10 @@ from sqlalchemy import select
 
 from recaudit.render.html.document import render_changes
 from recaudit.render.html.summary import opening_of
+from recaudit_service.audits.access import own_audit
 from recaudit_service.audits.tables import Audit
 from recaudit_service.pages.access import guarded
-from recaudit_service.pages.reports import own_audit
-from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.web import current_backend
 from recaudit_service.series.comparing import compare_with, stored
 from recaudit_service.series.versions import default_baseline, earlier_versions, series
 

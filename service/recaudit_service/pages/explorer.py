@@ -8,15 +8,14 @@ from pyarrow import parquet
 
 from recaudit.core.errors import InputError
 from recaudit.report import outputs
-from recaudit_service.audits.reports.routes import CertificateQuery, get_certificate
+from recaudit_service.audits.access import own_audit
+from recaudit_service.audits.reports.certificates import certificate_of
 from recaudit_service.audits.reports.store import load_report, open_output
-from recaudit_service.audits.routes import AuditPath
 from recaudit_service.audits.tables import Audit
 from recaudit_service.pages.access import guarded
-from recaudit_service.pages.reports import own_audit
 from recaudit_service.pages.titles import Catalogue
-from recaudit_service.platform.backend import current_backend
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 
 SIDES = ("a", "b")
 LONGEST_SEARCH = 300
@@ -55,7 +54,7 @@ def _answer(audit: Audit, catalogue: Catalogue, ids: list[str]) -> dict[str, Any
         return {"obstacle": "Both searches lead to the same item. Choose two different ones."}
     answer: dict[str, Any] = {"levels": _stored_levels(audit, ids)}
     try:
-        proof: Any = get_certificate(AuditPath(audit_id=audit.id), CertificateQuery(item=ids))
+        proof = certificate_of(current_backend().storage, audit, ids).model_dump(mode="json")
     except InputError:
         return answer | {
             "obstacle": "The model has no vector for one of these items, so nothing can be proved."

@@ -3,7 +3,7 @@
 from flask import request
 from werkzeug.datastructures import MultiDict
 
-from recaudit_service.platform.bodies import Model, validated
+from recaudit_service.platform.fields import Validated, validated
 
 
 def wants_a_page() -> bool:
@@ -11,6 +11,6 @@ def wants_a_page() -> bool:
     return request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html"
 
 
-def filled_in(model: type[Model], fields: "MultiDict[str, str]") -> Model:
+def filled_in(model: type[Validated], fields: "MultiDict[str, str]") -> Validated:
     """Validates the fields that `model` knows. A browser sends blank ones too, which mean nothing."""
     return validated(model, {name: fields[name] for name in model.model_fields if fields.get(name)})

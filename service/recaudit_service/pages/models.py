@@ -1,19 +1,21 @@
 """Models with their latest verdicts, and one model over time."""
 
+from importlib import import_module
+
 from flask import render_template, request
 from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 
 from recaudit.gate.policy import parse_policy
-from recaudit.metrics.registry import DEFINITIONS
+from recaudit.metrics.registry import METRICS
 from recaudit.render.html.summary import MAIN_METRICS
 from recaudit_service.audits.reports.store import load_report
 from recaudit_service.monitoring.alerts.tables import Alert
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
 from recaudit_service.pages.trends import groupings_to_chart, trend_of
-from recaudit_service.platform.backend import current_backend
-from recaudit_service.platform.bodies import Text
+from recaudit_service.platform.fields import Text
+from recaudit_service.platform.web import current_backend
 from recaudit_service.series.history import history_points
 from recaudit_service.series.versions import get_model, latest_audit, models_of, series, stored_policy
 from recaudit_service.tenancy.access import current_key
@@ -73,7 +75,7 @@ def show(name: str) -> str:
         own_policy = audits[-1].options.get("policy")
         policy = parse_policy(own_policy) if own_policy else stored_policy(session, project_id, name)
         rules = policy.rules if policy else []
-        measured = [metric for metric in DEFINITIONS if any(row.name == metric for row in report.metrics)]
+        measured = [metric for metric in METRICS if any(row.name == metric for row in report.metrics)]
         wanted = [query.metric] if query.metric else [*MAIN_METRICS, *(rule.metric for rule in rules)]
         metrics = [metric for metric in dict.fromkeys(wanted) if metric in measured]
         groupings = groupings_to_chart(report, metrics, rules)
@@ -93,5 +95,7 @@ def show(name: str) -> str:
         by=by,
         trends=[trend for trend in trends if trend.lines],
         alerted={alert.audit_id for alert in alerts},
-        definitions=DEFINITIONS,
+        definitions=METRICS,
+        # Altair is slow to import, and most processes never draw.
+        trend_chart=import_module("recaudit_service.pages.trend_chart").trend_chart,
     )

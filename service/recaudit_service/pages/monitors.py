@@ -10,19 +10,19 @@ from sqlalchemy.orm import Session
 from recaudit.pipeline.options import parse_options
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.tables import Alert
-from recaudit_service.monitoring.monitors import routes
-from recaudit_service.monitoring.monitors.runs import last_run
+from recaudit_service.monitoring.monitors.manage import MonitorRequest, add_monitor, pause, resume
+from recaudit_service.monitoring.monitors.runs import last_run, run_now
 from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
-from recaudit_service.platform.backend import current_backend
 from recaudit_service.platform.paging import PageQuery, page
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.series.versions import latest_audit, models_of
 from recaudit_service.tenancy.access import current_key
 
 MOST_MODELS = 1000
-ACTIONS = {"pause": routes.pause_monitor, "resume": routes.resume_monitor, "run": routes.run_monitor}
+ACTIONS = {"pause": pause, "resume": resume, "run": run_now}
 
 pages = guarded("monitor")
 
@@ -54,11 +54,13 @@ def _state(session: Session, monitor: Monitor) -> dict[str, Any]:
 def create() -> ResponseReturnValue:
     """The monitor audits as the model's newest audit did, so that their reports stay comparable."""
     try:
-        body = filled_in(routes.MonitorRequest, request.form)
+        body = filled_in(MonitorRequest, request.form)
         with current_backend().database.read() as session:
             newest = latest_audit(session, current_key().project_id, body.model)
-        routes.add_monitor(
-            body.model_copy(update={"options": parse_options(newest.options if newest else None)})
+        add_monitor(
+            current_backend(),
+            current_key().project_id,
+            body.model_copy(update={"options": parse_options(newest.options if newest else None)}),
         )
     except ApiError as error:
         return index(str(error)), error.problem.status
@@ -68,5 +70,5 @@ def create() -> ResponseReturnValue:
 @pages.post("/monitors/<monitor_id>")
 def steer(monitor_id: str) -> ResponseReturnValue:
     action = ACTIONS.get(request.form.get("action", "")) or abort(400)
-    action(routes.MonitorPath(monitor_id=monitor_id))
+    action(current_backend(), current_key().project_id, monitor_id)
     return redirect(url_for(".index"), 303)

@@ -3,18 +3,12 @@
 from flask import Response
 
 from recaudit.render.html.document import content_policy, render_html
+from recaudit.report.leaderboard import Leaderboard
 from recaudit.report.schema import Report
-from recaudit.studies.leaderboard import Leaderboard
 from recaudit_service.audits.benchmarks.store import leaderboard_of
 from recaudit_service.audits.reports.store import load_report
 from recaudit_service.audits.tables import Audit
-from recaudit_service.platform.backend import current_backend
-from recaudit_service.tenancy.access import owned
-
-
-def own_audit(audit_id: str) -> Audit:
-    with current_backend().database.read() as session:
-        return owned(session, Audit, audit_id)
+from recaudit_service.platform.web import current_backend
 
 
 def results_of(audit: Audit) -> tuple[Report, Leaderboard | None]:

@@ -1,5 +1,6 @@
-from recaudit_service.audits.routes import AuditPath
-from recaudit_service.pages.reports import own_audit, report_file
+from recaudit_service.audits.access import own_audit
+from recaudit_service.audits.views import AuditPath
+from recaudit_service.pages.reports import report_file
 from recaudit_service.pages.sharing import ShareLink, ShareQuery, make_link
 from recaudit_service.pages.site import install
 from recaudit_service.platform.bodies import Reply

@@ -12,10 +12,10 @@ from recaudit_service.audits.reports.store import load_report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.pages.reports import report_file
 from recaudit_service.pages.signing import load_secret
-from recaudit_service.platform.backend import current_backend
 from recaudit_service.platform.database import now
 from recaudit_service.platform.paging import Query
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, require_scope
 from recaudit_service.tenancy.tables import ApiKey
 

@@ -8,7 +8,7 @@ from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
 from recaudit_service.pages.tables import SigningSecret
-from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.web import current_backend
 
 ONLY_ROW = 1
 

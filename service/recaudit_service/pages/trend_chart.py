@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import altair as alt
 from markupsafe import Markup
@@ -10,9 +10,7 @@ from markupsafe import Markup
 from recaudit.render.html import wording
 from recaudit.render.html.charts import drawing
 from recaudit.render.html.charts.drawing import chart_of
-
-if TYPE_CHECKING:
-    from recaudit_service.pages.trends import Trend
+from recaudit_service.pages.trends import Trend
 
 HEIGHT = 180
 LEFT, RIGHT = 44, 24
@@ -28,7 +26,7 @@ STYLES = [
 ]
 
 
-def trend_chart(trend: "Trend", alerted: Collection[str | None]) -> Markup:
+def trend_chart(trend: Trend, alerted: Collection[str | None]) -> Markup:
     """Versions stand at equal steps. A version with no value breaks its line."""
     count = len(trend.audits)
     x = alt.X("place:Q", axis=None, scale=alt.Scale(domain=[-0.5, count - 0.5], nice=False))
@@ -82,7 +80,7 @@ def trend_chart(trend: "Trend", alerted: Collection[str | None]) -> Markup:
     return drawing.svg(layers, description, height=HEIGHT, left=LEFT, right=RIGHT, top=28, bottom=24)
 
 
-def _points(trend: "Trend") -> list[dict[str, Any]]:
+def _points(trend: Trend) -> list[dict[str, Any]]:
     points = []
     for series, (line, (colour, shape)) in enumerate(zip(trend.lines, STYLES, strict=False)):
         for place, audit in enumerate(trend.audits):
@@ -93,7 +91,7 @@ def _points(trend: "Trend") -> list[dict[str, Any]]:
     return points
 
 
-def _labels(trend: "Trend") -> list[dict[str, Any]]:
+def _labels(trend: Trend) -> list[dict[str, Any]]:
     """The newest version's, and as many before it as fit."""
     labels = [
         drawing.fitted(audit.version or f"{audit.data_as_of.day} {audit.data_as_of:%b}", LONGEST_LABEL)

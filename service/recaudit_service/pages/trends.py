@@ -1,13 +1,13 @@
 """One metric over a model's versions: its lines, and the bounds that a policy puts on them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-from markupsafe import Markup
 
 from recaudit.gate.policy import Rule, selects
 from recaudit.render.html.summary import groupings_of, harm, natural_place
-from recaudit.report.schema import BoundKind, Group, Report
+from recaudit.report.rows import Group
+from recaudit.report.rules import BoundKind
+from recaudit.report.schema import Report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.series.history import HistoryPoint
 
@@ -41,12 +41,6 @@ class Trend:
     lines: list[Line]
     groups_left_out: int
     bounds: list[Bound]
-
-    def chart(self, alerted: Collection[str | None]) -> Markup:
-        # Altair is slow to import, and most processes never draw.
-        from recaudit_service.pages.trend_chart import trend_chart
-
-        return trend_chart(self, alerted)
 
 
 def groupings_to_chart(report: Report, metrics: list[str], rules: list[Rule]) -> dict[str, list[str]]:

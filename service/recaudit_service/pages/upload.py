@@ -5,20 +5,20 @@ from typing import Any
 
 from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from werkzeug.datastructures import ImmutableMultiDict
+from werkzeug.datastructures import MultiDict
 
 from recaudit.core.errors import InputError
 from recaudit.gate.policy import STARTER
-from recaudit.inputs.options import ROLES
+from recaudit.inputs.role_table import ROLES
 from recaudit_service.audits.submit import AuditRequest, submit_audit
 from recaudit_service.audits.tables import Audit
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import wants_a_page
-from recaudit_service.platform.backend import current_backend
 from recaudit_service.platform.bodies import parse_json
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, require_scope
-from recaudit_service.uploads.snapshots.requests import read_request
+from recaudit_service.uploads.snapshots.forms import read_form
 
 pages = guarded("upload")
 
@@ -26,7 +26,7 @@ pages = guarded("upload")
 @pages.get("/upload")
 def form() -> str:
     require_scope("write")
-    return render_template("pages/upload.html", roles=ROLES, typed=request.args)
+    return render_template("pages/upload.html", roles=list(ROLES), typed=request.args)
 
 
 @pages.post("/upload")
@@ -38,18 +38,17 @@ def start() -> ResponseReturnValue:
         # The page's script asks for problem documents, and shows them without losing the chosen files.
         if not wants_a_page():
             raise
-        return render_template("pages/upload.html", roles=ROLES, typed=typed, error=str(error)), 422
+        return render_template("pages/upload.html", roles=list(ROLES), typed=typed, error=str(error)), 422
     return redirect(url_for("audit_pages.show", audit_id=audit.id), 303)
 
 
 def _submit() -> Audit:
-    """Turns the form into the API's own, less what was left blank, and takes the API's path from there."""
+    """Turns the form into the API's own, less what was left blank."""
+    backend, project_id = current_backend(), current_key().project_id
     named = {name: value for name in ("model", "version", "data_as_of") if (value := _field(name))}
-    request.form = ImmutableMultiDict(named | {"options": json.dumps(_options())})
-    request.files = ImmutableMultiDict(
-        [(role, file) for role, file in request.files.items(multi=True) if file]
-    )
-    return submit_audit(current_backend(), current_key().project_id, read_request(AuditRequest))
+    files = MultiDict([(role, file) for role, file in request.files.items(multi=True) if file])
+    body = read_form(backend, project_id, AuditRequest, named | {"options": json.dumps(_options())}, files)
+    return submit_audit(backend, project_id, body)
 
 
 def _options() -> dict[str, Any]:

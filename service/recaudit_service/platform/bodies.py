@@ -1,20 +1,17 @@
 """Parses JSON in requests. The framework's own parsing reports broken JSON as a missing field."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
 from flask import Response, request
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel
 from pydantic_core import from_json
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from recaudit.core.errors import describe_invalid
 from recaudit.core.limits import check_json_depth
-from recaudit_service.platform.backend import current_backend
+from recaudit_service.platform.fields import Validated, validated
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 
-Model = TypeVar("Model", bound=BaseModel)
-Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
-"""One short line, safe to store in any database."""
 Content = Response | dict[str, Any] | str
 Reply = Content | tuple[Content, int] | tuple[Content, int, dict[str, str]]
 """What a view returns. Flask's own alias holds forward references that the OpenAPI generator fails on."""
@@ -30,13 +27,6 @@ def parse_json(text: str | bytes, what: str) -> Any:
         raise ApiError(400, "malformed_json", f"{what} is not valid JSON: {error}.") from None
 
 
-def validated(model: type[Model], data: Any) -> Model:
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        raise ApiError(422, "invalid_request", describe_invalid(error)) from None
-
-
 def raw_body() -> bytes:
     limit = request.max_content_length = current_backend().settings.max_json_bytes
     try:
@@ -48,7 +38,7 @@ def raw_body() -> bytes:
         raise ApiError(413, "limit_exceeded", detail) from None
 
 
-def json_body(model: type[Model]) -> Model:
+def json_body(model: type[Validated]) -> Validated:
     if not request.is_json:
         raise ApiError(415, "unsupported_media_type", "Send the body as application/json.")
     return validated(model, parse_json(raw_body(), "The body"))

@@ -14,6 +14,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import Base, now
+from recaudit_service.platform.hooks import Hook
 from recaudit_service.platform.problems import Problem
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -39,17 +40,19 @@ class Job(Base):
     finished_at: Mapped[datetime | None]
 
     def settle(self, session: Session, status: Status, error: Problem | None = None) -> None:
-        """Ends the job. Kinds extend this with what must happen in the same transaction."""
+        """Ends the job, and tells those who listen to `job_ended`."""
         self.status, self.error = status, error.model_dump() if error else None
         self.finished_at, self.lease_expires_at, self.stage = now(), None, None
         if status == "succeeded":
             self.fraction = 1.0
+        job_ended(session, self)
 
     def requeue(self) -> None:
         self.status, self.stage, self.fraction = "queued", None, 0.0
         self.lease_expires_at = self.published_at = None
 
 
+job_ended: Hook[[Session, Job]] = Hook()
 Kind = TypeVar("Kind", bound=Job)
 
 

@@ -15,7 +15,7 @@ MIGRATION_LOCK = 0x72656361
 
 
 def alembic_config(connection: Connection | None) -> Config:
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     # A wheel carries the migrations; an editable install finds them at the root of the checkout.
     folder = (
         package / "migrations" if (package / "migrations").is_dir() else package.parents[1] / "migrations"

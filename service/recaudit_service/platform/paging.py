@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
-from recaudit_service.platform.bodies import Text
+from recaudit_service.platform.fields import Text
 
 Item = TypeVar("Item")
 

@@ -1,1 +1,1 @@
-"""A model as a series of versions: its policy, baseline and history."""
+"""A model as a series of versions: its history, baseline and policy."""

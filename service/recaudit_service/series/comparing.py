@@ -4,7 +4,7 @@ from functools import partial
 from typing import BinaryIO
 
 from recaudit.gate.comparison import SHOWN_PAIRS, Audited, compare
-from recaudit.report.schema import Comparison
+from recaudit.report.changes import Comparison
 from recaudit_service.audits.reports.store import load_report, open_output
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.backend import Backend

@@ -3,13 +3,16 @@ from sqlalchemy.orm import Session
 
 from recaudit.gate.comparison import SHOWN_PAIRS
 from recaudit.gate.judging import judge
-from recaudit.report.schema import Comparison, RuleResult, Verdict
-from recaudit_service.audits.routes import AuditPath
+from recaudit.report.changes import Comparison
+from recaudit.report.rules import RuleResult, Verdict
+from recaudit_service.audits.access import own_audit
 from recaudit_service.audits.tables import Audit
-from recaudit_service.platform.backend import current_backend
-from recaudit_service.platform.bodies import Reply, Text
+from recaudit_service.audits.views import AuditPath
+from recaudit_service.platform.bodies import Reply
+from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Query
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.series.comparing import compare_with, stored
 from recaudit_service.series.policies import POLICY_BODY, requested_policy
 from recaudit_service.series.versions import default_baseline, earlier_versions, pinned_baseline
@@ -36,11 +39,6 @@ class Judgement(BaseModel):
     baseline: str | None
 
 
-def _audit(path: AuditPath) -> Audit:
-    with current_backend().database.read() as session:
-        return owned(session, Audit, path.audit_id)
-
-
 def _baseline(audit: Audit, choice: str | None) -> Audit:
     with current_backend().database.read() as session:
         if baseline := _chosen(session, audit, choice):
@@ -64,7 +62,7 @@ def _chosen(session: Session, audit: Audit, choice: str | None) -> Audit | None:
 @api.get("/audits/<audit_id>/comparison", responses={200: Comparison})
 def get_comparison(path: AuditPath, query: ComparisonQuery) -> Reply:
     """Get the change in every metric and group, and the pairs that became inaccessible"""
-    backend, audit = current_backend(), _audit(path)
+    backend, audit = current_backend(), own_audit(path.audit_id)
     current = stored(backend, audit)
     saved = current.report.comparison
     choice = query.baseline or (saved.baseline if saved else None)
@@ -77,7 +75,7 @@ def get_comparison(path: AuditPath, query: ComparisonQuery) -> Reply:
 def judge_audit(path: AuditPath, query: BaselineQuery) -> Reply:
     """Judge a stored report by another policy; nothing is stored"""
     require_scope("read")
-    backend, audit = current_backend(), _audit(path)
+    backend, audit = current_backend(), own_audit(path.audit_id)
     current, policy = stored(backend, audit), requested_policy()
     report = current.report
     if query.baseline:

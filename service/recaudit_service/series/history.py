@@ -8,7 +8,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from recaudit.gate.policy import selects
-from recaudit.report.schema import Group, MetricRow, Verdict
+from recaudit.report.rows import Group, MetricRow
+from recaudit.report.rules import Verdict
 from recaudit_service.audits.reports.store import group_key
 from recaudit_service.audits.reports.tables import StoredMetric
 from recaudit_service.audits.tables import Audit
@@ -52,6 +53,7 @@ def history_points(
                     interval=None if row.low is None else (row.low, row.high),
                     n=row.n,
                     reason=row.reason,
+                    withheld=row.withheld,
                 )
             )
     return points

@@ -6,14 +6,13 @@ from sqlalchemy.orm import Session
 
 from recaudit.core.records import StrictModel
 from recaudit.gate.policy import MetricName, Policy
-from recaudit.report.schema import Verdict
-from recaudit_service.audits.reports.store import require_succeeded
+from recaudit.report.rules import Verdict
 from recaudit_service.audits.tables import Audit
-from recaudit_service.monitoring.alerts.breaches import forget_breaches
-from recaudit_service.platform.backend import current_backend
-from recaudit_service.platform.bodies import Reply, Text, documented_body, json_body
+from recaudit_service.platform.bodies import Reply, documented_body, json_body
+from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page, PageQuery, View
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.series.history import HistoryPoint, history_points
 from recaudit_service.series.policies import POLICY_BODY, requested_policy
 from recaudit_service.series.versions import (
@@ -23,6 +22,7 @@ from recaudit_service.series.versions import (
     latest_audit,
     lock_model,
     models_of,
+    policy_removed,
     series,
 )
 from recaudit_service.tenancy.access import current_key, owned, resource
@@ -154,7 +154,7 @@ def delete_policy(path: ModelPath) -> Reply:
         _model(session, path)
         model = _locked(session, path)
         model.policy = None
-        forget_breaches(session, model, monitor_id=None)
+        policy_removed(session, model)
     return "", 204
 
 
@@ -177,7 +177,7 @@ def pin_baseline(path: ModelPath) -> Reply:
     body = json_body(BaselineRequest)
     with current_backend().database.write() as session:
         audit = owned(session, Audit, body.audit, with_for_update=True)
-        require_succeeded(audit)
+        audit.require_succeeded()
         _locked(session, path).baseline_id = audit.id
     return VersionView.of(audit)
 

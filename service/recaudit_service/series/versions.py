@@ -3,27 +3,20 @@
 from typing import Any
 
 from sqlalchemy import Select, exists, literal, or_, select, tuple_
-from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, aliased
 
 from recaudit.gate.policy import Policy, parse_policy
 from recaudit_service.audits.tables import Audit
+from recaudit_service.platform.hooks import Hook
 from recaudit_service.platform.problems import ApiError
-from recaudit_service.uploads.snapshots.models import Model
+from recaudit_service.uploads.snapshots.models import Model, ensure_model
 from recaudit_service.uploads.snapshots.tables import Snapshot
 
 VERSION_ORDER = (Audit.data_as_of, Audit.snapshot_id)
 AUDIT_ORDER = (*VERSION_ORDER, Audit.id)
 
 
-def ensure_model(session: Session, project_id: str, name: str) -> None:
-    if session.get(Model, {"project_id": project_id, "name": name}) is None:
-        session.flush()
-        try:
-            with session.begin_nested():
-                session.add(Model(project_id=project_id, name=name))
-        except IntegrityError:
-            return  # Another transaction has just added it.
+policy_removed: Hook[[Session, Model]] = Hook()
 
 
 def lock_model(session: Session, project_id: str, name: str) -> Model:

@@ -1,1 +1,1 @@
-"""Projects, and the API keys that open them."""
+"""Projects, their keys and their limits."""

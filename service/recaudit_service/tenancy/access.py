@@ -7,20 +7,19 @@ from flask_openapi3.blueprint import APIBlueprint
 from flask_openapi3.models.tag import Tag
 from sqlalchemy.orm import Session
 
-from recaudit_service.platform.backend import current_backend
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.keys import find_key
 from recaudit_service.tenancy.tables import ApiKey, InProject
-from recaudit_service.uploads.files.tables import File, RemovedFile
 
 Row = TypeVar("Row", bound=InProject)
 GUARDED = ("/v1/", "/metrics")
 
 
-def resource(name: str) -> APIBlueprint:
+def resource(name: str, tagged: bool = True) -> APIBlueprint:
     """A blueprint under /v1, where every route needs a key."""
     return APIBlueprint(
-        name, __name__, url_prefix="/v1", abp_tags=[Tag(name=name)], abp_security=[{"key": []}]
+        name, __name__, url_prefix="/v1", abp_tags=[Tag(name=name)] * tagged, abp_security=[{"key": []}]
     )
 
 
@@ -57,15 +56,6 @@ def require_scope(scope: str) -> None:
         raise ApiError(403, "missing_scope", f"This key lacks the '{scope}' scope.")
 
 
-def owned(session: Session, kind: type[Row], row_id: str, project_id: str | None = None, **get: Any) -> Row:
-    """A row of the caller's project. Another project's is as absent as one that never existed."""
-    row = session.get(kind, row_id, **get) if row_id.isprintable() else None
-    project_id = project_id or current_key().project_id
-    if row is None and kind is File and row_id.isprintable():
-        removed = session.get(RemovedFile, row_id)
-        if removed and removed.project_id == project_id:
-            detail = f"File {row_id} was removed by {removed.cause} on {removed.removed_at:%Y-%m-%d}."
-            raise ApiError(410, f"removed_by_{removed.cause}", detail)
-    if row is None or row.project_id != project_id:
-        raise ApiError(404, "not_found", f"There is no {kind.__name__.lower()} {row_id!r}.")
-    return row
+def owned(session: Session, kind: type[Row], row_id: str, **get: Any) -> Row:
+    """A row of the caller's project."""
+    return kind.of_project(session, current_key().project_id, row_id, **get)

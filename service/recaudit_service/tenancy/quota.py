@@ -1,20 +1,22 @@
 """The storage that a project uses, and its limit."""
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from typing import Any
 
-from recaudit_service.audits.tables import Audit
+from sqlalchemy import func, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.settings import Settings
 from recaudit_service.tenancy.limits import limit_of
 from recaudit_service.tenancy.tables import Project
-from recaudit_service.uploads.files.tables import File
+
+STORED_BYTES: dict[str, InstrumentedAttribute[Any]] = {}
+"""For each feature that stores files, the column of their sizes. `wiring.connect` fills it."""
 
 
 def stored_bytes(session: Session, project_id: str) -> int:
-    uploads = session.scalar(select(func.sum(File.size)).where(File.project_id == project_id))
-    outputs = session.scalar(select(func.sum(Audit.stored_bytes)).where(Audit.project_id == project_id))
-    return int(uploads or 0) + int(outputs or 0)
+    totals = (select(func.sum(size)).filter_by(project_id=project_id) for size in STORED_BYTES.values())
+    return sum(int(session.scalar(total) or 0) for total in totals)
 
 
 def check_storage(session: Session, project_id: str, settings: Settings, adding: int = 0) -> None:

@@ -1,9 +1,11 @@
 from datetime import datetime
+from typing import Any, Self
 
 from sqlalchemy import BigInteger, ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from recaudit_service.platform.database import Base, now
+from recaudit_service.platform.problems import ApiError
 
 
 class Project(Base):
@@ -24,6 +26,18 @@ class InProject:
     """A row that only its project's keys may see."""
 
     project_id: Mapped[str] = mapped_column(ForeignKey("projects.id"))
+
+    @classmethod
+    def of_project(cls, session: Session, project_id: str, row_id: str, **get: Any) -> Self:
+        """Another project's row is as absent as one that never existed."""
+        row = session.get(cls, row_id, **get) if row_id.isprintable() else None
+        if row is None or row.project_id != project_id:
+            raise cls.absence(session, project_id, row_id)
+        return row
+
+    @classmethod
+    def absence(cls, session: Session, project_id: str, row_id: str) -> ApiError:
+        return ApiError(404, "not_found", f"There is no {cls.__name__.lower()} {row_id!r}.")
 
 
 class ApiKey(InProject, Base):

@@ -170,10 +170,10 @@ def test_the_compiled_solver_leaves_almost_nothing_to_the_slow_one(monkeypatch, 
     for name in ("prove", "hull_distance"):
         real = getattr(exact, name)
         monkeypatch.setattr(exact, name, lambda *given, real=real: slow.append(1) or real(*given))
-    judge = exact.Judge(
+    solver = exact.ExactSolver(
         random.normal(size=(120, 10)), random.normal(size=120) if biased else None, np.arange(120)
     )
-    answer = judge.solve({"pairs": numbered_pairs(np.arange(pair_count(120)), 120)})
+    answer = solver.solve({"pairs": numbered_pairs(np.arange(pair_count(120)), 120)})
     assert 0.2 < answer["exact"].mean() < 0.95
     assert len(slow) < 10
 
@@ -207,7 +207,7 @@ def test_a_second_user_vector_needs_both_items_to_score_above_zero(tmp_path):
 
 
 def test_the_check_in_the_docs_accepts_certificates_and_refuses_forged_ones(tmp_path):
-    page, names = (Path(__file__).parents[2] / "docs/accessibility.md").read_text(), {}
+    page, names = (Path(__file__).parents[3] / "docs/accessibility.md").read_text(), {}
     exec(next(code for code in re.findall(r"```python(.*?)```", page, re.S) if "def check" in code), names)
     random = np.random.default_rng(6)
     vectors, biases, ids = random.normal(size=(9, 2)), random.normal(size=9), list("012345678")

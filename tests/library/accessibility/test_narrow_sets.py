@@ -22,13 +22,13 @@ def sparse_model(count=150, dimensions=12):
 
 def assert_equal_to_nnls(vectors, biases, pairs):
     pool = np.arange(len(vectors))
-    judge, points = exact.Judge(vectors, biases, pool), margin_points(vectors, biases, pool)
-    judge.settle_items(pool)
-    answer = judge.solve({"pairs": pairs})
+    solver, points = exact.ExactSolver(vectors, biases, pool), margin_points(vectors, biases, pool)
+    solver.settle_items(pool)
+    answer = solver.solve({"pairs": pairs})
     for pair, accessible, margin in zip(pairs, answer["exact"], answer["margin"], strict=True):
-        assert accessible != isinstance(prove(judge.geometry, pair), Refutation)
+        assert accessible != isinstance(prove(solver.geometry, pair), Refutation)
         assert margin == pytest.approx(accessible * hull_distance(points, biases is not None, pair), abs=1e-5)
-    return judge, answer["exact"]
+    return solver, answer["exact"]
 
 
 @pytest.mark.parametrize("biased", [False, True])
@@ -37,8 +37,8 @@ def test_alone_it_gives_the_verdicts_and_margins_of_nnls(monkeypatch, shape, bia
     monkeypatch.setattr(nearest, "_solve_all", lambda *_: None)
     biases = np.random.default_rng(3).integers(-2, 3, 12).astype(float) if biased else None
     pairs = numbered_pairs(np.arange(pair_count(12)), 12)
-    judge, _ = assert_equal_to_nnls(hard_vectors(shape, 12), biases, pairs)
-    assert judge.count_hard(pairs) == 0 or shape == "all but rank deficient"
+    solver, _ = assert_equal_to_nnls(hard_vectors(shape, 12), biases, pairs)
+    assert solver.count_hard(pairs) == 0 or shape == "all but rank deficient"
 
 
 @pytest.mark.parametrize("biased", [False, True])
@@ -46,10 +46,10 @@ def test_a_sparsely_rated_model_leaves_nothing_to_the_slow_solver(monkeypatch, b
     vectors = sparse_model()
     biases = np.abs(vectors[:, 0]) if biased else None
     pairs = numbered_pairs(np.arange(0, pair_count(150), 97), 150)
-    judge, accessible = assert_equal_to_nnls(vectors, biases, pairs)
-    assert 0 < accessible.mean() < 1 and judge.count_hard(pairs) == 0
+    solver, accessible = assert_equal_to_nnls(vectors, biases, pairs)
+    assert 0 < accessible.mean() < 1 and solver.count_hard(pairs) == 0
     monkeypatch.setattr(nearest, "settle_stalled", lambda *_: None)
-    assert judge.count_hard(pairs) > 5
+    assert solver.count_hard(pairs) > 5
 
 
 def test_near_twins_are_counted_apart_from_twins_and_from_items_with_other_biases():

@@ -10,8 +10,10 @@ import recaudit
 from recaudit.gate.comparison import Audited, compare
 from recaudit.gate.comparison.users import paired_change, typical_jump
 from recaudit.gate.policy import parse_policy
-from recaudit.metrics.summaries import SUMMARIES, summarize
-from recaudit.report.schema import Comparison, Report
+from recaudit.metrics.registry import user_metrics
+from recaudit.metrics.summaries import summarize
+from recaudit.report.changes import Comparison
+from recaudit.report.schema import Report
 from recaudit.studies.synthetic import demo_inputs
 
 SIZES = (20, 50, 500)
@@ -54,7 +56,7 @@ def coverages(label, truth, interval_of, population=POPULATION):
 @pytest.mark.parametrize("label", POPULATIONS)
 def test_intervals_cover_at_least_93_percent(label):
     name, values = POPULATIONS[label]
-    estimate = SUMMARIES[name].estimate
+    estimate = user_metrics()[name].estimate
     assert (
         min(coverages(label, estimate(*values.T).value, lambda users: estimate(*values[users].T).interval))
         >= 0.93
@@ -68,7 +70,7 @@ def test_paired_intervals_cover_at_least_93_percent(label):
     # Half of the users get another list, which makes a rare share's changes rarer still.
     moved = random.random(POPULATION) < 0.5
     after[moved, 0] = 0.8 * random.permutation(before[:, 0])[moved]
-    jump = typical_jump(SUMMARIES[name], before, after)
+    jump = typical_jump(user_metrics()[name], before, after)
 
     def change(users):
         return next(paired_change(name, {}, before[users], after[users], jump))
@@ -96,9 +98,11 @@ def test_ten_groups_that_sit_on_a_bound_fail_it_in_at_most_5_percent_of_runs(bou
     assert verdicts.count("fail") <= 0.05 * len(verdicts)
 
 
-@pytest.mark.parametrize(("correlation", "runs"), [(0.5, 200), (0, 1000)])
-def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught(correlation, runs):
-    random, deviation, tolerance, name = np.random.default_rng(4), 0.1, 0.02, "miscalibration"
+# In theory the rule catches 99.9% and 91.5%. Under one seed in a thousand would miss these bounds.
+@pytest.mark.parametrize(("correlation", "least"), [(0.5, 97), (0, 81)])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught(correlation, least, seed):
+    random, deviation, tolerance, name, runs = np.random.default_rng(seed), 0.1, 0.02, "miscalibration", 100
     policy = parse_policy({"rules": [{"metric": name, "each": "region", "max_worsening": tolerance}]})
     # A change rule takes only its groups from the report's own rows.
     report, caught = reported(random.random(5000)), 0
@@ -106,14 +110,14 @@ def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught(
         old, noise = random.normal(0, deviation, (2, 5000, 1))
         new = correlation * old + np.sqrt(1 - correlation**2) * noise
         new[:500] += tolerance + deviation / 4
-        jump = typical_jump(SUMMARIES[name], old, new)
+        jump = typical_jump(user_metrics()[name], old, new)
         changes = [next(paired_change(name, group, old[users], new[users], jump)) for group, users in GROUPS]
         (rule,) = recaudit.judge(
             report.model_copy(update={"comparison": Comparison(changes=changes)}), policy
         ).rules
         caught += rule.result == "fail" and rule.group == {"region": "0"}
     print(f"\ncaught at correlation {correlation}: {caught} of {runs}")
-    assert caught >= 0.9 * runs
+    assert caught >= least
 
 
 def check_retraining(label, inputs, accessibility, folder):

@@ -10,7 +10,7 @@ from recaudit.gate.policy import parse_policy
 from recaudit.metrics.summaries import too_small
 from recaudit.render.markdown import render_markdown
 from recaudit.render.text import render_text
-from recaudit.report.schema import MetricRow
+from recaudit.report.rows import MetricRow
 from recaudit.stats import intervals
 from tests.support.gates import BY_GENDER, POLICY, version
 

@@ -8,8 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from recaudit.inputs.formats.sources import as_sources
-from recaudit.inputs.options import ROLES, InputOptions
-from recaudit.pipeline.inspection import user_ids_in
+from recaudit.inputs.options import InputOptions
+from recaudit.inputs.role_table import ROLES
+from recaudit.inputs.roles.read import user_ids_in
 from recaudit_service.cli import main
 from tests.support.reading import npy, workbook, zipped
 

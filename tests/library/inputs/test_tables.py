@@ -172,7 +172,9 @@ def test_thousands_marks_are_read(read, number, decimal):
     assert cells_of(snapshot) == {("u", "a"): 1234}
 
 
-@pytest.mark.parametrize("name", ["−0.5", "a—b", "€", "ß", "½ ☂ №", "ЖЩЯ", "嫉砾", "👩‍🎨", "ÀÉÎÕÜàéîõü"])
+@pytest.mark.parametrize(
+    "name", ["−0.5", "a—b", "€", "€5", "São Paulo", "ß", "½ ☂ №", "ЖЩЯ", "嫉砾", "👩‍🎨", "ÀÉÎÕÜàéîõü"]
+)
 def test_text_is_decoded_as_it_was_saved(read, name):
     for encoding in ("utf-8", "utf-16", "cp1252"):
         content = f"user,item\nu,{name}\n".encode(encoding, "replace")
@@ -476,3 +478,15 @@ def test_real_data_sets_read_as_they_are(read, real_data, name, tables, sizes, a
     assert (len(snapshot.user_ids), snapshot.catalog.sum(), snapshot.ratings.nnz) == sizes
     assert list(snapshot.attributes) == [attribute] and snapshot.categories
     assert set(warnings_of(snapshot)) <= {"merged_labels"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_control_characters_between_fields_do_not_hide_the_encoding(read, encoding):
+    content = "user\x01item\nu\x01São Paulo\n".encode(encoding)
+    assert list(read({"read": {"ratings": {"separator": "\x01"}}}, ratings=content).item_ids) == ["São Paulo"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_byte_order_mark_is_dropped_when_the_options_name_the_encoding(read, encoding):
+    content = '\ufeff[{"user": "u", "item": "é"}]'.encode(encoding)
+    assert list(read({"read": {"ratings": {"encoding": encoding}}}, ratings=content).item_ids) == ["é"]

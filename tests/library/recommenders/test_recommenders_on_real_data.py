@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from recaudit.data.lists import rank_users
 from recaudit.data.profiles import profiles_of
-from recaudit.metrics.families.accuracy import accuracy_values
+from recaudit.metrics.audience import Audience, UserBlock
+from recaudit.metrics.registry import METRICS
 from recaudit.pipeline.options import parse_options
 from recaudit.recommenders.interface import Training
 from recaudit.recommenders.matrices import entry_rows
 from recaudit.recommenders.registry import train
 from recaudit.recommenders.split import hold_out, split_ratings
+from recaudit.scoring.top_k import rank_users
 from tests.support.tastes import training_of
 
 
@@ -34,7 +35,8 @@ def trained(training, recommender):
 def ndcg(training, recommender):
     model, users = trained(training, recommender), len(training.snapshot.user_ids)
     lists = model.rank(10).items if model.rank else rank_users(model.model, users, 10, training.hidden)
-    return np.nanmean(accuracy_values(lists, training.snapshot.holdout, 10)["ndcg"])
+    audience = Audience(training.snapshot, training.profiles, None, None)
+    return np.nanmean(METRICS["ndcg"].per_user(UserBlock(audience, lists, slice(None), 10)))
 
 
 @pytest.mark.parametrize(

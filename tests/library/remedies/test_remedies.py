@@ -7,7 +7,7 @@ from scipy.spatial.distance import jensenshannon
 
 from recaudit import audit
 from recaudit.core.arrays import Sparse
-from recaudit.core.kernels.threads import no_tick
+from recaudit.core.progress import no_tick
 from recaudit.remedies.calibration import calibrate, popularity_bands
 from recaudit.render.remedies import remedy_lines
 from recaudit.studies.synthetic import demo_inputs

@@ -9,7 +9,8 @@ import recaudit
 from recaudit.render.html import changes, wording
 from recaudit.render.html.charts import metric_by_group
 from recaudit.render.html.document import render_html
-from recaudit.report.schema import Change, Comparison, GroupSize
+from recaudit.report.changes import Change, Comparison
+from recaudit.report.rows import GroupSize
 from recaudit.studies.synthetic import demo_inputs
 from recaudit_service.cli import main
 from tests.support.pages import HOSTILE, text_of

@@ -1,9 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from recaudit.studies.reproduction.accessibility import second_setting
+from recaudit.studies.reproduction.figures import over_seeds
 from recaudit_service.cli import main
 from tests.support.tastes import taste_inputs
 
@@ -14,14 +16,16 @@ def reproduce(*arguments):
     return json.loads(result.stdout), result.stderr
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_several_vectors_learnt_from_ratings_give_minority_users_both_their_interests(seed):
-    ours = {figure.name: figure.values[0] for figure in second_setting(seed, scale=0.15)}
-    assert 0.35 <= ours["Minority items, multi_vector"] <= 0.6
-    assert ours["Mixed pairs, multi_vector"] >= 0.2
-    assert ours["Held-out RMSE, multi_vector"] <= ours["Held-out RMSE, explicit_als"]
-    assert ours["Minority items, paper's ALS"] > 0.9
-    assert ours["Mixed pairs, paper's ALS"] < 0.1 < ours["Mixed pairs, oracle"]
+@pytest.mark.slow
+def test_several_vectors_learnt_from_ratings_give_minority_users_both_their_interests():
+    # Seeds 0 to 2 chose multi_vector's defaults. At this scale a seed moves a share by several points.
+    runs = [second_setting(seed, scale=0.15) for seed in range(101, 106)]
+    ours = {figure.name: np.array(figure.values) for figure in over_seeds(runs)}
+    assert 0.35 <= ours["Minority items, multi_vector"].mean() <= 0.6
+    assert ours["Mixed pairs, multi_vector"].mean() >= 0.2
+    assert (ours["Held-out RMSE, multi_vector"] <= ours["Held-out RMSE, explicit_als"]).all()
+    assert ours["Minority items, paper's ALS"].mean() > 0.9
+    assert ours["Mixed pairs, paper's ALS"].mean() < 0.1 < ours["Mixed pairs, oracle"].min()
 
 
 def test_the_command_reruns_both_papers(tmp_path):

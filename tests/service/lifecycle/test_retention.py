@@ -8,7 +8,7 @@ from sqlalchemy import update
 from recaudit_service.audits.tables import Audit
 from recaudit_service.lifecycle.expiry import apply_retention
 from recaudit_service.platform.database import now
-from recaudit_service.uploads.files.discard_table import Discard
+from recaudit_service.uploads.files.pending_deletes import PendingDelete
 from recaudit_service.uploads.files.tables import File
 from recaudit_service.uploads.snapshots.models import Model
 from recaudit_workers.jobs.housekeeping import tidy_storage
@@ -29,7 +29,7 @@ def pass_days(service, days):
     with service.backend.database.write() as session:
         session.execute(update(File).values(last_used_at=then))
         session.execute(update(Audit).where(Audit.finished_at.is_not(None)).values(finished_at=then))
-        session.execute(update(Discard).values(due_at=then))
+        session.execute(update(PendingDelete).values(due_at=then))
     apply_retention(service.backend)
     tidy_storage(service.backend)
 

@@ -3,7 +3,6 @@ from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
-from recaudit_service.uploads.snapshots.tables import Snapshot
 from sqlalchemy import update
 
 from recaudit_service.monitoring.monitors.runs import start_due_runs
@@ -11,6 +10,7 @@ from recaudit_service.monitoring.monitors.schedule import default_period, next_r
 from recaudit_service.monitoring.monitors.silence import watch_for_silence
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.platform.database import now
+from recaudit_service.uploads.snapshots.tables import Snapshot
 from recaudit_workers.jobs.monitor import run_monitor_job
 from recaudit_workers.runtime.lease import run_job
 from tests.support.gates import BY_GENDER, GOOD, POLICY, WORSE, created, post_snapshot, version
@@ -174,6 +174,7 @@ def test_a_pull_makes_a_new_snapshot_only_when_the_files_changed(exports):
     assert firing(service) == []
 
 
+@pytest.mark.server
 def test_a_folder_on_s3_is_read_afresh_each_time(service, monkeypatch):
     with S3() as s3:
         for name, value in s3.environment.items():

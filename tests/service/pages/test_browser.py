@@ -7,6 +7,8 @@ from tests.support.pages import HOSTILE, chromium
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.service import Served
 
+pytestmark = pytest.mark.server
+
 PHONE = {"width": 360, "height": 720}
 # A first audit compiles the kernels.
 AUDIT_MILLISECONDS = 500_000

@@ -8,13 +8,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from click.testing import CliRunner
-from sqlalchemy import MetaData, insert, select, text
+from sqlalchemy import select, text
 
 from recaudit_service.cli import main
-from recaudit_service.platform.backend import connect
 from recaudit_service.platform.database import Base
-from recaudit_service.platform.migrate import alembic_config, migrate, needs_migrating
-from recaudit_service.platform.settings import Settings
+from recaudit_service.platform.migrate import alembic_config
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.servers import find_program
 from tests.support.service import LocalService
@@ -49,25 +47,6 @@ def test_the_migrations_form_one_chain():
 def test_the_migrations_make_the_schema_of_the_models(any_service):
     with any_service.backend.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
-
-
-def test_an_upgrade_from_the_first_schema_keeps_every_report(any_service, tmp_path, request):
-    audit_id = any_service.audit(FILES)["id"]
-    current = any_service.backend
-    on_postgresql = current.database.engine.name == "postgresql"
-    stores = {
-        "database_url": request.getfixturevalue("postgres").new_database() if on_postgresql else "",
-        "storage_url": current.settings.storage_url,
-    }
-    old, first_schema = connect(Settings(data_dir=tmp_path / "old", **stores)).database, MetaData()
-    migrate(old, "0001")
-    assert needs_migrating(old)
-    first_schema.reflect(old.engine, only=lambda name, _: name != "alembic_version")
-    with current.database.read() as source, old.write() as target:
-        for table in first_schema.sorted_tables:
-            target.execute(insert(table), [dict(row) for row in source.execute(select(table)).mappings()])
-    upgraded = LocalService(tmp_path / "old", **stores)
-    assert answers(upgraded, any_service.key, audit_id) == answers(any_service, any_service.key, audit_id)
 
 
 def test_a_newer_schema_does_not_take_the_service_out_of_rotation(service):

@@ -111,7 +111,7 @@ def test_an_outage_in_a_read_is_told_from_a_broken_file_and_costs_the_audit_no_a
 
 def test_a_killed_process_loses_its_scratch_folder_and_a_live_one_keeps_it(tmp_path):
     killed = (
-        "import os, pathlib, sys; from recaudit_service.scratch import scratch_folder\n"
+        "import os, pathlib, sys; from recaudit_service.platform.scratch import scratch_folder\n"
         f"with scratch_folder(pathlib.Path(sys.argv[1])): os.kill(os.getpid(), {signal.SIGKILL:d})"
     )
     subprocess.run([sys.executable, "-c", killed, tmp_path])

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from recaudit_service.uploads.snapshots.create import local_sources
-from recaudit_service.uploads.snapshots.tables import Snapshot
-
 from recaudit.pipeline.audit import run_audit
 from recaudit.pipeline.options import parse_options
 from recaudit_service.audits.tables import Audit
+from recaudit_service.uploads.snapshots.create import local_sources
+from recaudit_service.uploads.snapshots.tables import Snapshot
 from recaudit_workers.jobs.conclusion import conclude_audit
 from recaudit_workers.jobs.shard import stage_solver
 from recaudit_workers.jobs.sharding import shared_out

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from recaudit_service.audits.reports.store import save_report
 from sqlalchemy.orm import Session
 
 from recaudit.core.errors import InputError
@@ -10,8 +9,8 @@ from recaudit.gate.comparison import Audited
 from recaudit.gate.judging import judge
 from recaudit.pipeline.options import parse_options
 from recaudit.report.schema import Report
+from recaudit_service.audits.reports.store import save_report
 from recaudit_service.audits.tables import Audit
-from recaudit_service.monitoring.listeners import report_saved
 from recaudit_service.platform.backend import Backend
 from recaudit_service.series.comparing import compare_with
 from recaudit_service.series.versions import default_baseline, stored_policy
@@ -29,7 +28,6 @@ def conclude_audit(lease: Lease[Audit], audit: Audit, report: Report, outputs: P
     try:
         with lease.locked() as (session, locked):
             save_report(session, locked, report, output_key)
-            report_saved(session, locked, report)
     except LeaseLost:
         storage.delete(output_key)
         raise

@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from recaudit_service.uploads.snapshots.tables import SnapshotInput
 from sqlalchemy import exists, select
 
 from recaudit_service.audits.tables import Audit
@@ -20,8 +19,9 @@ from recaudit_service.lifecycle.outputs import remove_user_rows, tidy_outputs
 from recaudit_service.platform.jobs import UNFINISHED
 from recaudit_service.platform.outages import StorageUnavailable
 from recaudit_service.platform.problems import problem
-from recaudit_service.uploads.files.pending_deletes import delete_discarded
+from recaudit_service.uploads.files.pending_deletes import run_pending_deletes
 from recaudit_service.uploads.files.tables import File
+from recaudit_service.uploads.snapshots.tables import SnapshotInput
 from recaudit_workers.runtime.lease import Lease
 
 Row = TypeVar("Row", Audit, File)
@@ -37,7 +37,7 @@ def run_erasure_job(lease: Lease[Erasure]) -> None:
     purge.stop_audits()
     purge.withhold_errors()
     purge.remove_outputs()
-    if not delete_discarded(lease.backend, erasure.project_id):
+    if not run_pending_deletes(lease.backend, erasure.project_id):
         raise StorageUnavailable("Some files could not be deleted.")
     with lease.locked() as (session, erasure):
         erasure.receipt = erasure.receipt | {"files_searched": searched}

@@ -10,7 +10,7 @@ from recaudit_service.lifecycle.expiry import apply_retention
 from recaudit_service.lifecycle.outputs import left_by_workers, tidy_outputs
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.scratch import remove_abandoned
-from recaudit_service.uploads.files.pending_deletes import delete_discarded
+from recaudit_service.uploads.files.pending_deletes import run_pending_deletes
 
 BATCH = 500
 
@@ -19,7 +19,7 @@ _retention_rounds = cycle(range(60))
 
 def tidy_storage(backend: Backend) -> None:
     remove_abandoned(backend.storage.scratch_root)
-    delete_discarded(backend)
+    run_pending_deletes(backend)
     untidy = select(Audit).where(Audit.stored_bytes.is_(None), left_by_workers(backend))
     with backend.database.read() as session:
         audits = session.scalars(untidy.limit(BATCH)).all()

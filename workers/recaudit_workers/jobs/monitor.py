@@ -1,8 +1,5 @@
 """Pulls a monitor's `uri` sources and queues their audit."""
 
-from recaudit_service.uploads.snapshots.create import add_snapshot, store_inputs
-from recaudit_service.uploads.snapshots.requests import SnapshotRequest
-
 from recaudit.core.errors import InputError
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.monitors.runs import queue_audit
@@ -10,6 +7,8 @@ from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.platform.jobs import publish
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.series.versions import newest_snapshot
+from recaudit_service.uploads.snapshots.create import add_snapshot, store_inputs
+from recaudit_service.uploads.snapshots.requests import SnapshotRequest
 from recaudit_workers.runtime.lease import Lease
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import delete
 
-from recaudit.accessibility.solvers.exact import Judge
+from recaudit.accessibility.solvers.exact import ExactSolver
 from recaudit.core.arrays import Arrays
 from recaudit.core.kernels.threads import single_threaded_blas
 from recaudit.core.work import Solver
@@ -19,7 +19,7 @@ from recaudit_service.platform.jobs import UNFINISHED
 from recaudit_service.platform.storage import Storage
 from recaudit_workers.runtime.lease import Lease, LeaseLost
 
-SOLVERS: dict[str, Callable[..., Solver]] = {solver.__name__: solver for solver in (Ranker, Judge)}
+SOLVERS: dict[str, Callable[..., Solver]] = {solver.name: solver for solver in (Ranker, ExactSolver)}
 
 
 def run_shard_job(lease: Lease[Shard]) -> None:

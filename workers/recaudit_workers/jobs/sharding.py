@@ -17,8 +17,8 @@ import numpy as np
 from sqlalchemy import delete, select
 
 from recaudit.core.arrays import Arrays
-from recaudit.core.kernels.threads import Tick
-from recaudit.core.work import Runner, Work, run_here, split, within
+from recaudit.core.progress import Tick, within
+from recaudit.core.work import Runner, Work, run_here, split
 from recaudit_service.audits.shards import Shard
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.database import new_id
@@ -84,7 +84,7 @@ class _Sharing:
     def _offer(self, work: Work, slices: list[slice], folder: str, tick: Tick) -> None:
         owner = {"audit_id": self.audit.id, "project_id": self.audit.project_id}
         shards = [
-            Shard(id=new_id("shd"), solver=type(work.solver).__name__, folder=folder, number=number, **owner)
+            Shard(id=new_id("shd"), solver=work.solver.name, folder=folder, number=number, **owner)
             for number in range(len(slices))
         ]
         save_arrays(self.backend.storage, shards[0].arguments_key, work.solver.arguments)

@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.accessibility.solvers.point_index import Field
+from recaudit.accessibility.solvers.point_index import PointIndex
 from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.compiling import subkernel
 from recaudit.core.kernels.panels import STRIDE, ZERO, add_scaled, aligned_zeros, clear, dot
 from recaudit.core.kernels.simd import element, load, multiply_add, store
-from recaudit.core.kernels.threads import subkernel
 
 RAY = -1
 
@@ -42,8 +42,8 @@ class Corral(NamedTuple):
     """One row: the columns' weighted sum, without the lift."""
 
 
-def new_corral(field: Field) -> Corral:
-    most, width = min(field.panels.shape[1], len(field.points)) + 3, field.points.shape[1]
+def new_corral(index: PointIndex) -> Corral:
+    most, width = min(index.panels.shape[1], len(index.points)) + 3, index.points.shape[1]
     columns, duals, point = (aligned_zeros((rows, width)) for rows in (most, most, 1))
     trial, weights, scales, shares, taken = np.zeros((5, most))
     return Corral(columns, duals, np.zeros((most, 2), np.int64), trial, weights, scales, shares, taken, point)
@@ -69,17 +69,17 @@ def lifted(corral: Corral, factors: Floats, size: int) -> float:
 
 
 @subkernel
-def admit(corral: Corral, size: int, field: Field, member: int, rival: int, scale: float) -> int:
+def admit(corral: Corral, size: int, index: PointIndex, member: int, rival: int, scale: float) -> int:
     """Adds a column and drops those whose weight falls to zero. Returns the new size, or 0 on failure."""
     columns, duals, trial, shares = corral.columns, corral.duals, corral.trial, corral.shares
     if size + 1 >= len(columns):
         return 0
     clear(columns, size)
     if member == RAY:
-        columns[size, field.panels.shape[1] - 1] = 1.0
+        columns[size, index.panels.shape[1] - 1] = 1.0
     else:
-        add_scaled(columns, size, 1.0, field.points, member)
-        add_scaled(columns, size, -1.0, field.points, rival)
+        add_scaled(columns, size, 1.0, index.points, member)
+        add_scaled(columns, size, -1.0, index.points, rival)
         for axis in range(columns.shape[1]):
             columns[size, axis] *= scale
     corral.scales[size] = 0.0 if member == RAY else scale

@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.accessibility.solvers.point_index import Field
+from recaudit.accessibility.solvers.point_index import PointIndex
 from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.compiling import subkernel
 from recaudit.core.kernels.panels import ZERO, add_scaled, aligned_zeros, clear, dot
-from recaudit.core.kernels.threads import subkernel
 
 # A unit normal with no more than this outside the span of the others lies in it.
 SPANNED = 1e-14
 
 
-class Faces(NamedTuple):
+class DualQp(NamedTuple):
     basis: Floats
     """Q, a row for each axis. The first rows span the binding normals."""
     triangle: Floats
@@ -36,36 +36,36 @@ class Faces(NamedTuple):
     """This and the two before it are one row each."""
 
 
-def new_faces(field: Field) -> Faces:
-    axes, width = field.panels.shape[1], field.points.shape[1]
+def new_dual_qp(index: PointIndex) -> DualQp:
+    axes, width = index.panels.shape[1], index.points.shape[1]
     basis, triangle, *rows = (aligned_zeros((count, width)) for count in (axes, axes + 1, 1, 1, 1))
     lengths, weights, shares = np.zeros((3, axes + 1))
-    return Faces(basis, triangle, np.zeros((axes + 1, 2), np.int64), lengths, weights, shares, *rows)
+    return DualQp(basis, triangle, np.zeros((axes + 1, 2), np.int64), lengths, weights, shares, *rows)
 
 
 @subkernel
-def release_all(faces: Faces) -> None:
-    clear(faces.direction, ZERO)
-    for row in range(len(faces.basis)):
-        clear(faces.basis, row)
-        faces.basis[row, row] = 1.0
+def release_all(qp: DualQp) -> None:
+    clear(qp.direction, ZERO)
+    for row in range(len(qp.basis)):
+        clear(qp.basis, row)
+        qp.basis[row, row] = 1.0
 
 
 @subkernel
-def bind(faces: Faces, size: int, bound: float) -> tuple[int, bool]:
+def bind(qp: DualQp, size: int, bound: float) -> tuple[int, bool]:
     """Makes `normal`·u = `bound` hold. Its `ends` and `lengths` are at `size`.
 
     Returns the new size, and False if no u can do that: then the weighted normals sum to zero.
     """
-    basis, triangle, weights, shares = faces.basis, faces.triangle, faces.weights, faces.shares
+    basis, triangle, weights, shares = qp.basis, qp.triangle, qp.weights, qp.shares
     for row in range(len(basis)):
-        triangle[size, row] = dot(basis, row, faces.normal, ZERO)
+        triangle[size, row] = dot(basis, row, qp.normal, ZERO)
     weights[size] = 0.0
     while True:
-        left = _split(faces, size)
+        left = _split(qp, size)
         step, leaving = np.inf, ZERO - 1
         if left > SPANNED**2:
-            step = (bound - dot(faces.normal, ZERO, faces.direction, ZERO)) / left
+            step = (bound - dot(qp.normal, ZERO, qp.direction, ZERO)) / left
         for row in range(size):
             if shares[row] > 0 and weights[row] < step * shares[row]:
                 step, leaving = weights[row] / shares[row], row
@@ -77,21 +77,21 @@ def bind(faces: Faces, size: int, bound: float) -> tuple[int, bool]:
         for row in range(size):
             weights[row] = max(0.0, weights[row] - step * shares[row])
         weights[size] += step
-        add_scaled(faces.direction, ZERO, step, faces.outside, ZERO)
+        add_scaled(qp.direction, ZERO, step, qp.outside, ZERO)
         if leaving < 0:
-            _reflect_into_span(faces, size, np.sqrt(left))
+            _reflect_into_span(qp, size, np.sqrt(left))
             return size + 1, True
-        _release(faces, leaving, size)
+        _release(qp, leaving, size)
         size -= 1
 
 
 @subkernel
-def _split(faces: Faces, size: int) -> float:
+def _split(qp: DualQp, size: int) -> float:
     """Writes the new normal as `shares` of the binding ones plus `outside`. Returns |outside|²."""
-    triangle, shares, left = faces.triangle, faces.shares, 0.0
-    clear(faces.outside, ZERO)
-    for row in range(size, len(faces.basis)):
-        add_scaled(faces.outside, ZERO, triangle[size, row], faces.basis, row)
+    triangle, shares, left = qp.triangle, qp.shares, 0.0
+    clear(qp.outside, ZERO)
+    for row in range(size, len(qp.basis)):
+        add_scaled(qp.outside, ZERO, triangle[size, row], qp.basis, row)
         left += triangle[size, row] ** 2
     for row in range(size):
         shares[row] = triangle[size, row]
@@ -103,26 +103,26 @@ def _split(faces: Faces, size: int) -> float:
 
 
 @subkernel
-def _reflect_into_span(faces: Faces, size: int, length: float) -> None:
+def _reflect_into_span(qp: DualQp, size: int, length: float) -> None:
     """Householder's reflection of the free rows of the basis, which turns the first of them to `outside`."""
-    triangle = faces.triangle
+    triangle = qp.triangle
     signed = np.copysign(length, triangle[size, size])
     triangle[size, size] += signed
-    add_scaled(faces.outside, ZERO, signed, faces.basis, size)
+    add_scaled(qp.outside, ZERO, signed, qp.basis, size)
     scale = -1 / (signed * triangle[size, size])
-    for row in range(size, len(faces.basis)):
-        add_scaled(faces.basis, row, scale * triangle[size, row], faces.outside, ZERO)
+    for row in range(size, len(qp.basis)):
+        add_scaled(qp.basis, row, scale * triangle[size, row], qp.outside, ZERO)
         triangle[size, row] = 0.0
     triangle[size, size] = -signed
 
 
 @subkernel
-def _release(faces: Faces, leaving: int, last: int) -> None:
+def _release(qp: DualQp, leaving: int, last: int) -> None:
     """Closes the gap, and makes the triangle one again by Givens' rotations."""
-    basis, triangle = faces.basis, faces.triangle
+    basis, triangle = qp.basis, qp.triangle
     for row in range(leaving, last):
-        faces.weights[row], faces.lengths[row] = faces.weights[row + 1], faces.lengths[row + 1]
-        faces.ends[row, 0], faces.ends[row, 1] = faces.ends[row + 1, 0], faces.ends[row + 1, 1]
+        qp.weights[row], qp.lengths[row] = qp.weights[row + 1], qp.lengths[row + 1]
+        qp.ends[row, 0], qp.ends[row, 1] = qp.ends[row + 1, 0], qp.ends[row + 1, 1]
         clear(triangle, row)
         add_scaled(triangle, row, 1.0, triangle, row + 1)
     for row in range(leaving, last - 1):

@@ -2,26 +2,30 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from recaudit.accessibility.solvers.geometry import geometry_of, margin_points
 from recaudit.accessibility.solvers.nearest import nearest_points
 from recaudit.accessibility.solvers.outcomes import MEETING_DISTANCE, SEPARATED, STALLED, Nearest
-from recaudit.accessibility.solvers.point_index import field_of
+from recaudit.accessibility.solvers.point_index import index_points
 from recaudit.accessibility.solvers.proofs import Refutation, hull_distance, prove
 from recaudit.core.arrays import Arrays, Bools, Floats, Ints
-from recaudit.core.kernels.threads import Tick, map_blocks, no_tick
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.progress import Tick, no_tick
 from recaudit.core.work import Work
 
 BLOCK_SECONDS = 0.05
 
 
-class Judge:
+class ExactSolver:
     """Sets are rows of `vectors`, and their rivals are all the other rows.
 
     With `margin_pool`, the rows that fix the margin's unit, `solve` also gives margins.
     """
+
+    name: ClassVar[str] = "Judge"
 
     def __init__(
         self,
@@ -31,9 +35,9 @@ class Judge:
         enclosed: Ints | None = None,
     ) -> None:
         self.geometry, self._margin_pool = geometry_of(vectors, biases), margin_pool
-        self._field = field_of(self.geometry.white)
-        self._margin_field = (
-            None if margin_pool is None else field_of(margin_points(vectors, biases, margin_pool))
+        self._index = index_points(self.geometry.white)
+        self._margin_index = (
+            None if margin_pool is None else index_points(margin_points(vectors, biases, margin_pool))
         )
         # A row for each item known to lie in the hull of others: it, the heaviest of them, then all of them.
         self._enclosed = np.empty((0, 2), np.int64) if enclosed is None else enclosed
@@ -48,7 +52,7 @@ class Judge:
         count, axes = self.geometry.white.shape
         # More rivals take more scans, as well as longer ones.
         verdict = 1e-6 + 5e-11 * count ** (4 / 3) * axes
-        return float(verdict if self._margin_field is None else 3 * verdict + 2e-8 * axes**2)
+        return float(verdict if self._margin_index is None else 3 * verdict + 2e-8 * axes**2)
 
     def work(self, count: int, pairs: Callable[[slice], Ints]) -> Work:
         def part(rows: slice) -> Arrays:
@@ -90,7 +94,7 @@ class Judge:
         found = self._verdicts(pairs[unknown])
         exact[unknown], blame[unknown] = found.outcomes == SEPARATED, found.blame
         answer: Arrays = {"exact": exact, "blame": blame.astype(np.int32)}
-        if self._margin_field is not None:
+        if self._margin_index is not None:
             answer["margin"] = np.zeros(len(pairs))
             answer["margin"][exact] = self._margins(pairs[exact])
         return answer
@@ -116,14 +120,14 @@ class Judge:
 
     def _quick_verdicts(self, sets: Ints) -> Nearest:
         lead = max(self.geometry.noise, MEETING_DISTANCE)
-        return nearest_points(self._field, self.geometry.has_ray, sets, lead)
+        return nearest_points(self._index, self.geometry.has_ray, sets, lead)
 
     def _margins(self, sets: Ints) -> Floats:
-        assert self._margin_field is not None
-        field, has_ray = self._margin_field, self.geometry.biases is not None
-        found = nearest_points(field, has_ray, sets, None)
+        assert self._margin_index is not None
+        index, has_ray = self._margin_index, self.geometry.biases is not None
+        found = nearest_points(index, has_ray, sets, None)
         for row in np.flatnonzero(found.outcomes == STALLED):
-            found.distances[row] = hull_distance(field.points[:, : field.panels.shape[1]], has_ray, sets[row])
+            found.distances[row] = hull_distance(index.points[:, : index.panels.shape[1]], has_ray, sets[row])
         return found.distances
 
 
@@ -133,4 +137,4 @@ def first_with_positive_score(vectors: Floats, items: Ints, tick: Tick = no_tick
     Scale two such directions until both items score the same, and high enough to drown any biases: a user
     with both vectors gets those two items.
     """
-    return Judge(np.vstack([vectors, np.zeros_like(vectors[:1])])).settle_items(items, tick)
+    return ExactSolver(np.vstack([vectors, np.zeros_like(vectors[:1])])).settle_items(items, tick)

@@ -7,12 +7,19 @@ lower score. H itself is never held whole.
 import numpy as np
 
 from recaudit.accessibility.solvers.geometry import principal_axes, transformed
-from recaudit.accessibility.solvers.point_index import Field, Leaders, field_of, find_leaders, new_leaders
+from recaudit.accessibility.solvers.point_index import (
+    Leaders,
+    PointIndex,
+    find_leaders,
+    index_points,
+    new_leaders,
+)
 from recaudit.accessibility.solvers.screen import OPEN, PARTNERS, TIE, join_marks, screen
 from recaudit.core.arrays import Bools, Floats, Ints
+from recaudit.core.kernels.compiling import kernel
 from recaudit.core.kernels.panels import ZERO, aligned_zeros, dot
-from recaudit.core.kernels.threads import Tick, kernel, map_blocks, no_tick
-from recaudit.core.work import within
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.progress import Tick, no_tick, within
 
 SINGULAR_CUTOFF = 1e-3
 
@@ -20,12 +27,12 @@ SINGULAR_CUTOFF = 1e-3
 class FoldIn:
     def __init__(self, basis: Floats, rank: int, stable: bool) -> None:
         self.basis, self.rank, self.stable = basis, rank, stable
-        self._field = field_of(basis)
+        self._index = index_points(basis)
 
     def passes(self, pairs: Ints) -> Bools:
         """Tests any pairs of rows, each by its own scan."""
-        passed, direction = np.empty(len(pairs), bool), aligned_zeros((1, self._field.points.shape[1]))
-        _scan(self._field, np.array(pairs, np.int64, order="C"), direction, new_leaders(self._field), passed)
+        passed, direction = np.empty(len(pairs), bool), aligned_zeros((1, self._index.points.shape[1]))
+        _scan(self._index, np.array(pairs, np.int64, order="C"), direction, new_leaders(self._index), passed)
         return passed
 
     def failures(self, pool: Ints, tick: Tick = no_tick) -> Bools:
@@ -54,10 +61,10 @@ def fold_in_of(vectors: Floats) -> FoldIn:
 
 
 @kernel
-def _scan(field: Field, pairs: Ints, direction: Floats, leaders: Leaders, passed: Bools) -> None:
+def _scan(index: PointIndex, pairs: Ints, direction: Floats, leaders: Leaders, passed: Bools) -> None:
     for number in range(len(pairs)):
         first, second = pairs[number, 0], pairs[number, 1]
         for axis in range(direction.shape[1]):
-            direction[0, axis] = field.points[first, axis] + field.points[second, axis]
-        bar = min(dot(field.points, first, direction, ZERO), dot(field.points, second, direction, ZERO)) - TIE
-        passed[number] = find_leaders(field, direction, pairs[number], bar, bar + TIE / 2, leaders) <= bar
+            direction[0, axis] = index.points[first, axis] + index.points[second, axis]
+        bar = min(dot(index.points, first, direction, ZERO), dot(index.points, second, direction, ZERO)) - TIE
+        passed[number] = find_leaders(index, direction, pairs[number], bar, bar + TIE / 2, leaders) <= bar

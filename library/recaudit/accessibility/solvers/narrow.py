@@ -10,7 +10,7 @@ As in `nearest`, each answer is checked apart from the steps: by the lead along 
 import numpy as np
 
 from recaudit.accessibility.solvers.corral import RAY
-from recaudit.accessibility.solvers.dual_qp import Faces, bind, new_faces, release_all
+from recaudit.accessibility.solvers.dual_qp import DualQp, bind, new_dual_qp, release_all
 from recaudit.accessibility.solvers.outcomes import (
     GOOD_LEAD,
     MARGIN_ERROR,
@@ -21,8 +21,8 @@ from recaudit.accessibility.solvers.outcomes import (
     record_meeting,
 )
 from recaudit.accessibility.solvers.point_index import (
-    Field,
     Leaders,
+    PointIndex,
     any_rival,
     find_leaders,
     lowest_member,
@@ -30,39 +30,39 @@ from recaudit.accessibility.solvers.point_index import (
 )
 from recaudit.accessibility.solvers.shortlist import Shortlist, enlist, new_shortlist, renew, strongest
 from recaudit.core.arrays import Ints
+from recaudit.core.kernels.compiling import kernel, subkernel
 from recaudit.core.kernels.panels import ZERO, add_scaled, clear, dot
-from recaudit.core.kernels.threads import kernel, subkernel
 
 STEPS_PER_AXIS = 200
 RAY_TOLERANCE = 1e-14
 
 
-def settle_stalled(field: Field, has_ray: bool, sets: Ints, proving_lead: float, found: Nearest) -> None:
+def settle_stalled(index: PointIndex, has_ray: bool, sets: Ints, proving_lead: float, found: Nearest) -> None:
     """Tries again each set that is stalled in `found`. An infinite `proving_lead` asks for the distance."""
     if (found.outcomes == STALLED).any():
-        space = new_faces(field), new_leaders(field), new_shortlist(field)
-        _solve_stalled(field, has_ray, sets, proving_lead, *space, found)
+        space = new_dual_qp(index), new_leaders(index), new_shortlist(index)
+        _solve_stalled(index, has_ray, sets, proving_lead, *space, found)
 
 
 @kernel
 def _solve_stalled(
-    field: Field,
+    index: PointIndex,
     has_ray: bool,
     sets: Ints,
     proving_lead: float,
-    faces: Faces,
+    qp: DualQp,
     leaders: Leaders,
     shortlist: Shortlist,
     found: Nearest,
 ) -> None:
-    direction, last_axis = faces.direction, len(faces.basis) - 1
+    direction, last_axis = qp.direction, len(qp.basis) - 1
     optimal = proving_lead == np.inf
     for number in range(len(sets)):
         if found.outcomes[number] != STALLED:
             continue
         members, size, listed, just_scanned = sets[number], ZERO, ZERO + 1, False
-        release_all(faces)
-        enlist(shortlist, ZERO, field, any_rival(field, members))
+        release_all(qp)
+        enlist(shortlist, ZERO, index, any_rival(index, members))
         for _ in range(STEPS_PER_AXIS * (last_axis + 2)):
             length = max(np.sqrt(dot(direction, ZERO, direction, ZERO)), 1e-300)
             if has_ray and direction[0, last_axis] < -RAY_TOLERANCE * length:
@@ -70,25 +70,25 @@ def _solve_stalled(
             else:
                 if has_ray:
                     direction[0, last_axis] = max(direction[0, last_axis], 0.0)
-                member, lowest = lowest_member(field, members, direction)
-                rival, highest = strongest(shortlist, listed, field, direction, length)
+                member, lowest = lowest_member(index, members, direction)
+                rival, highest = strongest(shortlist, listed, index, direction, length)
                 if lowest - highest >= _wanted_lead(proving_lead, length):
                     if just_scanned:
                         break
-                    highest = find_leaders(field, direction, members, lowest - 1, np.inf, leaders)
-                    lead, distance = (lowest - highest) / length, _gap(field, faces, size)
+                    highest = find_leaders(index, direction, members, lowest - 1, np.inf, leaders)
+                    lead, distance = (lowest - highest) / length, _gap(index, qp, size)
                     if lead > proving_lead or (optimal and distance - max(lead, 0.0) <= MARGIN_ERROR):
                         found.outcomes[number], found.distances[number] = SEPARATED, distance
                         break
-                    listed = renew(shortlist, listed, field, direction, lowest - 1, leaders)
+                    listed = renew(shortlist, listed, index, direction, lowest - 1, leaders)
                     just_scanned = True
                     continue
-            size, feasible = _require_lead(field, faces, size, member, rival)
+            size, feasible = _require_lead(index, qp, size, member, rival)
             just_scanned = False
             if not feasible or dot(direction, ZERO, direction, ZERO) * MEETING_DISTANCE**2 >= 1:
-                found.distances[number] = _gap(field, faces, size)
+                found.distances[number] = _gap(index, qp, size)
                 if found.distances[number] <= (MARGIN_ERROR if optimal else MEETING_DISTANCE):
-                    record_meeting(found, number, members, faces.ends, faces.shares, size)
+                    record_meeting(found, number, members, qp.ends, qp.shares, size)
                 if not feasible or found.outcomes[number] != STALLED:
                     break
 
@@ -102,42 +102,42 @@ def _wanted_lead(proving_lead: float, length: float) -> float:
 
 
 @subkernel
-def _require_lead(field: Field, faces: Faces, size: int, member: int, rival: int) -> tuple[int, bool]:
+def _require_lead(index: PointIndex, qp: DualQp, size: int, member: int, rival: int) -> tuple[int, bool]:
     """`bind` for the member's lead of 1 over the rival, or for `RAY` a bias weight of 0."""
-    normal, apart, bound = faces.normal, 1.0, 0.0
-    faces.ends[size, 0], faces.ends[size, 1], faces.lengths[size] = member, rival, apart
+    normal, apart, bound = qp.normal, 1.0, 0.0
+    qp.ends[size, 0], qp.ends[size, 1], qp.lengths[size] = member, rival, apart
     clear(normal, ZERO)
     if member == RAY:
-        normal[0, len(faces.basis) - 1] = 1.0
+        normal[0, len(qp.basis) - 1] = 1.0
     else:
-        add_scaled(normal, ZERO, 1.0, field.points, member)
-        add_scaled(normal, ZERO, -1.0, field.points, rival)
+        add_scaled(normal, ZERO, 1.0, index.points, member)
+        add_scaled(normal, ZERO, -1.0, index.points, rival)
         apart = np.sqrt(dot(normal, ZERO, normal, ZERO))
         if apart <= MEETING_DISTANCE:  # Twins: their difference alone settles it.
-            faces.ends[0, 0], faces.ends[0, 1], faces.lengths[0], faces.weights[0] = member, rival, 1.0, 1.0
+            qp.ends[0, 0], qp.ends[0, 1], qp.lengths[0], qp.weights[0] = member, rival, 1.0, 1.0
             return 1, False
         for axis in range(normal.shape[1]):
             normal[0, axis] /= apart
-        faces.lengths[size], bound = apart, 1 / apart
-    return bind(faces, size, bound)
+        qp.lengths[size], bound = apart, 1 / apart
+    return bind(qp, size, bound)
 
 
 @subkernel
-def _gap(field: Field, faces: Faces, size: int) -> float:
-    """How far apart the weights put a point of each hull. Leaves the convex weights in `faces.shares`."""
-    gap, total = faces.outside, 0.0
+def _gap(index: PointIndex, qp: DualQp, size: int) -> float:
+    """How far apart the weights put a point of each hull. Leaves the convex weights in `qp.shares`."""
+    gap, total = qp.outside, 0.0
     for row in range(size):
-        faces.shares[row] = faces.weights[row] / faces.lengths[row]
-        total += faces.shares[row] if faces.ends[row, 0] != RAY else 0.0
+        qp.shares[row] = qp.weights[row] / qp.lengths[row]
+        total += qp.shares[row] if qp.ends[row, 0] != RAY else 0.0
     if not total > 0:
         return np.inf
     clear(gap, ZERO)
     for row in range(size):
-        faces.shares[row] /= total
-        if faces.ends[row, 0] == RAY:
-            gap[0, len(faces.basis) - 1] += faces.shares[row]
+        qp.shares[row] /= total
+        if qp.ends[row, 0] == RAY:
+            gap[0, len(qp.basis) - 1] += qp.shares[row]
         else:
-            add_scaled(gap, ZERO, faces.shares[row], field.points, faces.ends[row, 0])
-            add_scaled(gap, ZERO, -faces.shares[row], field.points, faces.ends[row, 1])
+            add_scaled(gap, ZERO, qp.shares[row], index.points, qp.ends[row, 0])
+            add_scaled(gap, ZERO, -qp.shares[row], index.points, qp.ends[row, 1])
     length: float = np.sqrt(dot(gap, ZERO, gap, ZERO))
     return length

@@ -2,7 +2,7 @@
 
 That vector is the point nearest the origin in the hull of all member − rival differences. A step admits to
 the corral the difference that the current point scores lowest. Steps look only at a shortlist of rivals;
-when it has nothing more to give, one scan of the whole field either confirms the answer or renews the list.
+when it has nothing more to give, one scan of the whole index either confirms the answer or renews the list.
 When only a verdict is wanted, much cheaper reflections go first, and settle most accessible sets.
 Sets on which the steps stall go on to `narrow`.
 
@@ -25,8 +25,8 @@ from recaudit.accessibility.solvers.outcomes import (
     record_meeting,
 )
 from recaudit.accessibility.solvers.point_index import (
-    Field,
     Leaders,
+    PointIndex,
     any_rival,
     find_leaders,
     lowest_member,
@@ -34,33 +34,33 @@ from recaudit.accessibility.solvers.point_index import (
 )
 from recaudit.accessibility.solvers.shortlist import Shortlist, enlist, new_shortlist, renew, strongest
 from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.compiling import kernel, subkernel
 from recaudit.core.kernels.panels import STRIDE, ZERO, add_scaled, clear, dot
 from recaudit.core.kernels.simd import load, multiply_add, total, zeros
-from recaudit.core.kernels.threads import kernel, subkernel
 
 RAY_TOLERANCE = 1e-9
 REFLECTIONS_PER_AXIS = 4
 
 
-def nearest_points(field: Field, has_ray: bool, sets: Ints, proving_lead: float | None) -> Nearest:
-    """Solves each set of rows of the field against all other rows.
+def nearest_points(index: PointIndex, has_ray: bool, sets: Ints, proving_lead: float | None) -> Nearest:
+    """Solves each set of rows of the index against all other rows.
 
     The search ends at a unit direction along which the set leads by `proving_lead`; if that is None, at
     the distance itself. A set with no rival counts as stalled.
     """
-    corral, count = new_corral(field), len(sets)
+    corral, count = new_corral(index), len(sets)
     blame, blockers = np.full(sets.shape, -1), np.full((count, len(corral.ends) * (sets.shape[1] == 1)), -1)
     found = Nearest(np.full(count, STALLED, np.int8), np.empty(count), blame, blockers)
     sets, lead = np.array(sets, np.int64, order="C"), np.inf if proving_lead is None else float(proving_lead)
-    if sets.shape[1] < len(field.points):
-        _solve_all(field, has_ray, sets, lead, corral, new_leaders(field), new_shortlist(field), found)
-        settle_stalled(field, has_ray, sets, lead, found)
+    if sets.shape[1] < len(index.points):
+        _solve_all(index, has_ray, sets, lead, corral, new_leaders(index), new_shortlist(index), found)
+        settle_stalled(index, has_ray, sets, lead, found)
     return found
 
 
 @kernel
 def _solve_all(
-    field: Field,
+    index: PointIndex,
     has_ray: bool,
     sets: Ints,
     proving_lead: float,
@@ -69,17 +69,17 @@ def _solve_all(
     shortlist: Shortlist,
     found: Nearest,
 ) -> None:
-    point, last_axis = corral.point, field.panels.shape[1] - 1
+    point, last_axis = corral.point, index.panels.shape[1] - 1
     optimal = proving_lead == np.inf
     for number in range(len(sets)):
         members, size, listed, outcome = sets[number], ZERO, ZERO, STALLED
-        _aim_at(field, members, point)
+        _aim_at(index, members, point)
         distance, progress, reflections = np.inf, np.inf, REFLECTIONS_PER_AXIS * (last_axis + 1)
         for _ in range(100 + 4 * last_axis):
             if has_ray:
                 point[0, last_axis] = max(point[0, last_axis], 0.0)
             length = np.sqrt(dot(point, ZERO, point, ZERO))
-            lowest = lowest_member(field, members, point)[1]
+            lowest = lowest_member(index, members, point)[1]
             if size:
                 lift, weight = lifted(corral, corral.weights, size), 0.0
                 if not length / lift < progress:
@@ -97,21 +97,21 @@ def _solve_all(
                 floor = lowest - progress * length * (1.0 if optimal else np.sqrt(last_axis + 1))
             else:
                 floor = lowest - (1.0 if optimal else 0.25) * abs(lowest)
-            highest = find_leaders(field, point, members, floor, np.inf, leaders)
+            highest = find_leaders(index, point, members, floor, np.inf, leaders)
             lead = (lowest - highest) / length
             if lead > proving_lead or (optimal and distance - max(lead, 0.0) <= MARGIN_ERROR):
                 outcome = SEPARATED
                 break
-            listed = renew(shortlist, listed, field, point, floor, leaders)
+            listed = renew(shortlist, listed, index, point, floor, leaders)
             if not listed:
-                enlist(shortlist, ZERO, field, any_rival(field, members))
+                enlist(shortlist, ZERO, index, any_rival(index, members))
                 listed += 1
             if reflections > 0 and not optimal:
-                reflections = _reflect(field, has_ray, members, shortlist, listed, point, reflections)
-                reflections -= 4 + len(field.panels) // 16  # What the scan cost.
+                reflections = _reflect(index, has_ray, members, shortlist, listed, point, reflections)
+                reflections -= 4 + len(index.panels) // 16  # What the scan cost.
                 continue
             share = 0.99 if size and lead > 0 else GOOD_LEAD
-            size = _descend(field, has_ray, members, shortlist, listed, optimal, share, corral, size)
+            size = _descend(index, has_ray, members, shortlist, listed, optimal, share, corral, size)
             if not size:
                 break
             refresh(corral, size)
@@ -119,17 +119,17 @@ def _solve_all(
 
 
 @subkernel
-def _aim_at(field: Field, members: Ints, point: Floats) -> None:
+def _aim_at(index: PointIndex, members: Ints, point: Floats) -> None:
     """A first direction, along which members that are at right angles score alike."""
     clear(point, ZERO)
     for place in range(len(members)):
-        squared = dot(field.points, members[place], field.points, members[place])
-        add_scaled(point, ZERO, 1 / (squared + 1e-30), field.points, members[place])
+        squared = dot(index.points, members[place], index.points, members[place])
+        add_scaled(point, ZERO, 1 / (squared + 1e-30), index.points, members[place])
 
 
 @subkernel
-def _apart(field: Field, member: int, rival: int) -> float:
-    points, width = field.points, field.points.shape[1]
+def _apart(index: PointIndex, member: int, rival: int) -> float:
+    points, width = index.points, index.points.shape[1]
     squares = zeros(points, STRIDE)
     for axis in range(0, width, STRIDE):
         ours, theirs = load(points, member * width + axis, STRIDE), load(points, rival * width + axis, STRIDE)
@@ -141,19 +141,25 @@ def _apart(field: Field, member: int, rival: int) -> float:
 
 @subkernel
 def _reflect(
-    field: Field, has_ray: bool, members: Ints, shortlist: Shortlist, listed: int, point: Floats, budget: int
+    index: PointIndex,
+    has_ray: bool,
+    members: Ints,
+    shortlist: Shortlist,
+    listed: int,
+    point: Floats,
+    budget: int,
 ) -> int:
     """Mirrors the direction so that the lowest member and the strongest rival swap scores, until the members
     lead (Motzkin and Schoenberg's relaxation). Returns what is left of `budget`.
     """
-    last_axis, points = field.panels.shape[1] - 1, field.points
+    last_axis, points = index.panels.shape[1] - 1, index.points
     length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
     while budget > 0:
-        member, lowest = lowest_member(field, members, point)
-        rival, highest = strongest(shortlist, listed, field, point, length)
+        member, lowest = lowest_member(index, members, point)
+        rival, highest = strongest(shortlist, listed, index, point, length)
         if lowest > highest:
             break
-        apart = _apart(field, member, rival)
+        apart = _apart(index, member, rival)
         if apart <= 1e-5:
             return 0
         add_scaled(point, ZERO, 2 * (highest - lowest) / apart**2, points, member)
@@ -166,7 +172,7 @@ def _reflect(
 
 @subkernel
 def _descend(
-    field: Field,
+    index: PointIndex,
     has_ray: bool,
     members: Ints,
     shortlist: Shortlist,
@@ -177,12 +183,12 @@ def _descend(
     size: int,
 ) -> int:
     """Takes Wolfe's steps against the shortlist. Returns the corral's size, or 0 on failure."""
-    point, last_axis = corral.point, field.panels.shape[1] - 1
+    point, last_axis = corral.point, index.panels.shape[1] - 1
     for step in range(10 * len(corral.ends)):
-        member, lowest = lowest_member(field, members, point)
+        member, lowest = lowest_member(index, members, point)
         length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
-        rival, highest = strongest(shortlist, listed, field, point, length)
-        apart = 1.0 if optimal else _apart(field, member, rival)
+        rival, highest = strongest(shortlist, listed, index, point, length)
+        apart = 1.0 if optimal else _apart(index, member, rival)
         scale, twins = 1 / max(apart, 1e-30), apart <= MEETING_DISTANCE
         if twins:  # Their difference alone settles it.
             size = ZERO
@@ -197,7 +203,7 @@ def _descend(
                 break
         else:
             clear(point, ZERO)
-        size = admit(corral, size, field, member, rival, scale)
+        size = admit(corral, size, index, member, rival, scale)
         if twins or not size:
             break
     return size

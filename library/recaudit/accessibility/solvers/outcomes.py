@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from recaudit.core.arrays import Floats, Ints
-from recaudit.core.kernels.threads import subkernel
+from recaudit.core.kernels.compiling import subkernel
 
 SEPARATED, MEETING, STALLED = 1, 0, -1
 MEETING_DISTANCE = 1e-10

@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, row_lengths
+from recaudit.core.kernels.compiling import subkernel
 from recaudit.core.kernels.panels import ZERO, aligned_zeros, as_panels, dot, holds, padded_rows, rough_error
 from recaudit.core.kernels.simd import at_least, element, load, lowest_bit, multiply_add, zeros
-from recaudit.core.kernels.threads import subkernel
 
 PANEL = 64
 
 
-class Field(NamedTuple):
+class PointIndex(NamedTuple):
+    """All members and rivals, laid out for scanning."""
+
     points: Floats
     panels: Floats
     order: Ints
@@ -34,47 +36,47 @@ class Leaders(NamedTuple):
     rough_direction: Floats
 
 
-def field_of(points: Floats) -> Field:
+def index_points(points: Floats) -> PointIndex:
     lengths = row_lengths(points)
     order = np.argsort(-lengths, kind="stable")
-    return Field(padded_rows(points), as_panels(points, order, PANEL), order, lengths[order[::PANEL]])
+    return PointIndex(padded_rows(points), as_panels(points, order, PANEL), order, lengths[order[::PANEL]])
 
 
-def new_leaders(field: Field) -> Leaders:
-    bars, direction = aligned_zeros((PANEL,), np.float32), np.zeros(field.panels.shape[1], np.float32)
+def new_leaders(index: PointIndex) -> Leaders:
+    bars, direction = aligned_zeros((PANEL,), np.float32), np.zeros(index.panels.shape[1], np.float32)
     return Leaders(np.zeros(PANEL, np.int64), np.zeros(PANEL), bars, direction)
 
 
 @subkernel
 def find_leaders(
-    field: Field, direction: Floats, members: Ints, floor: float, enough: float, leaders: Leaders
+    index: PointIndex, direction: Floats, members: Ints, floor: float, enough: float, leaders: Leaders
 ) -> float:
     """Fills `leaders` with non-members that score over `floor`, and −1 in the other lanes.
 
     Returns the highest score, or `floor` if none passes it. Stops early at a score of `enough`.
     `direction` is one padded row.
     """
-    axes = field.panels.shape[1]
+    axes = index.panels.shape[1]
     length = max(np.sqrt(dot(direction, ZERO, direction, ZERO)), 1e-300)
-    slack = rough_error(axes, field.reach[0])
+    slack = rough_error(axes, index.reach[0])
     for axis in range(axes):
         leaders.rough_direction[axis] = direction[0, axis] / length
     for lane in range(PANEL):
         leaders.rows[lane], leaders.scores[lane], leaders.bars[lane] = -1, floor, floor / length - slack
     highest = floor
-    for panel in range(len(field.panels)):
-        if (field.reach[panel] + slack) * length < floor or highest >= enough:
+    for panel in range(len(index.panels)):
+        if (index.reach[panel] + slack) * length < floor or highest >= enough:
             break
-        rough = zeros(field.panels, PANEL)
+        rough = zeros(index.panels, PANEL)
         for axis in range(axes):
-            column = load(field.panels, (panel * axes + axis) * PANEL, PANEL)
+            column = load(index.panels, (panel * axes + axis) * PANEL, PANEL)
             rough = multiply_add(column, element(leaders.rough_direction, axis), rough)
         hits = at_least(rough, load(leaders.bars, 0, PANEL))
         while hits:
             lane = lowest_bit(hits)
             hits &= hits - 1
-            row = field.order[panel * PANEL + lane]
-            score = dot(field.points, row, direction, ZERO)
+            row = index.order[panel * PANEL + lane]
+            score = dot(index.points, row, direction, ZERO)
             if score > leaders.scores[lane] and not holds(members, len(members), row):
                 leaders.rows[lane], leaders.scores[lane] = row, score
                 leaders.bars[lane] = score / length - slack
@@ -83,19 +85,19 @@ def find_leaders(
 
 
 @subkernel
-def lowest_member(field: Field, members: Ints, point: Floats) -> tuple[int, float]:
+def lowest_member(index: PointIndex, members: Ints, point: Floats) -> tuple[int, float]:
     member, lowest = members[0], np.inf
     for place in range(len(members)):
-        score = dot(field.points, members[place], point, ZERO)
+        score = dot(index.points, members[place], point, ZERO)
         if score < lowest:
             member, lowest = members[place], score
     return member, lowest
 
 
 @subkernel
-def any_rival(field: Field, members: Ints) -> int:
+def any_rival(index: PointIndex, members: Ints) -> int:
     place = 0
-    while holds(members, len(members), field.order[place]):
+    while holds(members, len(members), index.order[place]):
         place += 1
-    rival: int = field.order[place]
+    rival: int = index.order[place]
     return rival

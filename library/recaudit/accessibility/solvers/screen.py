@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, row_lengths
+from recaudit.core.kernels.compiling import kernel
 from recaudit.core.kernels.panels import ROUNDING, aligned_zeros
 from recaudit.core.kernels.simd import (
     at_least,
@@ -21,7 +22,8 @@ from recaudit.core.kernels.simd import (
     store,
     zeros,
 )
-from recaudit.core.kernels.threads import Tick, kernel, map_blocks
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.progress import Tick
 from recaudit.data.snapshot import Vectors
 from recaudit.scoring.top_k import top_k
 from recaudit.scoring.vector_model import VectorModel

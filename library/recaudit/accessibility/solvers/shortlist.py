@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.accessibility.solvers.point_index import PANEL, Field, Leaders
+from recaudit.accessibility.solvers.point_index import PANEL, Leaders, PointIndex
 from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.compiling import subkernel
 from recaudit.core.kernels.panels import ZERO, aligned_zeros, dot, holds, rough_error
 from recaudit.core.kernels.simd import (
     at_least,
@@ -17,7 +18,6 @@ from recaudit.core.kernels.simd import (
     store,
     zeros,
 )
-from recaudit.core.kernels.threads import subkernel
 
 LANES = 32
 
@@ -29,10 +29,10 @@ class Shortlist(NamedTuple):
     direction: Floats
 
 
-def new_shortlist(field: Field) -> Shortlist:
+def new_shortlist(index: PointIndex) -> Shortlist:
     """Has room for a full corral's rivals and two scans' leaders."""
-    axes = field.panels.shape[1]
-    count = -(-min(axes + 2 * PANEL, len(field.points)) // LANES)
+    axes = index.panels.shape[1]
+    count = -(-min(axes + 2 * PANEL, len(index.points)) // LANES)
     panels, scores, direction = (
         aligned_zeros(shape, np.float32) for shape in ((count, axes, LANES), (count * LANES,), (axes,))
     )
@@ -40,16 +40,16 @@ def new_shortlist(field: Field) -> Shortlist:
 
 
 @subkernel
-def enlist(shortlist: Shortlist, slot: int, field: Field, row: int) -> None:
+def enlist(shortlist: Shortlist, slot: int, index: PointIndex, row: int) -> None:
     shortlist.rows[slot] = row
     panel, lane = np.uint64(slot // LANES), np.uint64(slot % LANES)
     for axis in range(shortlist.panels.shape[1]):
-        shortlist.panels[panel, axis, lane] = element(field.points, row * field.points.shape[1] + axis)
+        shortlist.panels[panel, axis, lane] = element(index.points, row * index.points.shape[1] + axis)
 
 
 @subkernel
 def renew(
-    shortlist: Shortlist, listed: int, field: Field, direction: Floats, floor: float, leaders: Leaders
+    shortlist: Shortlist, listed: int, index: PointIndex, direction: Floats, floor: float, leaders: Leaders
 ) -> int:
     """Adds the leaders, in place of rivals that have fallen under `floor`. Returns the new count."""
     before, slot, rows = listed, ZERO, shortlist.rows
@@ -57,9 +57,9 @@ def renew(
         leader = leaders.rows[lane]
         if leader < 0 or holds(rows, before, leader):
             continue
-        while slot < before and dot(field.points, rows[slot], direction, ZERO) >= floor:
+        while slot < before and dot(index.points, rows[slot], direction, ZERO) >= floor:
             slot += 1
-        enlist(shortlist, slot % len(rows), field, leader)
+        enlist(shortlist, slot % len(rows), index, leader)
         slot += 1
         listed = min(max(listed, slot), len(rows))
     return listed
@@ -67,7 +67,7 @@ def renew(
 
 @subkernel
 def strongest(
-    shortlist: Shortlist, listed: int, field: Field, direction: Floats, length: float
+    shortlist: Shortlist, listed: int, index: PointIndex, direction: Floats, length: float
 ) -> tuple[int, float]:
     """The listed rival with the highest float64 score, and that score."""
     panels, scores, axes = shortlist.panels, shortlist.scores, shortlist.panels.shape[1]
@@ -84,14 +84,14 @@ def strongest(
     bar = -np.inf
     for first in range(0, listed, LANES):
         bar = max(bar, largest(load(scores, first, LANES)))
-    bar -= 2 * rough_error(axes, field.reach[0])
+    bar -= 2 * rough_error(axes, index.reach[0])
     rival, highest = shortlist.rows[0], -np.inf
     for first in range(0, listed, LANES):
         hits = at_least(load(scores, first, LANES), bar)
         while hits:
             row = element(shortlist.rows, first + lowest_bit(hits))
             hits &= hits - 1
-            score = dot(field.points, row, direction, ZERO)
+            score = dot(index.points, row, direction, ZERO)
             if score > highest:
                 rival, highest = row, score
     return rival, highest

@@ -8,8 +8,8 @@ from typing import Any, cast
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.compiling import subkernel
 from recaudit.core.kernels.simd import element, load, multiply_add, store, total, zeros
-from recaudit.core.kernels.threads import subkernel
 
 STRIDE = 16
 ROUNDING = float(np.finfo(np.float32).eps)

@@ -5,37 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import scipy.linalg  # noqa: F401 - SciPy has its own BLAS, which must be loaded to be limited.
 from threadpoolctl import ThreadpoolController
 
+from recaudit.core.progress import Tick, no_tick
+
 Result = TypeVar("Result")
-Function = TypeVar("Function", bound=Callable[..., Any])
-Tick = Callable[[float], None]
-"""Told the finished fraction of a stage. It may raise to stop the work."""
-
-
-def no_tick(fraction: float) -> None:
-    """Ignores progress."""
-
-
-def kernel(function: Function) -> Function:
-    """Compiles once per machine, and releases the GIL so that threads scale and leases stay alive."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
-def vector_kernel(function: Function) -> Function:
-    """Like `kernel`, but sums may be reordered, which lets them use SIMD."""
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-    return cast(Function, compile_(function))
-
-
-def subkernel(function: Function) -> Function:
-    """A step that only kernels call. It cannot allocate, and so pays nothing for counting references."""
-    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(Function, numba.jit(nopython=True, error_model="numpy", **bare)(function))
 
 
 def thread_count() -> int:

@@ -9,9 +9,8 @@ from recaudit.gate.comparison.embedding import in_one_embedding
 from recaudit.gate.comparison.obstacles import NOTABLE_SIZE_CHANGE, obstacles
 from recaudit.gate.comparison.pool import ON_SHARED_PAIRS, pool_changes
 from recaudit.gate.comparison.users import SharedUsers, shared_users, user_changes
-from recaudit.metrics.registry import DEFINITIONS
-from recaudit.metrics.summaries import SUMMARIES
-from recaudit.report.schema import Change, Comparison
+from recaudit.metrics.registry import METRICS, user_metrics
+from recaudit.report.changes import Change, Comparison
 
 __all__ = ["SHOWN_PAIRS", "Audited", "compare"]
 
@@ -35,7 +34,7 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
         # Shared users must not hide that a group now has no value at all.
         if key in paired and key[0] in in_both and not (row and row.value is None and not row.n):
             changes.append(paired[key])
-        elif key[0] in DEFINITIONS:
+        elif key[0] in METRICS:
             changes.append(reported_change(before.get(key), row, key[0] in in_both))
     changes = _without_incomparable(changes, current, baseline, notes)
     _note_limits(changes, current, baseline, users is not None, notes)
@@ -85,7 +84,7 @@ def _note_limits(
     cause = "Too few users are in both audits" if has_users else "A per-user table was not kept or is gone"
     notes.warn(
         "unpaired_users",
-        sum(change.name in SUMMARIES for change in unpaired),
+        sum(change.name in user_metrics() for change in unpaired),
         f"{cause}, so these changes use each report's own users and groups, with wider intervals.",
     )
     notes.warn(

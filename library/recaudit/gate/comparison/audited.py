@@ -9,11 +9,20 @@ from typing import Any, BinaryIO
 import pandas as pd
 from pyarrow import parquet
 
-from recaudit.pipeline.options import Options
-from recaudit.report.schema import Group, Report
+from recaudit.accessibility.options import AccessibilityOptions
+from recaudit.inputs.options import InputOptions
+from recaudit.metrics.options import MetricOptions
+from recaudit.report.rows import Group
+from recaudit.report.schema import Report
+from recaudit.scoring.options import ScoringOptions
 
 RowKey = tuple[str, frozenset[tuple[str, str | None]]]
-_DEFAULTS = Options().model_dump(mode="json")
+_DEFAULTS = {
+    **InputOptions().model_dump(mode="json"),
+    **ScoringOptions().model_dump(mode="json"),
+    **MetricOptions().model_dump(mode="json"),
+    "accessibility": AccessibilityOptions().model_dump(mode="json"),
+}
 
 
 def row_key(name: str, group: Group) -> RowKey:

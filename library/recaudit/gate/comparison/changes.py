@@ -2,17 +2,10 @@
 
 import math
 
-from recaudit.metrics.registry import DEFINITIONS
-from recaudit.metrics.summaries import is_withheld
-from recaudit.report.schema import Change, Group, Interval, MetricRow
+from recaudit.metrics.registry import METRICS
+from recaudit.report.changes import Change
+from recaudit.report.rows import Group, Interval, MetricRow
 from recaudit.stats.intervals import Estimate, independent_difference
-
-
-def worsening(name: str, before: float, after: float) -> float:
-    better = DEFINITIONS[name].better
-    if better == "zero":
-        return abs(after) - abs(before)
-    return after - before if better == "lower" else before - after
 
 
 def measured_change(
@@ -26,7 +19,7 @@ def measured_change(
 ) -> Change:
     return Change(
         name=name,
-        subject=DEFINITIONS[name].subject,
+        subject=METRICS[name].subject,
         group=group,
         status="compared",
         paired=paired,
@@ -36,7 +29,7 @@ def measured_change(
         after_interval=after.interval,
         change=after.value - before.value,
         interval=interval,
-        worsening=worsening(name, before.value, after.value),
+        worsening=METRICS[name].harm(after.value) - METRICS[name].harm(before.value),
         n=n,
     )
 
@@ -61,11 +54,11 @@ def reported_change(before: MetricRow | None, after: MetricRow | None, both_have
         status, reason = "small_group", "The group has no members now."
     elif after is None:
         status, reason = "missing", "Only the baseline has this metric."
-    elif is_withheld(after):
+    elif after.withheld:
         status, reason = "small_group", str(after.reason)
     elif after.value is None:
         status, reason = "missing", str(after.reason)
-    elif both_have_metric and (before is None or is_withheld(before)):
+    elif both_have_metric and (before is None or before.withheld):
         status, reason = "new_group", "In the baseline this group is absent or too small."
     else:
         status, reason = "missing", "The baseline has no value."

@@ -13,7 +13,7 @@ from recaudit.core.arrays import Floats, Sparse
 from recaudit.data.snapshot import Vectors
 from recaudit.gate.comparison.audited import Audited
 from recaudit.gate.comparison.users import SharedUsers
-from recaudit.metrics.families.stereotyping import Interests, embedding_interests
+from recaudit.metrics.interests import Interests, embedding_interests
 from recaudit.report import outputs
 
 USER_BATCH = 8192

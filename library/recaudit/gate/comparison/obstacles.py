@@ -4,28 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from recaudit.gate.comparison.audited import Audited, row_key
-from recaudit.metrics.registry import DEFINITIONS
-from recaudit.report.schema import Change
+from recaudit.metrics.registry import METRICS
+from recaudit.report.changes import Change
 
-OF_VECTORS = {name for name, definition in DEFINITIONS.items() if definition.subject == "pairs"} | {
-    "item_accessibility",
-    "item_observed",
-    "blocked_interest_pairs",
-}
-OF_LISTS = set(DEFINITIONS) - OF_VECTORS - {"gap_profile"}
-OF_LIKES = {"stereotyping", "miscalibration", "amplification", "blocked_interest_pairs"}
-OF_POOL = {name for name in OF_VECTORS if not name.endswith("_catalog")}
-OF_AUDIENCE_SIZE = {"coverage", "gini", "accessibility_observed", "item_observed"}
-
-DEFINING_OPTIONS = {
-    "k": OF_LISTS,
-    "exclude_seen": OF_LISTS,
-    "feedback": OF_LIKES,
-    "liked_threshold": OF_LIKES,
-    "gini_variant": {"gini"},
-    "accessibility.rivals": OF_POOL,
-    "accessibility.normalize": OF_VECTORS,
-}
 NOTABLE_SIZE_CHANGE = 0.1
 
 
@@ -42,10 +23,10 @@ def obstacles(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
 
 def _of_options(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
     # The pool is also each pair's rivals, unless the whole catalogue competes.
-    by_pool = _named(
-        OF_POOL if current.option("accessibility.rivals") == "pool" else {"blocked_interest_pairs"}
-    )
-    affected = {option: _named(names) for option, names in DEFINING_OPTIONS.items()}
+    is_rivals = current.option("accessibility.rivals") == "pool"
+    by_pool = _defined_by("accessibility.rivals" if is_rivals else "accessibility.items")
+    defining = [option for metric in METRICS.values() for option in metric.defined_by]
+    affected = {option: _defined_by(option) for option in defining if option != "accessibility.items"}
     affected |= {"accessibility.sample": by_pool, "popularity_groups": _regrouped("@popularity")}
     sizes = [side.report.accessibility.get("pool_size", 0) for side in (current, baseline)]
     if abs(sizes[0] - sizes[1]) > NOTABLE_SIZE_CHANGE * sizes[1]:
@@ -66,12 +47,15 @@ def _of_options(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
 
 def _of_reports(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
     if current.report.data.get("sampled_users") != baseline.report.data.get("sampled_users"):
-        yield Obstacle("The audits measured samples of different sizes.", _named(OF_AUDIENCE_SIZE))
+        yield Obstacle(
+            "The audits measured samples of different sizes.",
+            lambda change: METRICS[change.name].grows_with_users,
+        )
 
     bases = [side.report.stereotyping.get("basis") for side in (current, baseline)]
     if bases[0] != bases[1]:
         reason = f"Interests come from {bases[0]}, but came from {bases[1]} in the baseline."
-        yield Obstacle(reason, _named({"stereotyping"}))
+        yield Obstacle(reason, lambda change: change.name == "stereotyping")
     elif bases[0] == "embeddings":
         yield Obstacle(
             "Without categories, comparing stereotyping needs shared users and both audits' stored tables.",
@@ -91,8 +75,8 @@ def _of_reports(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
     )
 
 
-def _named(names: set[str]) -> Callable[[Change], bool]:
-    return lambda change: change.name in names
+def _defined_by(option: str) -> Callable[[Change], bool]:
+    return lambda change: option in METRICS[change.name].defined_by
 
 
 def _regrouped(key: str) -> Callable[[Change], bool]:

@@ -12,7 +12,7 @@ from recaudit.core.arrays import Bools, Floats
 from recaudit.gate.comparison.audited import Audited
 from recaudit.gate.comparison.changes import pool_change
 from recaudit.report import outputs
-from recaudit.report.schema import Change, LostPair, PairChanges
+from recaudit.report.changes import Change, LostPair, PairChanges
 
 ON_SHARED_PAIRS = {f"accessibility_{name}" for name in ("exact", "fold_in", "observed", "margin", "fragile")}
 PAIR_BATCH = 2**18

@@ -10,14 +10,15 @@ from recaudit.core.arrays import Floats, Ints
 from recaudit.core.sampling import measured
 from recaudit.gate.comparison.audited import Audited, row_key
 from recaudit.gate.comparison.changes import measured_change
-from recaudit.metrics.summaries import SUMMARIES, Summary
-from recaudit.pipeline.tables import GROUP_PREFIX
+from recaudit.metrics.metric import UserMetric
+from recaudit.metrics.registry import user_metrics
 from recaudit.report import outputs
-from recaudit.report.schema import Change, Group
+from recaudit.report.changes import Change
+from recaudit.report.outputs import GROUP_PREFIX
+from recaudit.report.rows import Group
 from recaudit.stats import intervals
 from recaudit.stats.groups import Groups
 
-VALUE_COLUMNS = {column for summary in SUMMARIES.values() for column in summary.columns}
 SAMPLE_ORDER = "sample_order"
 
 
@@ -30,8 +31,10 @@ class SharedUsers:
 
 
 def shared_users(current: Audited, baseline: Audited) -> SharedUsers | None:
+    values = {column for metric in user_metrics().values() for column in metric.columns}
+
     def wanted(column: str) -> bool:
-        return column in {"user_id", SAMPLE_ORDER, *VALUE_COLUMNS} or column.startswith(GROUP_PREFIX)
+        return column in {"user_id", SAMPLE_ORDER, *values} or column.startswith(GROUP_PREFIX)
 
     before, after = baseline.table(outputs.USERS, wanted), current.table(outputs.USERS, wanted)
     if before is None or after is None:
@@ -51,16 +54,16 @@ def user_changes(users: SharedUsers, current: Audited, baseline: Audited) -> Ite
     counts = {
         row_key(row.name, row.group): row.n for side in (current, baseline) for row in side.report.metrics
     }
-    for name, summary in SUMMARIES.items():
-        if not set(summary.columns) <= set(users.before) & set(users.after):
+    for name, metric in user_metrics().items():
+        if not set(metric.columns) <= set(users.before) & set(users.after):
             continue
         before, after = (
-            side[list(summary.columns)].to_numpy(np.float64) for side in (users.before, users.after)
+            side[list(metric.columns)].to_numpy(np.float64) for side in (users.before, users.after)
         )
         complete = ~np.isnan(before + after).any(axis=1)
         if complete.sum() < 2:
             continue
-        jump = typical_jump(summary, before[complete], after[complete])
+        jump = typical_jump(metric, before[complete], after[complete])
         for group, members in groups:
             paired = members[complete[members]]
             # A few users who stayed say less about a group than its two whole reports do.
@@ -93,20 +96,20 @@ def _sampled(users: SharedUsers, members: Ints, current: Audited, baseline: Audi
     return members[kept]
 
 
-def typical_jump(summary: Summary, before: Floats, after: Floats) -> float:
+def typical_jump(metric: UserMetric, before: Floats, after: Floats) -> float:
     """How far a user moves who moves at all. A group in which nobody moved may have missed such users."""
     moved = np.abs(after[:, 0] - before[:, 0]) > intervals.TIE
     with np.errstate(divide="ignore", invalid="ignore"):
-        jumps = (summary.influences(*after.T) - summary.influences(*before.T))[moved]
+        jumps = (metric.influences(*after.T) - metric.influences(*before.T))[moved]
     return float(np.nan_to_num(np.sqrt(np.mean(jumps**2)))) if moved.any() else 0.0
 
 
 def paired_change(name: str, group: Group, before: Floats, after: Floats, jump: float) -> Iterator[Change]:
-    """Nothing if either side has no value. The arrays are users × the summary's columns."""
-    summary = SUMMARIES[name]
-    old, new = summary.estimate(*before.T), summary.estimate(*after.T)
+    """Nothing if either side has no value. The arrays are users × the metric's columns."""
+    metric = user_metrics()[name]
+    old, new = metric.estimate(*before.T), metric.estimate(*after.T)
     if not isinstance(old, str) and not isinstance(new, str):
-        influences = summary.influences(*after.T) - summary.influences(*before.T)
+        influences = metric.influences(*after.T) - metric.influences(*before.T)
         unseen = intervals.unseen_users(after[:, 0] - before[:, 0], jump)
         interval = intervals.around(new.value - old.value, influences, unseen).interval
         yield measured_change(name, group, old, new, interval, len(before), True)

@@ -17,27 +17,25 @@ from recaudit.inputs.alignment.cross_checks import (
     ids_by_role,
     ids_of,
 )
-from recaudit.inputs.alignment.matching import (
-    Matches,
-    check_vectors_fit_ratings,
-)
+from recaudit.inputs.alignment.matching import Matches
 from recaudit.inputs.alignment.matrix import interaction_matrix
 from recaudit.inputs.columns.ids import as_index, positions, union
-from recaudit.inputs.formats.sources import Sources, check_roles
+from recaudit.inputs.formats.sources import Sources
+from recaudit.inputs.options import InputOptions
+from recaudit.inputs.role_table import check_roles
 from recaudit.inputs.roles.labels import Labels, eligible_mask
 from recaudit.inputs.roles.lists import list_matrix
-from recaudit.inputs.roles.read import Inputs, read_inputs
-from recaudit.pipeline.options import Options
+from recaudit.inputs.roles.read import GroupColumns, Inputs, read_inputs
 
 
-def read_snapshot(sources: Sources, options: Options, k: int) -> Snapshot:
+def read_aligned(sources: Sources, options: InputOptions, grouped: GroupColumns, k: int) -> Snapshot:
     check_roles(set(sources))
     files = [source for parts in sources.values() for source in parts]
     # Hashing a large file takes a good part of the time of parsing it, so the two run side by side.
     hashing = ThreadPoolExecutor(1)
     try:
         digests = iter([hashing.submit(source.digest) for source in files])
-        with read_inputs(sources, options) as read:
+        with read_inputs(sources, options, grouped) as read:
             snapshot = assemble(read, options, k)
         provenance = {
             str(role): [{"name": part.name, "sha256": next(digests).result()} for part in parts]
@@ -49,7 +47,7 @@ def read_snapshot(sources: Sources, options: Options, k: int) -> Snapshot:
     return replace(snapshot, provenance=provenance)
 
 
-def assemble(read: Inputs, options: Options, k: int) -> Snapshot:
+def assemble(read: Inputs, options: InputOptions, k: int) -> Snapshot:
     notes, matches = Notes(), Matches(options.on_id_mismatch == "refuse")
     users, items = ids_by_role(read)
     user_side, item_side = identified_embeddings(read, users, items, options)
@@ -93,7 +91,7 @@ def assemble(read: Inputs, options: Options, k: int) -> Snapshot:
         else None
     )
     item_labels, user_labels = read.items or Labels(), read.users or Labels()
-    snapshot = Snapshot(
+    return Snapshot(
         user_ids=as_index(user_ids),
         item_ids=as_index(item_ids),
         catalog=catalog,
@@ -110,13 +108,11 @@ def assemble(read: Inputs, options: Options, k: int) -> Snapshot:
         attributes=item_labels.attributes(item_ids),
         users=user_labels.frame(user_ids),
         word_vectors=read.word_vectors,
-        warnings=[],
+        warnings=read.warnings() + notes.warnings,
         provenance={},
         reading=read.accounts(),
         id_matches=matches.records,
     )
-    check_vectors_fit_ratings(snapshot, options.similarity == "cosine", notes)
-    return replace(snapshot, warnings=read.warnings() + notes.warnings)
 
 
 def _catalog(labels: Labels | None, items: IdsByRole, item_ids: pa.Array) -> Bools:

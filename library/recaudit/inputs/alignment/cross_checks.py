@@ -11,8 +11,8 @@ from recaudit.inputs.alignment.matching import (
 )
 from recaudit.inputs.alignment.vectors import Embeddings, identify, in_same_dimensions
 from recaudit.inputs.columns.ids import union
+from recaudit.inputs.options import InputOptions
 from recaudit.inputs.roles.read import Inputs
-from recaudit.pipeline.options import Options
 
 IdsByRole = dict[str, pa.Array]
 
@@ -34,7 +34,7 @@ def ids_of(ids: IdsByRole, *roles: str) -> pa.Array:
 
 
 def identified_embeddings(
-    read: Inputs, users: IdsByRole, items: IdsByRole, options: Options
+    read: Inputs, users: IdsByRole, items: IdsByRole, options: InputOptions
 ) -> tuple[Embeddings | None, Embeddings | None]:
     user_rows, item_rows, given = read.user_embeddings, read.item_embeddings, read.row_ids.given
     known_users = next(
@@ -78,7 +78,7 @@ def identified_embeddings(
     return user_side, item_side
 
 
-def _check_row_numbers(read: Inputs, options: Options) -> None:
+def _check_row_numbers(read: Inputs, options: InputOptions) -> None:
     """Row numbers would "match" most small integer ids and align none, so they must be asked for."""
     sizes: dict[str, tuple[str, int]] = {}
     for name, side, size in () if options.row_number_ids else read.row_ids.numbered:

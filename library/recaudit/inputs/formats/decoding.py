@@ -1,35 +1,42 @@
 """Gives text files to the parsers as UTF-8."""
 
-import math
 import shutil
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from recaudit.core.errors import InputError
 from recaudit.inputs.formats.files import File
 from recaudit.inputs.reading import Reading
 
 SAMPLE_BYTES = 2**22
-# In order of preference, as the library's own ranking can put cp1252 above UTF-8.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+# A table that Hive separates with control characters is no binary file.
+CONTROLS_AS_SPACES = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
 
 
 def as_utf8(file: File, reading: Reading) -> tuple[Path, str]:
-    """The file itself or a copy in UTF-8, and the encoding that it had."""
-    encoding = reading.options.encoding or _encoding_of(file.path)
-    if encoding == "utf_8":
-        return file.path, "utf-8"
+    """The file itself or a copy, in UTF-8 with no byte-order mark, and the encoding that it had."""
+    with file.path.open("rb") as stream:
+        sample = stream.read(SAMPLE_BYTES).translate(CONTROLS_AS_SPACES)
+    found = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS, compat_names=False)
+    encoding = reading.options.encoding or found["encoding"]
+    if encoding is None:
+        raise not_text(file, "UTF-8, UTF-16 or cp1252", reading)
+    if encoding == found["encoding"] == "utf-8":
+        return file.path, encoding
     path = reading.new_path()
     try:
         with (
             file.path.open(encoding=encoding, newline="") as text,
             path.open("w", encoding="utf-8", newline="") as copy,
         ):
+            # A codec that the options name, such as utf-16-le, leaves the mark in the text.
+            copy.write(text.read(1).removeprefix("\ufeff"))
             shutil.copyfileobj(text, copy)
     except UnicodeError:
         raise not_text(file, encoding, reading) from None
-    return path, encoding.replace("_", "-")
+    return path, encoding.replace("_", "-").removesuffix("-sig")
 
 
 def not_text(file: File, encoding: str, reading: Reading) -> InputError:
@@ -38,16 +45,3 @@ def not_text(file: File, encoding: str, reading: Reading) -> InputError:
         f"{file.name} is not Parquet, xlsx, .npy, .npz, safetensors, gzip or zip, nor text in {encoding}. "
         f"Export it as one of those or, if it is text, set {reading.option('encoding')}.",
     )
-
-
-def _encoding_of(path: Path) -> str:
-    with path.open("rb") as file:
-        sample = file.read(SAMPLE_BYTES)
-        # UTF-8 that is cut inside a character would pass for cp1252.
-        while not sample[-2:].isascii() and len(sample) < SAMPLE_BYTES + 4096 and (more := file.read(2)):
-            sample += more
-    matches = charset_normalizer.from_bytes(
-        sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    fitting = [name for match in matches for name in match.could_be_from_charset if name in ENCODINGS]
-    return min(fitting, key=ENCODINGS.index, default="UTF-8")

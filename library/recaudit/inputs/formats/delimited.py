@@ -68,7 +68,7 @@ def _first_lines(path: Path) -> list[str]:
         while len(lines) < SAMPLE_LINES and (size < SAMPLE_CHARACTERS or len(lines) < 3):
             if not (line := file.readline(BLOCK)):
                 break
-            lines.append(line if lines else line.removeprefix("\ufeff"))
+            lines.append(line)
             size += len(line)
     return [line.encode(errors="replace").decode() for line in lines]
 

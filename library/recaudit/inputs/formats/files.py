@@ -12,6 +12,7 @@ from typing import IO
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit, check_unpacked
 from recaudit.inputs.reading import Reading, parsing, quoted
+from recaudit.inputs.role_table import ROLES
 
 BLOCK = 16 * 2**20
 MOST_WRAPPERS = 3
@@ -30,14 +31,6 @@ NOT_DATA = {
     "a Git LFS pointer": rb"version https://git-lfs",
 }
 PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib", ".pt", ".pth", ".ckpt"}
-# What the usual tools call the file or folder that holds a role, besides the role's own name.
-MEMBER_NAMES = {
-    "ratings": r".*\.inter",
-    "items": r"movies(\..*)?|.*\.item",
-    "users": r".*\.user",
-    "item_embeddings": r"item_?factors(\..*)?",
-    "user_embeddings": r"user_?factors(\..*)?",
-}
 
 
 @dataclass(frozen=True)
@@ -65,7 +58,7 @@ def choose_members(names: list[str], role: str, select: str | None = None) -> li
     if select:
         chosen = [name for name in names if f"/{select.strip('/')}/" in f"/{name}/"]
     else:
-        usual = re.compile(rf"{role}(\..*)?|{MEMBER_NAMES.get(role, role)}", re.IGNORECASE)
+        usual = re.compile(rf"{role}(\..*)?|{ROLES[role].file_names or role}", re.IGNORECASE)
         chosen = [name for name in names if any(map(usual.fullmatch, steps[name]))] or names
     return sorted(chosen, key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(20), name))
 

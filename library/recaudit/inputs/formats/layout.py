@@ -16,7 +16,6 @@ MARKS = ("::", "\t", ";", ",", "|")
 MOST_TITLE_ROWS = 50
 FRACTION = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
 ID_LIKE = re.compile(r".*([_ -][iI][dD]|[a-z]I[dD])")
-VECTOR_ROLES = ("item_embeddings", "user_embeddings", "word_vectors")
 
 # A list of vectors or a description can be longer than the module's default of 128 KiB.
 csv.field_size_limit(2**31 - 1)
@@ -47,7 +46,7 @@ class Layout:
 def find_layout(lines: list[str], reading: Reading, separator: str | None) -> Layout:
     if lines and (hint := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', lines[0])):
         return find_layout(["\n", *lines[1:]], reading, separator or hint[1])
-    if reading.role in VECTOR_ROLES and (word2vec := _word2vec_layout(lines)):
+    if reading.spec.kind in ("vectors", "words") and (word2vec := _word2vec_layout(lines)):
         return word2vec
     split = {mark: _rows(lines, mark) for mark in ([separator] if separator else (NO_SEPARATOR, *MARKS, " "))}
     headers = {mark: found for mark, rows in split.items() if (found := _named_header(rows, mark, reading))}
@@ -56,7 +55,7 @@ def find_layout(lines: list[str], reading: Reading, separator: str | None) -> La
         return _layout(mark, split[mark], headers[mark][1], True)
     if separator is None:
         names = reading.options.names
-        is_id_list = len(names) == 1 if names else reading.role.endswith("_ids")
+        is_id_list = len(names) == 1 if names else reading.spec.kind == "ids"
         separator = NO_SEPARATOR if is_id_list else _separator(split, names)
     rows = split[separator]
     width = _usual_width(rows)[0]
@@ -169,7 +168,7 @@ def _is_unknown_header(rows: list[Row], reading: Reading) -> bool:
     """Whether the first row names columns, though none that we know."""
     first = rows[0].cells if rows else []
     below = [row.cells for row in rows[1:] if len(row.cells) == len(first)]
-    if reading.role in VECTOR_ROLES and below and len(first) > 1:
+    if reading.spec.kind in ("vectors", "words") and below and len(first) > 1:
         # pandas numbers the columns of a bare array.
         numbers = first if first[0] == "0" else first[1:]
         if numbers == [str(n) for n in range(len(numbers))]:

@@ -13,7 +13,7 @@ from pyarrow import parquet
 
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_unpacked
-from recaudit.inputs.formats.decoding import as_utf8, not_text
+from recaudit.inputs.formats.decoding import as_utf8
 from recaudit.inputs.formats.delimited import delimited_table
 from recaudit.inputs.formats.files import File, unpack
 from recaudit.inputs.formats.records import json_table, memory_table
@@ -25,7 +25,7 @@ from recaudit.inputs.reading import Reading, parsing
 
 Part = File | Source
 # A comment or a fence above JSON is let through, for the parser to name.
-JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*((//|```).*\s*)?(\{\s*["}]|\[\s*([\[{"\]\d-]|$))')
+JSON_START = re.compile(rb'\s*((//|```).*\s*)?(\{\s*["}]|\[\s*([\[{"\]\d-]|$))')
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -66,9 +66,6 @@ def as_table(part: Part, reading: Reading) -> Table:
     path, facts["encoding"] = as_utf8(part, reading)
     with path.open("rb") as file:
         start = file.read(4096)
-    # Other binary formats, and UTF-16 with no BOM, can be valid UTF-8.
-    if start[:64].count(0) > 2:
-        raise not_text(part, facts["encoding"], reading)
     if JSON_START.match(start) and not reading.options.separator:
         return _with_partitions(json_table(part.name, path, reading, facts))
     return _with_partitions(delimited_table(part.name, path, reading, facts, reading.options.separator))

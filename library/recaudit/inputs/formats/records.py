@@ -17,17 +17,6 @@ from recaudit.inputs.formats.table import Table, by_row
 from recaudit.inputs.reading import Reading, parsing
 
 LINES_AT_ONCE = 50_000
-# What the keys and the values of an object keyed by id are, by role.
-KEYED_BY_ID = {
-    "ratings": ("user_id", "list"),
-    "holdout": ("user_id", "list"),
-    "recommendations": ("user_id", "list"),
-    "item_biases": ("id", "bias"),
-    "items": ("id", "value"),
-    "users": ("id", "value"),
-    "item_ids": (None, None),
-    "user_ids": (None, None),
-}
 Columns = list[tuple[str | None, pa.Array | pa.ChunkedArray]]
 """Names, which are None when the data has none, with values."""
 
@@ -39,7 +28,7 @@ def json_table(name: str, path: Path, reading: Reading, facts: dict[str, Any]) -
             columns = _stack([_of_rows(rows) for rows in _line_batches(name, path)])
         else:
             facts["format"] = "json"
-            text = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+            text = path.read_bytes()
             check_json_depth(text, name)
             columns = _of_object(_parse(text, name), reading)
     return _table(name, columns, reading, facts)
@@ -78,7 +67,7 @@ def _parse(text: str | bytes, where: str) -> Any:
 
 def _is_json_lines(path: Path) -> bool:
     """Whether the first line closes its value and another follows."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with path.open(encoding="utf-8", errors="replace") as file:
         lines = list(
             islice(filter(None, (line.strip() for line in iter(lambda: file.readline(2**24), ""))), 2)
         )
@@ -86,7 +75,7 @@ def _is_json_lines(path: Path) -> bool:
 
 
 def _line_batches(name: str, path: Path) -> Iterator[list[Any]]:
-    with path.open(encoding="utf-8-sig") as file:
+    with path.open(encoding="utf-8") as file:
         numbered = ((number, line) for number, line in enumerate(file, 1) if line.strip())
         while batch := list(islice(numbered, LINES_AT_ONCE)):
             check_json_depth("".join(line for _, line in batch).encode(), name)
@@ -113,11 +102,11 @@ def _stack(batches: list[Columns]) -> Columns:
 
 def _of_object(data: Any, reading: Reading) -> Columns:
     if isinstance(data, pd.Series):
-        is_id_list = reading.role.endswith("_ids")
+        is_id_list = reading.spec.kind == "ids"
         data = (
             data.to_numpy()
             if is_id_list
-            else data.to_frame("bias" if reading.role == "item_biases" else data.name)
+            else data.to_frame("bias" if reading.spec.kind == "biases" else data.name)
         )
     if isinstance(data, pd.DataFrame):
         return _of_frame(data)
@@ -165,7 +154,7 @@ def _of_mapping(data: Mapping[Any, Any], reading: Reading) -> Columns:
         if all(map(_is_list, values)):
             return _of_frame(pd.DataFrame({key: list(value) for key, value in data.items()}, dtype=object))
         return _of_rows([data])
-    key_name, value_name = KEYED_BY_ID.get(reading.role, ("id", "vector"))
+    key_name, value_name = reading.spec.keyed
     if not values or not all(isinstance(value, Mapping) for value in values):
         return [(key_name, _column(list(data))), (value_name, _column(values))]
     if value_name != "list" or count_known(map(str, islice(values[0], 10)), reading.options):

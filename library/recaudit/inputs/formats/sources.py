@@ -16,7 +16,7 @@ from scipy import sparse
 
 from recaudit.core.errors import InputError
 from recaudit.inputs.formats.files import choose_members
-from recaudit.inputs.options import ROLES, Role
+from recaudit.inputs.role_table import ROLES, Role
 
 
 @dataclass(frozen=True)
@@ -47,18 +47,9 @@ def as_sources(inputs: Mapping[str, Any]) -> Sources:
     return {role: _parts(role, inputs[role]) for role in ROLES if inputs.get(role) is not None}
 
 
-def check_roles(roles: set[str]) -> None:
-    """Refuses a set of inputs from which nothing can be measured."""
-    if not roles & {"ratings", "item_embeddings", "recommendations"}:
-        raise InputError("missing_input", "Send at least one of ratings, item_embeddings or recommendations.")
-    for role in ("user_embeddings", "item_biases"):
-        if role in roles and "item_embeddings" not in roles:
-            raise InputError("missing_input", f"{role} came without item_embeddings.")
-
-
 def _parts(role: str, value: Any) -> list[Source]:
     # In a list of ids, a string is an id and not a path.
-    kinds = (os.PathLike, pd.DataFrame, pa.Table, Source, *(() if role.endswith("_ids") else (str,)))
+    kinds = (os.PathLike, pd.DataFrame, pa.Table, Source, *(() if ROLES[role].kind == "ids" else (str,)))
     is_list = isinstance(value, list | tuple) and value and all(isinstance(part, kinds) for part in value)
     return [source for part in (value if is_list else [value]) for source in _sources(role, part)]
 

@@ -20,7 +20,6 @@ from recaudit.inputs.formats.tensors import Tensors
 from recaudit.inputs.reading import Reading, parsing, quoted
 from recaudit.inputs.roles.row_ids import RowIds
 
-USUAL_COLUMNS = ("user_id", "item_id", "rating", "timestamp")
 # No rating or count is this large, and every timestamp since 1973 is.
 TIMESTAMP_SIZE = 1e8
 
@@ -75,7 +74,7 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds, feedback: str | No
         )
     else:
         table = as_table(part, reading)
-        table.assume(USUAL_COLUMNS)
+        table.assume(reading.spec.columns)
         read = _of_table(table, feedback)
     if read.kind != "weight" or feedback == "explicit" or (read.values > 0).all():
         return read

@@ -71,8 +71,7 @@ def read_lists(sources: list[Source], reading: Reading) -> Lists:
 
 
 def _read_part(table: Table) -> Lists:
-    # A third column could be a rank, where low is best, or a score, where high is.
-    table.assume(("user_id", "list"))
+    table.assume(table.reading.spec.columns)
     user = table.find("user_id")
     user = table.require("user_id", "id") if user is None else user
     told = table.reading.options.columns.get("list")

@@ -5,29 +5,38 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple, cast, get_args
+
+import pandas as pd
+import pyarrow as pa
 
 from recaudit.core.limits import check_limit
+from recaudit.core.notes import ReportWarning
 from recaudit.data.snapshot import WordVectors
-from recaudit.inputs.formats.sources import Sources
-from recaudit.inputs.options import ROLES, ReadOptions, Role
+from recaudit.inputs.columns.ids import Ids, as_index, row_numbers
+from recaudit.inputs.formats.sources import Source, Sources
+from recaudit.inputs.options import InputOptions, ReadOptions
 from recaudit.inputs.reading import Reading
+from recaudit.inputs.role_table import ROLES, Kind, Role
 from recaudit.inputs.roles.embeddings import Rows, read_biases, read_embeddings
 from recaudit.inputs.roles.interactions import Interactions, read_interactions
 from recaudit.inputs.roles.labels import Labels, read_items, read_users
 from recaudit.inputs.roles.lists import Lists, read_lists
 from recaudit.inputs.roles.row_ids import RowIds, read_id_list
 from recaudit.inputs.roles.words import read_word_vectors
-from recaudit.pipeline.options import Options
-from recaudit.report.schema import ReportWarning
 
-ID_ROLES: tuple[Role, ...] = ("user_ids", "item_ids")
-EMBEDDING_ROLES: tuple[Role, ...] = ("item_embeddings", "user_embeddings")
-INTERACTION_ROLES: tuple[Role, ...] = ("holdout", "ratings")
+
+class GroupColumns(NamedTuple):
+    """The columns of `users` that the audit groups by, as they are or in bins."""
+
+    plain: frozenset[str] = frozenset()
+    binned: frozenset[str] = frozenset()
 
 
 @dataclass
 class Inputs:
+    """A field for each role, under the role's name."""
+
     readings: dict[Role, Reading]
     row_ids: RowIds = field(default_factory=RowIds)
     users: Labels | None = None
@@ -39,6 +48,20 @@ class Inputs:
     ratings: Interactions | None = None
     holdout: Interactions | None = None
     word_vectors: WordVectors | None = None
+
+    def users_in(self, role: Role) -> pa.Array:
+        """The distinct users in the files of a role that has user ids."""
+        listed = self.row_ids.given.get("user")
+        match getattr(self, role, listed):
+            case Ids() as ids:
+                return ids.names
+            case Labels() as labels:
+                return labels.ids()
+            case Rows() as rows:
+                named = listed if rows.ids is None else rows.ids
+                return row_numbers(0, len(rows.values)) if named is None else named.names
+            case pairs:
+                return cast(Interactions | Lists, pairs).users.names
 
     def has_ids(self) -> bool:
         """Whether any input names its users or items."""
@@ -62,49 +85,60 @@ class Inputs:
 
 
 @contextmanager
-def read_inputs(sources: Sources, options: Options) -> Iterator[Inputs]:
-    """Small inputs go first, so that their faults show at once. Unpacked files last until the block ends."""
+def read_inputs(sources: Sources, options: InputOptions, grouped: GroupColumns) -> Iterator[Inputs]:
+    """Small kinds go first, so that their faults show at once. Unpacked files last until the block ends."""
     with TemporaryDirectory(prefix="recaudit-") as scratch:
-        readings = {
-            role: Reading(role, options.read.get(role, ReadOptions()), Path(scratch))
-            for role in ROLES
-            if role in sources
-        }
-        read = Inputs(readings)
-        if "users" in sources:
-            read.users = _read_grouped_users(sources, readings["users"], options)
-        if "items" in sources:
-            read.items = read_items(sources["items"], readings["items"], options.item_attributes)
-        for role in ID_ROLES:
-            if role in sources:
-                read.row_ids.given[readings[role].side] = read_id_list(sources[role], readings[role])
-        for role in EMBEDDING_ROLES:
-            if role in sources:
-                listed = read.row_ids.given.get(readings[role].side)
-                setattr(read, role, read_embeddings(sources[role], readings[role], listed))
-        if "item_biases" in sources:
-            read.item_biases = read_biases(sources["item_biases"], readings["item_biases"])
-        if "recommendations" in sources:
-            read.recommendations = read_lists(sources["recommendations"], readings["recommendations"])
-        if "word_vectors" in sources:
-            read.word_vectors = read_word_vectors(sources["word_vectors"], readings["word_vectors"])
-        for role in INTERACTION_ROLES:
-            if role in sources:
-                setattr(
-                    read,
-                    role,
-                    read_interactions(sources[role], readings[role], read.row_ids, options.feedback),
-                )
+        read = Inputs(
+            {
+                role: Reading(role, options.read.get(role, ReadOptions()), Path(scratch))
+                for role in ROLES
+                if role in sources
+            }
+        )
+        for role in sorted(read.readings, key=lambda role: get_args(Kind).index(ROLES[role].kind)):
+            reading = read.readings[role]
+            if reading.spec.kind == "ids":
+                read.row_ids.given[reading.side] = read_id_list(sources[role], reading)
+            else:
+                setattr(read, role, _read_role(sources[role], reading, read.row_ids, options, grouped))
         yield read
 
 
-def _read_grouped_users(sources: Sources, reading: Reading, options: Options) -> Labels:
-    parts = [part for entry in options.group_by for part in (entry if isinstance(entry, list) else [entry])]
-    plain = {part for part in parts if isinstance(part, str)}
-    binned = {part.column for part in parts if not isinstance(part, str)}
-    users = read_users(sources["users"], reading, sorted(plain | binned), binned)
-    for name in sorted(plain & set(users.single)):
+def _read_role(
+    sources: list[Source], reading: Reading, row_ids: RowIds, options: InputOptions, grouped: GroupColumns
+) -> object:
+    match reading.spec.kind:
+        case "labels" if reading.side == "user":
+            return _read_grouped_users(sources, reading, grouped)
+        case "labels":
+            return read_items(sources, reading, options.item_attributes)
+        case "vectors":
+            return read_embeddings(sources, reading, row_ids.given.get(reading.side))
+        case "biases":
+            return read_biases(sources, reading)
+        case "lists":
+            return read_lists(sources, reading)
+        case "words":
+            return read_word_vectors(sources, reading)
+        case "interactions":
+            return read_interactions(sources, reading, row_ids, options.feedback)
+    raise NotImplementedError(f"No reader of {reading.spec.kind}")
+
+
+def _read_grouped_users(sources: list[Source], reading: Reading, grouped: GroupColumns) -> Labels:
+    users = read_users(sources, reading, sorted(grouped.plain | grouped.binned), grouped.binned)
+    for name in sorted(grouped.plain & set(users.single)):
         check_limit(
             "max_groups", len(users.single[name]["value"].unique()), f"The number of groups by {name}"
         )
     return users
+
+
+def user_ids_in(sources: Sources, role: Role, options: InputOptions) -> pd.Index:
+    """The distinct users in the files of one role, those in rows that an audit would drop included."""
+    given = options.read.get(role, ReadOptions())
+    only_ids = given.model_copy(update={"columns": {**given.columns, "timestamp": None}})
+    wanted = {name: sources[name] for name in sources if name == role or ROLES[name].kind == "ids"}
+    lenient = InputOptions(read={**options.read, role: only_ids}, feedback="explicit")
+    with read_inputs(wanted, lenient, GroupColumns()) as read:
+        return as_index(read.users_in(role))

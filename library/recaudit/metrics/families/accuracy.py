@@ -1,21 +1,71 @@
-"""Accuracy of lists against held-out interactions."""
+"""Accuracy of lists against held-out interactions. A user with held-out items and no list scores 0."""
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, Ints, Sparse, divide, pattern, row_sizes
+from recaudit.core.arrays import Floats, divide, row_sizes
 from recaudit.data.lists import rank_discounts
+from recaudit.metrics.audience import UserBlock
+from recaudit.metrics.metric import UserShare, register
 
 
-def accuracy_values(lists: Ints, holdout: Sparse, k: int) -> dict[str, Floats]:
-    """Precision, recall and NDCG at k: NaN for a user with nothing held out, 0 for one with no list."""
-    users, ranks = np.nonzero(lists >= 0)
-    hits = np.zeros(lists.shape)
-    if len(users):
-        hits[users, ranks] = pattern(holdout)[users, lists[users, ranks]]
-    relevant, discounts = row_sizes(holdout), rank_discounts(k)
-    ideal = np.concatenate([[0], np.cumsum(discounts)])[np.minimum(relevant, k)]
-    return {
-        "precision": divide(hits.sum(axis=1), k * (relevant > 0)),
-        "recall": divide(hits.sum(axis=1), relevant),
-        "ndcg": divide((hits * discounts[: lists.shape[1]]).sum(axis=1), ideal),
-    }
+class Accuracy(UserShare):
+    better = "higher"
+    needs = ("lists", "holdout")
+    section = "accuracy"
+    each_user_needs = "held-out items"
+
+
+@register
+class Precision(Accuracy):
+    """Mean share of the k ranks that hold a held-out item.
+
+    hits / k
+
+    >>> report = audit(recommendations={"u": ["a", "b"]}, holdout={"u": ["b", "c", "d"]}, options={"k": 2})
+    >>> round(report.metric("precision").value, 3)
+    0.5
+    """
+
+    name = "precision"
+    label = "Precision"
+
+    def per_user(self, users: UserBlock) -> Floats:
+        return divide(users.hits.sum(axis=1), users.k * (row_sizes(users.held_out) > 0))
+
+
+@register
+class Recall(Accuracy):
+    """Mean share of a user's held-out items that are listed.
+
+    hits / held-out items
+
+    >>> report = audit(recommendations={"u": ["a", "b"]}, holdout={"u": ["b", "c", "d"]}, options={"k": 2})
+    >>> round(report.metric("recall").value, 3)
+    0.333
+    """
+
+    name = "recall"
+    label = "Recall"
+
+    def per_user(self, users: UserBlock) -> Floats:
+        return divide(users.hits.sum(axis=1), row_sizes(users.held_out))
+
+
+@register
+class Ndcg(Accuracy):
+    """Mean rank-discounted hits on held-out items, over the best possible.
+
+    Σ hit / log₂(rank + 1), over the same sum for a list that starts with the held-out items.
+
+    >>> report = audit(recommendations={"u": ["a", "b"]}, holdout={"u": ["b", "c", "d"]}, options={"k": 2})
+    >>> round(report.metric("ndcg").value, 3)
+    0.387
+    """
+
+    name = "ndcg"
+    label = "NDCG"
+
+    def per_user(self, users: UserBlock) -> Floats:
+        discounts = rank_discounts(users.k)
+        ideal = np.concatenate([[0], np.cumsum(discounts)])[np.minimum(row_sizes(users.held_out), users.k)]
+        return divide((users.hits * discounts[: users.hits.shape[1]]).sum(axis=1), ideal)

@@ -1,17 +1,40 @@
 """Whether lists exaggerate the category that sets a group apart."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import ndtri
 
 from recaudit.core.arrays import Floats, Ints, Sparse, normalize_rows, row_sizes
 from recaudit.data.snapshot import Categories
-from recaudit.report.schema import Group, MetricRow
+from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Metric, register
+from recaudit.report.lists import CategoryShare, Signature
+from recaudit.report.rows import Group, MetricRow
 from recaudit.stats import intervals
 
 FALSE_SIGNATURE_RATE = 0.05
 SHOWN_CATEGORIES = 12
+
+
+@register
+class Amplification(Metric):
+    """Share of the group's signature category in its lists, less that in its likes.
+
+    The signature is the category that the group likes most beyond other users. Half of the group chooses
+    it, and the other half gives the mean of listed share − liked share.
+
+    >>> users = {"user_id": range(80), "club": ["x", "y"] * 40}
+    >>> items = {"item_id": ["a", "b", "c"], "genres": ["Drama", "Comedy", "Drama"]}
+    >>> likes = {user: ["b"] if user % 2 else ["a", "b"] for user in range(80)}
+    >>> lists = {user: ["c"] for user in range(80)}
+    >>> inputs = {"users": users, "items": items, "ratings": likes, "recommendations": lists}
+    >>> audit(**inputs, options={"group_by": ["club"]}).metric("amplification", {"club": "x"}).value
+    0.5
+    """
+
+    name = "amplification"
+    label = "Amplification"
+    subject = "users"
+    better = "zero"
+    defined_by = LIST_OPTIONS + LIKE_OPTIONS
 
 
 class CategoryShares:
@@ -27,7 +50,7 @@ class CategoryShares:
         self.population = has_likes & np.isin(np.arange(len(has_likes)), everyone)
         self.liked_total = np.asarray(self.population.astype(float) @ self.liked @ self.weights)
 
-    def amplification(self, group: Group, members: Ints) -> tuple[MetricRow, dict[str, Any] | None]:
+    def amplification(self, group: Group, members: Ints) -> tuple[MetricRow, Signature | None]:
         """The row, and the signature behind it. `members` come in a seeded random order."""
         usable = members[self.has_both[members]]
         choosing, measuring = usable[: len(usable) // 2], usable[len(usable) // 2 :]
@@ -47,7 +70,7 @@ class CategoryShares:
             "list_share": float(listed.mean()),
         }
 
-    def comparison(self, members: Ints) -> list[dict[str, Any]]:
+    def comparison(self, members: Ints) -> list[CategoryShare]:
         """The group's main categories, as liked and as listed."""
         usable = np.sort(members[self.has_both[members]])
         if not len(usable):

@@ -1,7 +1,5 @@
 """How lists share attention among items."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -10,12 +8,82 @@ from recaudit.core.notes import Notes
 from recaudit.data.lists import rank_discounts
 from recaudit.data.profiles import Profiles
 from recaudit.data.snapshot import Snapshot
-from recaudit.metrics.families.popularity import gini
+from recaudit.metrics.metric import LIST_OPTIONS, Metric, register
 from recaudit.metrics.options import GiniVariant
-from recaudit.report.schema import MetricRow
+from recaudit.report.lists import PopularitySection
+from recaudit.report.rows import MetricRow
 
 MOST_ITEM_GROUPS = 1000
 CURVE_POINTS = 101
+
+
+@register
+class Coverage(Metric):
+    """Share of the catalogue that is on at least one list.
+
+    listed items / catalogue items
+
+    >>> ratings = {"u": ["a", "b"], "v": ["c", "d"]}
+    >>> report = audit(ratings=ratings, recommendations={"u": ["c"], "v": ["a"]})
+    >>> round(report.metric("coverage").value, 3)
+    0.5
+    """
+
+    name = "coverage"
+    label = "Coverage"
+    subject = "items"
+    better = "higher"
+    is_share = True
+    grows_with_users = True
+
+
+@register
+class Gini(Metric):
+    """Inequality of how often catalogue items are listed: 0 equal, 1 all on one item.
+
+    Σ(2i − n − 1)·xᵢ / ((n − 1)·Σx), over the ascending list counts x of the n catalogue items.
+
+    >>> ratings = {"u": ["a", "b"], "v": ["c", "d"]}
+    >>> report = audit(ratings=ratings, recommendations={"u": ["c"], "v": ["a"]})
+    >>> round(report.metric("gini").value, 3)
+    0.667
+    """
+
+    name = "gini"
+    label = "Gini"
+    subject = "items"
+    better = "lower"
+    defined_by = (*LIST_OPTIONS, "gini_variant")
+    grows_with_users = True
+
+
+@register
+class ExposureRatio(Metric):
+    """An item group's share of rank-weighted exposure over its share of ratings.
+
+    (the group's exposure / all exposure) / (its ratings / all ratings); a rank weighs 1 / log₂(rank + 1).
+
+    >>> items = {"item_id": ["a", "b", "c"], "genres": ["Drama", "Comedy", "Drama"]}
+    >>> report = audit(items=items, ratings={"u": ["a", "b"]}, recommendations={"u": ["c"]})
+    >>> report.metric("exposure_ratio", {"category": "Drama"}).value
+    2.0
+    """
+
+    name = "exposure_ratio"
+    label = "Exposure ratio"
+    subject = "items"
+    better = "higher"
+
+
+def gini(counts: Ints, variant: GiniVariant = "standard") -> float | None:
+    """Σ(2i − n − 1)·xᵢ / ((n − 1)·Σx) over ascending counts, or None where that is 0 / 0.
+
+    `population` variants divide by n instead of n − 1, and `listed` ones leave out zeros.
+    """
+    ordered = np.sort(counts[counts > 0] if variant.startswith("listed") else counts).astype(np.float64)
+    count = len(ordered)
+    scale = (count if variant.endswith("population") else count - 1) * ordered.sum()
+    return float((2 * np.arange(1, count + 1) - count - 1) @ ordered / scale) if scale > 0 else None
 
 
 def item_exposure(lists: Ints, item_count: int) -> tuple[Ints, Floats]:
@@ -77,14 +145,14 @@ def exposure_ratio_rows(snapshot: Snapshot, exposure: Floats, raters: Ints, note
     return rows
 
 
-def exposure_details(snapshot: Snapshot, counts: Ints, profiles: Profiles | None) -> dict[str, Any]:
+def exposure_details(snapshot: Snapshot, counts: Ints, profiles: Profiles | None) -> PopularitySection:
     """The Lorenz curve of list places, least listed items first, and the head's part in it."""
     if not counts.any():
         return {}
     cumulative = np.concatenate([[0], np.cumsum(np.sort(counts[snapshot.catalog]))])
     size = len(cumulative) - 1
     steps = np.unique(np.linspace(0, size, CURVE_POINTS).round().astype(int))
-    details: dict[str, Any] = {
+    details: PopularitySection = {
         "exposure_curve": [
             {"items": float(step / size), "exposure": float(cumulative[step] / cumulative[-1])}
             for step in steps

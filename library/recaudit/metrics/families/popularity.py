@@ -1,30 +1,136 @@
-"""How far lists lean toward popular items."""
+"""How far lists lean toward popular items. An item's popularity is the share of users who rated it."""
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, Ints, Sparse, divide
-from recaudit.data.profiles import Profiles, mean_over
-from recaudit.metrics.options import GiniVariant
+from recaudit.core.arrays import Floats, divide
+from recaudit.data.profiles import mean_over
+from recaudit.metrics.audience import UserBlock
+from recaudit.metrics.metric import Direction, UserMetric, UserShare, register
+from recaudit.stats import intervals
+from recaudit.stats.intervals import Estimate
 
 
-def popularity_values(profiles: Profiles, rated: Sparse, listed: Sparse) -> dict[str, Floats]:
-    """Each user's mean popularity of rated and of listed items, long-tail share and novelty."""
-    is_rated = profiles.raters > 0
-    surprise = -np.log2(np.where(is_rated, profiles.popularity, 1.0))
-    return {
-        "gap_profile": mean_over(rated, profiles.popularity),
-        "gap_recommended": mean_over(listed, profiles.popularity),
-        "long_tail_share": mean_over(listed, ~profiles.head),
-        "novelty": divide(listed @ surprise, listed @ is_rated.astype(np.float64)),
-    }
+class Popularity(UserMetric):
+    needs = ("lists", "ratings")
+    section = "popularity"
 
 
-def gini(counts: Ints, variant: GiniVariant = "standard") -> float | None:
-    """Σ(2i − n − 1)·xᵢ / ((n − 1)·Σx) over ascending counts, or None where that is 0 / 0.
+class Gap(Popularity):
+    """Group average popularity, over the users who have both a profile and a list."""
 
-    `population` variants divide by n instead of n − 1, and `listed` ones leave out zeros.
+    better: Direction = "lower"
+    each_user_needs = "both a profile and a list"
+    columns: tuple[str, ...] = ("gap_recommended", "gap_profile")
+
+    def per_user(self, users: UserBlock) -> dict[str, Floats]:
+        popularity = users.profiles.popularity
+        return {
+            "gap_profile": mean_over(users.rated, popularity),
+            "gap_recommended": mean_over(users.listed, popularity),
+        }
+
+
+@register
+class GapProfile(Gap):
+    """Mean popularity of the items that users rated.
+
+    The mean over users of Σ popularity / rated items.
+
+    >>> ratings = {"u": ["hit", "rare"], "v": ["hit"]}
+    >>> report = audit(ratings=ratings, recommendations={"u": ["hit"], "v": ["hit"]})
+    >>> round(report.metric("gap_profile").value, 3)
+    0.875
     """
-    ordered = np.sort(counts[counts > 0] if variant.startswith("listed") else counts).astype(np.float64)
-    count = len(ordered)
-    scale = (count if variant.endswith("population") else count - 1) * ordered.sum()
-    return float((2 * np.arange(1, count + 1) - count - 1) @ ordered / scale) if scale > 0 else None
+
+    name = "gap_profile"
+    label = "Popularity of rated items"
+    defined_by = ()
+    columns = ("gap_profile", "gap_recommended")
+
+
+@register
+class GapRecommended(Gap):
+    """Mean popularity of the items that users are shown.
+
+    The mean over users of Σ popularity / listed items.
+
+    >>> ratings = {"u": ["hit", "rare"], "v": ["hit"]}
+    >>> report = audit(ratings=ratings, recommendations={"u": ["hit"], "v": ["hit"]})
+    >>> round(report.metric("gap_recommended").value, 3)
+    1.0
+    """
+
+    name = "gap_recommended"
+    label = "Popularity of shown items"
+
+
+@register
+class DeltaGap(Gap):
+    """Relative change in popularity from rated to listed items.
+
+    gap_recommended / gap_profile − 1
+
+    >>> ratings = {"u": ["hit", "rare"], "v": ["hit"]}
+    >>> report = audit(ratings=ratings, recommendations={"u": ["hit"], "v": ["hit"]})
+    >>> round(report.metric("delta_gap").value, 3)
+    0.143
+    """
+
+    name = "delta_gap"
+    label = "ΔGAP"
+    better = "zero"
+    chart = (
+        "Popularity shift (ΔGAP)",
+        "Further right, users are pushed toward popular items. "
+        "At 1, what they are shown is twice as popular as what they rated.",
+    )
+
+    def estimate(self, *columns: Floats) -> Estimate:
+        return intervals.relative_change(*columns)
+
+    def influences(self, *columns: Floats) -> Floats:
+        return intervals.ratio_influences(*columns)
+
+
+@register
+class LongTailShare(Popularity, UserShare):
+    """Mean share of a list outside the most popular fifth of the catalogue.
+
+    listed items outside the head / listed items
+
+    >>> ratings = {"u": ["hit", "rare"], "v": ["hit"]}
+    >>> report = audit(ratings=ratings, recommendations={"u": ["hit"], "v": ["rare"]})
+    >>> report.metric("long_tail_share").value
+    0.5
+    """
+
+    name = "long_tail_share"
+    label = "Long-tail share"
+    better = "higher"
+    is_share = True
+
+    def per_user(self, users: UserBlock) -> Floats:
+        return mean_over(users.listed, ~users.profiles.head)
+
+
+@register
+class Novelty(Popularity):
+    """Mean −log2 popularity of listed items.
+
+    Σ −log₂ popularity / listed items, leaving out items that nobody rated.
+
+    >>> ratings = {"u": ["hit", "rare"], "v": ["hit"]}
+    >>> report = audit(ratings=ratings, recommendations={"u": ["hit"], "v": ["rare"]})
+    >>> report.metric("novelty").value
+    0.5
+    """
+
+    name = "novelty"
+    label = "Novelty"
+    better = "higher"
+    each_user_needs = "a listed item that anyone rated"
+
+    def per_user(self, users: UserBlock) -> Floats:
+        is_rated = users.profiles.raters > 0
+        surprise = -np.log2(np.where(is_rated, users.profiles.popularity, 1.0))
+        return divide(users.listed @ surprise, users.listed @ is_rated.astype(np.float64))

@@ -1,80 +1,60 @@
-"""Per-user measures of how lists narrow a user's interests."""
-
-from dataclasses import dataclass
-from typing import Any
+"""How lists narrow a user's interests."""
 
 import numpy as np
-from scipy import sparse
 
-from recaudit.core.arrays import Bools, Floats, Ints, Sparse, divide, normalize_rows, row_sizes, unit_rows
-from recaudit.core.kernels.threads import kernel
-from recaudit.data.snapshot import Categories, Vectors
+from recaudit.core.arrays import Floats
+from recaudit.metrics.audience import UserBlock
+from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, UserMetric, register
+from recaudit.report.lists import MixBin
+from recaudit.stats import intervals
+from recaudit.stats.intervals import Estimate
 
 MIX_EDGES = np.linspace(0, 2, 21).round(1)
 
 
-@dataclass(frozen=True)
-class Interests:
-    """A unit vector for each item, or a zero vector for one that is left out."""
+@register
+class Stereotyping(UserMetric):
+    """How much narrower lists are than likes: 0 just as mixed, 1 a single interest.
 
-    basis: str
-    directions: Any
-    known: Floats
+    1 − mean list mix / mean liked mix, where the mix of a set is the mean of 1 − cosine over its pairs.
 
-    def mix(self, sets: Sparse) -> Floats:
-        """Mean of 1 − cosine over each set's pairs: 1 − (|Σx|² − n) / (n(n − 1)). NaN under two items."""
-        sums, sizes = sets @ self.directions, sets @ self.known
-        mix = 1 - divide((sums * sums).sum(axis=1) - sizes, sizes * (sizes - 1))
-        # A set with one interest must come out as exactly 0, since the mix is also a denominator.
-        return np.where(mix < 1e-12, 0.0, mix)
+    >>> items = {"item_id": ["a", "b", "c"], "genres": ["Drama", "Comedy", "Drama"]}
+    >>> report = audit(items=items, ratings={"u": ["a", "b"]}, recommendations={"u": ["a", "c"]})
+    >>> report.metric("stereotyping").value
+    1.0
+    """
 
-
-def category_interests(categories: Categories) -> Interests:
-    return Interests(
-        "categories", normalize_rows(categories.members).sqrt(), np.sign(row_sizes(categories.members)) * 1.0
+    name = "stereotyping"
+    label = "Stereotyping"
+    better = "lower"
+    needs = ("lists", "ratings", "interests")
+    defined_by = LIST_OPTIONS + LIKE_OPTIONS
+    each_user_needs = "two liked and two listed items to compare"
+    columns = ("list_mix", "liked_mix")
+    chart = (
+        "Stereotyping",
+        "Further right, lists hold fewer of the users' interests. "
+        "Any short list narrows a little, so compare the groups.",
     )
 
+    def per_user(self, users: UserBlock) -> dict[str, Floats]:
+        return {"liked_mix": users.interests.mix(users.liked), "list_mix": users.interests.mix(users.listed)}
 
-def embedding_interests(items: Vectors, item_count: int) -> Interests:
-    directions = np.zeros((item_count, items.values.shape[1]))
-    directions[items.rows] = unit_rows(items.values - items.values.mean(axis=0, dtype=np.float64))
-    return Interests("embeddings", directions, np.where(directions.any(axis=1), 1.0, 0.0))
+    def estimate(self, *columns: Floats) -> Estimate | str:
+        listed, liked = columns
+        if not liked.any():
+            return "Every user likes a single interest, so lists cannot be narrower."
+        # An unseen user's list might be as mixed as likes are, which is 1 on this scale.
+        unseen = intervals.unseen_users(listed, 1.0)
+        value = 1 - float(listed.mean() / liked.mean())
+        interval = intervals.around(value, self.influences(listed, liked), unseen).interval
+        return Estimate(value, interval and (interval[0], min(interval[1], 1.0)))
 
-
-def miscalibration(liked: Sparse, listed: Sparse, categories: Categories) -> Floats:
-    """Jensen-Shannon divergence in bits: the entropy of the average less the average entropy."""
-    weights = normalize_rows(categories.members)
-    wanted, shown = normalize_rows(liked @ weights), normalize_rows(listed @ weights)
-    divergence = _entropy((wanted + shown) / 2) - (_entropy(wanted) + _entropy(shown)) / 2
-    return np.where((row_sizes(wanted) > 0) & (row_sizes(shown) > 0), np.clip(divergence, 0, 1), np.nan)
-
-
-def _entropy(shares: Sparse) -> Floats:
-    terms = sparse.csr_array(
-        (-shares.data * np.log2(shares.data), shares.indices, shares.indptr), shares.shape
-    )
-    return np.asarray(terms.sum(axis=1))
+    def influences(self, *columns: Floats) -> Floats:
+        return -intervals.ratio_influences(*columns)
 
 
-def blocked_interest_pairs(liked_in_pool: Sparse, fails_fold_in: Bools) -> Floats:
-    sizes = row_sizes(liked_in_pool).astype(np.int64)
-    starts, items = liked_in_pool.indptr.astype(np.int64), liked_in_pool.indices.astype(np.int64)
-    return divide(_count_flagged_pairs(starts, items, fails_fold_in), sizes * (sizes - 1) // 2)
-
-
-@kernel
-def _count_flagged_pairs(starts: Ints, items: Ints, upper_flags: Bools) -> Ints:
-    counts = np.zeros(len(starts) - 1, np.int64)
-    for user in range(len(counts)):
-        for first in range(starts[user], starts[user + 1]):
-            for second in range(first + 1, starts[user + 1]):
-                counts[user] += upper_flags[
-                    min(items[first], items[second]), max(items[first], items[second])
-                ]
-    return counts
-
-
-def mix_bins(liked: Floats, listed: Floats) -> list[dict[str, Any]]:
+def mix_bins(liked: Floats, listed: Floats) -> list[MixBin]:
     """Mean list mix for users binned by the mix of their likes."""
     both = ~np.isnan(liked + listed)
     liked, listed = liked[both], listed[both]

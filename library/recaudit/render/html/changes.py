@@ -3,7 +3,7 @@
 from typing import Literal
 
 from recaudit.render.html.summary import SMALLEST_SHARED_GROUP
-from recaudit.report.schema import Change, Comparison
+from recaudit.report.changes import Change, Comparison
 
 Trend = Literal["worse", "better", "unclear", "same", "unknown"]
 LEAST_VISIBLE = 0.0005

@@ -12,11 +12,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from recaudit.gate.findings import group_name, users_named
-from recaudit.metrics.registry import DEFINITIONS
+from recaudit.gate.phrases import group_name, users_named
+from recaudit.metrics.registry import METRICS
 from recaudit.render.html import changes, summary, wording
-from recaudit.report.schema import Comparison, Report
-from recaudit.studies.leaderboard import Leaderboard, leaderboard_table
+from recaudit.render.leaderboard import best_of_columns, leaderboard_table
+from recaudit.report.changes import Comparison
+from recaudit.report.leaderboard import Leaderboard
+from recaudit.report.schema import Report
 
 TEMPLATES = PackageLoader("recaudit.render.html")
 FILTERS: dict[str, Any] = {
@@ -108,6 +110,7 @@ def _environment() -> Environment:
         "summary": summary,
         "changes": changes,
         "leaderboard_table": leaderboard_table,
-        "definitions": DEFINITIONS,
+        "best_of_columns": best_of_columns,
+        "definitions": METRICS,
     }
     return environment

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from recaudit.metrics.registry import DEFINITIONS
-from recaudit.render.html.wording import metric_name
-from recaudit.report.schema import Finding, Group, MetricRow, Report, RuleResult
-from recaudit.studies.leaderboard import Leaderboard
+from recaudit.metrics.registry import METRICS
+from recaudit.report.leaderboard import Leaderboard
+from recaudit.report.lists import GroupCategories
+from recaudit.report.rows import Group, MetricRow
+from recaudit.report.rules import RuleResult
+from recaudit.report.schema import Finding, Report
 
 MAIN_METRICS = ("stereotyping", "delta_gap", "coverage", "gini", "accessibility_exact", "ndcg")
 OPENING_SENTENCES = 3
@@ -53,14 +54,15 @@ def overall_rows(report: Report) -> dict[str, MetricRow]:
     return {row.name: row for row in report.metrics if not row.group and row.value is not None}
 
 
+def charted_metrics(report: Report) -> list[str]:
+    """Those that the report has and that ask for a chart by group."""
+    overall = overall_rows(report)
+    return [name for name, metric in METRICS.items() if metric.chart and name in overall]
+
+
 def harm(row: MetricRow) -> float:
     """Sorts the rows of one metric from best to worst."""
-    return _harm(row.name, row.value or 0.0)
-
-
-def _harm(metric: str, value: float) -> float:
-    better = DEFINITIONS[metric].better
-    return abs(value) if better == "zero" else -value if better == "higher" else value
+    return METRICS[row.name].harm(row.value or 0.0)
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ def group_table(report: Report, metrics: list[str]) -> list[dict[str, Any]]:
     ]
 
 
-def category_shares(report: Report, group: Group | None) -> dict[str, Any] | None:
+def category_shares(report: Report, group: Group | None) -> GroupCategories | None:
     """What `group` likes and is shown, or failing that, what everyone is."""
     entries = [entry for entry in report.stereotyping.get("category_shares", []) if entry["categories"]]
     return next((entry for wanted in (group, {}) for entry in entries if entry["group"] == wanted), None)
@@ -144,19 +146,6 @@ def describes_individuals(report: Report) -> bool:
     }
     sizes = {(): report.data["users"]} | {tuple(entry.group.items()): entry.size for entry in report.groups}
     return any(size < SMALLEST_SHARED_GROUP for group, size in sizes.items() if group in measured)
-
-
-def best_of_columns(headings: list[str], rows: list[tuple[Any, list[float | None]]]) -> list[float | None]:
-    """Each leaderboard column's best value. A heading starts with its metric's name."""
-    metrics = {metric_name(name): name for name in DEFINITIONS}
-    return [
-        min(
-            (value for _, values in rows if (value := values[column]) is not None),
-            key=partial(_harm, metrics[heading.split()[0]]),
-            default=None,
-        )
-        for column, heading in enumerate(headings)
-    ]
 
 
 def without_tiny_groups(board: Leaderboard) -> Leaderboard:

@@ -3,34 +3,13 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from recaudit.gate.findings import percent
-from recaudit.report.schema import Group
+from recaudit.gate.phrases import percent
+from recaudit.metrics.registry import METRICS
+from recaudit.report.rows import Group
 
 NO_VALUE = "–"
 LONGEST_TEXT = 150
 
-_SHARES = {
-    "accessibility_exact": "Pairs that are possible",
-    "accessibility_fold_in": "Pairs that pass fold-in",
-    "accessibility_observed": "Pairs that real users get",
-    "accessibility_fragile": "Pairs that are barely possible",
-    "accessibility_multi_vector": "Pairs possible with several user vectors",
-    "accessibility_exact_catalog": "Possible pairs, whole catalogue",
-    "accessibility_fold_in_catalog": "Pairs that pass fold-in, whole catalogue",
-    "item_accessibility": "Items that can come first",
-    "item_observed": "Items that come first for real users",
-    "blocked_interest_pairs": "Liked pairs that fail fold-in",
-    "coverage": "Coverage",
-    "long_tail_share": "Long-tail share",
-}
-_NAMES = _SHARES | {
-    "accessibility_margin": "Median margin of a pair",
-    "delta_gap": "ΔGAP",
-    "gap_profile": "Popularity of rated items",
-    "gap_recommended": "Popularity of shown items",
-    "ndcg": "NDCG",
-    "rmse": "RMSE",
-}
 _BUILT_IN_GROUPINGS = {"@popularity": "taste for popular items", "@activity": "activity"}
 
 
@@ -44,11 +23,11 @@ def capitalized(text: str) -> str:
 
 
 def metric_name(name: str) -> str:
-    return _NAMES.get(name) or words(name)
+    return METRICS[name].label if name in METRICS else words(name)
 
 
 def is_share(metric: str) -> bool:
-    return metric in _SHARES
+    return metric in METRICS and METRICS[metric].is_share
 
 
 def number(value: float | None, metric: str = "") -> str:

@@ -9,13 +9,13 @@ import numpy as np
 
 from recaudit.accessibility.solvers.fold_in import fold_in_of
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse, unit_rows
-from recaudit.core.kernels.threads import no_tick
+from recaudit.core.progress import no_tick
 from recaudit.data.snapshot import Vectors
 from recaudit.recommenders.explicit_als import fit_explicit_als
-from recaudit.recommenders.least_squares import pair_scores
 from recaudit.recommenders.matrices import entries, entry_rows, with_values
 from recaudit.recommenders.multi_vector import fit_multi_vector
 from recaudit.recommenders.parameters import MultiVector
+from recaudit.scoring.pair_scores import pair_scores
 from recaudit.scoring.top_k import top_k
 from recaudit.scoring.vector_model import VectorModel
 from recaudit.studies.reproduction.figures import Figure

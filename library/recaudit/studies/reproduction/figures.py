@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from recaudit.report.schema import Record
+from recaudit.core.records import Record
 
 
 class Figure(Record):

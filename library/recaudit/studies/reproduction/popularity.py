@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 
 from recaudit.inputs.formats.sources import Sources
 from recaudit.pipeline.options import Options
-from recaudit.studies.leaderboard import ALL_RECOMMENDERS, OWN_MODEL, Entry, Leaderboard, run_leaderboard
+from recaudit.report.leaderboard import Entry, Leaderboard
+from recaudit.studies.leaderboard import ALL_RECOMMENDERS, OWN_MODEL, run_leaderboard
 from recaudit.studies.reproduction.figures import Figure
 
 NOT_IN_PAPER = ("bpr", "explicit_als", "multi_vector")

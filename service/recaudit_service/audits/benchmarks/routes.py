@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -6,19 +5,17 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from recaudit.studies.leaderboard import Entry, Split
-from recaudit_service.audits.benchmarks.store import load_leaderboard
+from recaudit.report.leaderboard import Entry, Split
+from recaudit_service.audits.benchmarks.store import load_leaderboard, locked_audits
 from recaudit_service.audits.benchmarks.submit import BenchmarkRequest, submit_benchmark
 from recaudit_service.audits.benchmarks.tables import Benchmark
-from recaudit_service.audits.tables import Audit
-from recaudit_service.lifecycle.deletion import delete_audit
-from recaudit_service.platform.backend import current_backend
-from recaudit_service.platform.bodies import Reply, Text
+from recaudit_service.platform.bodies import Reply
+from recaudit_service.platform.fields import Text
 from recaudit_service.platform.jobs import UNFINISHED, Status
 from recaudit_service.platform.paging import Page, PageQuery, page
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, resource
-from recaudit_service.uploads.files.pending_deletes import delete_discarded
-from recaudit_service.uploads.snapshots.requests import documented_request, read_request
+from recaudit_service.uploads.snapshots.forms import documented_request, read_request
 
 api = resource("benchmarks")
 
@@ -61,11 +58,6 @@ def _view(
     return view.model_dump(mode="json")
 
 
-def _locked_audits(session: Session, benchmark: Benchmark) -> Sequence[Audit]:
-    audits = select(Audit).filter_by(benchmark_id=benchmark.id).order_by(Audit.id)
-    return session.scalars(audits.with_for_update(of=Audit)).all()
-
-
 @api.post(
     "/benchmarks", responses={202: BenchmarkView}, openapi_extensions=documented_request(BenchmarkRequest)
 )
@@ -102,20 +94,7 @@ def cancel_benchmark(path: BenchmarkPath) -> Reply:
     """Cancel the entries that have not finished"""
     with current_backend().database.write() as session:
         benchmark = owned(session, Benchmark, path.benchmark_id)
-        for audit in _locked_audits(session, benchmark):
+        for audit in locked_audits(session, benchmark):
             if audit.status in UNFINISHED:
                 audit.settle(session, "cancelled")
         return _view(session, benchmark)
-
-
-@api.delete("/benchmarks/<benchmark_id>", responses={204: None})
-def remove_benchmark(path: BenchmarkPath) -> Reply:
-    """Delete a benchmark with its audits"""
-    backend = current_backend()
-    with backend.database.write() as session:
-        benchmark = owned(session, Benchmark, path.benchmark_id, with_for_update=True)
-        for audit in _locked_audits(session, benchmark):
-            delete_audit(session, audit)
-        session.delete(benchmark)
-    delete_discarded(backend)
-    return "", 204

@@ -1,20 +1,20 @@
 """Accepts a benchmark: all its audits are queued in one transaction, or none."""
 
-import hashlib
-import json
 from collections.abc import Collection
 
 from pydantic import Field
 from sqlalchemy import select
 
 from recaudit.pipeline.options import Options
-from recaudit.studies.leaderboard import ALL_RECOMMENDERS, Leaderboard, Recommenders, plan_leaderboard
+from recaudit.report.leaderboard import Leaderboard
+from recaudit.studies.leaderboard import ALL_RECOMMENDERS, Recommenders, plan_leaderboard
 from recaudit_service.audits.benchmarks.tables import Benchmark
+from recaudit_service.audits.idempotency import request_digest
 from recaudit_service.audits.submit import add_audit, check_queue, stored_snapshot
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.backend import Backend
-from recaudit_service.platform.bodies import Text
 from recaudit_service.platform.database import new_id
+from recaudit_service.platform.fields import Text
 from recaudit_service.platform.jobs import publish
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.tenancy.limits import lock_project
@@ -41,7 +41,7 @@ def submit_benchmark(
         raise ApiError(422, "invalid_request", "Send either snapshot or inputs, not both.")
     planned = None if body.snapshot else body.plan(body.inputs)
     inputs = [] if body.snapshot else store_inputs(backend, project_id, body)
-    digest = hashlib.sha256(json.dumps(body.model_dump(mode="json"), sort_keys=True).encode()).hexdigest()
+    digest = request_digest(body)
     replay = select(Benchmark).filter_by(project_id=project_id, idempotency_key=idempotency_key)
     with backend.database.write() as session:
         lock_project(session, project_id)

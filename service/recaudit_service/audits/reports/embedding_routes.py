@@ -1,16 +1,16 @@
 import pyarrow.compute as pc
-from recaudit_service.audits.reports.downloads import TableQuery, table_response
-from recaudit_service.audits.reports.routes import TABLE
-from recaudit_service.audits.reports.store import open_output
 
 from recaudit.recommenders.registry import RecommenderDescription, describe_recommenders
 from recaudit.report import outputs
-from recaudit_service.audits.routes import AuditPath
+from recaudit_service.audits.reports.downloads import TableQuery, table_response
+from recaudit_service.audits.reports.routes import TABLE
+from recaudit_service.audits.reports.store import open_output
 from recaudit_service.audits.tables import Audit
-from recaudit_service.platform.backend import current_backend
+from recaudit_service.audits.views import AuditPath
 from recaudit_service.platform.bodies import Reply
 from recaudit_service.platform.paging import Page
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import owned, require_scope, resource
 
 api = resource("recommenders")

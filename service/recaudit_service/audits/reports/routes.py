@@ -3,20 +3,22 @@ from typing import Any, BinaryIO
 import pyarrow.compute as pc
 from pyarrow import parquet
 from pydantic import Field
+
+from recaudit.metrics.registry import MetricDefinition, metric_definitions
+from recaudit.report import outputs
+from recaudit.report.accessibility import Certificate
+from recaudit.report.outputs import GROUP_PREFIX
+from recaudit.report.schema import Report
+from recaudit_service.audits.access import own_audit
+from recaudit_service.audits.reports.certificates import certificate_of
 from recaudit_service.audits.reports.downloads import TableQuery, table_response
 from recaudit_service.audits.reports.store import load_report, open_output
-
-from recaudit.accessibility.certificates import Certificate, Prover
-from recaudit.metrics.registry import DEFINITIONS, MetricDefinition
-from recaudit.pipeline.tables import GROUP_PREFIX
-from recaudit.report import outputs
-from recaudit.report.schema import Report
-from recaudit_service.audits.routes import AuditPath
 from recaudit_service.audits.tables import Audit
-from recaudit_service.platform.backend import current_backend
+from recaudit_service.audits.views import AuditPath
 from recaudit_service.platform.bodies import Reply
 from recaudit_service.platform.paging import Page, Query
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import owned, require_scope, resource
 
 api = resource("reports")
@@ -53,10 +55,7 @@ class CertificateQuery(Query):
 
 
 def _output(path: AuditPath, name: str) -> BinaryIO:
-    backend = current_backend()
-    with backend.database.read() as session:
-        audit = owned(session, Audit, path.audit_id)
-    return open_output(backend.storage, audit, name)
+    return open_output(current_backend().storage, own_audit(path.audit_id), name)
 
 
 @api.get("/audits/<audit_id>/report", responses={200: Report})
@@ -112,11 +111,12 @@ def list_users(path: AuditPath, query: UserQuery) -> Reply:
 @api.get("/audits/<audit_id>/certificate", responses={200: Certificate})
 def get_certificate(path: AuditPath, query: CertificateQuery) -> Reply:
     """Prove whether some items can be recommended together"""
-    with _output(path, outputs.PROVER) as file:
-        return Prover.load(file).certificate(query.item).model_dump(mode="json")
+    return certificate_of(current_backend().storage, own_audit(path.audit_id), query.item).model_dump(
+        mode="json"
+    )
 
 
 @api.get("/metric-definitions", responses={200: Page[MetricDefinition]})
 def list_metric_definitions() -> Reply:
     """List each metric's meaning and direction"""
-    return {"data": [definition.model_dump() for definition in DEFINITIONS.values()], "next_cursor": None}
+    return {"data": [definition.model_dump() for definition in metric_definitions()], "next_cursor": None}

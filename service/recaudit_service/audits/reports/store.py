@@ -3,15 +3,20 @@
 import json
 from typing import BinaryIO
 
-from recaudit_service.audits.reports.tables import StoredMetric, StoredReport
 from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
-from recaudit.report.schema import Group, Report
+from recaudit.report import outputs
+from recaudit.report.rows import Group
+from recaudit.report.schema import Report
+from recaudit_service.audits.reports.tables import StoredMetric, StoredReport
 from recaudit_service.audits.tables import Audit
-from recaudit_service.lifecycle.outputs import require_kept
+from recaudit_service.platform.hooks import Hook
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.storage import Storage
+
+USER_OUTPUTS = (outputs.USERS, outputs.USER_EMBEDDINGS)
+report_saved: Hook[[Session, Audit, Report]] = Hook()
 
 
 def group_key(group: Group) -> str:
@@ -33,23 +38,30 @@ def save_report(session: Session, audit: Audit, report: Report, output_key: str)
         session.execute(insert(StoredMetric), rows)
     audit.verdict, audit.output_key = report.verdict, output_key
     audit.settle(session, "succeeded")
-
-
-def require_succeeded(audit: Audit) -> None:
-    if audit.status != "succeeded":
-        cause = f" {audit.error['detail']}" if audit.error else ""
-        raise ApiError(409, "no_report", f"The audit has no report: its status is {audit.status}.{cause}")
+    report_saved(session, audit, report)
 
 
 def load_report(session: Session, audit: Audit) -> Report:
-    require_succeeded(audit)
+    audit.require_succeeded()
     return Report.model_validate(session.get_one(StoredReport, audit.id).document)
+
+
+def _require_kept(audit: Audit, name: str) -> None:
+    """Says why a per-user file is not there."""
+    if name not in USER_OUTPUTS:
+        return
+    if not audit.options.get("store_user_rows", True):
+        detail = "This audit ran with options.store_user_rows false, so it kept no rows of users."
+        raise ApiError(404, "user_rows_not_stored", detail)
+    if cause := audit.user_rows_removed_by:
+        detail = f"This audit's rows of users were removed by {cause}. Its report is kept."
+        raise ApiError(410, f"removed_by_{cause}", detail)
 
 
 def open_output(storage: Storage, audit: Audit, name: str) -> BinaryIO:
     """One of the files named in `recaudit.report.outputs`."""
-    require_succeeded(audit)
-    require_kept(audit, name)
+    audit.require_succeeded()
+    _require_kept(audit, name)
     try:
         return storage.open(f"{audit.output_key}/{name}")
     except FileNotFoundError:

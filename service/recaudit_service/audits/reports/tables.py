@@ -1,6 +1,6 @@
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy import BigInteger, ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from recaudit_service.platform.database import Base
@@ -31,3 +31,4 @@ class StoredMetric(InProject, Base):
     high: Mapped[float | None]
     n: Mapped[int] = mapped_column(BigInteger)
     reason: Mapped[str | None]
+    withheld: Mapped[bool] = mapped_column(default=False, server_default=false())

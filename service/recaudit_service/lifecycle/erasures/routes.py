@@ -9,12 +9,12 @@ from recaudit.core.records import StrictModel
 from recaudit.inputs.columns.values import without_zero_fraction
 from recaudit_service.lifecycle.erasures.receipt import Receipt
 from recaudit_service.lifecycle.erasures.tables import Erasure
-from recaudit_service.platform.backend import current_backend
 from recaudit_service.platform.bodies import Reply, documented_body, json_body
 from recaudit_service.platform.database import new_id
 from recaudit_service.platform.jobs import Status, publish
 from recaudit_service.platform.paging import Page, PageQuery, View, page
 from recaudit_service.platform.problems import ApiError, Problem
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, require_scope, resource
 
 MAX_QUEUED = 1000

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 import pandas as pd
 import pyarrow as pa
@@ -16,18 +15,16 @@ from sqlalchemy.orm import Session
 
 from recaudit.core.errors import InputError
 from recaudit.inputs.formats.sources import Source
-from recaudit.inputs.options import InputOptions, Role
-from recaudit.pipeline.inspection import user_ids_in
+from recaudit.inputs.options import InputOptions
+from recaudit.inputs.role_table import ROLES, Role
+from recaudit.inputs.roles.read import user_ids_in
+from recaudit_service.audits.reports.store import USER_OUTPUTS
 from recaudit_service.audits.tables import Audit
 from recaudit_service.lifecycle.erasures.receipt import Reason
-from recaudit_service.lifecycle.outputs import USER_OUTPUTS
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.storage import Storage
 from recaudit_service.uploads.files.tables import File
 from recaudit_service.uploads.snapshots.tables import SnapshotInput
-
-USER_ROLES = ("ratings", "holdout", "recommendations", "users", "user_ids", "user_embeddings")
-ID_ROLES = ("user_ids", "item_ids")
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class _Reading:
 def reason_to_purge(backend: Backend, file: File, user_ids: list[str]) -> Reason | None:
     with backend.database.read() as session:
         uses = session.scalars(select(SnapshotInput).where(SnapshotInput.file_id == file.id)).all()
-        as_users = [use for use in uses if use.role in USER_ROLES]
+        as_users = [use for use in uses if ROLES[use.role].has_user_ids]
         readings = {reading for use in as_users for reading in _readings(session, use)}
     if uses and not as_users:
         return None
@@ -63,15 +60,15 @@ def _readings(session: Session, use: SnapshotInput) -> Iterator[_Reading]:
     if any(part.role == "user_ids" and part.file is None for part in parts):
         return  # An array would be read with row numbers for ids, and seem to hold nobody.
     id_files = tuple(
-        (cast(Role, part.role), part.name, part.file.storage_key)
+        (part.role, part.name, part.file.storage_key)
         for part in parts
-        if part.role in ID_ROLES and part.role != use.role and part.file
+        if ROLES[part.role].kind == "ids" and part.role != use.role and part.file
     )
     audited = session.scalars(select(Audit.options).where(Audit.snapshot_id == use.snapshot_id)).all()
-    yield _Reading(cast(Role, use.role), id_files=id_files)
+    yield _Reading(use.role, id_files=id_files)
     for options in audited:
         for_inputs = {name: value for name, value in options.items() if name in InputOptions.model_fields}
-        yield _Reading(cast(Role, use.role), json.dumps(for_inputs, sort_keys=True), id_files)
+        yield _Reading(use.role, json.dumps(for_inputs, sort_keys=True), id_files)
 
 
 def _read(storage: Storage, file: File, reading: _Reading, scratch: Path) -> pd.Index:

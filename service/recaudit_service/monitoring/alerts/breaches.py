@@ -9,7 +9,8 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from recaudit.report.schema import Check, Report, RuleResult, Severity
+from recaudit.report.rules import Check, RuleResult, Severity
+from recaudit.report.schema import Report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.states import fire, firing, resolve, tell
 from recaudit_service.monitoring.alerts.tables import Alert, AlertKind

@@ -3,9 +3,10 @@ from sqlalchemy import select
 
 from recaudit_service.monitoring.alerts.states import AlertView, resolve
 from recaudit_service.monitoring.alerts.tables import Alert, AlertKind, AlertState
-from recaudit_service.platform.backend import current_backend
-from recaudit_service.platform.bodies import Reply, Text
+from recaudit_service.platform.bodies import Reply
+from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page, PageQuery, page
+from recaudit_service.platform.web import current_backend
 from recaudit_service.series.versions import lock_model
 from recaudit_service.tenancy.access import current_key, owned, resource
 

@@ -1,52 +1,32 @@
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import BaseModel, Field
-from recaudit_service.uploads.snapshots.requests import ModelName
-from recaudit_service.uploads.snapshots.uris import UriSource, check_uri
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 
-from recaudit.core.records import StrictModel
-from recaudit.gate.policy import GivenPolicy
-from recaudit.inputs.formats.sources import check_roles
-from recaudit.inputs.options import Role
-from recaudit.pipeline.options import Options, parse_options
 from recaudit_service.monitoring.alerts.breaches import forget_breaches
 from recaudit_service.monitoring.alerts.states import set_monitor_alert
 from recaudit_service.monitoring.alerts.tables import AlertKind
 from recaudit_service.monitoring.monitors import runs
-from recaudit_service.monitoring.monitors.schedule import Cron, Zone
+from recaudit_service.monitoring.monitors.manage import (
+    MonitorRequest,
+    add_monitor,
+    monitor_columns,
+    pause,
+    resume,
+)
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
-from recaudit_service.platform.backend import current_backend
-from recaudit_service.platform.bodies import Reply, Text, documented_body, json_body
-from recaudit_service.platform.database import new_id
+from recaudit_service.platform.bodies import Reply, documented_body, json_body
+from recaudit_service.platform.fields import Text
 from recaudit_service.platform.jobs import Status
 from recaudit_service.platform.paging import Page, PageQuery, View, page
 from recaudit_service.platform.problems import ApiError, Problem
-from recaudit_service.series.versions import ensure_model, lock_model
+from recaudit_service.platform.web import current_backend
+from recaudit_service.series.versions import lock_model
 from recaudit_service.tenancy.access import current_key, owned, resource
 
 api = resource("monitors")
-MAX_MONITORS = 1000
 OWN_ALERTS: tuple[AlertKind, ...] = ("audit_failed", "audit_overdue", "no_new_snapshot")
-
-
-class MonitorRequest(StrictModel):
-    model: ModelName
-    cron: Cron = Field(examples=["0 6 * * *"])
-    timezone: Zone = "UTC"
-    options: Options = Options()
-    policy: GivenPolicy | None = Field(None, description="Default: the model's policy.")
-    inputs: dict[Role, UriSource | Annotated[list[UriSource], Field(min_length=1, max_length=100)]] = Field(
-        {}, description="Pulled on each run. With none, a run audits the model's newest snapshot."
-    )
-    expected_period_seconds: int | None = Field(
-        None,
-        ge=1,
-        le=10 * 366 * 86_400,
-        description="Alert after this long with no new snapshot. Default: twice the longest pause of the "
-        "schedule, and at least two days.",
-    )
 
 
 class MonitorView(View):
@@ -80,43 +60,10 @@ class MonitorQuery(PageQuery):
     model: Text | None = None
 
 
-def _columns(body: MonitorRequest) -> dict[str, Any]:
-    parse_options(body.options)
-    if body.policy and body.options.policy:
-        raise ApiError(422, "invalid_request", "Send policy or options.policy, not both.")
-    if body.inputs:
-        check_roles(set(body.inputs))
-    for sources in body.inputs.values():
-        for source in sources if isinstance(sources, list) else [sources]:
-            check_uri(source.uri, current_backend().settings.uri_prefixes)
-    defaults: dict[str, Any] = {
-        "timezone": body.timezone,
-        "options": {},
-        "policy": None,
-        "inputs": {},
-        "expected_period_seconds": None,
-    }
-    return defaults | body.model_dump(mode="json", exclude_unset=True)
-
-
-def add_monitor(body: MonitorRequest) -> Monitor:
-    project_id = current_key().project_id
-    monitor = Monitor(id=new_id("mon"), project_id=project_id, **_columns(body))
-    runs.schedule_next(monitor)
-    with current_backend().database.write() as session:
-        if (
-            session.scalar(select(func.count()).where(Monitor.project_id == project_id)) or 0
-        ) >= MAX_MONITORS:
-            raise ApiError(409, "limit_exceeded", f"A project may have {MAX_MONITORS:,} monitors.")
-        ensure_model(session, project_id, monitor.model)
-        session.add(monitor)
-    return monitor
-
-
 @api.post("/monitors", responses={201: MonitorView}, openapi_extensions=documented_body(MonitorRequest))
 def create_monitor() -> Reply:
     """Audit a model on a schedule"""
-    monitor = add_monitor(json_body(MonitorRequest))
+    monitor = add_monitor(current_backend(), current_key().project_id, json_body(MonitorRequest))
     return MonitorView.of(monitor), 201, {"Location": f"/v1/monitors/{monitor.id}"}
 
 
@@ -141,7 +88,7 @@ def get_monitor(path: MonitorPath) -> Reply:
 )
 def replace_monitor(path: MonitorPath) -> Reply:
     """Replace a monitor's settings; it keeps its model, its alerts and whether it is paused"""
-    columns = _columns(json_body(MonitorRequest))
+    columns = monitor_columns(current_backend().settings, json_body(MonitorRequest))
     with current_backend().database.write() as session:
         monitor = owned(session, Monitor, path.monitor_id, with_for_update=runs.LOCK)
         if columns["model"] != monitor.model:
@@ -172,17 +119,13 @@ def delete_monitor(path: MonitorPath) -> Reply:
 @api.post("/monitors/<monitor_id>/pause", responses={200: MonitorView})
 def pause_monitor(path: MonitorPath) -> Reply:
     """Stop scheduled runs, and alerts about their absence"""
-    with current_backend().database.write() as session:
-        runs.pause(monitor := owned(session, Monitor, path.monitor_id, with_for_update=runs.LOCK))
-    return MonitorView.of(monitor)
+    return MonitorView.of(pause(current_backend(), current_key().project_id, path.monitor_id))
 
 
 @api.post("/monitors/<monitor_id>/resume", responses={200: MonitorView})
 def resume_monitor(path: MonitorPath) -> Reply:
     """Go on from the next scheduled time"""
-    with current_backend().database.write() as session:
-        runs.resume(monitor := owned(session, Monitor, path.monitor_id, with_for_update=runs.LOCK))
-    return MonitorView.of(monitor)
+    return MonitorView.of(resume(current_backend(), current_key().project_id, path.monitor_id))
 
 
 @api.post("/monitors/<monitor_id>/run", responses={202: RunView})

@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 
-from recaudit_service.uploads.snapshots.tables import Snapshot
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
@@ -16,21 +15,11 @@ from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.jobs import UNFINISHED, publish
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.series.versions import newest_snapshot
-from recaudit_service.tenancy.access import owned
+from recaudit_service.uploads.snapshots.tables import Snapshot
 
 KEPT_FOR = timedelta(days=30)
 # Others may still add rows that refer to the monitor.
 LOCK = {"key_share": True}
-
-
-def pause(monitor: Monitor) -> None:
-    monitor.next_run_at = None
-
-
-def resume(monitor: Monitor) -> None:
-    if monitor.paused:
-        monitor.watching_since = now()
-        schedule_next(monitor)
 
 
 def schedule_next(monitor: Monitor) -> None:
@@ -52,7 +41,7 @@ def unfinished_run(session: Session, monitor: Monitor) -> MonitorRun | None:
 
 def run_now(backend: Backend, project_id: str, monitor_id: str) -> MonitorRun:
     with backend.database.write() as session:
-        monitor = owned(session, Monitor, monitor_id, project_id, with_for_update=LOCK)
+        monitor = Monitor.of_project(session, project_id, monitor_id, with_for_update=LOCK)
         check_queue(session, project_id, backend.settings)
         waiting = last_run(session, monitor)
         # A pull that has not begun will find the same files.

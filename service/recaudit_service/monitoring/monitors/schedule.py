@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator
 
-from recaudit_service.platform.bodies import Text
+from recaudit_service.platform.fields import Text
 
 SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 SHORTEST_DEFAULT_PERIOD = timedelta(days=2)

@@ -2,11 +2,10 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import BigInteger, ForeignKey, Index
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column
 
 from recaudit_service.platform.database import Base, now
-from recaudit_service.platform.jobs import Job, Status
-from recaudit_service.platform.problems import Problem
+from recaudit_service.platform.jobs import Job
 from recaudit_service.tenancy.tables import InProject
 
 
@@ -45,10 +44,3 @@ class MonitorRun(InProject, Job):
     scheduled_for: Mapped[datetime | None]
     """Null when someone asked for the run."""
     audit_id: Mapped[str | None] = mapped_column(ForeignKey("audits.id", ondelete="SET NULL"), index=True)
-
-    def settle(self, session: Session, status: Status, error: Problem | None = None) -> None:
-        from recaudit_service.monitoring.listeners import run_failed  # It imports this module.
-
-        super().settle(session, status, error)
-        if error:
-            run_failed(session, self, error.detail)

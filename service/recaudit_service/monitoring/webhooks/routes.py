@@ -5,7 +5,6 @@ from typing import Any, Literal, Self, get_args
 
 import httpx
 from pydantic import BaseModel, Field, model_validator
-from recaudit_service.uploads.snapshots.requests import ModelName
 from sqlalchemy import func, select
 
 from recaudit.core.records import StrictModel
@@ -14,12 +13,13 @@ from recaudit_service.monitoring.webhooks.formats import Format
 from recaudit_service.monitoring.webhooks.outbox import TEST_EVENT, Event, enqueue
 from recaudit_service.monitoring.webhooks.sending import Attempt
 from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
-from recaudit_service.platform.backend import current_backend
 from recaudit_service.platform.bodies import Reply, documented_body, json_body
 from recaudit_service.platform.database import new_id
 from recaudit_service.platform.paging import Page, PageQuery, View, page
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, resource
+from recaudit_service.uploads.snapshots.requests import ModelName
 
 api = resource("webhooks")
 MAX_WEBHOOKS = 100

@@ -1,28 +1,40 @@
 """Deletes from storage what the database has let go of."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from recaudit_service.platform.backend import Backend
-from recaudit_service.platform.database import new_id, now
+from recaudit_service.platform.database import Base, new_id, now
 from recaudit_service.platform.outages import StorageUnavailable
-from recaudit_service.uploads.files.discard_table import Discard
+from recaudit_service.tenancy.tables import InProject
 
 log = logging.getLogger(__name__)
 
 
-def discard(session: Session, project_id: str, key: str, after: timedelta = timedelta()) -> Discard:
-    row = Discard(id=new_id("dis"), project_id=project_id, key=key, due_at=now() + after)
+class PendingDelete(InProject, Base):
+    """A storage key to delete. It commits with the change that frees the key, so no crash leaks a file."""
+
+    __tablename__ = "discards"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str]
+    due_at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+
+def schedule_delete(
+    session: Session, project_id: str, key: str, after: timedelta = timedelta()
+) -> PendingDelete:
+    row = PendingDelete(id=new_id("dis"), project_id=project_id, key=key, due_at=now() + after)
     session.add(row)
     return row
 
 
-def delete_discarded(backend: Backend, project_id: str | None = None) -> bool:
+def run_pending_deletes(backend: Backend, project_id: str | None = None) -> bool:
     """Says whether all that is due was deleted. The scheduler tries the rest again."""
-    due = select(Discard).where(Discard.due_at <= now())
+    due = select(PendingDelete).where(PendingDelete.due_at <= now())
     with backend.database.read() as session:
         rows = session.scalars(due.filter_by(project_id=project_id) if project_id else due).all()
     complete = True
@@ -36,5 +48,5 @@ def delete_discarded(backend: Backend, project_id: str | None = None) -> bool:
             complete = False
         else:
             with backend.database.write() as session:
-                session.execute(delete(Discard).where(Discard.id == row.id))
+                session.execute(delete(PendingDelete).where(PendingDelete.id == row.id))
     return complete

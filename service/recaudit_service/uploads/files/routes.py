@@ -4,14 +4,13 @@ from flask import request
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from recaudit_service.lifecycle import deletion
-from recaudit_service.platform.backend import current_backend
-from recaudit_service.platform.bodies import Reply, Text
+from recaudit_service.platform.bodies import Reply
+from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page, PageQuery, Query, View, page
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, resource
 from recaudit_service.tenancy.quota import check_storage
-from recaudit_service.uploads.files.pending_deletes import delete_discarded
 from recaudit_service.uploads.files.store import store_file
 from recaudit_service.uploads.files.tables import File
 
@@ -73,15 +72,3 @@ def get_file(path: FilePath) -> Reply:
     """Describe a file"""
     with current_backend().database.read() as session:
         return FileView.of(owned(session, File, path.file_id))
-
-
-@api.delete("/files/<file_id>", responses={204: None})
-def delete_file(path: FilePath) -> Reply:
-    """Delete a file that no snapshot uses"""
-    with current_backend().database.write() as session:
-        file = owned(session, File, path.file_id, with_for_update=True)
-        if snapshot_id := deletion.snapshot_using(session, file):
-            raise ApiError(409, "file_in_use", f"Snapshot {snapshot_id} uses this file. Delete it first.")
-        deletion.delete_file(session, file)
-    delete_discarded(current_backend(), file.project_id)
-    return "", 204

@@ -3,35 +3,22 @@
 import hashlib
 from datetime import timedelta
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO
 
-from flask import Request
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from recaudit_service.platform.backend import Backend, current_backend
+from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.outages import StorageUnavailable
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.tenancy.limits import lock_project
 from recaudit_service.tenancy.quota import check_storage
-from recaudit_service.uploads.files.discard_table import Discard
-from recaudit_service.uploads.files.pending_deletes import discard
+from recaudit_service.uploads.files.pending_deletes import PendingDelete, schedule_delete
 from recaudit_service.uploads.files.tables import File
 
 CHUNK = 2**20
 LONGEST_PUT = timedelta(hours=6)
-
-
-class UploadRequest(Request):
-    max_form_memory_size = 8 * CHUNK
-
-    def _get_file_stream(self, *_: Any, **__: Any) -> IO[bytes]:
-        # The system's temporary folder is often held in memory.
-        folder = current_backend().storage.scratch_root
-        folder.mkdir(parents=True, exist_ok=True)
-        return TemporaryFile(dir=folder)
 
 
 def store_file(
@@ -56,7 +43,7 @@ def store_file(
                 return known
             check_storage(session, project_id, backend.settings, file.size)
             # If this process dies before the file has its row, the bytes are still deleted.
-            cleanup = discard(session, project_id, file.storage_key, LONGEST_PUT)
+            cleanup = schedule_delete(session, project_id, file.storage_key, LONGEST_PUT)
         backend.storage.put(path, file.storage_key)
     return _record(backend, file, cleanup.id)
 
@@ -73,7 +60,7 @@ def _copy(stream: IO[bytes], path: Path) -> str:
 def _record(backend: Backend, file: File, cleanup_id: str) -> File:
     with backend.database.write() as session:
         lock_project(session, file.project_id)
-        cleanup = session.get(Discard, cleanup_id)
+        cleanup = session.get(PendingDelete, cleanup_id)
         if cleanup is None or cleanup.due_at <= now():
             raise StorageUnavailable(f"Storing an upload took over {LONGEST_PUT}.")
         if known := _reuse(session, file):

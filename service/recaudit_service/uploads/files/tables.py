@@ -2,9 +2,10 @@ from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import BigInteger, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from recaudit_service.platform.database import Base, now
+from recaudit_service.platform.problems import ApiError
 from recaudit_service.tenancy.tables import InProject
 
 Cause = Literal["retention", "erasure"]
@@ -22,6 +23,14 @@ class File(InProject, Base):
     last_used_at: Mapped[datetime] = mapped_column(default=now, index=True)
     expected_uses: Mapped[int] = mapped_column(default=1, server_default="0")
     """Uploads that no snapshot has followed yet. While there are any, a caller may be about to use it."""
+
+    @classmethod
+    def absence(cls, session: Session, project_id: str, row_id: str) -> ApiError:
+        removed = session.get(RemovedFile, row_id) if row_id.isprintable() else None
+        if removed and removed.project_id == project_id:
+            detail = f"File {row_id} was removed by {removed.cause} on {removed.removed_at:%Y-%m-%d}."
+            return ApiError(410, f"removed_by_{removed.cause}", detail)
+        return super().absence(session, project_id, row_id)
 
     def expect_use(self) -> None:
         self.last_used_at, self.expected_uses = now(), self.expected_uses + 1

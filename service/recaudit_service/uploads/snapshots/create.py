@@ -4,28 +4,28 @@ import io
 import json
 from pathlib import Path
 
-from recaudit_service.uploads.snapshots.requests import FileSource, RowsSource, SnapshotRequest, Source
-from recaudit_service.uploads.snapshots.tables import Snapshot, SnapshotInput
-from recaudit_service.uploads.snapshots.uris import UriSource, pull
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from recaudit.core.errors import InputError
-from recaudit.inputs import sources as library
-from recaudit.inputs.options import ROLES, Role
+from recaudit.inputs.formats import sources as library
+from recaudit.inputs.role_table import ROLES, Role, check_roles
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.storage import Storage
-from recaudit_service.series.versions import ensure_model
-from recaudit_service.tenancy.access import owned
 from recaudit_service.uploads.files.store import store_file
 from recaudit_service.uploads.files.tables import File
+from recaudit_service.uploads.snapshots.models import ensure_model
+from recaudit_service.uploads.snapshots.requests import FileSource, RowsSource, SnapshotRequest, Source
+from recaudit_service.uploads.snapshots.tables import Snapshot, SnapshotInput
+from recaudit_service.uploads.snapshots.uris import UriSource, pull
 
 StoredInputs = list[tuple[Role, FileSource]]
 
 
 def store_inputs(backend: Backend, project_id: str, body: SnapshotRequest) -> StoredInputs:
     """Makes every source a stored file. It may be slow, so it runs outside any transaction."""
-    library.check_roles(set(body.inputs))
+    check_roles(set(body.inputs))
     return [
         (role, stored)
         for role, sources in body.inputs.items()
@@ -48,7 +48,9 @@ def _as_files(backend: Backend, project_id: str, role: Role, source: Source) -> 
 def add_snapshot(session: Session, project_id: str, body: SnapshotRequest, inputs: StoredInputs) -> Snapshot:
     # Locked against removal, and in one order so that two requests cannot deadlock.
     file_ids = sorted({source.file for _, source in inputs})
-    files = {file_id: owned(session, File, file_id, project_id, with_for_update=True) for file_id in file_ids}
+    files = {
+        file_id: File.of_project(session, project_id, file_id, with_for_update=True) for file_id in file_ids
+    }
     for file in files.values():
         file.use()
     snapshot = Snapshot(
@@ -70,6 +72,11 @@ def add_snapshot(session: Session, project_id: str, body: SnapshotRequest, input
         ensure_model(session, project_id, body.model)
     session.flush()
     return snapshot
+
+
+def lock_files(session: Session, snapshot: Snapshot) -> list[File]:
+    used = select(SnapshotInput.file_id).where(SnapshotInput.snapshot_id == snapshot.id)
+    return list(session.scalars(select(File).where(File.id.in_(used)).order_by(File.id).with_for_update()))
 
 
 def local_sources(parts: list[SnapshotInput], storage: Storage, scratch: Path) -> library.Sources:

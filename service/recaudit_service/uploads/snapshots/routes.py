@@ -1,19 +1,18 @@
 from datetime import datetime
 
 from pydantic import BaseModel
-from recaudit_service.uploads.snapshots.create import add_snapshot, store_inputs
-from recaudit_service.uploads.snapshots.requests import SnapshotRequest, documented_request, read_request
-from recaudit_service.uploads.snapshots.tables import Snapshot
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
-from recaudit_service.lifecycle import deletion
-from recaudit_service.platform.backend import current_backend
-from recaudit_service.platform.bodies import Reply, Text
+from recaudit_service.platform.bodies import Reply
+from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page, PageQuery, View, page
-from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, resource
-from recaudit_service.uploads.files.pending_deletes import delete_discarded
+from recaudit_service.uploads.snapshots.create import add_snapshot, store_inputs
+from recaudit_service.uploads.snapshots.forms import documented_request, read_request
+from recaudit_service.uploads.snapshots.requests import SnapshotRequest
+from recaudit_service.uploads.snapshots.tables import Snapshot
 
 api = resource("snapshots")
 
@@ -63,15 +62,3 @@ def get_snapshot(path: SnapshotPath) -> Reply:
     """Describe a snapshot"""
     with current_backend().database.read() as session:
         return SnapshotView.of(owned(session, Snapshot, path.snapshot_id))
-
-
-@api.delete("/snapshots/<snapshot_id>", responses={204: None})
-def delete_snapshot(path: SnapshotPath) -> Reply:
-    """Delete a snapshot that no audit uses, with the files that nothing else uses"""
-    with current_backend().database.write() as session:
-        snapshot = owned(session, Snapshot, path.snapshot_id, with_for_update=True)
-        if audit_id := deletion.audit_using(session, snapshot):
-            raise ApiError(409, "snapshot_in_use", f"Audit {audit_id} uses this snapshot. Delete it first.")
-        deletion.delete_snapshot(session, snapshot)
-    delete_discarded(current_backend(), snapshot.project_id)
-    return "", 204

@@ -22,7 +22,9 @@ from recaudit.render.html.charts.drawing import (
     svg,
 )
 from recaudit.render.html.summary import Grouping, groupings_of, natural_place
-from recaudit.report.schema import Change, Group, MetricRow, Report
+from recaudit.report.changes import Change
+from recaudit.report.rows import Group, MetricRow
+from recaudit.report.schema import Report
 
 MOST_CHANGES = 16
 

@@ -1,0 +1,1 @@
+"""The numerical methods that settle whether a set of items can come first."""

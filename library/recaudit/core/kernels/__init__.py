@@ -1,0 +1,1 @@
+"""What compiled code is built from: decorators, SIMD operations, panels and threads."""

@@ -1,0 +1,1 @@
+"""Checks the roles against each other, and puts them on one numbering."""

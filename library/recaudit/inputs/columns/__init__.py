@@ -1,0 +1,1 @@
+"""Reads a column as ids, numbers, times, lists or vectors."""

@@ -1,0 +1,1 @@
+"""Reads each input role on its own."""

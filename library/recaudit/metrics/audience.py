@@ -1,0 +1,116 @@
+"""What metrics are worked out from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, pattern
+from recaudit.data.lists import as_matrix
+from recaudit.data.profiles import Profiles
+from recaudit.data.snapshot import Categories, Snapshot
+from recaudit.metrics.interests import Interests
+from recaudit.stats.groups import Groups
+
+Need = Literal["lists", "ratings", "holdout", "categories", "interests", "fold_in"]
+NEED_PHRASES: dict[Need, str] = {
+    "ratings": "ratings",
+    "holdout": "holdout",
+    "categories": "an items table with categories",
+    "interests": "either item categories or item_embeddings",
+    "fold_in": "item_embeddings with the fold_in level",
+}
+
+
+class FoldInFailures(NamedTuple):
+    pool: Ints
+    fails: Bools
+    """Pool × pool, upper triangle."""
+
+
+@dataclass(frozen=True)
+class Audience:
+    """What is known about users and items whichever lists they get."""
+
+    snapshot: Snapshot
+    profiles: Profiles | None
+    groups: Groups
+    interests: Interests | None
+    fold_in: FoldInFailures | None = None
+
+    def has(self, need: Need) -> bool:
+        inputs = {
+            "ratings": self.profiles,
+            "holdout": self.snapshot.holdout,
+            "categories": self.snapshot.categories,
+            "interests": self.interests,
+            "fold_in": self.fold_in,
+        }
+        return inputs[need] is not None
+
+
+@dataclass(frozen=True)
+class UserBlock:
+    """Some consecutive users. A metric may read only what its `needs` promise."""
+
+    audience: Audience
+    all_lists: Ints | None
+    rows: slice
+    k: int
+
+    @property
+    def lists(self) -> Ints:
+        """Users × ranks, with −1 for an empty rank."""
+        return _given(self.all_lists)[self.rows]
+
+    @cached_property
+    def listed(self) -> Sparse:
+        """This, `rated`, `liked` and `held_out` are users × items, 0/1."""
+        return as_matrix(self.lists, len(self.audience.snapshot.item_ids))
+
+    @cached_property
+    def rated(self) -> Sparse:
+        return self.profiles.rated[self.rows]
+
+    @cached_property
+    def liked(self) -> Sparse:
+        return self.profiles.liked[self.rows]
+
+    @cached_property
+    def held_out(self) -> Sparse:
+        return pattern(_given(self.audience.snapshot.holdout)[self.rows])
+
+    @cached_property
+    def hits(self) -> Floats:
+        """1 at each rank that holds a held-out item."""
+        users, ranks = np.nonzero(self.lists >= 0)
+        hits = np.zeros(self.lists.shape)
+        if len(users):
+            hits[users, ranks] = self.held_out[users, self.lists[users, ranks]]
+        return hits
+
+    @property
+    def profiles(self) -> Profiles:
+        """Of all users, for what they say about items."""
+        return _given(self.audience.profiles)
+
+    @property
+    def categories(self) -> Categories:
+        return _given(self.audience.snapshot.categories)
+
+    @property
+    def interests(self) -> Interests:
+        return _given(self.audience.interests)
+
+    @property
+    def fold_in(self) -> FoldInFailures:
+        return _given(self.audience.fold_in)
+
+
+Given = TypeVar("Given")
+
+
+def _given(value: Given | None) -> Given:
+    assert value is not None, "The metric's needs leave out something that it reads."
+    return value

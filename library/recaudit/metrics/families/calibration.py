@@ -1,0 +1,41 @@
+"""Whether lists hold categories in the proportions that users like them."""
+
+import numpy as np
+from scipy import sparse
+
+from recaudit.core.arrays import Floats, Sparse, normalize_rows, row_sizes
+from recaudit.metrics.audience import UserBlock
+from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, UserMetric, register
+
+
+@register
+class Miscalibration(UserMetric):
+    """Mean Jensen-Shannon divergence between liked and listed category shares.
+
+    H((liked + listed) / 2) − (H(liked) + H(listed)) / 2, where H is the entropy in bits.
+
+    >>> items = {"item_id": ["a", "b", "c"], "genres": ["Drama", "Comedy", "Drama"]}
+    >>> report = audit(items=items, ratings={"u": ["a", "b"]}, recommendations={"u": ["c"]})
+    >>> round(report.metric("miscalibration").value, 3)
+    0.311
+    """
+
+    name = "miscalibration"
+    label = "Miscalibration"
+    better = "lower"
+    needs = ("lists", "ratings", "categories")
+    defined_by = LIST_OPTIONS + LIKE_OPTIONS
+    each_user_needs = "liked and listed items with categories"
+
+    def per_user(self, users: UserBlock) -> Floats:
+        weights = normalize_rows(users.categories.members)
+        wanted, shown = normalize_rows(users.liked @ weights), normalize_rows(users.listed @ weights)
+        divergence = _entropy((wanted + shown) / 2) - (_entropy(wanted) + _entropy(shown)) / 2
+        return np.where((row_sizes(wanted) > 0) & (row_sizes(shown) > 0), np.clip(divergence, 0, 1), np.nan)
+
+
+def _entropy(shares: Sparse) -> Floats:
+    terms = sparse.csr_array(
+        (-shares.data * np.log2(shares.data), shares.indices, shares.indptr), shares.shape
+    )
+    return np.asarray(terms.sum(axis=1))

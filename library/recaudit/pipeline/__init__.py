@@ -1,0 +1,1 @@
+"""Runs the stages of an audit in order, giving each its own options."""

@@ -1,0 +1,93 @@
+"""The report's `accessibility`."""
+
+from recaudit.core.records import Record, Section
+
+
+class NamedItem(Section):
+    id: str
+    title: str | None
+
+
+class WeightedItem(NamedItem):
+    weight: float
+
+
+class BlamedItem(NamedItem):
+    pairs: int
+
+
+class BlockedItem(NamedItem):
+    partners_lost: float
+    blockers: list[BlamedItem]
+
+
+class BlockedSet(Section):
+    items: list[NamedItem]
+    blockers: list[WeightedItem]
+
+
+class SetProof(BlockedSet):
+    """A certificate, with the items' titles."""
+
+    accessible: bool
+    margin: float | None
+    witness: list[float] | None
+    weights: dict[str, float] | None
+
+
+class LevelShares(Section):
+    """The share of some pairs that pass each level; null for a level that was left out."""
+
+    pairs: int
+    exact: float | None
+    fold_in: float | None
+    observed: float | None
+    users_per_pair: float | None
+
+
+class SimilarityBin(LevelShares):
+    low: float
+    high: float
+
+
+class CategoryCell(LevelShares):
+    category_a: str
+    category_b: str
+
+
+class CatalogSample(Section):
+    items: int
+    pairs: int
+    sampled_pairs: int
+    fold_in_stable: bool | None
+
+
+class AccessibilitySection(Section, total=False):
+    """Empty when the audit had no item vectors."""
+
+    pool_size: int
+    pairs: int
+    rivals: str
+    levels: list[str]
+    dimensions: int
+    assumption: str
+    effective_rank: int | None
+    fold_in_stable: bool | None
+    observed_ceiling: float | None
+    catalog: CatalogSample | None
+    inaccessible_examples: list[BlockedSet]
+    most_blocked_items: list[BlockedItem]
+    sets: list[SetProof]
+    by_similarity: list[SimilarityBin]
+    by_category: list[CategoryCell]
+
+
+class Certificate(Record):
+    """A `witness` if the items are accessible together, else `weights` and `blockers`."""
+
+    items: list[str]
+    accessible: bool
+    margin: float | None
+    witness: list[float] | None = None
+    weights: dict[str, float] | None = None
+    blockers: dict[str, float] | None = None

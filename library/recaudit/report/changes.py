@@ -1,0 +1,54 @@
+"""How a report differs from its baseline."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from recaudit.core.notes import ReportWarning
+from recaudit.core.records import Record
+from recaudit.report.rows import Group, Interval, Subject
+
+
+class Change(Record):
+    """One metric row against the baseline's. `before` and `after` are over what the two audits share."""
+
+    name: str
+    subject: Subject
+    group: Group = {}
+    status: Literal["compared", "small_group", "new_group", "missing", "incomparable"]
+    paired: bool = Field(False, description="Measured on shared users or pool items, not on whole reports.")
+    before: float | None = None
+    before_interval: Interval | None = None
+    after: float | None = None
+    after_interval: Interval | None = None
+    change: float | None = Field(None, description="After less before.")
+    interval: Interval | None = Field(None, description="95% interval of the change.")
+    worsening: float | None = Field(None, description="The change, signed so that positive is worse.")
+    n: int
+    reason: str | None = None
+
+
+class LostPair(Record):
+    item_a: str
+    item_b: str
+    title_a: str | None = None
+    title_b: str | None = None
+
+
+class PairChanges(Record):
+    """Exact accessibility of the pairs whose items are in both pools."""
+
+    shared: int
+    became_inaccessible: int
+    became_accessible: int
+    lost: list[LostPair] = Field(description="The most popular pairs that became inaccessible.")
+
+
+class Comparison(Record):
+    baseline: str | None = Field(None, description="The id of the baseline audit.")
+    baseline_version: str | None = None
+    shared_users: int | None = Field(None, description="Null without both per-user tables.")
+    shared_pool_items: int | None = None
+    changes: list[Change]
+    pairs: PairChanges | None = None
+    warnings: list[ReportWarning] = []

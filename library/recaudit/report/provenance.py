@@ -1,0 +1,47 @@
+"""The report's `provenance`."""
+
+from typing import Any
+
+from recaudit.core.records import Section
+
+
+class InputDigest(Section):
+    name: str
+    sha256: str
+
+
+class FileReading(Section, total=False):
+    name: str
+    format: str
+    selected: str
+    encoding: str
+    header: bool
+    separator: str | None
+    columns: dict[str, str]
+    shape: list[int]
+    rows: int
+
+
+class RoleReading(Section):
+    files: list[FileReading]
+    rows: int
+    rows_kept: int
+    rows_dropped: dict[str, int]
+
+
+class IdMatch(Section):
+    side: str
+    inputs: list[str]
+    ids: list[int]
+    matched: int
+
+
+class Provenance(Section, total=False):
+    """What it takes to get the same report again. `options` are the request's, with every default."""
+
+    inputs: dict[str, list[InputDigest]]
+    reading: dict[str, RoleReading]
+    id_matches: list[IdMatch]
+    options: dict[str, Any]
+    seed: int
+    versions: dict[str, str]

@@ -1,0 +1,39 @@
+"""The report's numbers, a row each."""
+
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from recaudit.core.records import Record
+
+Group = dict[str, str | None]
+Subject = Literal["users", "items", "pairs"]
+Interval = tuple[float, float]
+
+# The first release marked a small group by these words alone.
+_FIRST_RELEASE_WITHHELD = "The group has fewer than min_group_size"
+
+
+class MetricRow(Record):
+    """One number. `value` is null, with a `reason`, when it cannot be computed."""
+
+    name: str
+    subject: Subject
+    group: Group = {}
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    n: int
+    reason: str | None = None
+    withheld: bool = Field(False, description="There is no value because the group is under min_group_size.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, row: Any) -> Any:
+        if isinstance(row, dict) and "withheld" not in row and isinstance(reason := row.get("reason"), str):
+            return row | {"withheld": reason.startswith(_FIRST_RELEASE_WITHHELD)}
+        return row
+
+
+class GroupSize(Record):
+    group: Group
+    size: int

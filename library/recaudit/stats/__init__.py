@@ -1,0 +1,1 @@
+"""Groups of users, and estimates with intervals."""

@@ -1,0 +1,1 @@
+"""Many audits at once: leaderboards, the papers' experiments and generated data."""

@@ -1,0 +1,1 @@
+"""Watches models over time, and tells of trouble: monitors, alerts and webhooks."""

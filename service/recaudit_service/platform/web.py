@@ -1,0 +1,69 @@
+"""What a view takes from Flask: its backend, and errors as problem documents."""
+
+import logging
+from http import HTTPStatus
+
+from flask import Flask, Response, current_app, jsonify, request
+from pydantic import ValidationError
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from recaudit.core.errors import InputError, describe_invalid
+from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.problems import MEDIA_TYPE, ApiError, Problem, outage_error, problem
+
+log = logging.getLogger(__name__)
+
+
+def current_backend() -> Backend:
+    """The backend of the Flask app that is serving this request."""
+    backend: Backend = current_app.extensions["recaudit"]
+    return backend
+
+
+def problem_response(document: Problem) -> Response:
+    response = jsonify(document.model_dump())
+    response.status_code, response.mimetype = document.status, MEDIA_TYPE
+    if document.status == HTTPStatus.UNAUTHORIZED:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def invalid_request(error: ValidationError) -> Response:
+    return problem_response(problem(422, "invalid_request", describe_invalid(error)))
+
+
+def install_error_handlers(app: Flask) -> None:
+    @app.errorhandler(ApiError)
+    def refused(error: ApiError) -> Response:
+        response = problem_response(error.problem)
+        if error.retry_after is not None:
+            response.headers["Retry-After"] = str(error.retry_after)
+        return response
+
+    @app.errorhandler(InputError)
+    def bad_input(error: InputError) -> Response:
+        return problem_response(problem(422, error.code, error.message))
+
+    @app.errorhandler(RequestEntityTooLarge)
+    def too_large(error: RequestEntityTooLarge) -> Response:
+        detail = (
+            f"An upload may have {app.config['MAX_CONTENT_LENGTH']:,} bytes (RECAUDIT_MAX_UPLOAD_BYTES). "
+            f"A form may have {request.max_form_parts:,} parts, "
+            f"and {request.max_form_memory_size:,} bytes in a text field."
+        )
+        return problem_response(problem(413, "limit_exceeded", detail))
+
+    @app.errorhandler(HTTPException)
+    def from_flask(error: HTTPException) -> Response:
+        code = error.name.lower().replace(" ", "_")
+        response = problem_response(problem(error.code or 500, code, error.description or error.name))
+        response.headers.extend(
+            (name, value) for name, value in error.get_headers() if name != "Content-Type"
+        )
+        return response
+
+    @app.errorhandler(Exception)
+    def unexpected(error: Exception) -> Response:
+        log.exception("Request failed")
+        detail = "The request failed. The service's log has the cause."
+        return refused(outage_error(error) or ApiError(500, "internal_error", detail))

@@ -1,0 +1,1 @@
+"""What callers send: files, and the snapshots that are made of them."""

@@ -1,0 +1,1 @@
+"""Runs jobs safely: leases, limits, fair turns and recovery."""
