@@ -17,7 +17,7 @@ test-fast: install
 	$(BIN)/pytest -n 2 --dist loadfile -m "not server and not slow" $(PYTEST_ARGS)
 
 soak: install
-	RECAUDIT_SOAK_AUDITS=200 RECAUDIT_SOAK_EXAMPLES=25 \
+	RECAUDIT_SOAK_AUDITS=1000 RECAUDIT_SOAK_EXAMPLES=25 \
 		$(BIN)/pytest -s tests/system/test_faults.py tests/service/test_contract.py
 
 bench: install $(PEERS)/.installed
@@ -37,7 +37,7 @@ openapi: $(VENV)/.runtime
 COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 requirements: $(BIN)/uv
 	$(COMPILE) --all-extras --group dev -o requirements-dev.txt
-	$(COMPILE) --all-extras --constraint requirements-dev.txt -o requirements.txt
+	$(COMPILE) --extra s3 --extra text --extra delta --constraint requirements-dev.txt -o requirements.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
