@@ -11,14 +11,21 @@ import numba
 import scipy.linalg  # noqa: F401 - SciPy has its own BLAS, which must be loaded to be limited.
 from threadpoolctl import ThreadpoolController
 
+from recaudit.core.kernels.quota import cpu_quota
 from recaudit.core.progress import Tick, no_tick
 
 Result = TypeVar("Result")
 
 
 def thread_count() -> int:
-    """`RECAUDIT_THREADS`, else the cores that this process may use."""
-    return max(1, int(os.environ.get("RECAUDIT_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS))
+    """`RECAUDIT_THREADS`, else the cores that this process may use, within any CPU quota."""
+    return max(1, int(os.environ.get("RECAUDIT_THREADS") or _allowed_cores()))
+
+
+@cache
+def _allowed_cores() -> int:
+    cores: int = numba.config.NUMBA_DEFAULT_NUM_THREADS
+    return min(cores, cpu_quota() or cores)
 
 
 @cache

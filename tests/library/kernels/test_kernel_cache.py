@@ -1,0 +1,82 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from recaudit.core.kernels import threads
+from recaudit.core.kernels.quota import cpu_quota
+
+STEP = """
+from recaudit.core.kernels.compiling import subkernel
+FACTOR = {factor}
+@subkernel
+def step(number):
+    return number {operator} FACTOR
+"""
+MAIN = """
+from inlined import step
+from recaudit.core.kernels.compiling import kernel
+@kernel
+def answer(number):
+    return step(number)
+print(answer(10), "loaded" if answer.stats.cache_hits else "compiled")
+"""
+
+
+def run_kernel(folder, cache, factor=2, operator="*"):
+    (folder / "inlined.py").write_text(STEP.format(factor=factor, operator=operator))
+    if not (folder / "main.py").exists():
+        (folder / "main.py").write_text(MAIN)
+    nowhere = str(folder / "main.py" / "home")
+    settings = {"NUMBA_CACHE_DIR": str(cache), "HOME": nowhere, "XDG_CACHE_HOME": nowhere}
+    command = [sys.executable, "-B", str(folder / "main.py")]
+    return subprocess.check_output(command, env=os.environ | settings, text=True, timeout=100).strip()
+
+
+@pytest.mark.server
+def test_a_kernel_is_compiled_again_only_when_what_it_inlines_changes(tmp_path):
+    cache = tmp_path / "cache"
+    assert run_kernel(tmp_path, cache) == "20 compiled"
+    assert run_kernel(tmp_path, cache, operator="+") == "12 compiled"
+    assert run_kernel(tmp_path, cache, factor=3) == "30 compiled"
+    assert run_kernel(tmp_path, cache) == "20 loaded"
+    for file in cache.rglob("*.kernel"):
+        file.write_bytes(file.read_bytes()[:100])
+    assert run_kernel(tmp_path, cache) == "20 compiled"
+
+
+@pytest.mark.server
+def test_kernels_run_when_no_cache_folder_is_writable(tmp_path):
+    # Not even root can make a folder where a file is.
+    (tmp_path / "__pycache__").touch()
+    assert run_kernel(tmp_path, tmp_path / "main.py" / "cache") == "20 compiled"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "max 100000"}, None),
+        ("0::/pod/app", {"pod/cpu.max": "50000 100000", "pod/app/cpu.max": "400000 100000"}, 1),
+        ("3:cpu,cpuacct:/docker/1", {"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+        (None, {}, None),
+    ],
+)
+def test_the_quota_is_the_tightest_of_the_control_groups(tmp_path, groups, files, cores):
+    contents = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (contents | ({"proc/self/cgroup": groups} if groups else {})).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert cpu_quota(tmp_path) == cores
+
+
+def test_threads_keep_to_the_quota_unless_they_are_set(monkeypatch):
+    monkeypatch.setattr(threads.numba.config, "NUMBA_DEFAULT_NUM_THREADS", 64)
+    monkeypatch.setattr(threads, "cpu_quota", lambda: 3)
+    monkeypatch.setattr(threads, "_allowed_cores", threads._allowed_cores.__wrapped__)
+    monkeypatch.delenv("RECAUDIT_THREADS", raising=False)
+    assert threads.thread_count() == 3
+    monkeypatch.setenv("RECAUDIT_THREADS", "5")
+    assert threads.thread_count() == 5
