@@ -1,13 +1,18 @@
+import re
+
 import click
 from sqlalchemy import select
 
 from recaudit_service.cli import Failure
 from recaudit_service.cli._server import data_dir_flag, echo_table, migrated_backend
 from recaudit_service.tenancy.limits import LIMITS, limit_of
+from recaudit_service.tenancy.prefixes import uri_prefixes_of
 from recaudit_service.tenancy.quota import stored_bytes
 from recaudit_service.tenancy.tables import Project
 
 COUNT = click.IntRange(0, 2**31 - 1)
+PREFIX = r"(file://)?/|s3://[^/]"
+PREFIX_WORDS: dict[tuple[str, ...], list[str] | None] = {("none",): [], ("default",): None}
 
 
 @click.group("projects")
@@ -25,10 +30,11 @@ def list_projects() -> None:
                 project.name,
                 stored_bytes(session, project.id),
                 *(limit_of(project, backend.settings, limit) for limit in LIMITS),
+                ",".join(uri_prefixes_of(backend, project.id)) or "none",
             )
             for project in session.scalars(select(Project).order_by(Project.name))
         ]
-    echo_table(("name", "stored_bytes", *LIMITS), rows)
+    echo_table(("name", "stored_bytes", *LIMITS, "uri_prefixes"), rows)
 
 
 @command.command("set")
@@ -37,12 +43,23 @@ def list_projects() -> None:
 @click.option("--max-requests-per-minute", type=COUNT)
 @click.option("--max-queued-audits", type=COUNT)
 @click.option("--max-storage-bytes", type=click.IntRange(0, 2**63 - 1))
-def set_limits(name: str, **limits: int | None) -> None:
+@click.option(
+    "--uri-prefix",
+    "prefixes",
+    multiple=True,
+    help="A folder or s3:// prefix that it may read, in place of RECAUDIT_URI_PREFIXES. Repeat it for more. "
+    "`none` allows nothing, and `default` goes back to the setting.",
+)
+def set_limits(name: str, prefixes: tuple[str, ...], **limits: int | None) -> None:
     """Give a project limits of its own. 0 puts one back to the service's setting."""
+    if prefixes not in PREFIX_WORDS and not all(re.match(PREFIX, prefix) for prefix in prefixes):
+        raise Failure("--uri-prefix takes absolute paths and s3:// prefixes, or `none` or `default` alone.")
     with migrated_backend() as backend, backend.database.write() as session:
         project = session.scalar(select(Project).where(Project.name == name))
         if project is None:
             raise Failure(f"There is no project {name!r}. `recaudit projects list` shows them.")
+        if prefixes:
+            project.uri_prefixes = PREFIX_WORDS.get(prefixes, list(prefixes))
         for limit, value in limits.items():
             if value is not None:
                 setattr(project, limit, value or None)

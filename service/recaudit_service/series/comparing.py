@@ -10,6 +10,7 @@ from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.storage import Storage
+from recaudit_service.series import tables  # noqa: F401
 
 
 def stored(backend: Backend, audit: Audit) -> Audited:

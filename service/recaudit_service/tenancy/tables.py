@@ -20,6 +20,7 @@ class Project(Base):
     max_requests_per_minute: Mapped[int | None]
     max_queued_audits: Mapped[int | None]
     max_storage_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    uri_prefixes: Mapped[list[str] | None]
 
 
 class InProject:

@@ -15,7 +15,7 @@ from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.problems import ApiError
-from recaudit_service.platform.settings import Settings
+from recaudit_service.tenancy.prefixes import uri_prefixes_of
 from recaudit_service.uploads.snapshots.models import ensure_model
 from recaudit_service.uploads.snapshots.requests import ModelName
 from recaudit_service.uploads.snapshots.uris import UriSource, check_uri
@@ -41,15 +41,16 @@ class MonitorRequest(StrictModel):
     )
 
 
-def monitor_columns(settings: Settings, body: MonitorRequest) -> dict[str, Any]:
+def monitor_columns(backend: Backend, project_id: str, body: MonitorRequest) -> dict[str, Any]:
     parse_options(body.options)
     if body.policy and body.options.policy:
         raise ApiError(422, "invalid_request", "Send policy or options.policy, not both.")
     if body.inputs:
         check_roles(set(body.inputs))
+    prefixes = uri_prefixes_of(backend, project_id)
     for sources in body.inputs.values():
         for source in sources if isinstance(sources, list) else [sources]:
-            check_uri(source.uri, settings.uri_prefixes)
+            check_uri(source.uri, prefixes)
     defaults: dict[str, Any] = {
         "timezone": body.timezone,
         "options": {},
@@ -61,7 +62,7 @@ def monitor_columns(settings: Settings, body: MonitorRequest) -> dict[str, Any]:
 
 
 def add_monitor(backend: Backend, project_id: str, body: MonitorRequest) -> Monitor:
-    monitor = Monitor(id=new_id("mon"), project_id=project_id, **monitor_columns(backend.settings, body))
+    monitor = Monitor(id=new_id("mon"), project_id=project_id, **monitor_columns(backend, project_id, body))
     runs.schedule_next(monitor)
     with backend.database.write() as session:
         if (

@@ -88,7 +88,7 @@ def get_monitor(path: MonitorPath) -> Reply:
 )
 def replace_monitor(path: MonitorPath) -> Reply:
     """Replace a monitor's settings; it keeps its model, its alerts and whether it is paused"""
-    columns = monitor_columns(current_backend().settings, json_body(MonitorRequest))
+    columns = monitor_columns(current_backend(), current_key().project_id, json_body(MonitorRequest))
     with current_backend().database.write() as session:
         monitor = owned(session, Monitor, path.monitor_id, with_for_update=runs.LOCK)
         if columns["model"] != monitor.model:

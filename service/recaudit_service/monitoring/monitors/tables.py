@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy import BigInteger, ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from recaudit_service.platform.database import Base, now
@@ -26,6 +26,10 @@ class Monitor(InProject, Base):
     """Null while paused."""
     watching_since: Mapped[datetime] = mapped_column(default=now)
     """When it was created or last resumed."""
+    seen_files: Mapped[list[str] | None]
+    """Hashes of the pulled files that its recent audits could read, newest first."""
+    fresh_at: Mapped[datetime | None]
+    """When it last pulled such a file that it had not seen before."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     @property
@@ -44,3 +48,7 @@ class MonitorRun(InProject, Job):
     scheduled_for: Mapped[datetime | None]
     """Null when someone asked for the run."""
     audit_id: Mapped[str | None] = mapped_column(ForeignKey("audits.id", ondelete="SET NULL"), index=True)
+    digest: Mapped[str | None]
+    """Of all that its audit depends on."""
+    unchanged: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Nothing had changed, so `audit_id` is an earlier run's."""

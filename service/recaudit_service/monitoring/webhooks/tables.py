@@ -15,9 +15,15 @@ class Webhook(InProject, Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     url: Mapped[str]
     secret: Mapped[str]
+    old_secrets: Mapped[dict[str, Any] | None]
+    """Rotated secrets, each with the Unix time until which it still signs."""
     format: Mapped[str]
     events: Mapped[list[str]]
     model: Mapped[str | None]
+    disabled_at: Mapped[datetime | None]
+    """When the receiver answered 410."""
+    held_until: Mapped[datetime | None]
+    """The receiver asked, with Retry-After, for nothing before this."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
