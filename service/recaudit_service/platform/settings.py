@@ -29,7 +29,7 @@ class Settings(BaseSettings):
     max_storage_bytes: PositiveInt = Field(2**40, description="Uploads and results that a project may keep.")
     max_job_seconds: PositiveFloat = Field(6 * 3600, description="An audit or shard that runs longer fails.")
     max_job_memory_bytes: PositiveInt | None = Field(
-        None, description="An audit or shard that holds more fails. Default: 80% of the machine's memory."
+        None, description="An audit or shard that holds more fails. Default: 80% of the memory it may use."
     )
 
     retention_days: NonNegativeFloat = Field(

@@ -7,6 +7,7 @@ import threading
 import psutil
 from billiard import current_process  # type: ignore[import-untyped]
 
+from recaudit.core.memory import usable_memory
 from recaudit_service.platform.problems import Problem, problem
 from recaudit_service.platform.settings import Settings
 
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def memory_limit(settings: Settings) -> int:
-    return settings.max_job_memory_bytes or int(0.8 * psutil.virtual_memory().total)
+    return settings.max_job_memory_bytes or int(0.8 * usable_memory())
 
 
 def passed_limit(settings: Settings, seconds: float) -> Problem | None:

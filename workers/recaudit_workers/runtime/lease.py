@@ -16,7 +16,8 @@ from structlog.contextvars import bound_contextvars
 from recaudit.core.errors import InputError
 from recaudit_service.health.load import record_stage_times
 from recaudit_service.platform.backend import Backend
-from recaudit_service.platform.jobs import Claim, Kind, claim, lease_end, lose_attempt
+from recaudit_service.platform.hooks import Hook
+from recaudit_service.platform.jobs import Claim, Job, Kind, claim, lease_end, lose_attempt
 from recaudit_service.platform.outages import store_down
 from recaudit_service.platform.problems import ApiError, Problem, outage_error, problem
 from recaudit_workers.runtime.job_limits import leave_if_stuck, passed_limit
@@ -24,6 +25,8 @@ from recaudit_workers.runtime.job_limits import leave_if_stuck, passed_limit
 BEAT_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
+job_starting: Hook[[type[Job]]] = Hook()
+"""Lets go of what is kept for jobs of another kind, whose memory would count against this one."""
 
 
 class LeaseLost(Exception):
@@ -125,6 +128,7 @@ def run_job(backend: Backend, kind: type[Kind], job_id: str, work: Callable[[Lea
     claimed = claim(backend, kind, job_id)
     if claimed is None:
         return False
+    job_starting(kind)
     lease = Lease(backend, claimed)
     with bound_contextvars(**_ids(backend, claimed), attempt=claimed.attempt):
         log.info("Started %s", job_id)
