@@ -25,6 +25,7 @@ TABLES = (
     "audits.shards",
     "audits.benchmarks.tables",
     "audits.reports.tables",
+    "series.tables",
     "monitoring.alerts.tables",
     "monitoring.monitors.tables",
     "monitoring.webhooks.tables",
