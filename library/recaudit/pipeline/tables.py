@@ -10,11 +10,12 @@ from pyarrow import parquet
 from recaudit.core.arrays import Ints, row_sizes
 from recaudit.metrics.audience import Audience
 from recaudit.report import outputs
-from recaudit.report.outputs import GROUP_PREFIX
+from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
 
 ROW_GROUP = 65_536
 # Programs may read a CSV by position, so these keep their order whatever the registry's.
 LEADING_COLUMNS = ("gap_profile", "gap_recommended", "long_tail_share", "novelty", "liked_mix", "list_mix")
+TRAILING_COLUMNS = ("served_share", "seen_share")
 
 
 def write_items(folder: Path, audience: Audience, exposure: pd.DataFrame, pool: pd.DataFrame) -> None:
@@ -25,30 +26,47 @@ def write_items(folder: Path, audience: Audience, exposure: pd.DataFrame, pool: 
     if profiles:
         table["popularity"], table["head"] = profiles.popularity, profiles.head
     table = table.join(exposure).join(pool.drop(columns="in_pool", errors="ignore").convert_dtypes())
-    table["in_pool"] = table.index.isin(pool.index)
+    table["in_pool"] = table.index.isin(pool.index[pool["in_pool"]] if "in_pool" in pool else pool.index)
     if "blockers" in table:
         # Typed here, since lists that are all empty do not show what they hold.
         blockers = pa.array(table["blockers"], pa.list_(pa.string()), from_pandas=True)
         table["blockers"] = pd.arrays.ArrowExtensionArray(blockers)
     columns = pa.Table.from_pandas(table[snapshot.catalog], preserve_index=False).replace_schema_metadata()
+    if snapshot.categories:
+        members = snapshot.categories.members[np.flatnonzero(snapshot.catalog)]
+        names = pa.array(snapshot.categories.names, pa.string()).take(members.indices)
+        columns = columns.append_column("categories", pa.ListArray.from_arrays(members.indptr, names))
     parquet.write_table(columns, folder / outputs.ITEMS, row_group_size=ROW_GROUP)
 
 
 def write_users(folder: Path, audience: Audience, lists: Ints | None, values: pd.DataFrame) -> None:
-    """A row for each user: list, values, and a `group:KEY` column for each group key."""
+    parquet.write_table(
+        users_table(audience, lists, values), folder / outputs.USERS, row_group_size=ROW_GROUP
+    )
+
+
+def users_table(audience: Audience, lists: Ints | None, values: pd.DataFrame) -> pa.Table:
+    """A row for each of the audience's users, who may be any part of an audit's.
+
+    It holds their list, values, a `group:KEY` column for each group key, and a `column:NAME` for each column
+    of the `users` input.
+    """
     snapshot = audience.snapshot
     frame = pd.DataFrame({"user_id": snapshot.user_ids})
     if audience.profiles:
         frame["profile_size"] = row_sizes(audience.profiles.rated)
     leading = [column for column in LEADING_COLUMNS if column in values]
-    frame = frame.join(values[[*leading, *values.columns.drop(leading)]]).join(
+    trailing = [column for column in TRAILING_COLUMNS if column in values]
+    frame = frame.join(values[[*leading, *values.columns.drop(leading + trailing)]]).join(
         audience.groups.labels.add_prefix(GROUP_PREFIX)
     )
     if audience.groups.sample_order is not None:
         frame["sample_order"] = audience.groups.sample_order
-    table = pa.Table.from_pandas(frame, preserve_index=False)
+    table = pa.Table.from_pandas(frame.join(values[trailing]), preserve_index=False)
+    for name, column in snapshot.users.items():
+        table = table.append_column(f"{COLUMN_PREFIX}{name}", pa.array(column).cast(pa.large_string()))
     if lists is not None:
         starts = np.concatenate([[0], np.cumsum((lists >= 0).sum(axis=1))])
         listed = pa.array(snapshot.item_ids.to_numpy(object), pa.large_string()).take(lists[lists >= 0])
         table = table.add_column(1, "items", pa.LargeListArray.from_arrays(starts, listed))
-    parquet.write_table(table, folder / outputs.USERS, row_group_size=ROW_GROUP)
+    return table

@@ -10,3 +10,5 @@ USER_EMBEDDINGS = "user_embeddings.parquet"
 
 GROUP_PREFIX = "group:"
 """Starts the name of each column of `USERS` that holds group labels."""
+COLUMN_PREFIX = "column:"
+"""Starts the name of each column of `USERS` that is a column of the `users` input, kept for the search."""

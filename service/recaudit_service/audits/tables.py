@@ -1,12 +1,13 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, UniqueConstraint, exists, tuple_
+from sqlalchemy.orm import Mapped, aliased, mapped_column
 
-from recaudit_service.platform.jobs import Job
+from recaudit_service.platform.jobs import UNFINISHED, Job
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.tenancy.tables import InProject
+from recaudit_service.uploads.snapshots.models import Model
 
 
 class Audit(InProject, Job):
@@ -40,6 +41,25 @@ class Audit(InProject, Job):
     monitor_id: Mapped[str | None]
     benchmark_id: Mapped[str | None] = mapped_column(index=True)
     """Set on a leaderboard's entries, which are no versions of a model."""
+
+    @classmethod
+    def startable(cls) -> ColumnElement[bool]:
+        """An audit with a policy waits for its model's earlier versions, since one may be its baseline."""
+        earlier = aliased(cls)
+        pending = exists().where(
+            earlier.status.in_(UNFINISHED),
+            earlier.project_id == cls.project_id,
+            earlier.model == cls.model,
+            earlier.benchmark_id.is_(None),
+            tuple_(earlier.data_as_of, earlier.snapshot_id) < tuple_(cls.data_as_of, cls.snapshot_id),
+        )
+        stored_policy = exists().where(
+            Model.project_id == cls.project_id,
+            Model.name == cls.model,
+            Model.policy["rules"].as_string().is_not(None),
+        )
+        judged = cls.options["policy"].as_string().is_not(None) | stored_policy.correlate(cls)
+        return ~(cls.benchmark_id.is_(None) & judged & pending.correlate(cls))
 
     def require_succeeded(self) -> None:
         if self.status != "succeeded":

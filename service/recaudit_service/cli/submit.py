@@ -8,8 +8,8 @@ from recaudit.gate.policy import Policy
 from recaudit.render.markdown import render_markdown
 from recaudit.render.text import render_text
 from recaudit_service.cli import Failure
-from recaudit_service.cli._inputs import EXIT_CODES, WRITABLE, given, snapshot_flags
-from recaudit_service.cli._policy import policy_flag
+from recaudit_service.cli._inputs import WRITABLE, given, snapshot_flags
+from recaudit_service.cli._policy import exit_code, policy_flag, strict_flag
 
 
 def _labels(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -27,6 +27,7 @@ def _in_a_folder(context: click.Context, parameter: click.Parameter, path: Path 
 @click.command("submit")
 @snapshot_flags
 @policy_flag
+@strict_flag
 @click.option("--url", envvar="RECAUDIT_URL", default=DEFAULT_URL, show_default=True, show_envvar=True)
 @click.option("--key", envvar="RECAUDIT_API_KEY", required=True, show_envvar=True)
 @click.option("--model", default="default", help="Names the series of versions.")
@@ -46,6 +47,7 @@ def _in_a_folder(context: click.Context, parameter: click.Parameter, path: Path 
 def command(
     options: dict[str, Any] | None,
     policy: Policy | None,
+    strict: bool,
     url: str,
     key: str,
     model: str,
@@ -62,8 +64,8 @@ def command(
 
     Exit codes with --wait: 0 pass or no policy, 1 fail, 2 error, 3 inconclusive.
     """
-    if not wait and (summary or timeout is not None):
-        raise click.UsageError("--summary and --timeout need --wait.")
+    if not wait and (summary or strict or timeout is not None):
+        raise click.UsageError("--strict, --summary and --timeout need --wait.")
     try:
         with Client(url, key, on_progress=lambda message: click.echo(message, err=True)) as client:
             audit_id = client.submit(
@@ -86,4 +88,4 @@ def command(
         title = " ".join(filter(None, ("Audit of", model, version)))
         summary.write_text(render_markdown(report, title), encoding="utf-8")
     click.echo(render_text(report))
-    raise SystemExit(EXIT_CODES[report.verdict])
+    raise SystemExit(exit_code(report, strict))
