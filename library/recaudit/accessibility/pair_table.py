@@ -21,6 +21,8 @@ SCHEMA = pa.schema(
         "fold_in": pa.bool_(),
         "observed_count": pa.int64(),
         "similarity": pa.float64(),
+        "listed_count": pa.int64(),
+        "liked_count": pa.int64(),
     }
 )
 ROW_GROUP = 131_072
@@ -42,7 +44,7 @@ class PairTable:
 
 @contextmanager
 def pair_table(path: Path, ids: pd.Index) -> Iterator[PairTable]:
-    repetitive = ["item_a", "item_b", "observed_count"]
+    repetitive = ["item_a", "item_b", "observed_count", "listed_count", "liked_count"]
     # Without Arrow's own schema in the file, ids read back as plain text.
     with parquet.ParquetWriter(path, SCHEMA, store_schema=False, use_dictionary=repetitive) as writer:
         yield PairTable(writer, ids)

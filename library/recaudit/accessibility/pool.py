@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recaudit.accessibility.options import AccessibilityOptions
-from recaudit.core.arrays import Floats, Ints
+from recaudit.core.arrays import Floats, Ints, Sparse
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.core.sampling import stable_keys
@@ -47,3 +47,9 @@ def numbered_pairs(numbers: Ints, items: int) -> Ints:
     starts = pair_count(items) - np.cumsum(np.arange(items))[::-1]
     first = np.searchsorted(starts, numbers, side="right") - 1
     return np.column_stack([first, numbers - starts[first] + first + 1])
+
+
+def counts_of_pairs(counts: Sparse, pairs: Ints) -> Ints:
+    """Entries of a pool × pool matrix, for pairs with consecutive numbers."""
+    top = pairs[0, 0]
+    return np.asarray(counts[top : pairs[-1, 0] + 1].toarray()[pairs[:, 0] - top, pairs[:, 1]], np.int64)

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recaudit.accessibility.breakdowns import LEVELS, Breakdowns
+from recaudit.accessibility.breakdowns import Breakdowns
 from recaudit.accessibility.certificates import Prover
+from recaudit.accessibility.counts import Counts, count_users, values_of
 from recaudit.accessibility.estimate import catalog_details, catalog_row, estimate_catalog
-from recaudit.accessibility.observed import observed_counts
+from recaudit.accessibility.interests import interests_section
 from recaudit.accessibility.options import AccessibilityOptions
 from recaudit.accessibility.pair_table import ROW_GROUP, pair_table
-from recaudit.accessibility.pool import numbered_pairs, pair_count
+from recaudit.accessibility.plan import Plan, plan_accessibility
+from recaudit.accessibility.pool import counts_of_pairs, numbered_pairs, pair_count
 from recaudit.accessibility.scope import Scope
 from recaudit.accessibility.solvers.exact import ExactSolver, first_with_positive_score
-from recaudit.accessibility.solvers.fold_in import fold_in_of
+from recaudit.accessibility.spectrum import effective_rank
 from recaudit.accessibility.tally import EXAMPLES, ExactTally
-from recaudit.accessibility.ties import count_near_twins, count_twins
-from recaudit.core.arrays import Arrays, Bools, Ints, Sparse
+from recaudit.core.arrays import Arrays, Bools, Ints
 from recaudit.core.notes import Notes
 from recaudit.core.progress import Tick, within
 from recaudit.core.work import Runner, split
@@ -30,9 +31,9 @@ from recaudit.report.accessibility import Certificate
 from recaudit.report.rows import MetricRow, Subject
 
 Batches = Iterator[tuple[slice, Arrays]]
-NEARLY_TIED = (
-    "Some catalogue items match another's vector to about five digits, as items with the same few raters do. "
-    "Their pairs count as accessible even if only that tiny difference makes them so."
+ASSUMPTION = (
+    "Proofs are for one user vector, with no rival hidden. Hiding a user's seen items can still let a "
+    "blocked item or pair through."
 )
 
 
@@ -41,9 +42,8 @@ class Accessibility:
     metrics: list[MetricRow] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
     items: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """Columns for the items table, indexed by the item numbers of the pool."""
+    """Columns for the items table, indexed by item numbers."""
     fails_fold_in: Bools | None = None
-    """Pool × pool, upper triangle."""
 
 
 def audit_accessibility(
@@ -55,41 +55,43 @@ def audit_accessibility(
     tick: Tick,
     run: Runner,
 ) -> Accessibility:
-    if len(scope.chosen) < 2:
-        notes.skip("accessibility", "Needs item_embeddings for two or more catalogue items.")
+    from recaudit.scoring.scorer import Scorer
+
+    popularity = np.zeros(len(scope.snapshot.item_ids))
+    popularity[scope.catalog.items.rows[scope.chosen]] = scope.popularity
+    options = options.model_copy(update={"items": list(scope.ids[scope.chosen]), "normalize": False})
+    scorer = Scorer(0, scope.catalog, None, bool(scope.proof_obstacle))
+    flags = {"has_user_vectors": scope.catalog.users is not None, "has_lists": False}
+    plan = plan_accessibility(scope.snapshot, scorer, popularity, options, seed, notes, tick, **flags)
+    notes.skipped = [each for each in notes.skipped if each.section != "accessibility_listed"]
+    counts = count_users(plan.counting, scope.catalog, None, None, None) if plan else {}
+    result = finish_accessibility(plan, counts, 10, 1, folder, tick, run)
+    result.fails_fold_in = plan.fold_in.fails if plan and plan.fold_in else None
+    return result
+
+
+def finish_accessibility(
+    plan: Plan | None, counts: Counts, k: int, min_group_size: int, folder: Path, tick: Tick, run: Runner
+) -> Accessibility:
+    """`counts` are those of all users. `k` is the length of a list."""
+    if plan is None:
         return Accessibility()
-    levels = _possible_levels(scope, options, notes)
-    if not levels:
-        return Accessibility()
-    twins = count_twins(scope.competing.items.values[scope.pool])
-    notes.warn("tied_items", twins, "Some examined items share a vector; with equal biases they always tie.")
-    examination = _Examination(scope, options, levels, folder, run)
-    if "fold_in" in levels:
-        examination.fold_in(notes, within(tick, 0, 0.05))
-    if "observed" in levels:
-        examination.observe(within(tick, 0.05, 0.1))
-    if "exact" in levels:
-        near_twins = count_near_twins(scope.catalog.items.values, scope.catalog.biases)
-        notes.warn("nearly_tied_items", near_twins, NEARLY_TIED)
-        examination.prove(within(tick, 0.1, 0.9))
+    examination = _Examination(plan, counts, folder, run)
+    if "interests_held" in counts and (categories := plan.snapshot.categories):
+        examination.result.details["interests"] = interests_section(counts, categories.names, min_group_size)
+    if not examination.pairs:
+        return examination.result
+    if "listed" in counts:
+        examination.add("accessibility_listed", "pairs", counts["listed"].nnz / examination.pairs)
+    if "observed" in plan.levels:
+        examination.observe()
+    if plan.scope and "exact" in plan.levels:
+        examination.prove(plan.scope, within(tick, 0.1, 0.8))
     else:
-        examination.tabulate(_without_verdicts(examination.pairs, within(tick, 0.1, 0.9)))
-    if set(levels) - {"observed"}:
-        examination.estimate(seed, within(tick, 0.9, 1))
+        examination.tabulate(_without_verdicts(examination.pairs, within(tick, 0.1, 0.8)))
+    if plan.scope:
+        examination.describe_catalog(plan.scope, within(tick, 0.8, 0.9))
     return examination.result
-
-
-def _possible_levels(scope: Scope, options: AccessibilityOptions, notes: Notes) -> list[str]:
-    reasons = {
-        level: "Not in options.accessibility.levels." for level in LEVELS if level not in options.levels
-    }
-    if scope.proof_obstacle:
-        reasons.setdefault("exact", scope.proof_obstacle)
-    if scope.catalog.users is None:
-        reasons.setdefault("observed", "Needs user_embeddings.")
-    for level, reason in reasons.items():
-        notes.skip(f"accessibility_{level}", reason)
-    return [level for level in LEVELS if level not in reasons]
 
 
 def _without_verdicts(pairs: int, tick: Tick) -> Batches:
@@ -101,105 +103,106 @@ def _without_verdicts(pairs: int, tick: Tick) -> Batches:
 class _Examination:
     """Each step adds its part to `result`."""
 
-    def __init__(
-        self, scope: Scope, options: AccessibilityOptions, levels: list[str], folder: Path, run: Runner
-    ) -> None:
-        self.scope, self.options, self.levels, self.folder, self.run = scope, options, levels, folder, run
-        self.vectors, self.size = scope.competing.items.values, len(scope.pool)
+    def __init__(self, plan: Plan, counts: Counts, folder: Path, run: Runner) -> None:
+        self.plan, self.counts, self.folder, self.run = plan, counts, folder, run
+        self.size = len(plan.counting.pool)
         self.pairs = pair_count(self.size)
-        self.observed: Sparse | None = None
         self.shares: dict[str, float] = {}
-        self.result = Accessibility(
-            items=pd.DataFrame({"in_pool": True}, scope.competing.items.rows[scope.pool])
+        self.result = Accessibility(items=pd.DataFrame({"in_pool": True}, plan.counting.pool))
+        self.result.details = {"pool_size": self.size, "pairs": self.pairs, "levels": plan.levels}
+        if plan.scope:
+            self.result.details |= {
+                "rivals": plan.options.rivals,
+                "dimensions": plan.scope.catalog.items.values.shape[1],
+                "assumption": ASSUMPTION,
+                "effective_rank": plan.fold_in_rank,
+                "fold_in_stable": plan.fold_in_stable,
+                **dict.fromkeys(["observed_ceiling", "catalog"]),
+                **{name: [] for name in ("inaccessible_examples", "most_blocked_items", "sets")},
+            }
+
+    def observe(self) -> None:
+        # A sample of users may hold none who has a vector.
+        firsts = (
+            values_of(self.counts["firsts"]) if "firsts" in self.counts else np.zeros(self.size, np.int64)
         )
-        self.result.details = {
-            "pool_size": self.size,
-            "pairs": self.pairs,
-            "rivals": options.rivals,
-            "levels": levels,
-            "dimensions": self.vectors.shape[1],
-            "assumption": "Verdicts are for one user vector, with no rival hidden as already seen.",
-            **dict.fromkeys(["effective_rank", "fold_in_stable", "observed_ceiling", "catalog"]),
-            **{name: [] for name in ("inaccessible_examples", "most_blocked_items", "sets")},
-        }
-
-    def fold_in(self, notes: Notes, tick: Tick) -> None:
-        fold_in = fold_in_of(self.vectors)
-        dropped = min(self.vectors.shape) - fold_in.rank
-        notes.warn("fold_in_unstable", dropped, "Fold-in is unstable: near-empty dimensions were dropped.")
-        self.result.fails_fold_in = fold_in.failures(self.scope.pool, tick)
-        self.result.details |= {"effective_rank": fold_in.rank, "fold_in_stable": fold_in.stable}
-
-    def observe(self, tick: Tick) -> None:
-        model = self.scope.competing
-        assert model.users is not None
-        firsts, self.observed = observed_counts(model, self.scope.pool, tick, self.run)
+        users = int(self.counts["user_vectors"].sum()) if "firsts" in self.counts else 0
         self.result.items["first_count"] = firsts
-        self.result.details["observed_ceiling"] = min(1.0, len(model.users.rows) / self.pairs)
-        self._add("item_observed", "items", float(np.mean(firsts > 0)))
+        self.result.details["observed_ceiling"] = min(1.0, users / self.pairs)
+        self.add("item_observed", "items", float(np.mean(firsts > 0)))
 
-    def prove(self, tick: Tick) -> None:
-        scope, margins = self.scope, self.options.margins
-        positive = first_with_positive_score(self.vectors, scope.pool, within(tick, 0, 0.02))
-        solver = ExactSolver(self.vectors, scope.competing.biases, scope.pool if margins else None)
+    def prove(self, scope: Scope, tick: Tick) -> None:
+        vectors, margins = scope.competing.items.values, self.plan.options.margins
+        positive = first_with_positive_score(vectors, scope.pool, within(tick, 0, 0.02))
+        solver = ExactSolver(vectors, scope.competing.biases, scope.pool if margins else None)
         self.result.items["accessible"] = solver.settle_items(scope.pool, within(tick, 0.02, 0.04))
-        self._add("item_accessibility", "items", self.result.items["accessible"].mean())
+        self.add("item_accessibility", "items", self.result.items["accessible"].mean())
         work = solver.work(self.pairs, lambda rows: scope.pool[self._positions(rows)])
         with TemporaryFile(dir=self.folder) as scratch:
-            tally = ExactTally(scope.popularity, positive, len(self.vectors), scratch)
+            tally = ExactTally(scope.popularity, positive, len(vectors), scratch)
             self.tabulate(self.run(work, within(tick, 0.04, 1)), tally)
             if margins:
-                self._add("accessibility_margin", "pairs", tally.median_margin())
-                self._add("accessibility_fragile", "pairs", tally.fragile / self.pairs)
-        self._add("accessibility_multi_vector", "pairs", tally.multi_vector / self.pairs)
-        self._describe_items(tally)
-        self._certify(tally.examples)
+                self.add("accessibility_margin", "pairs", tally.median_margin())
+                self.add("accessibility_fragile", "pairs", tally.fragile / self.pairs)
+                self.add("accessibility_robust", "pairs", (tally.exact - tally.fragile) / self.pairs)
+        self.add("accessibility_multi_vector", "pairs", tally.multi_vector / self.pairs)
+        self._describe_items(scope, tally)
+        self._certify(scope, tally.examples)
 
     def tabulate(self, batches: Batches, tally: ExactTally | None = None) -> None:
         """Joins each batch of exact answers with the other levels, counts it and writes it."""
-        scope, fails = self.scope, self.result.fails_fold_in
-        breakdowns = Breakdowns(
-            self.vectors[scope.pool], scope.snapshot.categories, self.result.items.index.to_numpy()
+        plan, scope, pool = self.plan, self.plan.scope, self.plan.counting.pool
+        breakdowns = scope and Breakdowns(
+            scope.catalog.items.values[scope.chosen], plan.snapshot.categories, pool
         )
-        with pair_table(self.folder / outputs.PAIRS, scope.ids[scope.chosen]) as table:
+        with pair_table(self.folder / outputs.PAIRS, plan.snapshot.item_ids[pool]) as table:
             for rows, columns in batches:
-                pairs = self._positions(rows)
-                passed, users = {}, np.zeros(len(pairs), np.int64)
+                pairs, passed = self._positions(rows), {}
+                for name in self.counts.keys() & {"observed", "listed", "liked"}:
+                    columns[f"{name}_count"] = counts_of_pairs(self.counts[name], pairs)
+                users = columns.get("observed_count", np.zeros(len(pairs), np.int64))
                 if tally:
                     tally.add(pairs, columns)
                     passed["exact"] = columns["exact"]
-                if fails is not None:
-                    passed["fold_in"] = columns["fold_in"] = ~fails[tuple(pairs.T)]
-                if self.observed is not None:
-                    users = columns["observed_count"] = self.observed[tuple(pairs.T)]
+                if plan.fold_in:
+                    passed["fold_in"] = columns["fold_in"] = ~plan.fold_in.fails[tuple(pairs.T)]
+                if "observed" in plan.levels:
                     passed["observed"] = users > 0
-                table.write(pairs, columns | {"similarity": breakdowns.add(pairs, passed, users)})
-        self.shares = breakdowns.overall(self.levels)
-        for level in self.levels:
-            self._add(f"accessibility_{level}", "pairs", self.shares[level])
-        self.result.details["by_similarity"] = breakdowns.by_similarity(self.levels)
-        self.result.details["by_category"] = breakdowns.by_category(self.levels)
+                if breakdowns:
+                    columns["similarity"] = breakdowns.add(pairs, passed, users)
+                table.write(pairs, columns)
+        if breakdowns:
+            self.shares = breakdowns.overall(plan.levels)
+            for level in plan.levels:
+                self.add(f"accessibility_{level}", "pairs", self.shares[level])
+            self.result.details["by_similarity"] = breakdowns.by_similarity(plan.levels)
+            self.result.details["by_category"] = breakdowns.by_category(plan.levels)
 
-    def estimate(self, seed: int, tick: Tick) -> None:
-        levels = [level for level in self.levels if level != "observed"]
-        if self.size == len(self.scope.ids):
+    def describe_catalog(self, scope: Scope, tick: Tick) -> None:
+        rank = effective_rank(scope.catalog.items.values)
+        self.result.metrics.append(
+            MetricRow(name="effective_rank", subject="items", value=rank, n=len(scope.ids))
+        )
+        if not (levels := [level for level in self.plan.levels if level != "observed"]):
+            return
+        if self.size == len(scope.ids):
             rows = [catalog_row(level, self.shares[level], self.pairs, self.pairs) for level in levels]
-            details = catalog_details(self.size, self.pairs, self.result.details["fold_in_stable"])
+            details = catalog_details(self.size, self.pairs, self.plan.fold_in_stable)
         else:
-            rows, details = estimate_catalog(self.scope.catalog, levels, seed, tick, self.run)
+            rows, details = estimate_catalog(scope.catalog, levels, self.plan.seed, tick, self.run)
         self.result.metrics += rows
         self.result.details["catalog"] = details
 
     def _positions(self, rows: slice) -> Ints:
         return numbered_pairs(np.arange(rows.start, rows.stop), self.size)
 
-    def _add(self, name: str, subject: Subject, value: float) -> None:
+    def add(self, name: str, subject: Subject, value: float) -> None:
         row = MetricRow(name=name, subject=subject, n=self.pairs if subject == "pairs" else self.size)
         filled = {"reason": "The pair has no rival."} if np.isnan(value) else {"value": float(value)}
         self.result.metrics.append(row.model_copy(update=filled))
 
-    def _describe_items(self, tally: ExactTally) -> None:
-        scope, lost = self.scope, tally.lost / (self.size - 1)
+    def _describe_items(self, scope: Scope, tally: ExactTally) -> None:
+        lost = tally.lost / (self.size - 1)
         ids = scope.ids[scope.rivals].to_numpy(object)
         blockers = [tally.blockers(item) for item in range(self.size)]
         self.result.items["partners_lost"] = lost
@@ -214,22 +217,22 @@ class _Examination:
             if lost[item]
         ]
 
-    def _certify(self, examples: Ints) -> None:
-        scope, model = self.scope, self.scope.catalog
+    def _certify(self, scope: Scope, examples: Ints) -> None:
+        model = scope.catalog
         prover = Prover(
             scope.ids, model.items.values, model.biases, model.bias_columns, scope.chosen, scope.rivals
         )
         with (self.folder / outputs.PROVER).open("wb") as file:
             prover.save(file)
-        wanted = [list(scope.ids[scope.chosen[pair]]) for pair in examples] + self.options.sets
-        proofs = [self._titled(certificate) for certificate in prover.certificates(wanted)]
+        wanted = [list(scope.ids[scope.chosen[pair]]) for pair in examples] + self.plan.options.sets
+        proofs = [self._titled(scope, certificate) for certificate in prover.certificates(wanted)]
         self.result.details["inaccessible_examples"] = [
             {"items": proof["items"], "blockers": proof["blockers"][:5]} for proof in proofs[: len(examples)]
         ]
         self.result.details["sets"] = proofs[len(examples) :]
 
-    def _titled(self, certificate: Certificate) -> dict[str, Any]:
-        named, blockers = self.scope.named, certificate.blockers or {}
+    def _titled(self, scope: Scope, certificate: Certificate) -> dict[str, Any]:
+        named, blockers = scope.named, certificate.blockers or {}
         return certificate.model_dump() | {
             "items": [named(item) for item in certificate.items],
             "blockers": [{**named(item), "weight": weight} for item, weight in blockers.items()],

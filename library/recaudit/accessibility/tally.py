@@ -20,10 +20,11 @@ class ExactTally:
         """Inaccessible pairs, by item."""
         self.examples: Ints = np.empty((0, 2), np.int64)
         """The most popular inaccessible pairs."""
-        self.fragile = self.multi_vector = 0
+        self.exact = self.fragile = self.multi_vector = 0
 
     def add(self, pairs: Ints, answer: Arrays) -> None:
         exact, blame = answer["exact"], answer["blame"]
+        self.exact += int(np.count_nonzero(exact))
         self.multi_vector += int(np.count_nonzero(exact | np.logical_and(*self._positive[pairs.T])))
         self.lost += np.bincount(pairs[~exact].ravel(), minlength=len(self.lost))
         blamed = blame >= 0

@@ -5,31 +5,84 @@ from collections.abc import Iterator
 from recaudit.gate.evidence import NOTABLE_SHARE, finding_of, overall_value
 from recaudit.gate.phrases import percent
 from recaudit.report.schema import Finding, Report
+from recaudit.stats.intervals import TAIL, wilson
+
+NOTABLE_SHORTFALL = 0.15
+NOTABLE_PAIR_SHORTFALL = 0.5
+# The worst pair is picked from about this many, so it must clear a stricter interval.
+PAIRS_TRIED = 1000
+COLLAPSED_SHARE = 0.25
+UNLESS_SEEN = "Hiding a user's seen items can still let"
 
 
 def accessibility_findings(report: Report) -> Iterator[Finding]:
-    for source in (_pairs, _fragile, _catalog, _sets):
+    for source in (_interests, _shortfall, _collapsed, _pairs, _fragile, _catalog, _sets):
         yield from source(report)
+
+
+def _interests(report: Report) -> Iterator[Finding]:
+    share, interests = overall_value(report, "interest_pairs_served"), report.accessibility.get("interests")
+    if share is None or not interests or (mirror := interests["pairs_mirror"]) is None:
+        return
+    row = report.metric("interest_pairs_served")
+    message = (
+        f"Where a user has two interests, their list serves both {percent(share)} of the time; "
+        f"lists that mirrored their likes would give {percent(mirror)}."
+    )
+    short = row.interval is not None and row.interval[1] < mirror and mirror - share >= NOTABLE_SHORTFALL
+    yield finding_of("interests_served", row, short, message, mirror=mirror)
+
+
+def _shortfall(report: Report) -> Iterator[Finding]:
+    interests = report.accessibility.get("interests")
+    for pair in interests["shortfalls"] if interests else []:
+        gap = pair["mirror"] - pair["served"]
+        if (
+            gap >= NOTABLE_SHORTFALL
+            and wilson(pair["served"], pair["users"], TAIL / PAIRS_TRIED)[1] < pair["mirror"]
+        ):
+            message = (
+                f"{pair['users']:,} users like both “{pair['category_a']}” and “{pair['category_b']}”. "
+                f"{percent(pair['served'])} get both; lists that mirrored their likes would give "
+                f"{percent(pair['mirror'])}."
+            )
+            row = report.metric("interest_pairs_served")
+            yield finding_of("unserved_interest_pair", row, gap >= NOTABLE_PAIR_SHORTFALL, message, pair=pair)
+            return
+
+
+def _collapsed(report: Report) -> Iterator[Finding]:
+    if (rank := overall_value(report, "effective_rank")) is None:
+        return
+    row, dimensions = report.metric("effective_rank"), report.accessibility["dimensions"]
+    # A few items span few axes, however sound the model.
+    if rank <= COLLAPSED_SHARE * min(dimensions, row.n - 1):
+        message = (
+            f"The item vectors have collapsed: {rank:,.0f} of their {dimensions:,} dimensions hold 99.9% of "
+            "their variance. Pairs that need the others are possible only by a hair."
+        )
+        yield finding_of("collapsed_embeddings", row, True, message, dimensions=dimensions)
 
 
 def _pairs(report: Report) -> Iterator[Finding]:
     section = report.accessibility
     exact = overall_value(report, "accessibility_exact")
     if exact is not None:
-        row = report.metric("accessibility_exact")
+        row, robust = report.metric("accessibility_exact"), overall_value(report, "accessibility_robust")
         scope = f"the {row.n:,} pairs of {section['pool_size']:,} examined items"
-        examples = section["inaccessible_examples"]
-        if examples:
+        rivals = _rivals(section["rivals"])
+        if examples := section["inaccessible_examples"]:
             first, second = (item["title"] or item["id"] for item in examples[0]["items"])
             message = (
                 f"{round((1 - exact) * row.n):,} of {scope} ({percent(1 - exact)}) can never be a "
-                f"single-vector user's top 2, such as “{first}” with “{second}”."
+                f"single-vector user's top 2 against {rivals}, such as “{first}” with “{second}”. "
+                f"They may share a longer list. {UNLESS_SEEN} them through."
             )
             yield finding_of("inaccessible_pairs", row, True, message, example=examples[0])
         else:
-            yield finding_of(
-                "accessible_pairs", row, False, f"Each of {scope} is the top 2 of some user vector."
-            )
+            room = "" if robust is None or robust == 1 else f", {percent(robust)} of them with room to spare"
+            message = f"Each of {scope} is the top 2 of some user vector against {rivals}{room}."
+            yield finding_of("accessible_pairs", row, False, message)
     fold_in = overall_value(report, "accessibility_fold_in")
     if fold_in is not None and section["fold_in_stable"]:
         message = (
@@ -46,11 +99,15 @@ def _pairs(report: Report) -> Iterator[Finding]:
         yield finding_of("observed_pairs", report.metric("accessibility_observed"), False, message)
 
 
+def _rivals(rivals: str) -> str:
+    return "the whole catalogue" if rivals == "catalog" else "the other examined items"
+
+
 def _fragile(report: Report) -> Iterator[Finding]:
     share = overall_value(report, "accessibility_fragile")
     if share is not None and share >= NOTABLE_SHARE:
         message = (
-            f"{percent(share)} of the examined pairs are possible but fragile: "
+            f"{percent(share)} of the examined pairs can be a top 2 but are fragile: "
             "only a very narrow range of user vectors gets them."
         )
         yield finding_of("fragile_pairs", report.metric("accessibility_fragile"), True, message)

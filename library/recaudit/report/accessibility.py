@@ -62,9 +62,28 @@ class CatalogSample(Section):
     fold_in_stable: bool | None
 
 
-class AccessibilitySection(Section, total=False):
-    """Empty when the audit had no item vectors."""
+class InterestPair(Section):
+    """Of the `users` who have both interests, the share whose list serves both, and the mirror's."""
 
+    category_a: str
+    category_b: str
+    users: int
+    served: float
+    mirror: float
+
+
+class InterestsSection(Section):
+    """A mirror is what lists of the same length, drawn from the users' own likes, would serve."""
+
+    mirror: float | None
+    pairs_mirror: float | None
+    shortfalls: list[InterestPair]
+
+
+class AccessibilitySection(Section, total=False):
+    """With lists but no item vectors, it has only `interests`, `pool_size`, `pairs` and empty `levels`."""
+
+    interests: InterestsSection
     pool_size: int
     pairs: int
     rivals: str
@@ -72,6 +91,7 @@ class AccessibilitySection(Section, total=False):
     dimensions: int
     assumption: str
     effective_rank: int | None
+    """The rank that fold-in kept. It is not the metric of this name."""
     fold_in_stable: bool | None
     observed_ceiling: float | None
     catalog: CatalogSample | None

@@ -24,7 +24,8 @@ from recaudit.report.schema import Report
 
 OWN_MODEL = "own_model"
 HOLDOUT_SHARE = 0.2
-OVERALL, BY_GROUP = ("coverage", "gini", "ndcg"), ("delta_gap", "stereotyping")
+OVERALL = ("coverage", "gini", "ndcg", "interests_served", "interest_pairs_served")
+BY_GROUP = ("delta_gap", "stereotyping")
 OWN_BASIS = (
     "Items have no categories, so stereotyping rests on each model's own vectors and does not compare."
 )

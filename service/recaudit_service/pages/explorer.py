@@ -28,8 +28,8 @@ def explore(audit_id: str) -> str:
     backend, audit = current_backend(), own_audit(audit_id)
     with backend.database.read() as session:
         section = load_report(session, audit).accessibility
-    if not section:
-        return render_template("pages/explorer.html", audit=audit, section=section)
+    if not section.get("levels"):
+        return render_template("pages/explorer.html", audit=audit, section=None)
     with open_output(backend.storage, audit, outputs.ITEMS) as file:
         catalogue = Catalogue(file)
     searches = {

@@ -86,7 +86,9 @@ def test_an_item_between_two_others_is_blocked_by_them(tmp_path):
 def test_without_margins_the_verdicts_are_the_same(tmp_path, whole):
     report, pairs = examine(tmp_path, margins=False)
     assert pairs["exact"].equals(whole[1]["exact"]) and pairs["margin"].isna().all()
-    assert names(whole[0]) - names(report) == {"accessibility_margin", "accessibility_fragile"}
+    assert names(whole[0]) - names(report) == {
+        f"accessibility_{name}" for name in ("margin", "fragile", "robust")
+    }
 
 
 @pytest.mark.parametrize("level", ["exact", "fold_in", "observed"])

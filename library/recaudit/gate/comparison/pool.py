@@ -14,7 +14,10 @@ from recaudit.gate.comparison.changes import pool_change
 from recaudit.report import outputs
 from recaudit.report.changes import Change, LostPair, PairChanges
 
-ON_SHARED_PAIRS = {f"accessibility_{name}" for name in ("exact", "fold_in", "observed", "margin", "fragile")}
+ON_SHARED_PAIRS = {
+    f"accessibility_{name}"
+    for name in ("exact", "fold_in", "observed", "margin", "fragile", "robust", "listed")
+}
 PAIR_BATCH = 2**18
 ITEM_COLUMNS = ("item_id", "title", "popularity", "in_pool", "accessible", "first_count")
 
@@ -109,15 +112,20 @@ def _pairs(side: Audited, shared: pd.Index) -> _Pairs | None:
 def _flags(batch: pa.RecordBatch) -> dict[str, Floats]:
     """For each share, 1 or 0 for each pair; NaN where the audit left that level out."""
     exact, margin = _numbers(batch, "exact"), _numbers(batch, "margin")
+    fragile = np.where(np.isnan(margin), np.nan, exact * (margin < FRAGILE_MARGIN))
     return {
         "accessibility_exact": exact,
-        "accessibility_fragile": np.where(np.isnan(margin), np.nan, exact * (margin < FRAGILE_MARGIN)),
+        "accessibility_fragile": fragile,
+        "accessibility_robust": exact - fragile,
+        "accessibility_listed": np.sign(_numbers(batch, "listed_count")),
         "accessibility_fold_in": _numbers(batch, "fold_in"),
         "accessibility_observed": np.sign(_numbers(batch, "observed_count")),
     }
 
 
 def _numbers(batch: pa.RecordBatch, column: str) -> Floats:
+    if column not in batch.schema.names:  # An earlier release wrote the table.
+        return np.full(len(batch), np.nan)
     return np.asarray(batch[column].cast(pa.float64()).to_numpy(zero_copy_only=False))
 
 

@@ -6,7 +6,7 @@ examples, four items are the corners of a quadrilateral: its four sides can be a
 
 from recaudit.core.arrays import Floats
 from recaudit.metrics.audience import UserBlock
-from recaudit.metrics.metric import LIKE_OPTIONS, Direction, Metric, UserShare, register
+from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Direction, Metric, UserShare, register
 from recaudit.report.rows import Subject
 
 
@@ -30,7 +30,57 @@ class Exact(OfVectors):
     """
 
     name = "accessibility_exact"
-    label = "Pairs that are possible"
+    label = "Pairs that can be a top 2"
+
+
+@register
+class Robust(OfVectors):
+    """Share of pool pairs that some user vector could get as its top 2, with a margin of 0.01 or more.
+
+    Pairs with margin ≥ 0.01, over all pairs. A pair that is possible only through rounding does not count.
+
+    >>> report = audit(item_embeddings=[[-1, 0], [0, 0.001], [1, 0]])
+    >>> round(report.metric("accessibility_robust").value, 3)
+    0.667
+    """
+
+    name = "accessibility_robust"
+    label = "Pairs that can robustly be a top 2"
+
+
+@register
+class Listed(OfVectors):
+    """Share of pool pairs that are together on some real list.
+
+    Pairs that share at least one list, over all pairs. It needs no vectors.
+
+    >>> report = audit(recommendations={"u": ["a", "b"], "v": ["b", "c"]})
+    >>> round(report.metric("accessibility_listed").value, 3)
+    0.667
+    """
+
+    name = "accessibility_listed"
+    label = "Pairs that share a real list"
+    defined_by = LIST_OPTIONS
+    grows_with_users = True
+
+
+@register
+class EffectiveRank(OfVectors):
+    """The number of dimensions that item vectors really use.
+
+    The fewest principal axes that hold 99.9% of the variance of the centred catalogue vectors.
+
+    >>> report = audit(item_embeddings=[[0, 0, 7], [1, 1, 7], [2, 2.001, 7]])
+    >>> report.metric("effective_rank").value
+    1.0
+    """
+
+    name = "effective_rank"
+    label = "Dimensions in use"
+    subject = "items"
+    is_share = False
+    defined_by = ("accessibility.normalize",)
 
 
 @register

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from recaudit.render.html.charts.drawing import BLUE, GREEN, VERMILION, WIDE, WIDTH, chart_of, fitted, svg
 from recaudit.render.html.summary import CategoryMaps
 
-LEVELS = {"exact": "Possible", "fold_in": "Passes fold-in", "observed": "Real users get it"}
+LEVELS = {"exact": "Can be a top 2", "fold_in": "Passes fold-in", "observed": "Real users get it"}
 
 
 def levels_by_similarity(bins: list[dict[str, Any]]) -> Markup:

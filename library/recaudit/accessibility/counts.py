@@ -1,0 +1,68 @@
+"""All that accessibility takes from users, as counts that add up over blocks of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from recaudit.accessibility.interests import count_interests
+from recaudit.accessibility.observed import observed_counts
+from recaudit.core.arrays import Ints, Sparse
+from recaudit.data.snapshot import Categories
+from recaudit.scoring.vector_model import VectorModel
+
+Counts = dict[str, Sparse]
+
+
+class Counting(NamedTuple):
+    """Both arrays hold ascending item numbers."""
+
+    pool: Ints
+    rivals: Ints
+    """The pool included. Empty when the observed level is left out."""
+    normalize: bool
+
+
+def count_users(
+    counting: Counting,
+    model: VectorModel | None,
+    categories: Categories | None,
+    listed: Sparse | None,
+    liked: Sparse | None,
+) -> Counts:
+    """`listed` and `liked` are some users × all items, and `model` holds the same users' vectors."""
+    counts: Counts = {}
+    if len(counting.rivals) and model and model.users:
+        if len(counting.rivals) < len(model.items.rows):
+            model = model.select_items(np.searchsorted(model.items.rows, counting.rivals))
+        competing = model.with_unit_items() if counting.normalize else model
+        firsts, counts["observed"] = observed_counts(
+            competing, np.searchsorted(counting.rivals, counting.pool)
+        )
+        counts["firsts"], counts["user_vectors"] = _row(firsts), _row(np.array([len(model.users.rows)]))
+    if listed is not None:
+        counts["listed"] = _together(listed, counting.pool)
+        counts["listed_items"] = _row(np.bincount(listed.indices, minlength=listed.shape[1]))
+    if liked is not None:
+        counts["liked"] = _together(liked, counting.pool)
+    if listed is not None and liked is not None and categories:
+        counts |= count_interests(liked, listed, categories)
+    return counts
+
+
+def add_counts(first: Counts, second: Counts) -> Counts:
+    return first | second | {name: first[name] + second[name] for name in first.keys() & second.keys()}
+
+
+def values_of(row: Sparse) -> Ints:
+    return np.asarray(row.toarray()[0])
+
+
+def _row(values: Ints) -> Sparse:
+    return Sparse(values[None].astype(np.int64))
+
+
+def _together(sets: Sparse, pool: Ints) -> Sparse:
+    """Pool × pool, upper triangle: the rows that hold both items."""
+    members = sets[:, pool].astype(np.int32)
+    return Sparse(sparse.triu(members.T @ members, 1))

@@ -1,0 +1,118 @@
+"""Whether lists serve each of a user's interests. They need no vectors, so they cover any recommender.
+
+An *interest* is a category that at least 3, and at least a fifth, of a user's liked items carry. It is
+*served* when an item of their list carries it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recaudit.core.arrays import Floats, Sparse, pattern, row_sizes
+from recaudit.data.snapshot import Categories
+from recaudit.metrics.audience import UserBlock
+from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Direction, UserShare, register
+from recaudit.stats import intervals
+from recaudit.stats.intervals import Estimate
+
+FEWEST_LIKES = 3
+ONE_IN = 5
+
+
+class UserInterests(NamedTuple):
+    """Users × categories, with entries only for users who have a list."""
+
+    shares: Sparse
+    """Each interest's share of the user's liked items."""
+    served: Sparse
+
+
+def user_interests(liked: Sparse, listed: Sparse, categories: Categories) -> UserInterests:
+    likes = Sparse(liked @ categories.members)
+    sizes = row_sizes(likes)
+    totals, has_list = np.repeat(row_sizes(liked), sizes), np.repeat(row_sizes(listed) > 0, sizes)
+    held = (likes.data >= FEWEST_LIKES) & (ONE_IN * likes.data >= totals) & has_list
+    shares = Sparse((np.where(held, likes.data / totals, 0.0), likes.indices, likes.indptr), likes.shape)
+    shares.eliminate_zeros()
+    return UserInterests(shares, pattern(Sparse(shares.multiply(listed @ categories.members))))
+
+
+class Served(UserShare):
+    """A ratio of sums: `columns` are what each user was served, and what they could have been."""
+
+    better: Direction = "higher"
+    is_share = True
+    needs = ("lists", "ratings", "categories")
+    section = "interests_served"
+    defined_by = LIST_OPTIONS + LIKE_OPTIONS
+    each_user_needs = "both a liked item and a list"
+    counted: str
+
+    def per_user(self, users: UserBlock) -> dict[str, Floats]:
+        held, served = (
+            row_sizes(part).astype(np.float64)
+            for part in user_interests(users.liked, users.listed, users.categories)
+        )
+        held[(row_sizes(users.liked) == 0) | (row_sizes(users.listed) == 0)] = np.nan
+        served[np.isnan(held)] = np.nan
+        return {
+            "served_interests": served,
+            "interests": held,
+            "served_interest_pairs": np.abs(served * (served - 1) / 2),
+            "interest_pairs": np.abs(held * (held - 1) / 2),
+        }
+
+    def estimate(self, *columns: Floats) -> Estimate | str:
+        """As `intervals.share`, but users weigh unequally, so all-or-nothing ones would vary more."""
+        served, held = (column[columns[1] > 0] for column in columns)
+        if not len(held):
+            return f"No user here has {self.counted}."
+        value, count = float(served.sum() / held.sum()), len(held)
+        dispersion = most = float(np.mean(held**2) / held.mean() ** 2)
+        if 0 < value < 1:
+            seen = count * float(self.influences(served, held).var()) / (value * (1 - value))
+            dispersion = (seen + intervals.PRIOR_USERS * most) / (count + intervals.PRIOR_USERS)
+        return Estimate(value, intervals.wilson(value, count / dispersion))
+
+    def influences(self, *columns: Floats) -> Floats:
+        return intervals.ratio_influences(*columns) if columns[1].any() else np.zeros(len(columns[1]))
+
+
+@register
+class InterestsServed(Served):
+    """Share of users' interests that an item of their list serves.
+
+    Σ served interests / Σ interests, over the group's users.
+
+    >>> items = {"item_id": list("abcdefghi"), "genres": list("AAABBBCCC")}
+    >>> likes, lists = {"u": list("abcdef"), "v": list("abcdefghi")}, {"u": ["a", "b"], "v": ["a", "d"]}
+    >>> audit(items=items, ratings=likes, recommendations=lists).metric("interests_served").value
+    0.6
+    """
+
+    name = "interests_served"
+    label = "Interests served"
+    columns = ("served_interests", "interests")
+    counted = "an interest"
+
+
+@register
+class InterestPairsServed(Served):
+    """Share of the pairs of one user's interests that their list serves both of.
+
+    Σ pairs with both served / Σ pairs of interests, over the group's users.
+
+    >>> items = {"item_id": list("abcdefghi"), "genres": list("AAABBBCCC")}
+    >>> likes, lists = {"u": list("abcdef"), "v": list("abcdefghi")}, {"u": ["a", "b"], "v": ["a", "d"]}
+    >>> audit(items=items, ratings=likes, recommendations=lists).metric("interest_pairs_served").value
+    0.25
+    """
+
+    name = "interest_pairs_served"
+    label = "Pairs of interests served"
+    columns = ("served_interest_pairs", "interest_pairs")
+    counted = "two interests"
+    chart = (
+        "Pairs of interests served",
+        "Further left, more users with two interests get a list that leaves one of them out.",
+    )
