@@ -70,7 +70,7 @@ components:
       type: object
     AccessibilitySection:
       additionalProperties: true
-      description: Empty when the audit had no item vectors.
+      description: With lists but no item vectors, it has only `interests`, `pool_size`, `pairs` and empty `levels`.
       properties:
         assumption:
           title: Assumption
@@ -107,6 +107,8 @@ components:
             $ref: '#/components/schemas/BlockedSet'
           title: Inaccessible Examples
           type: array
+        interests:
+          $ref: '#/components/schemas/InterestsSection'
         levels:
           items:
             type: string
@@ -1610,6 +1612,11 @@ components:
     FileReading:
       additionalProperties: true
       properties:
+        bias_columns:
+          items:
+            type: integer
+          title: Bias Columns
+          type: array
         columns:
           additionalProperties:
             type: string
@@ -1624,6 +1631,9 @@ components:
         header:
           title: Header
           type: boolean
+        layout:
+          title: Layout
+          type: string
         name:
           title: Name
           type: string
@@ -1642,6 +1652,11 @@ components:
           items:
             type: integer
           title: Shape
+          type: array
+        unused:
+          items:
+            type: string
+          title: Unused
           type: array
       title: FileReading
       type: object
@@ -1987,6 +2002,58 @@ components:
       - name
       - sha256
       title: InputDigest
+      type: object
+    InterestPair:
+      additionalProperties: true
+      description: Of the `users` who have both interests, the share whose list serves both, and the mirror's.
+      properties:
+        category_a:
+          title: Category A
+          type: string
+        category_b:
+          title: Category B
+          type: string
+        mirror:
+          title: Mirror
+          type: number
+        served:
+          title: Served
+          type: number
+        users:
+          title: Users
+          type: integer
+      required:
+      - category_a
+      - category_b
+      - users
+      - served
+      - mirror
+      title: InterestPair
+      type: object
+    InterestsSection:
+      additionalProperties: true
+      description: A mirror is what lists of the same length, drawn from the users' own likes, would serve.
+      properties:
+        mirror:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Mirror
+        pairs_mirror:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Pairs Mirror
+        shortfalls:
+          items:
+            $ref: '#/components/schemas/InterestPair'
+          title: Shortfalls
+          type: array
+      required:
+      - mirror
+      - pairs_mirror
+      - shortfalls
+      title: InterestsSection
       type: object
     ItemKnn:
       additionalProperties: false
@@ -3780,6 +3847,9 @@ components:
           - recall
           - ndcg
           - accessibility_exact
+          - accessibility_robust
+          - accessibility_listed
+          - effective_rank
           - accessibility_fold_in
           - accessibility_observed
           - accessibility_multi_vector
@@ -3794,6 +3864,8 @@ components:
           - coverage
           - gini
           - exposure_ratio
+          - interests_served
+          - interest_pairs_served
           title: Metric
           type: string
         min:
@@ -6429,6 +6501,9 @@ paths:
             - recall
             - ndcg
             - accessibility_exact
+            - accessibility_robust
+            - accessibility_listed
+            - effective_rank
             - accessibility_fold_in
             - accessibility_observed
             - accessibility_multi_vector
@@ -6443,6 +6518,8 @@ paths:
             - coverage
             - gini
             - exposure_ratio
+            - interests_served
+            - interest_pairs_served
             type: string
           maxItems: 100
           title: Metric

@@ -22,6 +22,8 @@ class Reading:
     role: Role
     options: ReadOptions
     scratch: Path
+    roles: frozenset[str] = frozenset()
+    """All the roles that came."""
     files: list[dict[str, Any]] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     warnings: Counter[tuple[str, str]] = field(default_factory=Counter)

@@ -65,7 +65,9 @@ def scorer_of(
     stand_in = not snapshot.item_vectors and not ranked
     if snapshot.item_vectors:
         model = VectorModel(snapshot.item_vectors, snapshot.user_vectors, snapshot.item_biases)
-        model = split_bias_columns(model, notes)
+        # Under cosine a constant column is part of each vector's length, so it cannot be taken out.
+        if options.similarity != "cosine":
+            model = split_bias_columns(model, notes, _stored_bias_columns(snapshot))
     elif stand_in and profiles:
         trained = train(Training(snapshot, profiles, options_of(TrainingOptions, options), tick))
         model, ranked = trained.model, trained.rank(list_depth(options)) if trained.rank else None
@@ -78,6 +80,11 @@ def scorer_of(
     if scorer.vectors and stand_in:
         write_embeddings(folder, snapshot, scorer.vectors, options.store_user_rows)
     return scorer
+
+
+def _stored_bias_columns(snapshot: Snapshot) -> list[int]:
+    files = snapshot.reading.get("item_embeddings", {}).get("files", [])
+    return list(files[0].get("bias_columns", [])) if files else []
 
 
 def _note_stand_in(options: Options, regularization: float | None, notes: Notes) -> None:

@@ -17,7 +17,10 @@ class FileReading(Section, total=False):
     encoding: str
     header: bool
     separator: str | None
+    layout: str
     columns: dict[str, str]
+    unused: list[str]
+    bias_columns: list[int]
     shape: list[int]
     rows: int
 

@@ -1,5 +1,6 @@
 """The scoring rule of an embedding model: `max over a user's vectors of u·v + item bias`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,19 +30,23 @@ class VectorModel:
         return replace(self.with_unit_items(), users=users)
 
 
-def split_bias_columns(model: VectorModel, notes: Notes) -> VectorModel:
-    """Treats a column in which every user has 1 as an item bias, as BPR and LMF store theirs."""
+def split_bias_columns(model: VectorModel, notes: Notes, stored: Sequence[int] = ()) -> VectorModel:
+    """Treats a column in which every user has 1 as an item bias, as BPR and LMF store theirs.
+
+    With no user vectors, `stored` are the columns that the model's own file shows to be such.
+    """
     users = model.users
     if users is None or len(users.rows) < 2:
-        return model
-    constant = (users.values == 1).all(axis=(0, 1))
+        constant = np.isin(np.arange(model.items.values.shape[1]), () if users else stored)
+    else:
+        constant = (users.values == 1).all(axis=(0, 1))
     if not constant.any() or constant.all():
         return model
     notes.warn("bias_column", constant.sum(), "A user column that is constant at 1 was read as an item bias.")
     biases = model.items.values[:, constant].sum(axis=1, dtype=np.float64)
     return VectorModel(
         items=Vectors(model.items.rows, np.ascontiguousarray(model.items.values[:, ~constant])),
-        users=Vectors(users.rows, np.ascontiguousarray(users.values[..., ~constant])),
+        users=users and Vectors(users.rows, np.ascontiguousarray(users.values[..., ~constant])),
         biases=biases if model.biases is None else biases + model.biases,
         bias_columns=tuple(np.flatnonzero(constant).tolist()),
     )

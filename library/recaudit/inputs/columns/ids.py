@@ -100,6 +100,8 @@ def encode_ids(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
     encoded = values.dictionary_encode()
     codes = np.concatenate([np.asarray(chunk.indices.fill_null(-1)) for chunk in encoded.chunks])
     raw = encoded.chunks[-1].dictionary
+    if pa.types.is_integer(raw.type):
+        return Ids(codes, raw.cast(TEXT))
     text = as_text(raw)
     names, lost = _whole_numbers(text)
     if pa.types.is_floating(raw.type):
@@ -110,7 +112,7 @@ def encode_ids(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
         raise table.fault(
             "invalid_id", column, row if rows is None else rows[row], f"{text[lost[0]]} {LOST_DIGITS}"
         )
-    if pa.types.is_integer(raw.type) or (is_text(raw) and names.equals(raw.cast(TEXT))):
+    if is_text(raw) and names.equals(raw.cast(TEXT)):
         return Ids(codes, names)
     merged = names.dictionary_encode()
     table.reading.warn(

@@ -4,9 +4,10 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,22 +18,27 @@ from recaudit.core.arrays import Ints
 from recaudit.core.errors import InputError
 from recaudit.inputs.formats.layout import NO_SEPARATOR, Layout, find_layout, quotes_fields, split_line
 from recaudit.inputs.formats.table import Loaded, Table
+from recaudit.inputs.formats.text_files import (
+    BLOCK,
+    badly_quoted_line,
+    first_lines,
+    open_text,
+    pads_quotes,
+    scan_quotes,
+    with_doubled_quotes,
+)
 from recaudit.inputs.reading import Reading, parsing, quoted
 
-SAMPLE_LINES = 200
-SAMPLE_CHARACTERS = 2**18
 FEW_ROWS = 1000
-BLOCK = 4 * 2**20
 # Comments, and the row count with which a database client ends its output.
 REMARK = re.compile(r"\s*(#|```|\(\d+ rows?( affected)?\)\s*$)")
 TOTAL = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE)
-NOT_QUOTE_OR_LINE_END = bytes(set(range(256)) - set(b'"\r\n'))
 
 
 def delimited_table(
     name: str, path: Path, reading: Reading, facts: dict[str, Any], separator: str | None
 ) -> Table:
-    lines = _first_lines(path)
+    lines = first_lines(path)
     if not "".join(lines).strip():
         raise InputError("empty_input", f"{name} has no rows.")
     with parsing(name, "a text table"):
@@ -53,24 +59,8 @@ def delimited_table(
         facts,
         has_names,
         lambda n: pa.array([cells[n] for cells in layout.first_rows if n < len(cells)], pa.string()),
+        batches=text.batches,
     )
-
-
-def _open(path: Path) -> TextIO:
-    """Keeps line ends and stray bytes as they are, so that lines can be measured in bytes."""
-    return path.open(encoding="utf-8", errors="surrogateescape", newline="")
-
-
-def _first_lines(path: Path) -> list[str]:
-    lines: list[str] = []
-    size = 0
-    with _open(path) as file:
-        while len(lines) < SAMPLE_LINES and (size < SAMPLE_CHARACTERS or len(lines) < 3):
-            if not (line := file.readline(BLOCK)):
-                break
-            lines.append(line)
-            size += len(line)
-    return [line.encode(errors="replace").decode() for line in lines]
 
 
 @dataclass
@@ -85,43 +75,74 @@ class _Text:
     has_quotes: bool = True
     spans_lines: bool = False
     """Whether a value may hold a line end, which slows the parser."""
+    is_prepared: bool = False
 
     def load(self, columns: list[int]) -> Loaded:
+        return next(self.batches(columns, None))
+
+    def batches(self, columns: list[int], rows: int | None) -> Iterator[Loaded]:
+        """About `rows` rows at a time, or all at once."""
+        start = 0
         with parsing(self.name, "a text table"):
-            self._simplify()
-            self.spans_lines = self.has_quotes and any(map(_has_open_quote, _whole_lines(self.path)))
-            if self.spans_lines:
-                self._check_quotes()
+            self._prepare()
             # The first column is where a spreadsheet writes "Total".
-            table = self._parse(list(dict.fromkeys([*columns, 0])))
-        promised = self.layout.promised_rows
-        if promised is not None and promised != table.num_rows:
-            raise InputError(
-                "unreadable_file",
-                f"{self.name} promises {promised:,} vectors on its first line but holds {table.num_rows:,}; "
-                "it may be cut short.",
-            )
-        dropped = self._rows_without_data(table, columns)
-        table = table.select(range(len(columns)))
-        if len(dropped):
-            table = _without(table, dropped)
+            for table, is_last in self._parse(list(dict.fromkeys([*columns, 0])), rows):
+                promised, held = self.layout.promised_rows, start + table.num_rows
+                if is_last and promised is not None and promised != held:
+                    raise InputError(
+                        "unreadable_file",
+                        f"{self.name} promises {promised:,} vectors on its first line but holds {held:,}; "
+                        "it may be cut short.",
+                    )
+                dropped = self._rows_without_data(table, columns, is_last)
+                kept = table.select(range(len(columns)))
+                yield (
+                    (_without(kept, dropped) if len(dropped) else kept).columns,
+                    partial(self._where, start, dropped),
+                )
+                start = held
 
-        def where(row: int) -> str:
-            row += int(np.searchsorted(dropped - np.arange(len(dropped)), row, "right"))
-            full = (line for line, cells in self._records() if len(cells) == self.layout.width)
-            return f"line {next(islice(full, row, None), '?')}"
+    def _where(self, start: int, dropped: Ints, row: int) -> str:
+        row += int(np.searchsorted(dropped - np.arange(len(dropped)), row, "right"))
+        full = (line for line, cells in self._records() if len(cells) == self.layout.width)
+        return f"line {next(islice(full, start + row, None), '?')}"
 
-        return table.columns, where
+    def _prepare(self) -> None:
+        """Brings the file into a form that pyarrow takes, once."""
+        if self.is_prepared:
+            return
+        self.is_prepared, source = True, self.path
+        has_escapes, has_open_quote = scan_quotes(source)
+        if has_escapes and len(self.separator) == 1 and self._badly_quoted_line(source):
+            copy = with_doubled_quotes(source, self.reading.new_path())
+            if not self._badly_quoted_line(copy):
+                self.path, self.sample = copy, first_lines(copy)
+        self._simplify()
+        has_open_quote = has_open_quote if self.path == source else scan_quotes(self.path)[1]
+        self.spans_lines = self.has_quotes and has_open_quote
+        # pyarrow lets a quote that is never closed swallow the rows after it, so a stricter parser looks.
+        if self.spans_lines and (line := self._badly_quoted_line(self.path)):
+            # Tab-separated dumps and lists of ids often do not quote at all.
+            if self.layout.separator not in ("\t", NO_SEPARATOR):
+                raise InputError(
+                    "unclosed_quote",
+                    f"{self.name}, line {line}: a quoted value is not closed where its field ends. "
+                    'Close it, and write a quote inside a value as "".',
+                )
+            self.has_quotes = False
+
+    def _badly_quoted_line(self, path: Path) -> int | None:
+        return badly_quoted_line(path, self.separator, self.layout.skipped_lines)
 
     def _simplify(self) -> None:
         """Copies the file line for line if it separates its fields in a way that pyarrow does not take."""
         separator, is_long = self.separator, len(self.separator.encode()) > 1
         is_unquoted = is_long or (separator == " " and not quotes_fields(self.sample))
-        if not (is_unquoted or separator == " " or _pads_quotes(self.sample, separator)):
+        if not (is_unquoted or separator == " " or pads_quotes(self.sample, separator)):
             return
         source, self.path = self.path, self.reading.new_path()
         with (
-            _open(source) as file,
+            open_text(source) as file,
             self.path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as copy,
         ):
             if is_long:
@@ -134,32 +155,15 @@ class _Text:
                 csv.writer(copy, delimiter=NO_SEPARATOR).writerows(rows)
         self.separator, self.has_quotes = NO_SEPARATOR, not is_unquoted
 
-    def _check_quotes(self) -> None:
-        """pyarrow lets a quote that is never closed swallow the rows after it, so a stricter parser looks."""
-        with _open(self.path) as file:
-            skipped = sum(1 for _ in islice(file, self.layout.skipped_lines))
-            reader, line = csv.reader(file, delimiter=self.separator, strict=True), 0
-            try:
-                for _ in reader:
-                    line = reader.line_num
-            except csv.Error:
-                # Tab-separated dumps and lists of ids often do not quote at all.
-                if self.layout.separator not in ("\t", NO_SEPARATOR):
-                    raise InputError(
-                        "unclosed_quote",
-                        f"{self.name}, line {skipped + line + 1}: a quoted value is "
-                        "not closed where its field "
-                        'ends. Close it, and write a quote inside a value as "".',
-                    ) from None
-                self.has_quotes = False
-
-    def _parse(self, columns: list[int]) -> pa.Table:
+    def _parse(self, columns: list[int], rows: int | None) -> Iterator[tuple[pa.Table, bool]]:
+        """Tables of about `rows` rows, each with whether it is the last."""
         names = [str(n) for n in range(self.layout.width)]
-        wanted = [names[column] for column in columns]
-        with _open(self.path) as file:
+        schema = pa.schema([(names[column], pa.string()) for column in columns])
+        with open_text(self.path) as file:
             above = "".join(islice(file, self.layout.skipped_lines))
             if not file.read(1):
-                return pa.table({name: pa.array([], pa.string()) for name in wanted})
+                yield schema.empty_table(), True
+                return
         remarks: list[str] = []
         ragged: list[str] = []
 
@@ -168,29 +172,32 @@ class _Text:
                 (remarks if REMARK.match(row.text) else ragged).append(row.text)
             return "error" if ragged else "skip"
 
+        how = (
+            arrow_csv.ReadOptions(column_names=names, block_size=BLOCK),
+            arrow_csv.ParseOptions(
+                delimiter=self.separator,
+                quote_char=self.has_quotes and '"',
+                newlines_in_values=self.spans_lines,
+                invalid_row_handler=judge,
+            ),
+            arrow_csv.ConvertOptions(column_types=schema, include_columns=schema.names),
+        )
         try:
             with pa.OSFile(str(self.path)) as stream:
                 stream.seek(len(above.encode(errors="surrogateescape")))
-                table = arrow_csv.read_csv(
-                    stream,
-                    arrow_csv.ReadOptions(column_names=names, block_size=BLOCK),
-                    arrow_csv.ParseOptions(
-                        delimiter=self.separator,
-                        quote_char=self.has_quotes and '"',
-                        newlines_in_values=self.spans_lines,
-                        invalid_row_handler=judge,
-                    ),
-                    arrow_csv.ConvertOptions(
-                        column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
-                    ),
-                )
+                held = arrow_csv.read_csv(stream, *how) if rows is None else schema.empty_table()
+                for block in () if rows is None else arrow_csv.open_csv(stream, *how):
+                    if len(held) >= (rows or 0):
+                        yield held, False
+                        held = schema.empty_table()
+                    held = pa.concat_tables([held, pa.Table.from_batches([block])])
         except pa.ArrowInvalid:
             self._name_bad_line()
             raise
         self.reading.warn(
             "comment_lines", len(remarks), f"Comment lines in {self.reading.role} were skipped."
         )
-        return table
+        yield held, True
 
     def _name_bad_line(self) -> None:
         for line, cells in self._records():
@@ -213,7 +220,7 @@ class _Text:
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row below the header with its line number. It is slow, and only serves messages."""
-        with _open(self.path) as file:
+        with open_text(self.path) as file:
             skipped = sum(1 for _ in islice(file, self.layout.skipped_lines))
             reader, line = (
                 csv.reader(file, delimiter=self.separator, quotechar='"' if self.has_quotes else None),
@@ -223,7 +230,7 @@ class _Text:
                 yield skipped + line + 1, cells
                 line = reader.line_num
 
-    def _rows_without_data(self, table: pa.Table, columns: list[int]) -> Ints:
+    def _rows_without_data(self, table: pa.Table, columns: list[int], is_last: bool) -> Ints:
         """Blank rows, the headers of files that were concatenated, and a last row of totals."""
         role, header = self.reading.role, self.layout.header
         # Only a value that sorts before "!" can be blank, which spares trimming a whole column.
@@ -244,7 +251,7 @@ class _Text:
                 -1:
             ]
             label = table["0"][last[0]].as_py() if len(last) else ""
-            if TOTAL.fullmatch(label) and pc.index(table["0"], label).as_py() == last[0]:
+            if is_last and TOTAL.fullmatch(label) and pc.index(table["0"], label).as_py() == last[0]:
                 totals = last
         self.reading.drop("blank_rows", len(blank))
         self.reading.drop("repeated_headers", len(repeated), f"Repeated header rows in {role} were skipped.")
@@ -252,16 +259,6 @@ class _Text:
         dropped = np.sort(np.concatenate([blank, repeated, totals]))
         self.facts["rows"] += len(dropped)
         return dropped
-
-
-def _pads_quotes(lines: list[str], separator: str) -> bool:
-    """Whether a space stands between a separator and an opening quote, as in: 1, "Up, Up and Away"."""
-
-    def cells(skip: bool) -> list[str]:
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=skip)
-        return [cell.strip() for row in rows for cell in row]
-
-    return cells(True) != cells(False)
 
 
 def _without(table: pa.Table, rows: Ints) -> pa.Table:
@@ -274,14 +271,3 @@ def _without(table: pa.Table, rows: Ints) -> pa.Table:
 
 def _rows_where(mask: pa.ChunkedArray) -> Ints:
     return np.flatnonzero(mask.to_numpy()) if pc.any(mask).as_py() else np.zeros(0, np.intp)
-
-
-def _whole_lines(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while block := file.read(BLOCK):
-            yield block + file.readline(BLOCK)
-
-
-def _has_open_quote(lines: bytes) -> bool:
-    """Whether any line holds an odd number of quotes."""
-    return b'"' in lines and b'"' in lines.translate(None, NOT_QUOTE_OR_LINE_END).replace(b'""', b"")

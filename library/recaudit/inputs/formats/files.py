@@ -11,7 +11,8 @@ from typing import IO
 
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit, check_unpacked
-from recaudit.inputs.reading import Reading, parsing, quoted
+from recaudit.inputs.formats.folders import choose_files
+from recaudit.inputs.reading import Reading, parsing
 from recaudit.inputs.role_table import ROLES
 
 BLOCK = 16 * 2**20
@@ -23,6 +24,7 @@ SIGNATURES = {
     "zip": rb"PK(\x03\x04|\x05\x06)",
     "parquet": rb"PAR1[\x15\x00-\x1f]",
     "npy": rb"\x93NUMPY",
+    "Matrix Market": rb"%%MatrixMarket",
     "pickle": rb"\x80[\x02-\x05]|(\([dl]|[\]}]|c[\w.]+\n\w+\n)(p0\n|q\0)",
 }
 # What a failed download or checkout leaves in place of the data.
@@ -109,12 +111,8 @@ class _Unpacker:
             return [
                 File(name, path, "npz", {member[:-4]: self._extract(archive, member) for member in names})
             ]
-        chosen = choose_members(names, self.reading.role, self.reading.options.select)
-        if not chosen:
-            wanted = self.reading.options.select or "data file"
-            raise InputError(
-                "empty_input", f"{name} holds no {wanted}; it holds {quoted(names) or 'nothing'}."
-            )
+        sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+        chosen = choose_files(name, sizes, self.reading.role, archive.open, self.reading.options.select)
         return [
             file
             for member in chosen

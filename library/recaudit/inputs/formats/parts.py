@@ -1,7 +1,7 @@
 """Opens the sources of a role as tables, arrays or sparse matrices, whatever their format."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from recaudit.inputs.formats.delimited import delimited_table
 from recaudit.inputs.formats.files import File, unpack
 from recaudit.inputs.formats.records import json_table, memory_table
 from recaudit.inputs.formats.sources import Source
-from recaudit.inputs.formats.table import Loaded, Table, by_row
+from recaudit.inputs.formats.table import Loaded, Table, Values, by_row
 from recaudit.inputs.formats.tensors import TENSOR_FORMATS, Tensors
 from recaudit.inputs.formats.workbooks import workbook_table
 from recaudit.inputs.reading import Reading, parsing
@@ -36,8 +36,9 @@ def parts_of(sources: list[Source], reading: Reading) -> list[Part]:
         parts += unpack(source.name, source.data, reading) if isinstance(source.data, Path) else [source]
     empty = [part for part in parts if isinstance(part, File) and not part.path.stat().st_size]
     for file in empty:
-        if len(empty) == len(parts) or "part-" not in file.name:
+        if len(empty) == len(parts) or "part-" not in file.name or file.name.endswith(".parquet"):
             raise InputError("empty_input", f"{file.name} is empty.")
+    reading.warn("empty_parts", len(empty), f"Parts of {reading.role} have 0 bytes. Is the export complete?")
     return [part for part in parts if not any(part is file for file in empty)]
 
 
@@ -53,6 +54,8 @@ def require_rows(reading: Reading) -> None:
 
 
 def as_table(part: Part, reading: Reading) -> Table:
+    if isinstance(part, Source) and isinstance(part.data, Table):
+        return part.data
     facts: dict[str, Any] = {"name": part.name, "format": part.format if isinstance(part, File) else "memory"}
     if isinstance(part, Source):
         return memory_table(part.name, part.data, reading, facts)
@@ -90,7 +93,16 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
             table.validate(full=True)
             return [table[name] for name in wanted], by_row
 
-    table = Table(file.name, reading, list(names), load, facts)
+    def batches(columns: list[int], rows: int) -> Iterator[Loaded]:
+        wanted, start = [names[column] for column in columns], 0
+        with parsing(file.name, "Parquet"), _streamed(file.path) as opened:
+            check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, len(wanted)))
+            for batch in opened.iter_batches(rows, columns=wanted):
+                batch.validate(full=True)
+                yield [pa.chunked_array([batch[name]]) for name in wanted], _from_row(start)
+                start += len(batch)
+
+    table = Table(file.name, reading, list(names), load, facts, batches=batches)
     for name, start, step in ranges:
         if (name, start, step) != (None, 0, 1) and name not in names:
             table.add_column(
@@ -99,8 +111,20 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
     return table
 
 
-def _evenly_spaced(start: int, step: int, count: int) -> pa.Array:
-    return pa.array(start + step * np.arange(count))
+def _streamed(path: Path) -> parquet.ParquetFile:
+    return parquet.ParquetFile(path, page_checksum_verification=True, buffer_size=2**18, pre_buffer=False)
+
+
+def _from_row(start: int) -> Callable[[int], str]:
+    return lambda row: by_row(start + row)
+
+
+def _evenly_spaced(first: int, step: int, stored: Values, start: int) -> pa.Array:
+    return pa.array(first + step * np.arange(start, start + len(stored)))
+
+
+def _repeated(value: pa.Scalar, stored: Values, _start: int) -> pa.Array:
+    return pa.repeat(value, len(stored))
 
 
 def _unpacked_size(metadata: parquet.FileMetaData, columns: int) -> int:
@@ -117,5 +141,5 @@ def _with_partitions(table: Table) -> Table:
     for name, text in re.findall(r"([^/=]+)=([^/]*)(?=/)", table.name):
         if table.has_names and name not in table.names:
             value = pa.scalar(None if text == HIVE_NULL else unquote(text), pa.string())
-            table.add_column(name, partial(pa.repeat, value))
+            table.add_column(name, partial(_repeated, value))
     return table

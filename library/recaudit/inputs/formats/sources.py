@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,8 @@ from pydantic_core import to_json
 from scipy import sparse
 
 from recaudit.core.errors import InputError
-from recaudit.inputs.formats.files import choose_members
+from recaudit.inputs.formats.folders import DELTA_LOG, HIDDEN, check_finished, choose_files, in_order
+from recaudit.inputs.reading import parsing
 from recaudit.inputs.role_table import ROLES, Role
 
 
@@ -50,7 +52,11 @@ def as_sources(inputs: Mapping[str, Any]) -> Sources:
 def _parts(role: str, value: Any) -> list[Source]:
     # In a list of ids, a string is an id and not a path.
     kinds = (os.PathLike, pd.DataFrame, pa.Table, Source, *(() if ROLES[role].kind == "ids" else (str,)))
-    is_list = isinstance(value, list | tuple) and value and all(isinstance(part, kinds) for part in value)
+    is_list = (
+        isinstance(value, list | tuple)
+        and value
+        and all(isinstance(part, kinds) or _is_query(part) for part in value)
+    )
     return [source for part in (value if is_list else [value]) for source in _sources(role, part)]
 
 
@@ -59,6 +65,9 @@ def _sources(role: str, value: Any) -> list[Source]:
         return [value]
     if isinstance(value, bytes | io.IOBase):
         raise InputError("invalid_input", f"{role} takes the path of a file, not its bytes or an open file.")
+    if _is_query(value):
+        with parsing(role, "a table"):
+            return [Source(role, _collected(value))]
     if isinstance(value, Iterator):
         return [Source(role, list(value))]
     if not isinstance(value, str | os.PathLike):
@@ -68,10 +77,56 @@ def _sources(role: str, value: Any) -> list[Source]:
     path = Path(value)
     if path.is_file():
         return [Source(_printable(path.name), path)]
-    members = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
-    if chosen := choose_members(members, role):
-        return [Source(_printable(f"{path.resolve().name}/{member}"), path / member) for member in chosen]
-    raise InputError("missing_file", f"{role}: there is no {'data in' if path.is_dir() else 'file'} {path}.")
+    if path.is_dir():
+        return _in_folder(role, path)
+    if re.search(r"[*?[]", str(path)) and (matches := _matching(role, path)):
+        return matches
+    raise InputError("missing_file", f"{role}: there is no file {path}.")
+
+
+def _is_query(value: Any) -> bool:
+    """Whether it yields a table when it is run: a LazyFrame, a DuckDB relation, a Dataset, a stream."""
+    kind = type(value)
+    is_lazy = any(hasattr(kind, name) for name in ("__arrow_c_stream__", "collect_schema", "scanner"))
+    return is_lazy and not hasattr(kind, "__array__") and not isinstance(value, pa.Table)
+
+
+def _collected(query: Any) -> pa.Table:
+    """Run once, so that the digest and the report are of the same rows."""
+    if hasattr(type(query), "scanner"):
+        query = query.scanner().to_reader()
+    return pa.table(query.collect() if hasattr(type(query), "collect_schema") else query)
+
+
+def _in_folder(role: str, folder: Path) -> list[Source]:
+    sizes = {
+        path.relative_to(folder).as_posix() + "/" * path.is_dir(): path.stat().st_size
+        for path in folder.rglob("*")
+        if path.exists()
+    }
+    name = _printable(folder.resolve().name)
+    chosen = choose_files(name, sizes, role, lambda member: (folder / member).open("rb"))
+    return [Source(f"{name}/{_printable(member)}", folder / member) for member in chosen]
+
+
+def _matching(role: str, pattern: Path) -> list[Source]:
+    """What a glob matches, unless the folders that it passes through are unfinished or keep old rows."""
+    fixed = next(n for n, step in enumerate(pattern.parts) if re.search(r"[*?[]", step))
+    base, rest = Path(*pattern.parts[:fixed]), str(Path(*pattern.parts[fixed:]))
+    found = [path.relative_to(base).as_posix() for path in base.glob(rest)]
+    names = sorted((name for name in found if not HIDDEN.search(name)), key=in_order)
+    around = [
+        path.relative_to(base).as_posix() + "/" * path.is_dir()
+        for parent in {parent for name in names for parent in (base / name).parents[: name.count("/") + 1]}
+        for path in (*parent.iterdir(), *parent.glob("metadata/*"))
+    ]
+    check_finished(str(base), around, names, "unreadable_file")
+    if any(name.endswith(f"{DELTA_LOG}/") for name in around):
+        raise InputError("unreadable_file", f"{pattern} reaches into a Delta table. Give the table's folder.")
+    files = [name for name in names if (base / name).is_file()]
+    if not files:
+        return [source for name in names for source in _in_folder(role, base / name)]
+    return [Source(_printable(f"{base.resolve().name}/{name}"), base / name) for name in files]
 
 
 def _printable(name: str) -> str:

@@ -1,8 +1,8 @@
 """One file as a table: finding our columns in it, loading only those, and naming a place for a message."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
@@ -11,6 +11,7 @@ from recaudit.inputs.formats.spellings import SPELLINGS, SURE_ID_TIERS, UNNAMED_
 from recaudit.inputs.options import ReadOptions
 from recaudit.inputs.reading import Reading, quoted
 
+Values: TypeAlias = pa.Array | pa.ChunkedArray
 Loaded = tuple[list[pa.ChunkedArray], Callable[[int], str]]
 """The columns asked for, and a function that says where in the file a row of them stands."""
 
@@ -34,6 +35,8 @@ class Table:
     """The first values of a column. Only tables with no names need it."""
     is_array: bool = False
     """A bare array, whose columns may as well be items or ranks as a table's."""
+    batches: Callable[[list[int], int], Iterator[Loaded]] | None = None
+    """Gives some columns about so many rows at a time, if the format can."""
     data: dict[int, pa.ChunkedArray] = field(default_factory=dict)
     told: dict[str, str | None] = field(init=False)
     """The columns that the options name."""
@@ -125,19 +128,29 @@ class Table:
         self.facts["columns"][ours] = self.names[column]
         return column
 
-    def add_column(self, name: str, make: Callable[[int], pa.Array]) -> None:
-        """Adds a column that the file implies and does not store. `make` is given the number of rows."""
-        added, load_stored = len(self.names), self.loader
+    def add_column(self, name: str, make: Callable[[Values, int], Values], source: int = 0) -> None:
+        """Adds a column that the file implies. `make` gets rows of `source` and the first one's number."""
+        added, load_stored, stored_batches, peek = len(self.names), self.loader, self.batches, self.peek
 
-        def load(columns: list[int]) -> Loaded:
-            stored = [column for column in columns if column != added] or [0]
-            arrays, where = load_stored(stored)
-            by_column = dict(zip(stored, arrays, strict=True)) | {
-                added: pa.chunked_array([make(len(arrays[0]))])
-            }
-            return [by_column[column] for column in columns], where
+        def stored(columns: list[int]) -> list[int]:
+            return list(dict.fromkeys(source if column == added else column for column in columns))
 
-        self.names, self.loader = [*self.names, name], load
+        def completed(columns: list[int], loaded: Loaded, start: int) -> Loaded:
+            arrays = dict(zip(stored(columns), loaded[0], strict=True))
+            if added in columns:
+                made = make(arrays[source], start)
+                arrays[added] = pa.chunked_array([made]) if isinstance(made, pa.Array) else made
+            return [arrays[column] for column in columns], loaded[1]
+
+        def batches(columns: list[int], rows: int) -> Iterator[Loaded]:
+            start = 0
+            for loaded in stored_batches(stored(columns), rows) if stored_batches else ():
+                yield completed(columns, loaded, start)
+                start += len(loaded[0][0])
+
+        self.names, self.batches = [*self.names, name], batches if stored_batches else None
+        self.loader = lambda columns: completed(columns, load_stored(stored(columns)), 0)
+        self.peek = lambda column: make(peek(source), 0) if column == added else peek(column)
 
     def load(self, *columns: int | None) -> None:
         wanted = list(dict.fromkeys(column for column in columns if column is not None))

@@ -114,6 +114,8 @@ def _of_array(part: Part, reading: Reading) -> Rows | None:
         if reading.role == "item_embeddings" and (name := tensors.surely("item_biases")):
             biases = _floats(part.name, tensors.load(name)).reshape(-1)
             facts.setdefault("columns", {})["bias"] = name
+        if reading.role == "item_embeddings" and (columns := _bias_columns(tensors, values.shape)):
+            facts["bias_columns"] = columns
     elif _is_array(part.data):
         with parsing(part.name, "an array"):
             values = np.asarray(part.data)
@@ -126,6 +128,20 @@ def _of_array(part: Part, reading: Reading) -> Rows | None:
         )
     reading.files.append(facts | {"rows": len(values)})
     return Rows(part.name, values, ids, biases)
+
+
+def _bias_columns(tensors: Tensors, shape: tuple[int, ...]) -> list[int]:
+    """The item columns that a saved model shows to be biases, as its users all have 1 there."""
+    if len(shape) != 2 or "user_embeddings" in tensors.reading.roles:
+        return []
+    if name := tensors.surely("user_embeddings"):
+        users = tensors.load(name)
+        fits = users.shape[1:] == shape[1:] and len(users) > 1
+        return np.flatnonzero((users == 1).all(axis=0)).tolist() if fits else []
+    # implicit's BPR and LMF put the item bias right after the factors that they were asked for.
+    if "factors" in tensors.names and (factors := tensors.load("factors")).shape == ():
+        return [int(factors)] if factors.item() in (shape[1] - 1, shape[1] - 2) else []
+    return []
 
 
 def _is_array(data: Any) -> bool:

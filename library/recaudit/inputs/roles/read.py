@@ -90,7 +90,7 @@ def read_inputs(sources: Sources, options: InputOptions, grouped: GroupColumns) 
     with TemporaryDirectory(prefix="recaudit-") as scratch:
         read = Inputs(
             {
-                role: Reading(role, options.read.get(role, ReadOptions()), Path(scratch))
+                role: Reading(role, options.read.get(role, ReadOptions()), Path(scratch), frozenset(sources))
                 for role in ROLES
                 if role in sources
             }
