@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from recaudit.core.errors import InputError
-from recaudit.gate.comparison import Audited, compare
-from recaudit.gate.judging import judge
+from recaudit.gate.comparison import Audited
+from recaudit.gate.deciding import decide
 from recaudit.inputs.formats.sources import Sources, as_sources
 from recaudit.inputs.role_table import ROLES
 from recaudit.pipeline.audit import run_audit
@@ -55,11 +55,7 @@ def audit(
     # Working apart keeps an earlier audit's tables out of this one, even when that audit is the baseline.
     with TemporaryDirectory(prefix="recaudit-", dir=kept) as scratch:
         report = run_audit(sources, settings, Path(scratch))
-        if earlier:
-            comparison = compare(Audited.in_folder(report, Path(scratch)), earlier)
-            report = report.model_copy(update={"comparison": comparison})
-        if settings.policy:
-            report = judge(report, settings.policy)
+        report = decide(Audited.in_folder(report, Path(scratch)), settings.policy, earlier)
         if kept:
             _keep(report, Path(scratch), kept)
     return report

@@ -1,13 +1,17 @@
 """A metric is one class in `families/`, whose docstring has its meaning, its formula and an example."""
 
 import inspect
-from typing import Literal, TypeVar
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
 
 from recaudit.core.arrays import Floats
 from recaudit.metrics.audience import Need, UserBlock
 from recaudit.report.rows import Interval, Subject
 from recaudit.stats import intervals
 from recaudit.stats.intervals import Estimate
+from recaudit.stats.moments import Moments, count_untied
 
 Direction = Literal["lower", "higher", "zero"]
 LIST_OPTIONS = ("k", "exclude_seen")
@@ -41,6 +45,15 @@ class Metric:
         return intervals.widen(value, interval, count, tail)
 
 
+class Sample(NamedTuple):
+    """Sums over a group's users who have a value in every column, so that no step needs them all at once."""
+
+    columns: tuple[Moments, ...]
+    influences: Moments
+    untied: int = 0
+    """Users whose first column differs from its median."""
+
+
 class UserMetric(Metric):
     """A value for each user. A group's is by default their mean."""
 
@@ -53,6 +66,11 @@ class UserMetric(Metric):
 
     columns: tuple[str, ...] = ()
     """Of the per-user table; by default just its name. The first is the one that a new model moves."""
+    is_ratio = False
+    """If so, a group's value is `offset + scale * Σ first column / Σ second column`."""
+    offset, scale = 0.0, 1.0
+    counts_ties = False
+    """Whether `conclude` reads `Sample.untied`."""
 
     def __init__(self) -> None:
         self.columns = self.columns or (self.name,)
@@ -61,20 +79,34 @@ class UserMetric(Metric):
         """The one column, or all by name. NaN leaves a user out."""
         raise NotImplementedError
 
-    def estimate(self, *columns: Floats) -> Estimate | str:
-        """From the users who have a value in every column. A string says why there is none."""
-        return intervals.mean(columns[0])
+    def conclude(self, sample: Sample) -> Estimate | str:
+        """A group's estimate. A string says why there is none."""
+        first, *others = sample.columns
+        value = self.offset + self.scale * first.mean / others[0].mean if self.is_ratio else first.mean
+        return intervals.around(value, sample.influences)
 
-    def influences(self, *columns: Floats) -> Floats:
-        """Values whose mean varies as the estimate does. They pair two audits' users."""
+    def estimate(self, *columns: Floats) -> Estimate | str:
+        """`conclude`, for users who are all at hand and have a value in every column."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            influences = Moments.of(self.influences(*columns))
+        untied = count_untied(columns[0], float(np.median(columns[0]))) if self.counts_ties else 0
+        return self.conclude(Sample(tuple(map(Moments.of, columns)), influences, untied))
+
+    def influences(self, *columns: Floats, whole: Sequence[Moments] | None = None) -> Floats:
+        """Values whose mean varies as the estimate does. They pair two audits' users.
+
+        For a part of a group, `whole` has the moments of the columns over all of it.
+        """
+        if self.is_ratio:
+            return self.scale * intervals.ratio_influences(columns[0], columns[1], whole)
         return columns[0]
 
 
 class UserShare(UserMetric):
     """Each user's value lies between 0 and 1."""
 
-    def estimate(self, *columns: Floats) -> Estimate | str:
-        return intervals.share(columns[0])
+    def conclude(self, sample: Sample) -> Estimate | str:
+        return intervals.share(sample.columns[0])
 
     def widen(self, value: float, interval: Interval, count: int, tail: float) -> Interval:
         return intervals.widen_share(value, interval, tail)

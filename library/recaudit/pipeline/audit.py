@@ -6,7 +6,7 @@ from recaudit.core.kernels.threads import single_threaded_blas
 from recaudit.core.progress import Progress, no_progress
 from recaudit.core.work import Runner, run_here
 from recaudit.data.snapshot import Snapshot
-from recaudit.gate.findings import find
+from recaudit.gate.finishing import finish
 from recaudit.inputs.formats.sources import Sources
 from recaudit.pipeline.measure import measure_snapshot
 from recaudit.pipeline.models import prepare_snapshot
@@ -38,4 +38,4 @@ def audit_snapshot(
 ) -> Report:
     with single_threaded_blas():
         report = measure_snapshot(prepare_snapshot(snapshot, options), options, folder, progress, run)
-    return report.model_copy(update={"findings": find(report)})
+    return finish(report, folder)

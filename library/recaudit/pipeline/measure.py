@@ -71,7 +71,7 @@ def measure_snapshot(
 
     stage("saving")
     write_items(folder, audience, measures.items, access.items)
-    if scorer.user_count and options.store_user_rows:
+    if scorer.user_count:
         write_users(folder, audience, lists, measures.users)
     return Report(
         data=data,

@@ -13,6 +13,8 @@ from scipy.special import ndtri, stdtrit
 
 from recaudit.core.arrays import Floats
 from recaudit.report.rows import Interval
+from recaudit.stats.moments import TIE as TIE
+from recaudit.stats.moments import Moments, count_untied
 
 TAIL = 0.025
 # Imagined all-or-nothing users, which keep a share's interval honest when a rare value went unseen.
@@ -20,7 +22,6 @@ PRIOR_USERS = 3
 # A small sample shows only part of its population's skew.
 SKEW_ALLOWANCE = 3
 FADING_USERS = 3
-TIE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -38,24 +39,27 @@ def relative_change(after: Floats, before: Floats) -> Estimate:
     return around(float(after.mean() / before.mean()) - 1, ratio_influences(after, before))
 
 
-def ratio_influences(after: Floats, before: Floats) -> Floats:
+def ratio_influences(after: Floats, before: Floats, whole: Sequence[Moments] | None = None) -> Floats:
     """Values whose mean varies from sample to sample as mean(after) / mean(before) does.
 
     They are the jackknife's, stretched as in Fieller's interval for the denominator's own error. The delta
-    method's are too small when a few users carry the denominator.
+    method's are too small when a few users carry the denominator. If these users are only a part of the
+    sample, `whole` has the moments of both columns over all of it.
     """
-    count, total = len(before), before.sum()
+    above, below = whole or (Moments.of(after), Moments.of(before))
+    count, total = below.count, np.float64(below.total)
     others = np.maximum(total - before, total / count)
-    doubt = min(ndtri(TAIL) ** 2 * count * before.var() / total**2, 0.5)
-    influences: Floats = (count - 1) * (after - after.sum() / total * before) / others / np.sqrt(1 - doubt)
+    doubt = min(ndtri(TAIL) ** 2 * below.squares / total**2, 0.5)
+    influences: Floats = (count - 1) * (after - above.total / total * before) / others / np.sqrt(1 - doubt)
     return influences
 
 
-def share(values: Floats) -> Estimate:
+def share(values: Floats | Moments) -> Estimate:
     """The mean of values in [0, 1], with Wilson's interval at the sample size that their spread implies."""
-    value, count = float(np.clip(values.mean(), 0, 1)), len(values)
+    moments = values if isinstance(values, Moments) else Moments.of(values)
+    value, count = float(np.clip(moments.mean, 0, 1)), moments.count
     widest = value * (1 - value)
-    dispersion = (count * values.var() / widest + PRIOR_USERS) / (count + PRIOR_USERS) if widest else 1.0
+    dispersion = (moments.squares / widest + PRIOR_USERS) / (count + PRIOR_USERS) if widest else 1.0
     return Estimate(value, wilson(value, count / min(float(dispersion), 1.0)))
 
 
@@ -68,14 +72,14 @@ def wilson(value: float, count: float, tail: float = TAIL) -> Interval:
     return float(np.clip(low, 0, value)), float(np.clip(high, value, 1))
 
 
-def around(value: float, influences: Floats, unseen: float = 0.0) -> Estimate:
+def around(value: float, influences: Floats | Moments, unseen: float = 0.0) -> Estimate:
     """The interval of an estimate that varies as the mean of `influences` does, give or take `unseen`."""
-    count = len(influences)
+    moments = influences if isinstance(influences, Moments) else Moments.of(influences)
+    count = moments.count
     if count < 2:
         return Estimate(value, None)
-    deviation, quantile = float(influences.std(ddof=1)), _quantile(count, TAIL)
-    standard = (influences - influences.mean()) / (deviation or 1.0)
-    skew, error = float(np.mean(standard * standard * standard)), deviation / count**0.5
+    deviation, quantile = (moments.squares / (count - 1)) ** 0.5, _quantile(count, TAIL)
+    skew, error = moments.cubes / count / (deviation**3 or 1.0), deviation / count**0.5
     reach = float(np.hypot(quantile * error, unseen))
     lean = SKEW_ALLOWANCE * _skew_weight(quantile) * skew * error / count**0.5
     return Estimate(value, (value - reach + min(lean, 0), value + reach + max(lean, 0)))
@@ -87,8 +91,12 @@ def unseen_users(values: Floats, jump: float) -> float:
     When nearly all users tie, their spread says nothing of the rest. The allowance is about the rule of three
     if all tie, and fades with each user who does not.
     """
-    untied = np.count_nonzero(np.abs(values - np.median(values)) > TIE)
-    return float(ndtri(TAIL) ** 2 * jump / len(values) / (1 + untied / FADING_USERS))
+    return unseen_among(len(values), count_untied(values, float(np.median(values))), jump)
+
+
+def unseen_among(count: int, untied: int, jump: float) -> float:
+    """The same, given how many of the users differ from their median."""
+    return float(ndtri(TAIL) ** 2 * jump / count / (1 + untied / FADING_USERS))
 
 
 def widen(value: float, interval: Interval, count: int, tail: float) -> Interval:

@@ -7,13 +7,14 @@ from recaudit import audit
 from recaudit.gate.policy import Policy
 from recaudit.render.html.document import render_html
 from recaudit.render.text import render_text
-from recaudit_service.cli._inputs import EXIT_CODES, WRITABLE, given, snapshot_flags
-from recaudit_service.cli._policy import policy_flag, with_policy
+from recaudit_service.cli._inputs import WRITABLE, given, snapshot_flags
+from recaudit_service.cli._policy import exit_code, policy_flag, strict_flag, with_policy
 
 
 @click.command("audit")
 @snapshot_flags
 @policy_flag
+@strict_flag
 @click.option(
     "--baseline",
     type=click.Path(exists=True, file_okay=False),
@@ -25,6 +26,7 @@ from recaudit_service.cli._policy import policy_flag, with_policy
 def command(
     options: dict[str, Any] | None,
     policy: Policy | None,
+    strict: bool,
     baseline: str | None,
     json_path: Path | None,
     html_path: Path | None,
@@ -43,7 +45,7 @@ def command(
     if html_path:
         _write(html_path, render_html(report))
     click.echo(render_text(report), err=Path("-") in (json_path, html_path))
-    raise SystemExit(EXIT_CODES[report.verdict])
+    raise SystemExit(exit_code(report, strict))
 
 
 def _check_destinations(*paths: Path | None) -> None:

@@ -8,13 +8,11 @@ from recaudit_service.audits.tables import Audit
 from recaudit_service.uploads.snapshots.create import local_sources
 from recaudit_service.uploads.snapshots.tables import Snapshot
 from recaudit_workers.jobs.conclusion import conclude_audit
-from recaudit_workers.jobs.shard import stage_solver
 from recaudit_workers.jobs.sharding import shared_out
 from recaudit_workers.runtime.lease import Lease
 
 
 def run_audit_job(lease: Lease[Audit]) -> None:
-    stage_solver.cache_clear()  # Its memory would count against this audit.
     storage = lease.backend.storage
     with lease.locked() as (session, audit):
         parts = session.get_one(Snapshot, audit.snapshot_id).parts

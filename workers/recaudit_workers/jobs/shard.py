@@ -15,9 +15,9 @@ from recaudit.core.work import Solver
 from recaudit.scoring.top_k import Ranker
 from recaudit_service.audits.shards import Shard
 from recaudit_service.audits.tables import Audit
-from recaudit_service.platform.jobs import UNFINISHED
+from recaudit_service.platform.jobs import UNFINISHED, Job
 from recaudit_service.platform.storage import Storage
-from recaudit_workers.runtime.lease import Lease, LeaseLost
+from recaudit_workers.runtime.lease import Lease, LeaseLost, job_starting
 
 SOLVERS: dict[str, Callable[..., Solver]] = {solver.name: solver for solver in (Ranker, ExactSolver)}
 
@@ -38,6 +38,15 @@ def run_shard_job(lease: Lease[Shard]) -> None:
 def stage_solver(storage: Storage, name: str, arguments_key: str) -> Solver:
     """Kept for the stage's next shard. The key holds a hash of the arguments, so it is never stale."""
     return SOLVERS[name](**load_arrays(storage, arguments_key))
+
+
+def _drop_solver(kind: type[Job]) -> None:
+    """Its memory would count against a job that has no use for it."""
+    if kind is not Shard:
+        stage_solver.cache_clear()
+
+
+job_starting.listen(_drop_solver)
 
 
 def hand_in(lease: Lease[Shard], answer: Arrays) -> None:

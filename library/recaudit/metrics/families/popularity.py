@@ -6,8 +6,6 @@ from recaudit.core.arrays import Floats, divide
 from recaudit.data.profiles import mean_over
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import Direction, UserMetric, UserShare, register
-from recaudit.stats import intervals
-from recaudit.stats.intervals import Estimate
 
 
 class Popularity(UserMetric):
@@ -84,12 +82,7 @@ class DeltaGap(Gap):
         "Further right, users are pushed toward popular items. "
         "At 1, what they are shown is twice as popular as what they rated.",
     )
-
-    def estimate(self, *columns: Floats) -> Estimate:
-        return intervals.relative_change(*columns)
-
-    def influences(self, *columns: Floats) -> Floats:
-        return intervals.ratio_influences(*columns)
+    is_ratio, offset = True, -1.0
 
 
 @register

@@ -4,7 +4,7 @@ import numpy as np
 
 from recaudit.core.arrays import Floats
 from recaudit.metrics.audience import UserBlock
-from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, UserMetric, register
+from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Sample, UserMetric, register
 from recaudit.report.lists import MixBin
 from recaudit.stats import intervals
 from recaudit.stats.intervals import Estimate
@@ -31,6 +31,7 @@ class Stereotyping(UserMetric):
     defined_by = LIST_OPTIONS + LIKE_OPTIONS
     each_user_needs = "two liked and two listed items to compare"
     columns = ("list_mix", "liked_mix")
+    is_ratio, offset, scale, counts_ties = True, 1.0, -1.0, True
     chart = (
         "Stereotyping",
         "Further right, lists hold fewer of the users' interests. "
@@ -40,18 +41,15 @@ class Stereotyping(UserMetric):
     def per_user(self, users: UserBlock) -> dict[str, Floats]:
         return {"liked_mix": users.interests.mix(users.liked), "list_mix": users.interests.mix(users.listed)}
 
-    def estimate(self, *columns: Floats) -> Estimate | str:
-        listed, liked = columns
-        if not liked.any():
+    def conclude(self, sample: Sample) -> Estimate | str:
+        listed, liked = sample.columns
+        if not liked.mean:
             return "Every user likes a single interest, so lists cannot be narrower."
         # An unseen user's list might be as mixed as likes are, which is 1 on this scale.
-        unseen = intervals.unseen_users(listed, 1.0)
-        value = 1 - float(listed.mean() / liked.mean())
-        interval = intervals.around(value, self.influences(listed, liked), unseen).interval
+        unseen = intervals.unseen_among(listed.count, sample.untied, 1.0)
+        value = 1 - listed.mean / liked.mean
+        interval = intervals.around(value, sample.influences, unseen).interval
         return Estimate(value, interval and (interval[0], min(interval[1], 1.0)))
-
-    def influences(self, *columns: Floats) -> Floats:
-        return -intervals.ratio_influences(*columns)
 
 
 def mix_bins(liked: Floats, listed: Floats) -> list[MixBin]:

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any, cast
 
 import fsspec
 from pydantic import Field
@@ -13,6 +14,7 @@ from recaudit.core.errors import InputError
 from recaudit.core.records import StrictModel
 from recaudit.inputs.formats.files import choose_members
 from recaudit_service.platform.backend import Backend
+from recaudit_service.tenancy.prefixes import uri_prefixes_of
 from recaudit_service.uploads.files.store import store_file
 from recaudit_service.uploads.files.tables import File
 
@@ -51,12 +53,17 @@ def check_uri(uri: str, prefixes: Sequence[str]) -> tuple[str, PurePosixPath]:
     plain = ".." not in path.parts and (scheme == "file" or (scheme == "s3" and "?" not in uri))
     if plain and any(scheme == kind and path.is_relative_to(root) for kind, root in map(_located, prefixes)):
         return scheme, path
-    raise InputError("uri_not_allowed", f"{uri} is not under a prefix in RECAUDIT_URI_PREFIXES.")
+    raise InputError(
+        "uri_not_allowed",
+        f"{uri} is not under a prefix that this project may read "
+        "(RECAUDIT_URI_PREFIXES, or `recaudit projects set --uri-prefix`).",
+    )
 
 
 def pull(backend: Backend, project_id: str, role: str, uri: str) -> list[tuple[File, str]]:
     """Copies what is there now into storage, and returns each file with its name."""
-    scheme, root = check_uri(uri, backend.settings.uri_prefixes)
+    prefixes = uri_prefixes_of(backend, project_id)
+    scheme, root = check_uri(uri, prefixes)
     with _reading(uri):
         store = fsspec.filesystem(scheme, skip_instance_cache=True)
         sizes = _parts(store, root, role, uri)
@@ -66,14 +73,26 @@ def pull(backend: Backend, project_id: str, role: str, uri: str) -> list[tuple[F
     files = []
     for path in sizes:
         # A link in a folder may lead out of the prefix.
-        check_uri(f"{scheme}://{path}", backend.settings.uri_prefixes)
+        check_uri(f"{scheme}://{path}", prefixes)
         with _reading(uri):
             stream = store.open(str(path), "rb")
         # The readers take partition columns, such as country=SE, from the folders in a name.
         name = "".join(filter(str.isprintable, str(path.relative_to(root.parent))))[-200:]
         with stream:
-            files.append((store_file(backend, project_id, name, stream), name))
+            files.append((store_file(backend, project_id, name, cast(IO[bytes], _Pulled(uri, stream))), name))
     return files
+
+
+@dataclass(frozen=True)
+class _Pulled:
+    """Blames the source for a failed read, while a failure to store stays our own."""
+
+    uri: str
+    stream: IO[bytes]
+
+    def read(self, size: int = -1) -> bytes:
+        with _reading(self.uri):
+            return self.stream.read(size)
 
 
 @contextmanager
