@@ -10,9 +10,10 @@ x-recaudit: &recaudit
   security_opt: ["no-new-privileges:true"]
   env_file: .env
   environment:
-    RECAUDIT_DATABASE_URL: postgresql://recaudit@postgres/recaudit
+    # What is set here wins over .env, so these are only defaults.
+    RECAUDIT_DEFAULT_DATABASE_URL: postgresql://recaudit@postgres/recaudit
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in docker/.env}
-    RECAUDIT_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in docker/.env}@redis/0
+    RECAUDIT_DEFAULT_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in docker/.env}@redis/0
   volumes:
     - storage:/data
   depends_on:

@@ -19,6 +19,9 @@ COMPOSE = Path(__file__).parents[2] / "docker" / "compose.yaml"
 class Cluster(RemoteApi):
     """Processes are named `api`, `scheduler`, `worker`, `worker-2` and so on."""
 
+    prefix = ()
+    """A command that each is started through."""
+
     def __init__(self, folder, extra_environment=None, **settings):
         super().__init__(free_port())
         self.folder, self.processes = Path(folder), {}
@@ -33,7 +36,9 @@ class Cluster(RemoteApi):
 
     def _command(self, name):
         words = yaml.safe_load(COMPOSE.read_text())["services"][name.partition("-")[0]]["command"]
-        return RECAUDIT + [{"0.0.0.0": "127.0.0.1", "8000": str(self.port)}.get(word, word) for word in words]
+        return [*self.prefix, *RECAUDIT] + [
+            {"0.0.0.0": "127.0.0.1", "8000": str(self.port)}.get(word, word) for word in words
+        ]
 
     def run(self, *arguments):
         return subprocess.run([*RECAUDIT, *arguments], **self._place("shell"), capture_output=True, text=True)

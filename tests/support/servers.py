@@ -9,9 +9,11 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 import psycopg
 import pytest
 import redis
@@ -102,6 +104,22 @@ class Postgres(Server):
         self.process.send_signal(signal.SIGINT)
         self.process.wait()
 
+    @contextmanager
+    def frozen(self):
+        """As a paused machine would be, but its kernel still accepts connections."""
+        leader = psutil.Process(self.process.pid)
+        leader.suspend()
+        processes = [leader, *leader.children()]
+        try:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
     def url(self, database):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
@@ -117,8 +135,8 @@ class Postgres(Server):
 
 
 class Redis(Server):
-    def __init__(self):
-        self.port = free_port()
+    def __init__(self, *arguments):
+        self.port, self.arguments = free_port(), list(map(str, arguments))
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):
@@ -130,6 +148,7 @@ class Redis(Server):
             "127.0.0.1",
             "--save",
             "",
+            *self.arguments,
         ]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         wait_for(redis.Redis.from_url(self.url).ping, ignoring=redis.ConnectionError)
@@ -157,6 +176,12 @@ class S3(Server):
         command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(self.port)]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         wait_for(lambda: httpx.get(self.endpoint, trust_env=False), ignoring=httpx.TransportError)
+
+    def put(self, uri, content):
+        # moto takes the owner from a signature that it does not check.
+        signed = {"Authorization": "AWS4-HMAC-SHA256 Credential=dummy/20260101/us-east-1/s3/aws4_request"}
+        address = f"{self.endpoint}/{uri.removeprefix('s3://')}"
+        httpx.put(address, content=content, headers=signed, trust_env=False).raise_for_status()
 
     def new_bucket(self):
         name = f"test-{uuid.uuid4().hex}"

@@ -5,10 +5,15 @@ import subprocess
 import pytest
 import yaml
 
+from recaudit_service.platform.settings import Settings
 from tests.support.cluster import COMPOSE
 from tests.support.servers import find_program
 
 SECRETS = {"POSTGRES_PASSWORD": "first", "REDIS_PASSWORD": "second"}
+OWN_STORES = {
+    "RECAUDIT_DATABASE_URL": "postgresql://me@db.example/audits",
+    "RECAUDIT_BROKER_URL": "rediss://queue.example",
+}
 
 
 @pytest.fixture
@@ -42,3 +47,19 @@ def test_the_stack_is_valid_and_every_lasting_service_has_a_health_check(configu
 def test_the_stack_has_no_default_secret(configure, missing):
     result = configure({name: value for name, value in SECRETS.items() if name != missing})
     assert result.returncode != 0 and "set it in docker/.env" in result.stderr
+
+
+@pytest.mark.parametrize("chosen", [{}, OWN_STORES], ids=["the stack's stores", "stores named in .env"])
+def test_every_process_uses_the_stores_that_the_env_file_names(configure, monkeypatch, chosen):
+    services = yaml.safe_load(configure(SECRETS | chosen).stdout)["services"]
+    for name in ("migrate", "api", "worker", "scheduler"):
+        monkeypatch.setattr(os, "environ", services[name]["environment"])
+        settings = Settings()
+        expected = ["postgresql://recaudit@postgres/recaudit", "redis://:second@redis/0"]
+        assert [settings.database_url, settings.broker_url] == (list(chosen.values()) or expected)
+
+
+def test_the_stack_overrules_no_setting(configure):
+    names = [f"RECAUDIT_{name.upper()}" for name in Settings.model_fields if not name.startswith("default_")]
+    services = yaml.safe_load(configure(SECRETS | dict.fromkeys(names, "mine")).stdout)["services"]
+    assert {services["api"]["environment"][name] for name in names} == {"mine"}

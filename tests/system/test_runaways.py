@@ -11,7 +11,7 @@ TASKS = """
 import threading
 
 from recaudit_service.audits.tables import Audit
-from recaudit_service.platform.backend import connect
+from recaudit_service.wiring import connect
 from recaudit_workers.runtime.worker import worker_app
 
 def work(lease):

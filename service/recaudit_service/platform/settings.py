@@ -2,9 +2,21 @@
 
 from pathlib import Path
 from typing import Literal, Self
+from urllib.parse import parse_qsl, urlencode
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, FilePath, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+def with_tls_defaults(broker_url: str, **defaults: str) -> str:
+    """Adds the parameters that a rediss:// address lacks. Semicolons part alternative addresses."""
+
+    def completed(url: str) -> str:
+        address, _, query = url.partition("?")
+        parameters = urlencode(defaults | dict(parse_qsl(query)))
+        return f"{address}?{parameters}" if url.lower().startswith("rediss://") else url
+
+    return ";".join(map(completed, broker_url.split(";")))
 
 
 class Settings(BaseSettings):
@@ -16,6 +28,11 @@ class Settings(BaseSettings):
     database_url: str = ""
     broker_url: str = ""
     storage_url: str = ""
+    default_database_url: str = Field(
+        "", description="Set by the Compose file, so that .env can overrule it."
+    )
+    default_broker_url: str = ""
+    broker_ca_file: FilePath | None = Field(None, description="A private authority that rediss:// trusts.")
     api_key: str | None = Field(None, repr=False)
 
     public_url: str = ""
@@ -24,6 +41,9 @@ class Settings(BaseSettings):
 
     max_upload_bytes: PositiveInt = 20 * 2**30
     max_json_bytes: PositiveInt = 32 * 2**20
+    stall_seconds: PositiveFloat = Field(
+        60, le=86_400, description="A client that is silent this long is cut off."
+    )
     max_queued_audits: PositiveInt = Field(1000, description="Audits that a project may have waiting.")
     max_requests_per_minute: PositiveInt = Field(12_000, description="API requests that a project may make.")
     max_storage_bytes: PositiveInt = Field(2**40, description="Uploads and results that a project may keep.")
@@ -56,7 +76,15 @@ class Settings(BaseSettings):
     @model_validator(mode="after")
     def _default_to_the_data_folder(self) -> Self:
         self.data_dir = self.data_dir.resolve()
-        self.database_url = self.database_url or f"sqlite:///{self.data_dir / 'recaudit.db'}"
-        self.broker_url = self.broker_url or f"sqla+sqlite:///{self.data_dir / 'broker.db'}"
+        self.database_url = (
+            self.database_url or self.default_database_url or f"sqlite:///{self.data_dir / 'recaudit.db'}"
+        )
+        self.broker_url = (
+            self.broker_url or self.default_broker_url or f"sqla+sqlite:///{self.data_dir / 'broker.db'}"
+        )
+        if self.broker_ca_file:
+            self.broker_url = with_tls_defaults(
+                self.broker_url, ssl_ca_certs=str(self.broker_ca_file.resolve())
+            )
         self.storage_url = self.storage_url or str(self.data_dir / "storage")
         return self

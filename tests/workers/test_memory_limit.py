@@ -1,0 +1,27 @@
+import psutil
+import pytest
+
+from recaudit.core.memory import usable_memory
+
+MIB = 2**20
+NONE_IN_V1 = 2**63 - 4096
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "limit"),
+    [
+        ("0::/", {"memory.max": 512 * MIB}, 512 * MIB),
+        ("0::/pods/one", {"pods/memory.max": 300 * MIB, "pods/one/memory.max": "max"}, 300 * MIB),
+        ("4:memory:/docker/abc\n0::/", {"memory/memory.limit_in_bytes": 256 * MIB}, 256 * MIB),
+        ("4:memory:/\n0::/", {"memory/memory.limit_in_bytes": NONE_IN_V1}, None),
+        ("0::/", {"memory.max": "max"}, None),
+        (None, {}, None),
+    ],
+    ids=["version 2", "a parent's", "version 1", "none in 1", "none in 2", "not Linux"],
+)
+def test_a_containers_limit_counts_where_it_is_below_the_machines_memory(tmp_path, membership, files, limit):
+    contents = {f"sys/fs/cgroup/{name}": value for name, value in files.items()}
+    for name, value in (contents | ({"proc/self/cgroup": membership} if membership else {})).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{value}\n")
+    assert usable_memory(tmp_path) == (limit or psutil.virtual_memory().total)
