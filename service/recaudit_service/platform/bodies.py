@@ -1,5 +1,7 @@
 """Parses JSON in requests. The framework's own parsing reports broken JSON as a missing field."""
 
+import shutil
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from flask import Response, request
@@ -16,6 +18,8 @@ Content = Response | dict[str, Any] | str
 Reply = Content | tuple[Content, int] | tuple[Content, int, dict[str, str]]
 """What a view returns. Flask's own alias holds forward references that the OpenAPI generator fails on."""
 
+SMALL_BODY_BYTES = 2**18
+
 documented_models: dict[str, type[BaseModel]] = {}
 
 
@@ -28,9 +32,19 @@ def parse_json(text: str | bytes, what: str) -> Any:
 
 
 def raw_body() -> bytes:
-    limit = request.max_content_length = current_backend().settings.max_json_bytes
+    limit = current_backend().settings.max_json_bytes
+    # Werkzeug refuses the read that would find the end of a body of exactly its limit.
+    request.max_content_length = limit + 1
+    folder = current_backend().storage.scratch_root
+    folder.mkdir(parents=True, exist_ok=True)
     try:
-        return request.get_data()
+        # Many bodies may be arriving at once, and only whole ones are taken into memory.
+        with SpooledTemporaryFile(SMALL_BODY_BYTES, dir=str(folder)) as body:
+            shutil.copyfileobj(request.stream, body)
+            if body.tell() > limit:
+                raise RequestEntityTooLarge
+            body.seek(0)
+            return body.read()
     except RequestEntityTooLarge:
         detail = (
             f"The body is over the limit of {limit:,} bytes (RECAUDIT_MAX_JSON_BYTES). Upload data as files."
