@@ -4,7 +4,7 @@ import socket
 from datetime import timedelta
 from typing import Literal, get_args
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, false, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
@@ -12,7 +12,7 @@ from recaudit_service.health.tables import Heartbeat
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import now
 from recaudit_service.platform.migrate import needs_migrating
-from recaudit_service.platform.outages import StorageUnavailable
+from recaudit_service.platform.outages import StorageUnavailable, is_disk_full
 
 Role = Literal["scheduler", "worker"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -36,18 +36,21 @@ def forget_old_hosts(backend: Backend) -> None:
 
 
 def parts_down(backend: Backend) -> list[str]:
-    down: list[str] = []
+    down: set[str] = set()
     try:
         if needs_migrating(backend.database):
             return ["schema"]
         with backend.database.read() as session:
-            down += [role for role in ROLES if not live_hosts(backend, session, role)]
-    except SQLAlchemyError:
-        down.append("database")
+            down |= {role for role in ROLES if not live_hosts(backend, session, role)}
+        with backend.database.write() as session:
+            # It changes nothing, but a standby refuses it.
+            session.execute(delete(Heartbeat).where(false()))
+    except SQLAlchemyError as error:
+        down.add("disk" if is_disk_full(error) else "database")
     try:
         backend.storage.check()
-    except (StorageUnavailable, OSError):
-        down.append("storage")
+    except (StorageUnavailable, OSError) as error:
+        down.add("disk" if is_disk_full(error) else "storage")
     if backend.broker.waiting() is None:
-        down.append("broker")
+        down.add("broker")
     return sorted(down)

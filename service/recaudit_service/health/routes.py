@@ -19,7 +19,9 @@ api = APIBlueprint("operations", __name__, abp_tags=[Tag(name="operations")])
 
 class Readiness(BaseModel):
     status: Literal["ok", "degraded"]
-    down: list[str] = Field(description="Any of broker, scheduler and worker. Accepted audits wait for them.")
+    down: list[str] = Field(
+        description="Any of broker, scheduler, worker and disk (it is full). Accepted audits wait for them."
+    )
 
 
 @api.get("/healthz", responses={200: None})
@@ -30,7 +32,7 @@ def check_health() -> Reply:
 
 @api.get("/readyz", responses={200: Readiness})
 def check_readiness() -> Reply:
-    """Answer 200 while audits can be accepted, else 503; both name what is down"""
+    """Answer 200 while the database and storage serve, else 503; both name what is down"""
     down = parts_down(current_backend())
     if "schema" in down:
         raise ApiError(503, "not_ready", "The database's schema is out of date. Run `recaudit migrate`.")

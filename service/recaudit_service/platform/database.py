@@ -25,15 +25,9 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import DeclarativeBase, Session
 
+from recaudit_service.platform.postgres import postgres_engine
+
 LEAST_IDLE_SECONDS = 10
-# Without these, a connection to a host that has vanished hangs for hours.
-NETWORK_TIMEOUTS = {
-    "connect_timeout": 5,
-    "keepalives_idle": 10,
-    "keepalives_interval": 5,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 30_000,
-}
 
 
 def now() -> datetime:
@@ -77,9 +71,9 @@ class Base(DeclarativeBase):
 class Database:
     def __init__(self, url: str, idle_seconds: float = 60) -> None:
         """PostgreSQL ends a write that idles for `idle_seconds`, or a frozen process would keep its locks."""
-        address = make_url(url)
         self._idle_milliseconds = int(1000 * max(idle_seconds, LEAST_IDLE_SECONDS))
-        if address.get_backend_name() == "sqlite":
+        if url.startswith("sqlite"):
+            address = make_url(url)
             Path(address.database or "").parent.mkdir(parents=True, exist_ok=True)
             self.engine = create_engine(
                 address, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": None}
@@ -87,14 +81,7 @@ class Database:
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
         else:
-            self.engine = create_engine(
-                address.set(drivername="postgresql+psycopg"),
-                pool_pre_ping=True,
-                pool_size=8,
-                max_overflow=4,
-                hide_parameters=True,
-                connect_args=NETWORK_TIMEOUTS | dict(address.query),
-            )
+            self.engine = postgres_engine(url)
         self._failed_at = -math.inf
         event.listen(self.engine, "handle_error", self._note_outage)
 

@@ -14,6 +14,7 @@ from recaudit_service.platform.outages import StorageUnavailable, is_disk_full
 from recaudit_service.platform.scratch import scratch_folder
 
 BLOCK_BYTES = 8 * 2**20
+PROBE_KEY = "scratch/probe"
 
 
 class Storage(ABC):
@@ -48,7 +49,7 @@ class Storage(ABC):
 
     @abstractmethod
     def check(self) -> None:
-        """Raises `StorageUnavailable` or `OSError` if the store is out of reach."""
+        """Raises `StorageUnavailable` or `OSError` unless files can be stored, read and deleted."""
 
 
 class FolderStorage(Storage):
@@ -95,7 +96,13 @@ class FolderStorage(Storage):
 
     def check(self) -> None:
         self.scratch_root.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=self.scratch_root).close()
+        # Files lie in KIND/PROJECT. A volume's lost+found is not the service's.
+        kinds = [kind for kind in self._root.glob("*/") if kind.name not in ("scratch", "lost+found")]
+        for folder in (self._root, *kinds, *(project for kind in kinds for project in kind.glob("prj_*/"))):
+            if not os.access(folder, os.R_OK | os.W_OK | os.X_OK) and folder.exists():
+                raise StorageUnavailable(f"The service may not read and write {folder}.")
+        with TemporaryFile(dir=self.scratch_root, buffering=0) as probe:
+            probe.write(b"probe")
 
 
 def _flush(path: Path) -> None:
@@ -135,6 +142,9 @@ class S3Storage(Storage):
     def open(self, key: str) -> BinaryIO:
         with _reaching_s3():
             file = self._files.open(f"{self._root}/{key}")
+            # Opening only asks for the size. A refusal to read must come before an answer has begun.
+            if file.size:
+                self._files.cat_file(file.path, start=0, end=1)
         # Each read is a request too.
         file.cache.fetcher = _reaching_s3()(file.cache.fetcher)
         return cast(BinaryIO, file)
@@ -165,6 +175,12 @@ class S3Storage(Storage):
         bucket, _, prefix = self._root.partition("/")
         with _reaching_s3(missing_is_outage=True):
             self._files.call_s3("list_objects_v2", Bucket=bucket, Prefix=f"{prefix}/", MaxKeys=1)
+            probe = f"{self._root}/{PROBE_KEY}"
+            self._files.pipe_file(probe, b"probe")
+            # Another process's check may have deleted it.
+            with suppress(FileNotFoundError):
+                self._files.cat_file(probe)
+            self._files.rm_file(probe)
 
 
 @contextmanager
