@@ -1,5 +1,7 @@
 """Requests that are repeated while the service is briefly away."""
 
+import ipaddress
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -39,11 +41,24 @@ class Connection:
         if not (key.isascii() and key.isprintable() and key):
             raise ServiceError("Give a valid API key, or set RECAUDIT_API_KEY.", "unauthorized")
         try:
-            self.http = httpx.Client(
-                base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=TIMEOUT
-            )
+            address = httpx.URL(url)
         except httpx.InvalidURL as error:
             raise ServiceError(f"{url} is not an address: {error}", "invalid_url") from None
+        # Given a transport, httpx uses no proxy from the environment, which would be sent the key.
+        direct = httpx.HTTPTransport() if _is_this_machine(address.host) else None
+        try:
+            self.http = httpx.Client(
+                base_url=address,
+                headers={"Authorization": f"Bearer {key}"},
+                timeout=TIMEOUT,
+                transport=direct,
+            )
+        except (ValueError, httpx.InvalidURL):
+            raise ServiceError(
+                "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY cannot be used. "
+                "A proxy's address begins with http://, https://, socks5:// or socks5h://.",
+                "invalid_proxy",
+            ) from None
         self._retry_seconds, self._tell, self._answered = retry_seconds, tell, False
 
     def call(self, method: str, path: str, upload: Path | None = None, **request: Any) -> Any:
@@ -86,6 +101,18 @@ class Connection:
                 if size > 32 * CHUNK and (tenths := 10 * file.tell() // size) > told:
                     told = tenths
                     self._tell(f"Uploading {path.name}: {tenths}0%")
+
+
+def _is_this_machine(host: str) -> bool:
+    if f".{host.rstrip('.')}".endswith(".localhost"):
+        return True
+    try:
+        # The system also reads short forms, such as 127.1.
+        address = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))
+    except (OSError, ValueError):
+        return False
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
 
 
 def _refusal(response: httpx.Response) -> ServiceError:
