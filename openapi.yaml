@@ -3431,7 +3431,7 @@ components:
     Readiness:
       properties:
         down:
-          description: Any of broker, scheduler and worker. Accepted audits wait for them.
+          description: Any of broker, scheduler, worker and disk (it is full). Accepted audits wait for them.
           items:
             type: string
           title: Down
@@ -4629,7 +4629,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
           description: A problem document (RFC 9457).
-      summary: Answer 200 while audits can be accepted, else 503; both name what is down
+      summary: Answer 200 while the database and storage serve, else 503; both name what is down
       tags:
       - operations
   /v1/alerts:
