@@ -6,16 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from recaudit.accessibility.scope import scope_of
-from recaudit.accessibility.section import Accessibility, audit_accessibility
+from recaudit.accessibility.counts import Counts, count_users
+from recaudit.accessibility.plan import Plan, plan_accessibility
+from recaudit.accessibility.section import finish_accessibility
 from recaudit.core.arrays import Ints
 from recaudit.core.notes import Notes
 from recaudit.core.options import options_of
 from recaudit.core.progress import Progress, Tick, no_tick
 from recaudit.core.work import Runner
+from recaudit.data.lists import as_matrix
 from recaudit.data.profiles import profiles_of
 from recaudit.data.snapshot import Snapshot
-from recaudit.metrics.audience import Audience, FoldInFailures
+from recaudit.metrics.audience import Audience
 from recaudit.metrics.interests import interests_of
 from recaudit.metrics.options import MetricOptions
 from recaudit.metrics.section import ListMeasures, measure_lists
@@ -59,12 +61,16 @@ def measure_snapshot(
         data["sampled_users"] = options.sample_users
         notes.warn("sampled_users", options.sample_users, SAMPLED)
 
-    access = _accessibility(audience, scorer, options, notes, folder, partial(progress, "accessibility"), run)
+    plan = _plan(audience, scorer, options, notes)
     seen = audience.profiles.rated if audience.profiles and options.exclude_seen else None
     lists = scorer.lists(options.k, seen, stage("ranking") if scorer.ranks_by_vectors else no_tick, run)
 
+    counts = _counts(plan, audience, scorer, lists) if plan else {}
+    tick = stage("accessibility") if plan and plan.scope else no_tick
+    access = finish_accessibility(plan, counts, options.k, options.min_group_size, folder, tick, run)
+
     stage("metrics")
-    measures = _user_metrics(audience, lists, access, options_of(MetricOptions, options), notes)
+    measures = _user_metrics(audience, lists, plan, options_of(MetricOptions, options), notes)
     remedies = audit_remedies(
         audience, scorer, lists, options_of(RemedyOptions, options), notes, partial(progress, "remedies")
     )
@@ -87,23 +93,29 @@ def measure_snapshot(
     )
 
 
-def _accessibility(
-    audience: Audience, scorer: Scorer, options: Options, notes: Notes, folder: Path, tick: Tick, run: Runner
-) -> Accessibility:
-    if not scorer.vectors or not options.accessibility.levels:
-        reason = "options.accessibility.levels is empty." if scorer.vectors else "Needs item_embeddings."
-        notes.skip("accessibility", reason)
-        return Accessibility()
-    tick(0.0)
-    if audience.groups.sample_order is not None:
-        scorer = scorer.for_users(audience.groups.everyone)
-    popularity = audience.profiles.popularity if audience.profiles else None
-    scope = scope_of(audience.snapshot, scorer, popularity, options.accessibility, options.seed)
-    return audit_accessibility(scope, options.accessibility, options.seed, notes, folder, tick, run)
+def _plan(audience: Audience, scorer: Scorer, options: Options, notes: Notes) -> Plan | None:
+    return plan_accessibility(
+        audience.snapshot,
+        scorer,
+        audience.profiles.popularity if audience.profiles else None,
+        options.accessibility,
+        options.seed,
+        notes,
+        no_tick,
+        has_user_vectors=bool(scorer.vectors and scorer.vectors.users),
+        has_lists=scorer.ready is not None or scorer.ranks_by_vectors,
+    )
+
+
+def _counts(plan: Plan, audience: Audience, scorer: Scorer, lists: Ints | None) -> Counts:
+    snapshot, everyone = audience.snapshot, audience.groups.everyone
+    listed = None if lists is None else as_matrix(lists[everyone], len(snapshot.item_ids))
+    liked = audience.profiles.liked[everyone] if audience.profiles else None
+    return count_users(plan.counting, scorer.for_users(everyone).vectors, snapshot.categories, listed, liked)
 
 
 def _user_metrics(
-    audience: Audience, lists: Ints | None, access: Accessibility, options: MetricOptions, notes: Notes
+    audience: Audience, lists: Ints | None, plan: Plan | None, options: MetricOptions, notes: Notes
 ) -> ListMeasures:
     measures = ListMeasures(pd.DataFrame(index=range(len(audience.snapshot.user_ids))))
     if lists is None:
@@ -112,9 +124,6 @@ def _user_metrics(
     else:
         note_gaps(lists, audience.profiles, options.k, notes)
         measures = measure_lists(audience, lists, options, notes)
-    if access.fails_fold_in is not None:
-        audience = replace(
-            audience, fold_in=FoldInFailures(access.items.index.to_numpy(), access.fails_fold_in)
-        )
+    audience = replace(audience, fold_in=plan.fold_in if plan else None)
     values, rows = measure_users(audience, None, options, notes)
     return replace(measures, users=measures.users.join(values), metrics=measures.metrics + rows)
