@@ -15,13 +15,21 @@ from recaudit_workers.jobs.housekeeping import expire_old_data, tidy_storage
 from recaudit_workers.runtime.sweeper import sweep_jobs
 
 Duty = Callable[[Backend], None]
+
+_stopping = threading.Event()
+
+
+def send_webhooks(backend: Backend) -> None:
+    deliver_webhooks(backend, _stopping)
+
+
 DUTIES: list[Duty] = [
     sweep_jobs,
     tidy_storage,
     expire_old_data,
     start_due_runs,
     watch_for_silence,
-    deliver_webhooks,
+    send_webhooks,
     prune_deliveries,
 ]
 
@@ -38,7 +46,7 @@ def _repeat(duty: Duty, backend: Backend, stopping: threading.Event) -> None:
 
 
 def main() -> None:
-    backend, stopping = connect(), threading.Event()
+    backend, stopping = connect(), _stopping
     configure_logs(backend.settings.log_level)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())

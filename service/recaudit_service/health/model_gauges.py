@@ -13,7 +13,8 @@ from recaudit.report.rules import Verdict
 from recaudit_service.audits.reports.tables import StoredMetric
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.tables import Alert
-from recaudit_service.series.versions import latest_audit, models_of, series
+from recaudit_service.series.standing import deciding_audit
+from recaudit_service.series.versions import models_of, series
 
 MAX_SERIES_A_MODEL = 1000
 
@@ -33,7 +34,7 @@ def model_gauges(session: Session, project_id: str) -> Iterator[Metric]:
         labels=["model"],
     )
     for model in session.scalars(models_of(project_id)).all():
-        if (audit := latest_audit(session, project_id, model.name)) is None:
+        if (audit := deciding_audit(session, project_id, model.name)) is None:
             continue
         for name, group, value in _values(session, audit):
             values.add_metric([model.name, name, group], value)

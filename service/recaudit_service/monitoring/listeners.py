@@ -1,12 +1,16 @@
 """What follows when an audit or a monitor's run ends, in the transaction that ends it."""
 
+import re
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from recaudit.report.schema import Report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.breaches import follow_report, forget_breaches
+from recaudit_service.monitoring.alerts.causes import cause_of
 from recaudit_service.monitoring.alerts.states import set_monitor_alert
+from recaudit_service.monitoring.monitors.pulls import note_audited
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.monitoring.webhooks.outbox import announce
 from recaudit_service.platform.jobs import Job
@@ -17,8 +21,8 @@ from recaudit_service.uploads.snapshots.models import Model
 def on_job_ended(session: Session, job: Job) -> None:
     if isinstance(job, Audit):
         _audit_ended(session, job)
-    elif isinstance(job, MonitorRun) and job.error:
-        _run_failed(session, job, job.error["detail"])
+    elif isinstance(job, MonitorRun) and (job.error or job.unchanged):
+        _run_ended_alone(session, job)
 
 
 def on_policy_removed(session: Session, model: Model) -> None:
@@ -28,11 +32,12 @@ def on_policy_removed(session: Session, model: Model) -> None:
 def _audit_ended(session: Session, audit: Audit) -> None:
     if audit.benchmark_id:
         return
-    # An error's detail may quote user ids, which stay out of messages.
     code = audit.error and audit.error["code"]
     name = f"The audit of version {audit.version}" if audit.version else "The audit"
-    outcome = {"failed": f"failed ({code})", "cancelled": "was cancelled"}.get(audit.status, "succeeded")
+    outcome = {"failed": "failed", "cancelled": "was cancelled"}.get(audit.status, "succeeded")
     message = f"{name} {outcome}." + (f" Verdict: {audit.verdict}." if audit.verdict else "")
+    if audit.status == "failed" and audit.error:
+        message += f" {cause_of(audit.error)}"
     data = {
         field: getattr(audit, field) for field in ("id", "model", "version", "labels", "status", "verdict")
     }
@@ -40,9 +45,11 @@ def _audit_ended(session: Session, audit: Audit) -> None:
     announce(session, audit.project_id, "audit.finished", audit.id, data)
     if audit.monitor_id and audit.status != "cancelled":
         model = lock_model(session, audit.project_id, audit.model)
-        if _exists(session, audit.monitor_id):
+        if monitor := session.get(Monitor, audit.monitor_id):
             trouble = message if audit.status == "failed" else None
-            set_monitor_alert(session, model, audit.monitor_id, "audit_failed", trouble, audit.id)
+            set_monitor_alert(session, model, monitor.id, "audit_failed", trouble, audit.id, _fault(audit))
+            if monitor.inputs and audit.status == "succeeded":
+                note_audited(session, monitor, audit)
 
 
 def on_report_saved(session: Session, audit: Audit, report: Report) -> None:
@@ -59,12 +66,17 @@ def on_report_saved(session: Session, audit: Audit, report: Report) -> None:
         follow_report(session, model, audit, report)
 
 
-def _run_failed(session: Session, run: MonitorRun, detail: str) -> None:
+def _run_ended_alone(session: Session, run: MonitorRun) -> None:
+    """It made no audit: it failed, or found again the files that it had audited."""
     monitor = session.get_one(Monitor, run.monitor_id)
     model = lock_model(session, monitor.project_id, monitor.model)
-    set_monitor_alert(
-        session, model, monitor.id, "audit_failed", f"The monitor could not start its audit. {detail}"
-    )
+    trouble = f"The monitor could not start its audit. {run.error['detail']}" if run.error else None
+    set_monitor_alert(session, model, monitor.id, "audit_failed", trouble, cause=_fault(run))
+
+
+def _fault(job: Job) -> str | None:
+    """The same for one fault on any day: its words without their numbers."""
+    return re.sub(r"\d[\d,]*", "#", cause_of(job.error)) if job.error else None
 
 
 def _exists(session: Session, monitor_id: str) -> bool:

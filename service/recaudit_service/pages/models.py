@@ -17,7 +17,8 @@ from recaudit_service.pages.trends import groupings_to_chart, trend_of
 from recaudit_service.platform.fields import Text
 from recaudit_service.platform.web import current_backend
 from recaudit_service.series.history import history_points
-from recaudit_service.series.versions import get_model, latest_audit, models_of, series, stored_policy
+from recaudit_service.series.standing import deciding_audit
+from recaudit_service.series.versions import get_model, models_of, series, stored_policy
 from recaudit_service.tenancy.access import current_key
 from recaudit_service.uploads.snapshots.models import Model
 
@@ -46,7 +47,7 @@ def index() -> str:
     firing = select(Alert.model, func.count()).filter_by(project_id=project_id, state="firing")
     with current_backend().database.read() as session:
         names = [model.name for model in session.scalars(following.limit(PAGE_SIZE + 1))]
-        latest = {name: latest_audit(session, project_id, name) for name in names[:PAGE_SIZE]}
+        latest = {name: deciding_audit(session, project_id, name) for name in names[:PAGE_SIZE]}
         points = history_points(session, list(filter(None, latest.values())), LISTED_METRICS)
         alerts = dict(session.execute(firing.group_by(Alert.model)).all())
     return render_template(
@@ -71,8 +72,9 @@ def show(name: str) -> str:
         audits = session.scalars(series(project_id, name).limit(query.versions)).all()[::-1]
         if not audits:
             return render_template("pages/model.html", model=model, audits=audits, alerts=alerts)
-        report = load_report(session, audits[-1])
-        own_policy = audits[-1].options.get("policy")
+        latest = deciding_audit(session, project_id, name) or audits[-1]
+        report = load_report(session, latest)
+        own_policy = latest.options.get("policy")
         policy = parse_policy(own_policy) if own_policy else stored_policy(session, project_id, name)
         rules = policy.rules if policy else []
         measured = [metric for metric in METRICS if any(row.name == metric for row in report.metrics)]
@@ -89,6 +91,7 @@ def show(name: str) -> str:
         model=model,
         audits=audits,
         alerts=alerts,
+        latest=latest,
         query=query,
         measured=measured,
         groupings=groupings,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, select, true, update
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
@@ -38,6 +38,11 @@ class Job(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+    @classmethod
+    def startable(cls) -> ColumnElement[bool]:
+        """The condition that a queued row waits for nothing but a worker."""
+        return true()
 
     def settle(self, session: Session, status: Status, error: Problem | None = None) -> None:
         """Ends the job, and tells those who listen to `job_ended`."""
@@ -90,8 +95,8 @@ def publish(backend: Backend, kind: type[Job], job_id: str) -> bool:
 
 def claim(backend: Backend, kind: type[Kind], job_id: str) -> Claim[Kind] | None:
     """Takes a queued job. A duplicate message gets None."""
-    take = update(kind).where(kind.id == job_id, kind.status == "queued").returning(kind.attempt)
-    take = take.values(
+    take = update(kind).where(kind.id == job_id, kind.status == "queued", kind.startable())
+    take = take.returning(kind.attempt).values(
         status="running", attempt=kind.attempt + 1, lease_expires_at=lease_end(backend), started_at=now()
     )
     with backend.database.write() as session:

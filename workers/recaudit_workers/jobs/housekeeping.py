@@ -2,13 +2,14 @@
 
 from itertools import cycle
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from recaudit_service.audits.tables import Audit
 from recaudit_service.health.readiness import forget_old_hosts
 from recaudit_service.lifecycle.expiry import apply_retention
 from recaudit_service.lifecycle.outputs import left_by_workers, tidy_outputs
 from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.containment import contained
 from recaudit_service.platform.scratch import remove_abandoned
 from recaudit_service.uploads.files.pending_deletes import run_pending_deletes
 
@@ -22,9 +23,11 @@ def tidy_storage(backend: Backend) -> None:
     run_pending_deletes(backend)
     untidy = select(Audit).where(Audit.stored_bytes.is_(None), left_by_workers(backend))
     with backend.database.read() as session:
-        audits = session.scalars(untidy.limit(BATCH)).all()
+        # In no fixed order, or audits that cannot be tidied would fill every batch.
+        audits = session.scalars(untidy.order_by(func.random()).limit(BATCH)).all()
     for audit in audits:
-        tidy_outputs(backend, audit)
+        with contained(audit.id):
+            tidy_outputs(backend, audit)
 
 
 def expire_old_data(backend: Backend) -> None:

@@ -2,12 +2,12 @@
 
 from recaudit.core.errors import InputError
 from recaudit_service.audits.tables import Audit
+from recaudit_service.monitoring.monitors.pulls import run_digest, same_snapshot, standing_audit
 from recaudit_service.monitoring.monitors.runs import queue_audit
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.platform.jobs import publish
 from recaudit_service.platform.problems import ApiError
-from recaudit_service.series.versions import newest_snapshot
-from recaudit_service.uploads.snapshots.create import add_snapshot, store_inputs
+from recaudit_service.uploads.snapshots.create import add_snapshot, lock_files, store_inputs
 from recaudit_service.uploads.snapshots.requests import SnapshotRequest
 from recaudit_workers.runtime.lease import Lease
 
@@ -22,10 +22,16 @@ def run_monitor_job(lease: Lease[MonitorRun]) -> None:
     except ApiError as error:
         raise InputError(error.problem.code, error.problem.detail) from None
     with lease.locked() as (session, run):
-        snapshot = newest_snapshot(session, monitor.project_id, monitor.model)
         # Unchanged files are no new version. That is how a stalled export comes to alert.
-        held = snapshot and sorted((part.role, part.file_id or "") for part in snapshot.parts)
-        if snapshot is None or held != sorted((role, source.file) for role, source in inputs):
+        if snapshot := same_snapshot(session, monitor, inputs):
+            for file in lock_files(session, snapshot):
+                file.use()
+        else:
             snapshot = add_snapshot(session, monitor.project_id, request, inputs)
+        run.digest = run_digest(session, monitor, snapshot)
+        if run.scheduled_for and (last := standing_audit(session, monitor, run.digest)):
+            run.audit_id, run.unchanged = last.id, True
+            run.settle(session, "succeeded")
+            return
         audit = queue_audit(session, monitor, run, snapshot)
     publish(lease.backend, Audit, audit.id)

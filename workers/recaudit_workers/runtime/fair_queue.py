@@ -14,6 +14,7 @@ from recaudit_service.platform.database import now
 from recaudit_service.platform.jobs import UNFINISHED, Job
 from recaudit_service.tenancy.tables import Project
 from recaudit_workers.runtime.lease import Lease, run_job
+from recaudit_workers.runtime.sweeper import publish_waiting
 
 Work = Mapping[type[Job], Callable[[Lease[Any]], None]]
 """How to run each kind of job. Within a project, earlier kinds go first."""
@@ -25,7 +26,23 @@ def run_next(backend: Backend, work: Work) -> None:
         with backend.database.write() as session:
             session.execute(update(Project).where(Project.id == project_id).values(last_served_at=now()))
         if run_job(backend, kind, job_id, work[kind]):
+            # Its end may be what another job waited for.
+            publish_waiting(backend, kind, again=False)
             return
+    _note_spent_messages(backend, work)
+
+
+def _note_spent_messages(backend: Backend, kinds: Iterable[type[Job]]) -> None:
+    """A job that is held back has used up its message, and needs another once it can start."""
+    for kind in kinds:
+        held = select(kind.id).where(
+            kind.status == "queued", kind.published_at.is_not(None), ~kind.startable()
+        )
+        with backend.database.read() as session:
+            ids = session.scalars(held).all()
+        for job_id in ids:
+            with backend.database.write() as session:
+                session.execute(update(kind).where(kind.id == job_id).values(published_at=None))
 
 
 def _choose(backend: Backend, kinds: Iterable[type[Job]]) -> tuple[str, type[Job], str] | None:
@@ -36,7 +53,10 @@ def _choose(backend: Backend, kinds: Iterable[type[Job]]) -> tuple[str, type[Job
         for kind in kinds:
             project = kind.__table__.c.project_id
             unfinished = select(project, kind.status, func.count(), func.min(kind.id))
-            unfinished = unfinished.where(kind.status.in_(UNFINISHED)).group_by(project, kind.status)
+            unfinished = unfinished.where(
+                kind.status.in_(UNFINISHED), (kind.status == "running") | kind.startable()
+            )
+            unfinished = unfinished.group_by(project, kind.status)
             for project_id, status, count, oldest in session.execute(unfinished):
                 if status == "running":
                     running[project_id] += count

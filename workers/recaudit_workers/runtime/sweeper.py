@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from recaudit_service.health.readiness import send_heartbeat
 from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.containment import contained
 from recaudit_service.platform.database import now
 from recaudit_service.platform.jobs import Job, job_kinds, lose_attempt, publish
 from recaudit_service.platform.problems import problem
@@ -23,7 +24,7 @@ def sweep_jobs(backend: Backend) -> None:
     for kind in job_kinds():
         if leases_count:
             _take_back_expired(backend, kind)
-        _publish_waiting(backend, kind, again=idle)
+        publish_waiting(backend, kind, again=idle)
     backend.broker.forget_delivered()
     send_heartbeat(backend, "scheduler")
 
@@ -36,7 +37,7 @@ def _take_back_expired(backend: Backend, kind: type[Job]) -> None:
     with backend.database.read() as session:
         job_ids = session.scalars(expired.with_only_columns(kind.id)).all()
     for job_id in job_ids:
-        with backend.database.write() as session:
+        with contained(job_id), backend.database.write() as session:
             if job := session.scalar(
                 expired.where(kind.id == job_id).with_for_update(of=kind, skip_locked=True)
             ):
@@ -44,11 +45,11 @@ def _take_back_expired(backend: Backend, kind: type[Job]) -> None:
                 lose_attempt(backend, session, job, problem(500, "worker_lost", detail))
 
 
-def _publish_waiting(backend: Backend, kind: type[Job], again: bool) -> None:
+def publish_waiting(backend: Backend, kind: type[Job], again: bool) -> None:
     """Any message starts the next job, so none is sent `again` while the broker still holds some."""
     due = kind.published_at.is_(None)
     stale = kind.published_at < now() - timedelta(seconds=backend.settings.republish_seconds)
-    waiting = select(kind.id).where(kind.status == "queued", due | stale if again else due)
+    waiting = select(kind.id).where(kind.status == "queued", kind.startable(), due | stale if again else due)
     with backend.database.read() as session:
         job_ids = session.scalars(waiting.order_by(kind.id).limit(BATCH)).all()
     for job_id in job_ids:

@@ -62,11 +62,20 @@ def set_monitor_alert(
     kind: AlertKind,
     trouble: str | None,
     audit_id: str | None = None,
+    cause: str | None = None,
 ) -> None:
-    """Fires while there is trouble and resolves once there is none. It is silent if that is already so."""
+    """Fires while there is trouble and resolves once there is none. It is silent until the trouble changes."""
     alerts = firing(session, model, monitor_id=monitor_id, kind=kind)
     if trouble is None:
         for alert in alerts:
             resolve(session, alert)
     elif not alerts:
-        fire(session, model, kind, trouble, monitor_id=monitor_id, audit_id=audit_id)
+        details = {"cause": cause} if cause else {}
+        fire(session, model, kind, trouble, monitor_id=monitor_id, audit_id=audit_id, details=details)
+    else:
+        # The same fault in another version, or on another line, is no news.
+        alert = alerts[0]
+        is_news = alert.details.get("cause") != cause
+        alert.message, alert.audit_id, alert.details = trouble, audit_id, {"cause": cause} if cause else {}
+        if is_news:
+            tell(session, alert, "alert.updated")

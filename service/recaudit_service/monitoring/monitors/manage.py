@@ -25,7 +25,9 @@ MAX_MONITORS = 1000
 
 class MonitorRequest(StrictModel):
     model: ModelName
-    cron: Cron = Field(examples=["0 6 * * *"])
+    cron: Cron = Field(
+        examples=["0 6 * * *"], description="A day of the month and a weekday together mean either of them."
+    )
     timezone: Zone = "UTC"
     options: Options = Options()
     policy: GivenPolicy | None = Field(None, description="Default: the model's policy.")

@@ -40,6 +40,8 @@ class MonitorView(View):
     expected_period_seconds: int | None
     paused: bool
     next_run_at: datetime | None
+    next_runs: list[datetime] = Field(description="The next five scheduled times; none while paused.")
+    schedule_note: str | None = Field(description="Set if the schedule may not mean what it seems to.")
     created_at: datetime
 
 
@@ -48,6 +50,9 @@ class RunView(View):
     status: Status = Field(description="A run has succeeded once its audit is queued.")
     scheduled_for: datetime | None
     audit: str | None = Field(validation_alias="audit_id")
+    unchanged: bool = Field(
+        description="Files, options and policy were as before, so `audit` is the last one."
+    )
     error: Problem | None
     created_at: datetime
 

@@ -1,5 +1,6 @@
 """Cron expressions in a time zone."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
 from itertools import islice, pairwise
@@ -14,6 +15,8 @@ from recaudit_service.platform.fields import Text
 SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 SHORTEST_DEFAULT_PERIOD = timedelta(days=2)
 ANY_MONDAY = datetime(2024, 1, 1, tzinfo=UTC)
+SECOND = timedelta(seconds=1)
+DAYS_LOOKED_AT = 400
 
 _zones = cache(available_timezones)
 
@@ -28,11 +31,36 @@ def next_run(cron: str, timezone: str, after: datetime) -> datetime:
     return next(time for time in times if time > after)
 
 
+def upcoming(cron: str, timezone: str, first: datetime, count: int) -> list[datetime]:
+    times = [first]
+    with suppress(StopIteration):
+        while len(times) < count:
+            times.append(next_run(cron, timezone, times[-1]))
+    return times
+
+
+def day_note(cron: str) -> str | None:
+    """A warning for the schedule that people most often misread."""
+    _, _, day, _, weekday = SHORTHANDS.get(cron, cron).split()
+    if day.startswith("*") or weekday.startswith("*"):
+        return None
+    return (
+        f"It runs when the day of the month is {day} or the weekday is {weekday}, not only when both hold. "
+        "For a month's first Monday, write * as the day and 1#1 as the weekday."
+    )
+
+
 @lru_cache(4096)
 def default_period(cron: str) -> timedelta:
     """Twice the schedule's longest pause. A frequent schedule is taken to poll for a daily model."""
-    pauses = (later - earlier for earlier, later in pairwise(islice(_times(cron, ANY_MONDAY), 200)))
-    return max(SHORTEST_DEFAULT_PERIOD, 2 * max(pauses, default=timedelta()))
+    # Every day that it runs on has the same times, so days and times are looked at apart.
+    minute, hour, *days = SHORTHANDS.get(cron, cron).split()
+    dates = islice(CronSim(" ".join(["0", "0", *days]), ANY_MONDAY), DAYS_LOOKED_AT)
+    between_days = max((later - earlier for earlier, later in pairwise(dates)), default=timedelta())
+    daily = f"{minute} {hour} * * *"
+    first = next(CronSim(daily, ANY_MONDAY - SECOND))
+    last = next(CronSim(daily, ANY_MONDAY + timedelta(days=1), reverse=True))
+    return max(SHORTEST_DEFAULT_PERIOD, 2 * (between_days - (last - first)))
 
 
 def _check_cron(cron: str) -> str:

@@ -3,16 +3,18 @@
 from datetime import timedelta
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, defer
 
 from recaudit_service.monitoring.alerts.states import set_monitor_alert
 from recaudit_service.monitoring.alerts.tables import Alert, AlertKind
+from recaudit_service.monitoring.monitors.pulls import last_new_data
 from recaudit_service.monitoring.monitors.runs import unfinished_run
 from recaudit_service.monitoring.monitors.schedule import default_period
 from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.containment import contained
 from recaudit_service.platform.database import now
-from recaudit_service.series.versions import lock_model, newest_snapshot
+from recaudit_service.series.versions import lock_model
 
 MINUTE = "%Y-%m-%d %H:%M UTC"
 
@@ -25,22 +27,26 @@ def expected_period(monitor: Monitor) -> timedelta:
 def watch_for_silence(backend: Backend) -> None:
     """Looks without a lock, and takes one only where an alert must change."""
     with backend.database.read() as session:
-        alerts = session.execute(select(Alert.monitor_id, Alert.kind).filter_by(state="firing"))
-        firing = {(monitor_id, kind) for monitor_id, kind in alerts}
-        changed = [
-            monitor
-            for monitor in session.scalars(select(Monitor)).all()
-            if any(
-                bool(trouble) != ((monitor.id, kind) in firing)
-                for kind, trouble in _troubles(session, monitor).items()
-            )
-        ]
-    for seen in changed:
-        with backend.database.write() as session:
-            model = lock_model(session, seen.project_id, seen.model)
-            if monitor := session.get(Monitor, seen.id):
-                for kind, trouble in _troubles(session, monitor).items():
-                    set_monitor_alert(session, model, monitor.id, kind, trouble)
+        alerts = session.execute(
+            select(Alert.monitor_id, Alert.kind, Alert.message).filter_by(state="firing")
+        )
+        firing = {(monitor_id, kind): message for monitor_id, kind, message in alerts}
+        ids = session.scalars(select(Monitor.id)).all()
+    for monitor_id in ids:
+        with contained(monitor_id):
+            with backend.database.read() as session:
+                seen = session.get(Monitor, monitor_id, options=[defer(Monitor.seen_files)])
+                troubles = _troubles(session, seen) if seen else {}
+            if seen and any(trouble != firing.get((monitor_id, kind)) for kind, trouble in troubles.items()):
+                _update_alerts(backend, seen)
+
+
+def _update_alerts(backend: Backend, seen: Monitor) -> None:
+    with backend.database.write() as session:
+        model = lock_model(session, seen.project_id, seen.model)
+        if monitor := session.get(Monitor, seen.id):
+            for kind, trouble in _troubles(session, monitor).items():
+                set_monitor_alert(session, model, monitor.id, kind, trouble)
 
 
 def _troubles(session: Session, monitor: Monitor) -> dict[AlertKind, str | None]:
@@ -48,13 +54,11 @@ def _troubles(session: Session, monitor: Monitor) -> dict[AlertKind, str | None]
     if monitor.paused:
         return troubles
     limit = now() - expected_period(monitor)
-    snapshot, run = (
-        newest_snapshot(session, monitor.project_id, monitor.model),
-        unfinished_run(session, monitor),
-    )
-    if monitor.watching_since < limit and (snapshot is None or snapshot.created_at < limit):
-        since = snapshot.created_at if snapshot else monitor.created_at
-        troubles["no_new_snapshot"] = f"No new snapshot has come since {since:{MINUTE}}."
+    since, run = last_new_data(session, monitor), unfinished_run(session, monitor)
+    if monitor.watching_since < limit and (since is None or since < limit):
+        troubles["no_new_snapshot"] = (
+            f"No new snapshot has come since {since or monitor.created_at:{MINUTE}}."
+        )
     if run and run.created_at < limit:
         troubles["audit_overdue"] = (
             f"The audit due at {run.created_at:{MINUTE}} has not finished. Are workers running?"

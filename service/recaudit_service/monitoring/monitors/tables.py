@@ -1,12 +1,17 @@
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfoNotFoundError
 
 from sqlalchemy import BigInteger, ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
+from recaudit_service.monitoring.monitors.schedule import day_note, upcoming
 from recaudit_service.platform.database import Base, now
 from recaudit_service.platform.jobs import Job
 from recaudit_service.tenancy.tables import InProject
+
+SHOWN_RUNS = 5
 
 
 class Monitor(InProject, Base):
@@ -35,6 +40,19 @@ class Monitor(InProject, Base):
     @property
     def paused(self) -> bool:
         return self.next_run_at is None
+
+    @property
+    def next_runs(self) -> list[datetime]:
+        # A time zone can vanish from the system, and the monitor must still be listed.
+        with suppress(ZoneInfoNotFoundError):
+            return (
+                upcoming(self.cron, self.timezone, self.next_run_at, SHOWN_RUNS) if self.next_run_at else []
+            )
+        return []
+
+    @property
+    def schedule_note(self) -> str | None:
+        return day_note(self.cron)
 
 
 class MonitorRun(InProject, Job):

@@ -15,8 +15,8 @@ TEST_EVENT = "webhook.test"
 def announce(session: Session, project_id: str, event: Event, thread: str, data: dict[str, Any]) -> None:
     """Queues the event for each webhook that wants it. `data` names its model."""
     # The lock keeps a webhook from being deleted before this commits.
-    webhooks = select(Webhook).filter_by(project_id=project_id).with_for_update(read=True, key_share=True)
-    for webhook in session.scalars(webhooks).all():
+    webhooks = select(Webhook).filter_by(project_id=project_id, disabled_at=None)
+    for webhook in session.scalars(webhooks.with_for_update(read=True, key_share=True)).all():
         if event in webhook.events and webhook.model in (None, data["model"]):
             enqueue(session, webhook, event, thread, data)
 

@@ -1,5 +1,3 @@
-import base64
-import secrets
 from datetime import datetime
 from typing import Any, Literal, Self, get_args
 
@@ -12,10 +10,11 @@ from recaudit_service.monitoring.webhooks.addresses import check_url
 from recaudit_service.monitoring.webhooks.formats import Format
 from recaudit_service.monitoring.webhooks.outbox import TEST_EVENT, Event, enqueue
 from recaudit_service.monitoring.webhooks.sending import Attempt
+from recaudit_service.monitoring.webhooks.signing import new_secret, rotate
 from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
 from recaudit_service.platform.bodies import Reply, documented_body, json_body
 from recaudit_service.platform.database import new_id
-from recaudit_service.platform.paging import Page, PageQuery, View, page
+from recaudit_service.platform.paging import Page, PageQuery, Query, View, page
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, resource
@@ -39,6 +38,7 @@ class WebhookView(View):
     events: list[Event]
     format: Format
     model: str | None
+    disabled_at: datetime | None = Field(description="When a 410 turned it off.")
     created_at: datetime
 
     @model_validator(mode="after")
@@ -66,6 +66,12 @@ class WebhookPath(BaseModel):
     webhook_id: str
 
 
+class RotationQuery(Query):
+    overlap_seconds: int = Field(
+        86_400, ge=0, le=30 * 86_400, description="How long messages are signed with the old secret too."
+    )
+
+
 class DeliveryQuery(PageQuery):
     status: DeliveryStatus | None = None
 
@@ -75,8 +81,7 @@ def create_webhook() -> Reply:
     """Register a receiver of finished audits and alerts"""
     backend, project_id, body = current_backend(), current_key().project_id, json_body(WebhookRequest)
     check_url(body.url, backend.settings.allow_private_webhooks)
-    secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
-    webhook = Webhook(id=new_id("whk"), project_id=project_id, secret=secret, **body.model_dump())
+    webhook = Webhook(id=new_id("whk"), project_id=project_id, secret=new_secret(), **body.model_dump())
     with backend.database.write() as session:
         if (
             session.scalar(select(func.count()).where(Webhook.project_id == project_id)) or 0
@@ -107,6 +112,24 @@ def delete_webhook(path: WebhookPath) -> Reply:
     with current_backend().database.write() as session:
         session.delete(owned(session, Webhook, path.webhook_id, with_for_update=True))
     return "", 204
+
+
+@api.post("/webhooks/<webhook_id>/rotate", responses={200: NewWebhookView})
+def rotate_webhook_secret(path: WebhookPath, query: RotationQuery) -> Reply:
+    """Make a new secret; during the overlap, messages carry a signature by each"""
+    with current_backend().database.write() as session:
+        webhook = owned(session, Webhook, path.webhook_id, with_for_update=True)
+        rotate(webhook, query.overlap_seconds)
+    return NewWebhookView.of(webhook)
+
+
+@api.post("/webhooks/<webhook_id>/enable", responses={200: WebhookView})
+def enable_webhook(path: WebhookPath) -> Reply:
+    """Send again to a webhook that a 410 turned off, or that Retry-After holds back"""
+    with current_backend().database.write() as session:
+        webhook = owned(session, Webhook, path.webhook_id, with_for_update=True)
+        webhook.disabled_at = webhook.held_until = None
+    return WebhookView.of(webhook)
 
 
 @api.post("/webhooks/<webhook_id>/test", responses={202: DeliveryView})
