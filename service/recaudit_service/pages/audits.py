@@ -4,14 +4,13 @@ from flask import Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
-from recaudit.render.html.document import render_body
 from recaudit_service.audits import manage
 from recaudit_service.audits.access import own_audit
 from recaudit_service.audits.manage import find_audits
 from recaudit_service.audits.views import AuditQuery
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
-from recaudit_service.pages.reports import report_file, results_of
+from recaudit_service.pages.reports import report_body, report_file
 from recaudit_service.pages.sharing import ShareQuery, make_link
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key
@@ -36,7 +35,7 @@ def show(audit_id: str) -> str:
     audit = own_audit(audit_id)
     if audit.status != "succeeded":
         return render_template("pages/audit_status.html", audit=audit)
-    return render_template("pages/audit_report.html", audit=audit, body=render_body(*results_of(audit)))
+    return render_template("pages/audit_report.html", audit=audit, body=report_body(audit))
 
 
 @pages.get("/audits/<audit_id>/download")

@@ -1,15 +1,19 @@
 """Two audits side by side."""
 
+import json
+
 from flask import render_template, request
+from markupsafe import Markup
 from sqlalchemy import select
 
-from recaudit.render.html.document import render_changes
 from recaudit.render.html.summary import opening_of
 from recaudit_service.audits.access import own_audit
 from recaudit_service.audits.tables import Audit
 from recaudit_service.pages.access import guarded
+from recaudit_service.pages.drawn import changes_section
 from recaudit_service.platform.web import current_backend
-from recaudit_service.series.comparing import compare_with, stored
+from recaudit_service.series.comparing import stored
+from recaudit_service.series.derived import Subject, derive
 from recaudit_service.series.versions import default_baseline, earlier_versions, series
 
 MOST_CHOICES = 50
@@ -44,5 +48,5 @@ def compare(audit_id: str) -> str:
             ("Before", baseline, opening_of(stored(backend, baseline).report)),
             ("After", audit, opening_of(current.report)),
         ],
-        changes=render_changes(compare_with(backend, current, baseline)),
+        changes=Markup(json.loads(derive(changes_section, Subject(backend, audit, baseline)))),
     )

@@ -1,8 +1,9 @@
 """Models with their latest verdicts, and one model over time."""
 
-from importlib import import_module
+import json
 
 from flask import render_template, request
+from markupsafe import Markup
 from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 
@@ -12,10 +13,12 @@ from recaudit.render.html.summary import MAIN_METRICS
 from recaudit_service.audits.reports.store import load_report
 from recaudit_service.monitoring.alerts.tables import Alert
 from recaudit_service.pages.access import guarded
+from recaudit_service.pages.drawn import trend_charts
 from recaudit_service.pages.forms import filled_in
-from recaudit_service.pages.trends import groupings_to_chart, trend_of
+from recaudit_service.pages.trends import chart_data, groupings_to_chart, trend_of
 from recaudit_service.platform.fields import Text
 from recaudit_service.platform.web import current_backend
+from recaudit_service.series.derived import Subject, derive
 from recaudit_service.series.history import history_points
 from recaudit_service.series.standing import deciding_audit
 from recaudit_service.series.versions import get_model, models_of, series, stored_policy
@@ -85,7 +88,10 @@ def show(name: str) -> str:
         keys = groupings.get(by)
         points = history_points(session, audits, metrics)
         points += history_points(session, audits, metrics, each=keys) if keys else []
-    trends = [trend_of(metric, audits, points, rules) for metric in metrics]
+    trends = [trend for metric in metrics if (trend := trend_of(metric, audits, points, rules)).lines]
+    alerted = {alert.audit_id for alert in alerts}
+    charts = [chart_data(trend, alerted) for trend in trends]
+    drawn = json.loads(derive(trend_charts, Subject(current_backend(), latest), charts=charts))
     return render_template(
         "pages/model.html",
         model=model,
@@ -96,9 +102,8 @@ def show(name: str) -> str:
         measured=measured,
         groupings=groupings,
         by=by,
-        trends=[trend for trend in trends if trend.lines],
-        alerted={alert.audit_id for alert in alerts},
+        trends=trends,
+        alerted=alerted,
         definitions=METRICS,
-        # Altair is slow to import, and most processes never draw.
-        trend_chart=import_module("recaudit_service.pages.trend_chart").trend_chart,
+        charts={trend.metric: Markup(chart) for trend, chart in zip(trends, drawn, strict=True)},
     )

@@ -1,6 +1,5 @@
 """Draws a trend."""
 
-from collections.abc import Collection
 from math import ceil
 from typing import Any
 
@@ -10,7 +9,6 @@ from markupsafe import Markup
 from recaudit.render.html import wording
 from recaudit.render.html.charts import drawing
 from recaudit.render.html.charts.drawing import chart_of
-from recaudit_service.pages.trends import Trend
 
 HEIGHT = 180
 LEFT, RIGHT = 44, 24
@@ -26,20 +24,24 @@ STYLES = [
 ]
 
 
-def trend_chart(trend: Trend, alerted: Collection[str | None]) -> Markup:
+def trend_chart(
+    metric: str,
+    versions: list[str],
+    points: list[dict[str, Any]],
+    limits: list[dict[str, Any]],
+    alerted: list[int],
+    failed: list[int],
+) -> Markup:
     """Versions stand at equal steps. A version with no value breaks its line."""
-    count = len(trend.audits)
+    count = len(versions)
     x = alt.X("place:Q", axis=None, scale=alt.Scale(domain=[-0.5, count - 0.5], nice=False))
-    points = _points(trend)
-    limits: list[dict[str, Any]] = [
-        {"value": bound.limit, "label": wording.bound(bound.kind, bound.limit, trend.metric)}
-        for bound in trend.bounds
-        if bound.drawn
+    points = [
+        point | dict(zip(("colour", "shape"), STYLES[point["series"]], strict=True)) for point in points
     ]
     y = alt.Y(
         "value:Q",
         title=None,
-        axis=alt.Axis(format="~%" if wording.is_share(trend.metric) else "~f"),
+        axis=alt.Axis(format="~%" if wording.is_share(metric) else "~f"),
         scale=drawing.scale_over(
             (row.get(end) for row in points + limits for end in ("low", "value", "high")), nice=True
         ),
@@ -48,12 +50,8 @@ def trend_chart(trend: Trend, alerted: Collection[str | None]) -> Markup:
     lines = chart_of(points).encode(x=x, color=colour, detail="series:N")
     spaced = ceil(count / MOST_MARKERS)
     markers = chart_of([point for point in points if (count - 1 - point["place"]) % spaced == 0])
-    alerts = [
-        {"place": place - 0.4, "end": place + 0.4}
-        for place, audit in enumerate(trend.audits)
-        if audit.id in alerted
-    ]
-    failures = [{"place": place} for place, audit in enumerate(trend.audits) if audit.verdict == "fail"]
+    alerts = [{"place": place - 0.4, "end": place + 0.4} for place in alerted]
+    failures = [{"place": place} for place in failed]
     layers = [
         chart_of(alerts).mark_rect(color=drawing.VERMILION, opacity=0.14).encode(x=x, x2="end:Q"),
         lines.mark_area(opacity=0.13).encode(y=alt.Y("low:Q", stack=None), y2="high:Q"),
@@ -70,33 +68,17 @@ def trend_chart(trend: Trend, alerted: Collection[str | None]) -> Markup:
         chart_of(failures)
         .mark_point(shape="cross", angle=45, filled=True, opacity=1, size=70, color=drawing.VERMILION)
         .encode(x=x, y=alt.value(-20)),
-        chart_of(_labels(trend))
+        chart_of(_labels(versions))
         .mark_text(color=drawing.MUTED, fontSize=11)
         .encode(x=x, y=alt.value(HEIGHT + 14), text="label:N"),
     ]
-    description = (
-        f"{wording.metric_name(trend.metric)} over {count} versions. The key below has the latest values."
-    )
+    description = f"{wording.metric_name(metric)} over {count} versions. The key below has the latest values."
     return drawing.svg(layers, description, height=HEIGHT, left=LEFT, right=RIGHT, top=28, bottom=24)
 
 
-def _points(trend: Trend) -> list[dict[str, Any]]:
-    points = []
-    for series, (line, (colour, shape)) in enumerate(zip(trend.lines, STYLES, strict=False)):
-        for place, audit in enumerate(trend.audits):
-            point = line.points.get(audit.id)
-            low, high = (point and point.interval) or (None, None)
-            values = {"value": point and point.value, "low": low, "high": high}
-            points.append({"place": place, "series": series, "colour": colour, "shape": shape} | values)
-    return points
-
-
-def _labels(trend: Trend) -> list[dict[str, Any]]:
+def _labels(versions: list[str]) -> list[dict[str, Any]]:
     """The newest version's, and as many before it as fit."""
-    labels = [
-        drawing.fitted(audit.version or f"{audit.data_as_of.day} {audit.data_as_of:%b}", LONGEST_LABEL)
-        for audit in trend.audits
-    ]
+    labels = [drawing.fitted(version, LONGEST_LABEL) for version in versions]
     room = min(LONGEST_LABEL, 9 * max(map(len, labels))) + 10
     step = ceil(len(labels) * room / (drawing.WIDTH - LEFT - RIGHT))
     return [{"place": place, "label": labels[place]} for place in range(len(labels) - 1, -1, -step)][::-1]

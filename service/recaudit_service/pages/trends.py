@@ -1,9 +1,11 @@
 """One metric over a model's versions: its lines, and the bounds that a policy puts on them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from recaudit.gate.policy import Rule, selects
+from recaudit.render.html import wording
 from recaudit.render.html.summary import groupings_of, harm, natural_place
 from recaudit.report.rows import Group
 from recaudit.report.rules import BoundKind
@@ -73,3 +75,29 @@ def trend_of(metric: str, audits: Sequence[Audit], points: list[HistoryPoint], r
 
 def _holds_for_any(rule: Rule, lines: list[Line]) -> bool:
     return any(selects(rule.each, rule.group, line.group) for line in lines)
+
+
+def chart_data(trend: Trend, alerted: Collection[str | None]) -> dict[str, Any]:
+    """The arguments of `trend_chart`, as plain data that a worker can be sent."""
+    points = []
+    for series, line in enumerate(trend.lines):
+        for place, audit in enumerate(trend.audits):
+            point = line.points.get(audit.id)
+            low, high = (point and point.interval) or (None, None)
+            points.append(
+                {"place": place, "series": series, "value": point and point.value, "low": low, "high": high}
+            )
+    return {
+        "metric": trend.metric,
+        "versions": [
+            audit.version or f"{audit.data_as_of.day} {audit.data_as_of:%b}" for audit in trend.audits
+        ],
+        "points": points,
+        "limits": [
+            {"value": bound.limit, "label": wording.bound(bound.kind, bound.limit, trend.metric)}
+            for bound in trend.bounds
+            if bound.drawn
+        ],
+        "alerted": [place for place, audit in enumerate(trend.audits) if audit.id in alerted],
+        "failed": [place for place, audit in enumerate(trend.audits) if audit.verdict == "fail"],
+    }

@@ -1,8 +1,8 @@
+from flask import Response
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from recaudit.gate.comparison import SHOWN_PAIRS
-from recaudit.gate.judging import judge
 from recaudit.report.changes import Comparison
 from recaudit.report.rules import RuleResult, Verdict
 from recaudit_service.audits.access import own_audit
@@ -13,7 +13,8 @@ from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Query
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
-from recaudit_service.series.comparing import compare_with, stored
+from recaudit_service.series.comparing import comparison_json, judgement_json, stored
+from recaudit_service.series.derived import Subject, derive
 from recaudit_service.series.policies import POLICY_BODY, requested_policy
 from recaudit_service.series.versions import default_baseline, earlier_versions, pinned_baseline
 from recaudit_service.tenancy.access import owned, require_scope, resource
@@ -63,25 +64,20 @@ def _chosen(session: Session, audit: Audit, choice: str | None) -> Audit | None:
 def get_comparison(path: AuditPath, query: ComparisonQuery) -> Reply:
     """Get the change in every metric and group, and the pairs that became inaccessible"""
     backend, audit = current_backend(), own_audit(path.audit_id)
-    current = stored(backend, audit)
-    saved = current.report.comparison
+    saved = stored(backend, audit).report.comparison
     choice = query.baseline or (saved.baseline if saved else None)
-    if saved is None or choice != saved.baseline or query.pairs != SHOWN_PAIRS:
-        saved = compare_with(backend, current, _baseline(audit, choice), query.pairs)
-    return saved.model_dump(mode="json")
+    if saved and choice == saved.baseline and query.pairs == SHOWN_PAIRS:
+        return saved.model_dump(mode="json")
+    subject = Subject(backend, audit, _baseline(audit, choice))
+    return Response(derive(comparison_json, subject, pairs=query.pairs), mimetype="application/json")
 
 
 @api.post("/audits/<audit_id>/verdict", responses={200: Judgement}, openapi_extensions=POLICY_BODY)
 def judge_audit(path: AuditPath, query: BaselineQuery) -> Reply:
-    """Judge a stored report by another policy; nothing is stored"""
+    """Judge a stored report by another policy; the audit's own verdict stays"""
     require_scope("read")
     backend, audit = current_backend(), own_audit(path.audit_id)
-    current, policy = stored(backend, audit), requested_policy()
-    report = current.report
-    if query.baseline:
-        report = report.model_copy(
-            update={"comparison": compare_with(backend, current, _baseline(audit, query.baseline))}
-        )
-    judged = judge(report, policy)
-    baseline = report.comparison and report.comparison.baseline
-    return judged.model_dump(mode="json", include={"verdict", "rules"}) | {"baseline": baseline}
+    audit.require_succeeded()
+    policy = requested_policy().model_dump(mode="json", exclude_unset=True)
+    subject = Subject(backend, audit, _baseline(audit, query.baseline) if query.baseline else None)
+    return Response(derive(judgement_json, subject, policy=policy), mimetype="application/json")

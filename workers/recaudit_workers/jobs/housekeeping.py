@@ -11,6 +11,7 @@ from recaudit_service.lifecycle.outputs import left_by_workers, tidy_outputs
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.containment import contained
 from recaudit_service.platform.scratch import remove_abandoned
+from recaudit_service.series.derived import prune_derivations
 from recaudit_service.uploads.files.pending_deletes import run_pending_deletes
 
 BATCH = 500
@@ -33,5 +34,6 @@ def tidy_storage(backend: Backend) -> None:
 def expire_old_data(backend: Backend) -> None:
     """Reads whole tables, so it sits out most of the scheduler's rounds."""
     if next(_retention_rounds) == 0:
-        apply_retention(backend)
-        forget_old_hosts(backend)
+        for duty in (apply_retention, forget_old_hosts, prune_derivations):
+            with contained(duty.__name__):
+                duty(backend)

@@ -64,7 +64,7 @@ def set_monitor_alert(
     audit_id: str | None = None,
     cause: str | None = None,
 ) -> None:
-    """Fires while there is trouble and resolves once there is none. It is silent until the trouble changes."""
+    """Fires while there is trouble and resolves once there is none. It is silent until `cause` changes."""
     alerts = firing(session, model, monitor_id=monitor_id, kind=kind)
     if trouble is None:
         for alert in alerts:

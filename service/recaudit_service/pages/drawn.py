@@ -1,0 +1,43 @@
+"""The parts of pages that hold charts. Each is a recipe for `derive`, and returns HTML as JSON."""
+
+import json
+from importlib import import_module
+from typing import Any
+
+from recaudit.render.html.document import render_body, render_changes, render_html
+from recaudit.report.leaderboard import Leaderboard
+from recaudit_service.series.comparing import comparison_of, stored
+from recaudit_service.series.derived import Subject
+
+# JSON, since labels come from uploads and PostgreSQL stores no NUL.
+
+
+def report_body(subject: Subject, leaderboard: str | None) -> str:
+    return json.dumps(render_body(stored(subject.backend, subject.audit).report, _parsed(leaderboard)))
+
+
+def report_document(subject: Subject, leaderboard: str | None, shared: bool) -> str:
+    audit = subject.audit
+    html = render_html(
+        stored(subject.backend, audit).report,
+        model=audit.model,
+        version=audit.version,
+        data_as_of=audit.data_as_of,
+        leaderboard=_parsed(leaderboard),
+        shared=shared,
+    )
+    return json.dumps(html)
+
+
+def changes_section(subject: Subject) -> str:
+    return json.dumps(render_changes(comparison_of(subject)))
+
+
+def trend_charts(subject: Subject, charts: list[dict[str, Any]]) -> str:
+    # Altair is slow to import, and most processes never draw.
+    draw = import_module("recaudit_service.pages.trend_chart").trend_chart
+    return json.dumps([draw(**chart) for chart in charts])
+
+
+def _parsed(leaderboard: str | None) -> Leaderboard | None:
+    return Leaderboard.model_validate_json(leaderboard) if leaderboard else None
