@@ -246,6 +246,14 @@ components:
           default: null
           description: Null if the receiver accepted the message.
           title: Error
+        retry_after:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          description: The receiver asked for nothing before this.
+          title: Retry After
         status_code:
           anyOf:
           - type: integer
@@ -2296,6 +2304,7 @@ components:
       additionalProperties: false
       properties:
         cron:
+          description: A day of the month and a weekday together mean either of them.
           examples:
           - 0 6 * * *
           maxLength: 200
@@ -2435,6 +2444,13 @@ components:
             type: string
           - type: 'null'
           title: Next Run At
+        next_runs:
+          description: The next five scheduled times; none while paused.
+          items:
+            format: date-time
+            type: string
+          title: Next Runs
+          type: array
         options:
           additionalProperties: true
           title: Options
@@ -2448,6 +2464,12 @@ components:
             type: object
           - type: 'null'
           title: Policy
+        schedule_note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Set if the schedule may not mean what it seems to.
+          title: Schedule Note
         timezone:
           title: Timezone
           type: string
@@ -2462,6 +2484,8 @@ components:
       - expected_period_seconds
       - paused
       - next_run_at
+      - next_runs
+      - schedule_note
       - created_at
       title: MonitorView
       type: object
@@ -2553,6 +2577,13 @@ components:
           format: date-time
           title: Created At
           type: string
+        disabled_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          description: When a 410 turned it off.
+          title: Disabled At
         events:
           items:
             enum:
@@ -2591,6 +2622,7 @@ components:
       - events
       - format
       - model
+      - disabled_at
       - created_at
       - secret
       title: NewWebhookView
@@ -3473,9 +3505,16 @@ components:
           default: 0
           title: Files Searched
           type: integer
+        ids_replaced:
+          default: []
+          description: Audits whose results named a user as a group or an item, and now have an alias.
+          items:
+            type: string
+          title: Ids Replaced
+          type: array
         user_rows_removed:
           default: []
-          description: Audits that lost their per-user tables.
+          description: Audits whose per-user tables lost these users.
           items:
             type: string
           title: User Rows Removed
@@ -4020,11 +4059,16 @@ components:
           - cancelled
           title: Status
           type: string
+        unchanged:
+          description: Files, options and policy were as before, so `audit` is the last one.
+          title: Unchanged
+          type: boolean
       required:
       - id
       - status
       - scheduled_for
       - audit
+      - unchanged
       - error
       - created_at
       title: RunView
@@ -4485,6 +4529,13 @@ components:
           format: date-time
           title: Created At
           type: string
+        disabled_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          description: When a 410 turned it off.
+          title: Disabled At
         events:
           items:
             enum:
@@ -4519,6 +4570,7 @@ components:
       - events
       - format
       - model
+      - disabled_at
       - created_at
       title: WebhookView
       type: object
@@ -5765,7 +5817,7 @@ paths:
           description: A problem document (RFC 9457).
       security:
       - key: []
-      summary: Judge a stored report by another policy; nothing is stored
+      summary: Judge a stored report by another policy; the audit's own verdict stays
       tags:
       - gates
   /v1/benchmarks:
@@ -6055,7 +6107,8 @@ paths:
       tags:
       - erasures
     post:
-      description: <br/>Reports are kept. The ids themselves are forgotten when the erasure ends.
+      description: <br/>Reports and other users' rows are kept. The ids themselves are forgotten when the erasure
+        ends.
       operationId: erasures_create_erasure_erasures_post
       requestBody:
         content:
@@ -6078,7 +6131,7 @@ paths:
           description: A problem document (RFC 9457).
       security:
       - key: []
-      summary: Purge every stored file that holds these users; needs the users scope
+      summary: Purge these users from every stored file and row; needs the users scope
       tags:
       - erasures
   /v1/erasures/{erasure_id}:
@@ -7386,6 +7439,73 @@ paths:
       security:
       - key: []
       summary: List a webhook's messages of the last 30 days, with each try
+      tags:
+      - webhooks
+  /v1/webhooks/{webhook_id}/enable:
+    post:
+      operationId: webhooks_enable_webhook_webhooks__webhook_id__enable_post
+      parameters:
+      - in: path
+        name: webhook_id
+        required: true
+        schema:
+          title: Webhook Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WebhookView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Send again to a webhook that a 410 turned off, or that Retry-After holds back
+      tags:
+      - webhooks
+  /v1/webhooks/{webhook_id}/rotate:
+    post:
+      operationId: webhooks_rotate_webhook_secret_webhooks__webhook_id__rotate_post
+      parameters:
+      - in: path
+        name: webhook_id
+        required: true
+        schema:
+          title: Webhook Id
+          type: string
+      - description: How long messages are signed with the old secret too.
+        in: query
+        name: overlap_seconds
+        required: false
+        schema:
+          default: 86400
+          description: How long messages are signed with the old secret too.
+          maximum: 2592000
+          minimum: 0.0
+          title: Overlap Seconds
+          type: integer
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewWebhookView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Make a new secret; during the overlap, messages carry a signature by each
       tags:
       - webhooks
   /v1/webhooks/{webhook_id}/test:

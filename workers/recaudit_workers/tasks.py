@@ -1,4 +1,4 @@
-"""The Celery application. A message carries only a job's id. Run as a script, it is a worker's side process."""
+"""The Celery application. A message carries only a job's id. As a script, it is a worker's side process."""
 
 import sys
 

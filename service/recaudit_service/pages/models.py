@@ -56,6 +56,7 @@ def index() -> str:
     return render_template(
         "pages/models.html",
         latest=latest,
+        site=(current_backend().settings.public_url or request.url_root).rstrip("/"),
         metrics=LISTED_METRICS,
         values={(point.audit, point.name): point.value for point in points},
         alerts=alerts,

@@ -18,6 +18,7 @@ from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import Base, new_id, now
 from recaudit_service.platform.jobs import UNFINISHED, publish
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.platform.turns import out_of_turn
 from recaudit_service.series.tables import Derivation
 
 KEPT_FOR = timedelta(days=7)
@@ -73,7 +74,8 @@ def derive(recipe: Recipe, subject: Subject, **arguments: Any) -> str:
             finally:
                 _one_at_a_time.release()
         else:
-            time.sleep(POLL_SECONDS + waited / 50)
+            with out_of_turn():
+                time.sleep(POLL_SECONDS + waited / 50)
     raise ApiError(503, "still_working", "A worker is still working this out. Ask again.", retry_after=10)
 
 

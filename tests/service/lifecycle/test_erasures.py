@@ -54,16 +54,21 @@ def test_an_erasure_purges_what_holds_the_user_and_nothing_else(any_service):
     report = service.get(f"/v1/audits/{given['id']}/report")
     holding, everything = keys_that_hold(service, USER), set(service.backend.storage.sizes(""))
     assert len(holding) == 6
+    paths = (f"/v1/audits/{given['id']}/users", f"/v1/audits/{trained['id']}/embeddings/users")
+    tables = {path: service.get(path)["data"] for path in paths}
 
     receipt = erase(service, USER)
-    assert set(service.backend.storage.sizes("")) == everything - set(holding)
+    uploads = {key for key in holding if key.startswith("files/")}
+    assert set(service.backend.storage.sizes("")) == everything - uploads
+    assert keys_that_hold(service, USER) == []
     assert removed(receipt) == dict.fromkeys(
         ["ratings.csv", "users.csv", "user_embeddings.csv"], "holds_users"
     )
     assert receipt["user_rows_removed"] == [given["id"], trained["id"]]
     assert service.get(f"/v1/audits/{given['id']}/report") == report
-    for path in (f"{given['id']}/users", f"{trained['id']}/embeddings/users"):
-        assert service.http.get(f"/v1/audits/{path}").json()["code"] == "removed_by_erasure"
+    for path, before in tables.items():
+        others = [row for row in before if row["user_id"] != USER]
+        assert service.get(path)["data"] == others and len(others) == len(before) - 1
     assert service.get(f"/v1/audits/{other['id']}/users")["data"]
     assert service.audit(WITHOUT_USER, model="default")["status"] == "succeeded"
     assert USER not in service.http.get("/v1/erasures").text

@@ -1,24 +1,33 @@
-"""Purges a project's files that hold some users.
+"""Purges some users from a project's files and rows.
 
 Inputs go first and the audits that read them are stopped, so no table can appear after the search of outputs.
 Each step commits with its line of the receipt, so an attempt goes on from where a lost one ended.
 """
 
-import re
+import hashlib
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import exists, select
+from sqlalchemy import delete, exists, select
 
+from recaudit_service.audits.reports.store import USER_OUTPUTS
 from recaudit_service.audits.tables import Audit
 from recaudit_service.lifecycle.deletion import remove_file
+from recaudit_service.lifecycle.erasures import outputs, records
+from recaudit_service.lifecycle.erasures.ids import ErasedUsers
 from recaudit_service.lifecycle.erasures.receipt import PurgedFile
-from recaudit_service.lifecycle.erasures.search import outputs_hold, reason_to_purge
+from recaudit_service.lifecycle.erasures.search import reason_to_purge
 from recaudit_service.lifecycle.erasures.tables import Erasure
-from recaudit_service.lifecycle.outputs import remove_user_rows, tidy_outputs
+from recaudit_service.lifecycle.outputs import tidy_outputs
 from recaudit_service.platform.jobs import UNFINISHED
 from recaudit_service.platform.outages import StorageUnavailable
 from recaudit_service.platform.problems import problem
+from recaudit_service.platform.remnants import clear_remnants
+from recaudit_service.platform.scratch import remove_abandoned
+from recaudit_service.series.tables import Derivation
 from recaudit_service.uploads.files.pending_deletes import run_pending_deletes
 from recaudit_service.uploads.files.tables import File
 from recaudit_service.uploads.snapshots.tables import SnapshotInput
@@ -28,25 +37,42 @@ Row = TypeVar("Row", Audit, File)
 LOST_AN_INPUT = exists().where(
     SnapshotInput.snapshot_id == Audit.snapshot_id, SnapshotInput.file_id.is_(None)
 )
+QUOTED_LENGTH = 80
+"""Where messages cut an id short."""
 
 
 def run_erasure_job(lease: Lease[Erasure]) -> None:
+    backend = lease.backend
     with lease.locked() as (_, erasure):
-        purge = _Purge(lease, erasure.project_id, erasure.user_ids or [])
-    searched = purge.remove_inputs()
-    purge.stop_audits()
-    purge.withhold_errors()
-    purge.remove_outputs()
-    if not run_pending_deletes(lease.backend, erasure.project_id):
+        pass
+    if "files_searched" not in erasure.receipt:
+        purge = _Purge(lease, erasure)
+        searched = purge.remove_inputs()
+        purge.stop_audits()
+        purge.withhold_errors()
+        purge.rewrite_outputs()
+        purge.rewrite_records()
+        with lease.locked() as (session, erasure):
+            session.execute(delete(Derivation).filter_by(project_id=erasure.project_id))
+            if erasure.receipt.get("tables_changed"):
+                erasure.note("tables_changed", Derivation.__tablename__)
+            erasure.receipt = erasure.receipt | {"files_searched": searched}
+            erasure.forget_ids(session)
+    if not run_pending_deletes(backend, erasure.project_id):
         raise StorageUnavailable("Some files could not be deleted.")
+    remove_abandoned(backend.storage.scratch_root)
+    clear_remnants(backend.database, erasure.receipt.get("tables_changed", ()))
     with lease.locked() as (session, erasure):
-        erasure.receipt = erasure.receipt | {"files_searched": searched}
         erasure.settle(session, "succeeded")
 
 
 class _Purge:
-    def __init__(self, lease: Lease[Erasure], project_id: str, user_ids: list[str]) -> None:
-        self.lease, self.backend, self.project_id, self.user_ids = lease, lease.backend, project_id, user_ids
+    def __init__(self, lease: Lease[Erasure], erasure: Erasure) -> None:
+        self.lease, self.backend, self.project_id = lease, lease.backend, erasure.project_id
+        if (ids := erasure.user_ids) is None:
+            with self.backend.storage.open(erasure.ids_key) as file:
+                ids = json.load(file)
+        self.users = ErasedUsers(ids, erasure.id)
 
     def _each(self, kind: type[Row], *conditions: Any) -> Iterator[Row]:
         with self.backend.database.read() as session:
@@ -59,14 +85,16 @@ class _Purge:
     def remove_inputs(self) -> int:
         """Returns how many files were searched."""
         # All are searched first, because reading one may need another.
-        reasons = {file.id: reason_to_purge(self.backend, file, self.user_ids) for file in self._each(File)}
+        reasons = {file.id: reason_to_purge(self.backend, file, self.users) for file in self._each(File)}
         for file_id, reason in reasons.items():
             if reason:
                 with self.lease.locked() as (session, erasure):
                     if file := session.get(File, file_id, with_for_update=True):
                         remove_file(session, file, "erasure")
-                        entry = PurgedFile(id=file.id, name=file.name, reason=reason)
+                        entry = PurgedFile(id=file.id, name=self.users.hidden(file.name), reason=reason)
                         erasure.note("files_removed", entry.model_dump())
+                        if entry.name != file.name:
+                            erasure.note("tables_changed", File.__tablename__)
         return len(reasons)
 
     def stop_audits(self) -> None:
@@ -80,24 +108,53 @@ class _Purge:
 
     def withhold_errors(self) -> None:
         """A message about a bad input may quote its ids."""
+        starts = [one[:QUOTED_LENGTH] for one in self.users.ids if len(one) > QUOTED_LENGTH]
         for found in self._each(Audit, Audit.status == "failed", LOST_AN_INPUT):
-            if found.error and found.error["status"] == 422 and self._quotes_a_user(found.error["detail"]):
+            if not found.error or found.error["status"] != 422:
+                continue
+            detail = found.error["detail"]
+            if self.users.every.finds(detail) or any(start in detail for start in starts):
                 with self.lease.locked() as (session, erasure):
                     if audit := session.get(Audit, found.id, with_for_update=True):
                         audit.error = found.error | {"detail": "An erasure removed this message."}
                         erasure.note("errors_withheld", audit.id)
+                        erasure.note("tables_changed", Audit.__tablename__)
 
-    def _quotes_a_user(self, text: str) -> bool:
-        return any(
-            user in text and re.search(rf"(?<!\w){re.escape(user)}(?!\w)", text) for user in self.user_ids
-        )
-
-    def remove_outputs(self) -> None:
-        for found in self._each(Audit, Audit.status == "succeeded", Audit.user_rows_removed_by.is_(None)):
-            if outputs_hold(self.backend.storage, found, self.user_ids):
-                with self.lease.locked() as (session, erasure):
-                    if audit := session.get(Audit, found.id, with_for_update=True):
-                        remove_user_rows(audit, "erasure")
-                        erasure.note("user_rows_removed", audit.id)
+    def rewrite_outputs(self) -> None:
+        for audit in self._each(Audit, Audit.status == "succeeded"):
+            for key in self.backend.storage.sizes(audit.output_key or audit.storage_key):
+                with suppress(FileNotFoundError):  # The audit, or its rows of users, may go meanwhile.
+                    while not self._rewrite(audit, key):
+                        self.lease.progress("erasing", 0.0)
         for audit in self._each(Audit, Audit.finished_at.is_not(None), Audit.stored_bytes.is_(None)):
             tidy_outputs(self.backend, audit)
+
+    def _rewrite(self, found: Audit, key: str) -> bool:
+        """False if another erasure changed the file first. Storing this copy would undo that one."""
+        storage = self.backend.storage
+        with storage.scratch() as scratch:
+            source, target = storage.local_path(key, Path(scratch)), Path(scratch, "new")
+            with source.open("rb") as file:
+                before = hashlib.file_digest(file, "sha256").digest()
+                if not outputs.rewrite(key, file, target, self.users):
+                    return True
+            with self.lease.locked() as (session, erasure):
+                if (audit := session.get(Audit, found.id, with_for_update=True)) is None:
+                    return True
+                with storage.local_path(key, Path(scratch, "again")).open("rb") as file:
+                    if hashlib.file_digest(file, "sha256").digest() != before:
+                        return False
+                storage.put(target, key)
+                audit.stored_bytes = None
+                erasure.note("user_rows_removed" if key.endswith(USER_OUTPUTS) else "ids_replaced", audit.id)
+        return True
+
+    def rewrite_records(self) -> None:
+        for table in records.searched_tables():
+            self.lease.progress("erasing", 1.0)
+            for key in records.rows_that_hold(self.backend.database, table, self.project_id, self.users):
+                with self.lease.locked() as (session, erasure):
+                    if records.hide_in_row(session, table, key, self.users):
+                        erasure.note("tables_changed", table.name)
+                        if table.name == "reports":
+                            erasure.note("ids_replaced", key[0])

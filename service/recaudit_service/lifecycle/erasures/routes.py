@@ -1,12 +1,13 @@
-from datetime import datetime
+import json
+from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Annotated
 
-import pyarrow as pa
 from pydantic import BaseModel, Field, StrictInt, StringConstraints
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 
 from recaudit.core.records import StrictModel
-from recaudit.inputs.columns.values import without_zero_fraction
+from recaudit_service.lifecycle.erasures.ids import canonical
 from recaudit_service.lifecycle.erasures.receipt import Receipt
 from recaudit_service.lifecycle.erasures.tables import Erasure
 from recaudit_service.platform.bodies import Reply, documented_body, json_body
@@ -16,8 +17,10 @@ from recaudit_service.platform.paging import Page, PageQuery, View, page
 from recaudit_service.platform.problems import ApiError, Problem
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, require_scope, resource
+from recaudit_service.uploads.files.pending_deletes import PendingDelete, schedule_delete
 
 MAX_QUEUED = 1000
+LONGEST_PUT = timedelta(minutes=10)
 UserId = Annotated[str, StringConstraints(max_length=1000, pattern=r"\S")]
 
 api = resource("erasures")
@@ -46,22 +49,26 @@ class ErasurePath(BaseModel):
 
 @api.post("/erasures", responses={202: ErasureView}, openapi_extensions=documented_body(ErasureRequest))
 def create_erasure() -> Reply:
-    """Purge every stored file that holds these users; needs the users scope
+    """Purge these users from every stored file and row; needs the users scope
 
-    Reports are kept. The ids themselves are forgotten when the erasure ends.
+    Reports and other users' rows are kept. The ids themselves are forgotten when the erasure ends.
     """
     require_scope("users")
     backend, project_id = current_backend(), current_key().project_id
-    sent = [str(user_id).strip() for user_id in json_body(ErasureRequest).user_ids]
-    user_ids = without_zero_fraction(pa.array(sent)).unique().to_pylist()
-    erasure = Erasure(
-        id=new_id("era"), project_id=project_id, user_ids=user_ids, users=len(user_ids), receipt={}
-    )
+    user_ids = canonical(map(str, json_body(ErasureRequest).user_ids))
+    erasure = Erasure(id=new_id("era"), project_id=project_id, users=len(user_ids), receipt={})
     with backend.database.write() as session:
         queued = select(func.count()).where(Erasure.status == "queued", Erasure.project_id == project_id)
         if (session.scalar(queued) or 0) >= MAX_QUEUED:
             detail = f"{MAX_QUEUED:,} erasures are queued. Send more ids in each."
             raise ApiError(429, "limit_exceeded", detail, retry_after=30)
+        # If this process dies before the erasure has its row, the ids are still deleted.
+        cleanup = schedule_delete(session, project_id, erasure.ids_key, LONGEST_PUT)
+    with backend.storage.scratch() as scratch:
+        Path(scratch, "ids").write_text(json.dumps(user_ids))
+        backend.storage.put(Path(scratch, "ids"), erasure.ids_key)
+    with backend.database.write() as session:
+        session.execute(delete(PendingDelete).filter_by(id=cleanup.id))
         session.add(erasure)
     publish(backend, Erasure, erasure.id)
     return ErasureView.of(erasure), 202, {"Location": f"/v1/erasures/{erasure.id}"}

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Mapped, Session
 from recaudit_service.platform.jobs import Job, Status
 from recaudit_service.platform.problems import Problem
 from recaudit_service.tenancy.tables import InProject
+from recaudit_service.uploads.files.pending_deletes import schedule_delete
 
 
 class Erasure(InProject, Job):
@@ -14,13 +15,25 @@ class Erasure(InProject, Job):
     task = "recaudit.erasure"
 
     user_ids: Mapped[list[str] | None]
-    """Kept only until the erasure ends."""
+    """Only from an earlier release. Now they wait at `ids_key`, since a database's logs would keep them."""
     users: Mapped[int]
     receipt: Mapped[dict[str, Any]]
 
+    @property
+    def ids_key(self) -> str:
+        return f"erasures/{self.project_id}/{self.id}"
+
     def note(self, heading: str, entry: Any) -> None:
-        self.receipt = self.receipt | {heading: [*self.receipt.get(heading, []), entry]}
+        if entry not in (noted := self.receipt.get(heading, [])):
+            self.receipt = self.receipt | {heading: [*noted, entry]}
+
+    def forget_ids(self, session: Session) -> None:
+        if self.user_ids is not None:
+            self.note("tables_changed", self.__tablename__)
+        self.user_ids = None
+        schedule_delete(session, self.project_id, self.ids_key)
 
     def settle(self, session: Session, status: Status, error: Problem | None = None) -> None:
         super().settle(session, status, error)
-        self.user_ids = None
+        if status != "succeeded":
+            self.forget_ids(session)

@@ -99,6 +99,8 @@ def replace_monitor(path: MonitorPath) -> Reply:
         if columns["model"] != monitor.model:
             raise ApiError(409, "model_differs", "A monitor keeps its model. Create another for this one.")
         rescheduled = (columns["cron"], columns["timezone"]) != (monitor.cron, monitor.timezone)
+        if (columns["inputs"], columns["options"]) != (monitor.inputs, monitor.options):
+            monitor.seen_files = []
         for name, value in columns.items():
             setattr(monitor, name, value)
         if rescheduled and not monitor.paused:
