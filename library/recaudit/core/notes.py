@@ -28,3 +28,15 @@ class Notes:
 
     def skip(self, section: str, reason: str) -> None:
         self.skipped.append(Skipped(section=section, reason=reason))
+
+    def counts(self) -> dict[tuple[str, str], int]:
+        """The warnings by code and message, in which form those of several partitions add up."""
+        counts: dict[tuple[str, str], int] = {}
+        for warning in self.warnings:
+            key = warning.code, warning.message
+            counts[key] = counts.get(key, 0) + warning.count
+        return counts
+
+    def add(self, counts: dict[tuple[str, str], int]) -> None:
+        for (code, message), count in counts.items():
+            self.warn(code, count, message)

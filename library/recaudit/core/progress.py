@@ -6,6 +6,18 @@ Tick = Callable[[float], None]
 """Told the finished fraction of a stage. It may raise to stop the work."""
 
 
+class Counted(float):
+    """A fraction of a stage that goes partition by partition."""
+
+    done: int
+    total: int
+
+    def __new__(cls, done: int, total: int) -> "Counted":
+        fraction = super().__new__(cls, done / total)
+        fraction.done, fraction.total = done, total
+        return fraction
+
+
 def no_tick(fraction: float) -> None:
     """Ignores progress."""
 

@@ -1,11 +1,16 @@
 """Heavy stages as rows that can be solved in any order, here or on other machines."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, TypeVar
 
 from recaudit.core.arrays import Arrays
 from recaudit.core.progress import Tick, within
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 class Solver(Protocol):
@@ -48,3 +53,18 @@ def run_here(work: Work, tick: Tick) -> Iterator[tuple[slice, Arrays]]:
 
 def split(rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[Result]:
+    """Like `Executor.map`, but it takes a task only when there is nearly a thread for it."""
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for task in tasks:
+            pending.append(pool.submit(work, task))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

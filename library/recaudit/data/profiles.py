@@ -1,6 +1,6 @@
 """What the ratings say before any model is involved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,16 +18,27 @@ class Profiles:
     tail: Bools
     """The least popular fifth."""
 
+    def of_users(self, ratings: Sparse, explicit: bool, liked_threshold: float | None) -> "Profiles":
+        """The profiles of these users, among whom items keep the popularity that they have here."""
+        rated = pattern(ratings)
+        liked = liked_items(ratings, explicit, liked_threshold) if explicit else rated
+        return replace(self, rated=rated, liked=liked)
+
 
 def profiles_of(ratings: Sparse, explicit: bool, catalog: Bools, liked_threshold: float | None) -> Profiles:
-    rated = pattern(ratings)
-    liked = liked_items(ratings, explicit, liked_threshold) if explicit else rated
     raters = np.bincount(ratings.indices, minlength=len(catalog))
+    items = profiles_among(raters, int(np.count_nonzero(row_sizes(ratings))), catalog)
+    return items.of_users(ratings, explicit, liked_threshold)
+
+
+def profiles_among(raters: Ints, users: int, catalog: Bools) -> Profiles:
+    """Only what is said of items, given how many of the `users` with a rating rated each."""
     by_popularity = np.flatnonzero(catalog)[np.argsort(-raters[catalog], kind="stable")]
     fifth = -(-len(by_popularity) // 5)
     head, tail = np.zeros((2, len(catalog)), bool)
     head[by_popularity[:fifth]] = tail[by_popularity[-fifth:]] = True
-    return Profiles(rated, liked, raters, raters / np.count_nonzero(row_sizes(ratings)), head, tail)
+    nobody = Sparse((0, len(catalog)))
+    return Profiles(nobody, nobody, raters, raters / users, head, tail)
 
 
 def liked_items(ratings: Sparse, explicit: bool, threshold: float | None) -> Sparse:

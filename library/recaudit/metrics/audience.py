@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from recaudit.core.arrays import Bools, Floats, Ints, Sparse, pattern
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, normalize_rows, pattern
 from recaudit.data.lists import as_matrix
 from recaudit.data.profiles import Profiles
 from recaudit.data.snapshot import Categories, Snapshot
@@ -80,6 +80,15 @@ class UserBlock:
     @cached_property
     def held_out(self) -> Sparse:
         return pattern(_given(self.audience.snapshot.holdout)[self.rows])
+
+    @cached_property
+    def liked_categories(self) -> Sparse:
+        """This and `listed_categories` are users × categories, with shares that add up to 1 or nothing."""
+        return normalize_rows(self.liked @ self.categories.weights)
+
+    @cached_property
+    def listed_categories(self) -> Sparse:
+        return normalize_rows(self.listed @ self.categories.weights)
 
     @cached_property
     def hits(self) -> Floats:

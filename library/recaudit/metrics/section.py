@@ -1,93 +1,142 @@
-"""Measures a set of lists."""
+"""Measures a set of lists, a partition of users at a time.
 
-from dataclasses import dataclass, field
+`measure_users` gives a partition's values and its first sums. Each of `ROUNDS` then asks the partitions for
+sums that depend on the totals so far, and `conclude_users` turns them all into rows.
+"""
 
-import numpy as np
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
 import pandas as pd
 
 from recaudit.core.arrays import Ints
+from recaudit.core.kernels.threads import map_blocks
 from recaudit.core.notes import Notes
 from recaudit.core.sampling import stable_keys
-from recaudit.data.lists import as_matrix
-from recaudit.metrics.audience import Audience
-from recaudit.metrics.families.amplification import CategoryShares
-from recaudit.metrics.families.exposure import (
-    exposure_details,
-    exposure_ratio_rows,
-    item_exposure,
-    spread_rows,
-)
-from recaudit.metrics.families.stereotyping import mix_bins
+from recaudit.core.sums import Sums
+from recaudit.metrics import summaries
+from recaudit.metrics.audience import Audience, UserBlock
+from recaudit.metrics.families.stereotyping import count_mixes, mix_bins
 from recaudit.metrics.options import MetricOptions
-from recaudit.metrics.summaries import measure_users, too_small
-from recaudit.report.lists import PopularitySection, StereotypingSection
-from recaudit.report.rows import Group, MetricRow
+from recaudit.metrics.signatures import CategoryShares, Signatures
+from recaudit.metrics.tallies import TALLIES, Measures
+from recaudit.stats.groups import GroupKey, Groups
 
+USER_BLOCK = 16_384
 MOST_COMPARED_GROUPS = 100
 
 
-@dataclass
-class ListMeasures:
-    users: pd.DataFrame
-    """Per-user values, NaN where a user lacks what one needs."""
-    items: pd.DataFrame = field(default_factory=pd.DataFrame)
-    metrics: list[MetricRow] = field(default_factory=list)
-    stereotyping: StereotypingSection = field(default_factory=StereotypingSection)
-    popularity: PopularitySection = field(default_factory=PopularitySection)
+@dataclass(frozen=True)
+class UserValues:
+    columns: pd.DataFrame
+    """NaN where a user lacks what one needs."""
+    shares: CategoryShares | None = None
 
 
-def measure_lists(audience: Audience, lists: Ints, options: MetricOptions, notes: Notes) -> ListMeasures:
-    snapshot, profiles = audience.snapshot, audience.profiles
-    listed, groups = as_matrix(lists, len(snapshot.item_ids)), list(audience.groups)
-    everyone = audience.groups.everyone
-    values, rows = measure_users(audience, lists, options, notes)
-    measures = ListMeasures(values, metrics=rows)
+def measure_users(
+    audience: Audience, lists: Ints | None, options: MetricOptions, only: Collection[str] | None = None
+) -> tuple[UserValues, Sums]:
+    """The metrics of these lists or, with none, the metrics that need no lists."""
+    snapshot, groups = audience.snapshot, audience.groups
+    metrics = summaries.possible_metrics(audience, lists is not None, Notes())
+    metrics = [metric for metric in metrics if only is None or metric.name in only]
+    has_shares = lists is not None and only is None and audience.has("ratings") and audience.has("categories")
 
-    if "list_mix" in measures.users and audience.interests:
-        bins = mix_bins(*measures.users[["liked_mix", "list_mix"]].to_numpy()[everyone].T)
-        measures.stereotyping = {"basis": audience.interests.basis, "mix_bins": bins}
-    if profiles and snapshot.categories:
-        shares = CategoryShares(profiles.liked, listed, snapshot.categories, everyone)
-        _add_amplification(measures, shares, groups, snapshot.user_ids, options)
+    def measure(rows: slice) -> tuple[pd.DataFrame, UserBlock]:
+        block = UserBlock(audience, lists, rows, options.k)
+        values = pd.DataFrame(summaries.per_user_values(metrics, block), index=range(rows.start, rows.stop))
+        return values, block
+
+    frames, sides = [], []
+    for frame, block in map_blocks(measure, len(snapshot.user_ids), USER_BLOCK):
+        frames.append(frame)
+        sides += [(block.liked_categories, block.listed_categories)] if has_shares else []
+    columns = pd.concat(frames, ignore_index=True)
+    sums: Sums = {"columns": summaries.count_columns(columns, groups.members)}
+    shares = None
+    if has_shares:
+        shares = CategoryShares.of(sides, stable_keys(snapshot.user_ids, options.seed, "halves"))
+        sums["categories"] = shares.count(groups)
+    if "list_mix" in columns:
+        sums["mixes"] = count_mixes(
+            *(columns[name].to_numpy()[groups.everyone] for name in ("liked_mix", "list_mix"))
+        )
+    if lists is not None:
+        everyone = UserBlock(audience, lists, slice(None), options.k)
+        sums["tallies"] = {name: tally.count(everyone) for name, tally in TALLIES.items()}
+    return UserValues(columns, shares), sums
+
+
+def _ask_spread(sums: Sums) -> Sums:
+    cuts = {group: counted["halves"].cut for group, counted in sums.get("categories", {}).items()}
+    return {"wholes": summaries.wholes_of(sums["columns"]), "cuts": cuts}
+
+
+def _count_spread(values: UserValues, groups: Groups, known: Sums) -> Sums:
+    return {
+        "columns": summaries.count_influences(values.columns, groups.members, known["wholes"]),
+        "categories": values.shares and values.shares.count_choosers(groups, known["cuts"]),
+    }
+
+
+def _ask_signatures(sums: Sums) -> Sums:
+    return {"signatures": Signatures(sums["categories"]).chosen() if sums.get("categories") else {}}
+
+
+def _count_signatures(values: UserValues, groups: Groups, known: Sums) -> Sums:
+    return {"categories": values.shares and values.shares.count_signatures(groups, known["signatures"])}
+
+
+Round = Callable[[UserValues, Groups, Sums], Sums]
+ROUNDS: dict[str, tuple[Callable[[Sums], Sums], Round]] = {
+    "intervals": (_ask_spread, _count_spread),
+    "amplification": (_ask_signatures, _count_signatures),
+}
+"""By stage: what the partitions must be told of the sums so far, and what each then counts."""
+
+
+def conclude_users(
+    audience: Audience,
+    of_lists: bool,
+    sums: Sums,
+    sizes: dict[GroupKey, int],
+    options: MetricOptions,
+    notes: Notes,
+) -> Measures:
+    summaries.possible_metrics(audience, of_lists, notes)
+    measures = Measures(metrics=summaries.rows_of(sums.get("columns", {}), sizes, options.min_group_size))
+    if not of_lists:
+        return measures
+    if "mixes" in sums and audience.interests:
+        measures.stereotyping = {"basis": audience.interests.basis, "mix_bins": mix_bins(sums["mixes"])}
+    if sums.get("categories") and audience.snapshot.categories:
+        names = audience.snapshot.categories.names
+        _add_amplification(measures, Signatures(sums["categories"]), names, sizes, options.min_group_size)
     else:
         notes.skip("amplification", "Needs ratings, and an items table with categories.")
-
-    counts, exposure = item_exposure(lists[everyone], len(snapshot.item_ids))
-    measures.items = pd.DataFrame({"list_count": counts, "exposure": exposure})
-    if snapshot.catalog_known:
-        measures.metrics += spread_rows(counts[snapshot.catalog], options.gini_variant)
-        measures.popularity = exposure_details(snapshot, counts, profiles)
-    else:
-        notes.skip("coverage", "Needs items, ratings or item_embeddings to say what the catalogue holds.")
-    if profiles:
-        measures.metrics += exposure_ratio_rows(snapshot, exposure, profiles.raters, notes)
-
+    for name, tally in TALLIES.items():
+        tally.conclude(sums["tallies"][name], audience, options, notes, measures)
     return measures
 
 
 def _add_amplification(
-    measures: ListMeasures,
-    shares: CategoryShares,
-    groups: list[tuple[Group, Ints]],
-    ids: pd.Index,
-    options: MetricOptions,
+    measures: Measures, found: Signatures, names: list[str], sizes: dict[GroupKey, int], min_group_size: int
 ) -> None:
-    keys = stable_keys(ids, options.seed, "halves")
-    signatures, comparisons = [], []
-    for group, members in groups:
-        if withheld := too_small("amplification", group, len(members), options.min_group_size):
+    signatures, compared = [], []
+    for group, size in sizes.items():
+        if withheld := summaries.too_small("amplification", dict(group), size, min_group_size):
             measures.metrics.append(withheld)
             continue
-        row, signature = shares.amplification(group, members[np.argsort(keys[members], kind="stable")])
+        row, signature = found.amplification(group, names)
         measures.metrics.append(row)
         signatures += [signature] if signature else []
-        comparisons.append((group, members))
+        compared.append(group)
     scores = [row for row in measures.metrics if row.name == "stereotyping"]
-    worst_first = [row.group for row in sorted(scores, key=lambda row: -(row.value or 0))]
+    worst_first = [row.group for row in sorted(scores, key=lambda row: -round(row.value or 0, 12))]
     shown = [{}, *worst_first[:MOST_COMPARED_GROUPS]]
     measures.stereotyping["signatures"] = signatures
     measures.stereotyping["category_shares"] = [
-        {"group": group, "categories": shares.comparison(members)}
-        for group, members in comparisons
-        if group in shown
+        {"group": dict(group), "categories": found.comparison(group, names)}
+        for group in compared
+        if dict(group) in shown
     ]

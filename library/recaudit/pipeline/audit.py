@@ -8,9 +8,11 @@ from recaudit.core.work import Runner, run_here
 from recaudit.data.snapshot import Snapshot
 from recaudit.gate.finishing import finish
 from recaudit.inputs.formats.sources import Sources
-from recaudit.pipeline.measure import measure_snapshot
+from recaudit.pipeline.merge import audit_partitions
 from recaudit.pipeline.models import prepare_snapshot
 from recaudit.pipeline.options import Options
+from recaudit.pipeline.partitions import OnePartition
+from recaudit.pipeline.plan import take_census, user_rows
 from recaudit.pipeline.reading import read_snapshot
 from recaudit.remedies.options import list_depth
 from recaudit.report.schema import Report
@@ -37,5 +39,7 @@ def audit_snapshot(
     run: Runner = run_here,
 ) -> Report:
     with single_threaded_blas():
-        report = measure_snapshot(prepare_snapshot(snapshot, options), options, folder, progress, run)
+        snapshot = prepare_snapshot(snapshot, options)
+        partitions = OnePartition(user_rows(snapshot))
+        report = audit_partitions(snapshot, take_census(snapshot), partitions, options, folder, progress, run)
     return finish(report, folder)

@@ -1,129 +1,131 @@
-"""Measures a snapshot, stage by stage."""
+"""Measures one partition of users, given the item side. Every engine runs these same functions."""
 
-from dataclasses import replace
+from collections.abc import Hashable
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
 
-from recaudit.accessibility.counts import Counts, count_users
-from recaudit.accessibility.plan import Plan, plan_accessibility
-from recaudit.accessibility.section import finish_accessibility
-from recaudit.core.arrays import Ints
-from recaudit.core.notes import Notes
+from recaudit.accessibility.counts import Counting, count_users
+from recaudit.core.arrays import Ints, row_sizes
 from recaudit.core.options import options_of
-from recaudit.core.progress import Progress, Tick, no_tick
-from recaudit.core.work import Runner
+from recaudit.core.progress import Progress, no_progress, no_tick
+from recaudit.core.sums import Sums
+from recaudit.core.work import Runner, run_here
 from recaudit.data.lists import as_matrix
-from recaudit.data.profiles import profiles_of
-from recaudit.data.snapshot import Snapshot
-from recaudit.metrics.audience import Audience
-from recaudit.metrics.interests import interests_of
+from recaudit.metrics.audience import Audience, FoldInFailures
+from recaudit.metrics.interests import Interests
 from recaudit.metrics.options import MetricOptions
-from recaudit.metrics.section import ListMeasures, measure_lists
-from recaudit.metrics.summaries import measure_users
-from recaudit.pipeline.models import note_gaps, scorer_of
-from recaudit.pipeline.options import Options
-from recaudit.pipeline.provenance import provenance_of
-from recaudit.pipeline.sample import SAMPLED, sample_audience
-from recaudit.pipeline.tables import write_items, write_users
+from recaudit.metrics.section import Round, UserValues, measure_users
+from recaudit.pipeline.plan import Population, UserRows
+from recaudit.pipeline.sample import sample_audience
+from recaudit.pipeline.tables import users_table
 from recaudit.remedies.options import RemedyOptions
-from recaudit.remedies.section import audit_remedies
-from recaudit.report.rows import GroupSize
-from recaudit.report.schema import Report
+from recaudit.remedies.trials import try_remedies
 from recaudit.scoring.scorer import Scorer
-from recaudit.stats.groups import group_users
-from recaudit.stats.options import GroupOptions
+from recaudit.stats.groups import Groups
+
+LISTS, PROFILES = "lists", "profiles"
+"""The metrics of the model's lists, and those that need no list. Each remedy's lists have a key too."""
 
 
-def measure_snapshot(
-    snapshot: Snapshot, options: Options, folder: Path, progress: Progress, run: Runner
-) -> Report:
-    def stage(name: str) -> Tick:
-        progress(name, 0.0)
-        return partial(progress, name)
+@dataclass(frozen=True)
+class Plan:
+    population: Population
+    scorer: Scorer
+    """Of the outline's users."""
+    interests: Interests | None
+    counting: Counting | None
+    fold_in: FoldInFailures | None
 
-    notes, profiles = Notes(list(snapshot.warnings)), None
-    if snapshot.ratings is not None:
-        profiles = profiles_of(snapshot.ratings, snapshot.explicit, snapshot.catalog, options.liked_threshold)
-    groups = group_users(snapshot.users, profiles, options_of(GroupOptions, options), notes)
-    scorer = scorer_of(snapshot, profiles, options, notes, folder, partial(progress, "training"))
-    audience = Audience(snapshot, profiles, groups, interests_of(snapshot, scorer.vectors))
-    scorer = scorer.within(snapshot.catalog)
-    data = {
-        "users": len(snapshot.user_ids),
-        "items": int(snapshot.catalog.sum()),
-        "ratings": 0 if snapshot.ratings is None else snapshot.ratings.nnz,
-    }
-    if options.sample_users and options.sample_users < data["users"]:
-        audience, kept = sample_audience(audience, options.sample_users, options.seed)
+    def audience_of(self, rows: UserRows) -> tuple[Audience, Scorer]:
+        population = self.population
+        snapshot, scorer = population.snapshot_of(rows), self.scorer
+        if snapshot.user_ids is not population.outline.user_ids:
+            scorer = scorer.with_users(len(snapshot.user_ids), snapshot.user_vectors, snapshot.lists)
+        profiles = population.profiles_of(snapshot)
+        groups = population.groups_of(snapshot, profiles)
+        return Audience(snapshot, profiles, groups, self.interests, self.fold_in), scorer
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A partition's state once it is measured."""
+
+    groups: Groups
+    values: dict[Hashable, UserValues]
+    table: pa.Table | None
+    """Its rows of the users table."""
+
+
+def measure_partition(
+    plan: Plan, rows: UserRows, progress: Progress = no_progress, run: Runner = run_here
+) -> tuple[Measured, Sums]:
+    options, sample = plan.population.options, plan.population.sample
+    audience, scorer = plan.audience_of(rows)
+    sums: Sums = {"sizes": audience.groups.sizes()}
+    if sample:
+        audience, kept = sample_audience(audience, sample, options.seed)
         scorer = scorer.for_users(kept)
-        data["sampled_users"] = options.sample_users
-        notes.warn("sampled_users", options.sample_users, SAMPLED)
+    sums["measured"] = audience.groups.sizes()
+    if not scorer.user_count:
+        return Measured(audience.groups, {}, None), sums
 
-    plan = _plan(audience, scorer, options, notes)
     seen = audience.profiles.rated if audience.profiles and options.exclude_seen else None
-    lists = scorer.lists(options.k, seen, stage("ranking") if scorer.ranks_by_vectors else no_tick, run)
-
-    counts = _counts(plan, audience, scorer, lists) if plan else {}
-    tick = stage("accessibility") if plan and plan.scope else no_tick
-    access = finish_accessibility(plan, counts, options.k, options.min_group_size, folder, tick, run)
-
-    stage("metrics")
-    measures = _user_metrics(audience, lists, plan, options_of(MetricOptions, options), notes)
-    remedies = audit_remedies(
-        audience, scorer, lists, options_of(RemedyOptions, options), notes, partial(progress, "remedies")
+    if scorer.ranks_by_vectors:
+        progress("ranking", 0.0)
+    lists = scorer.lists(
+        options.k, seen, partial(progress, "ranking") if scorer.ranks_by_vectors else no_tick, run
     )
+    if lists is None and plan.scorer.ranks_by_vectors:
+        lists = np.full((scorer.user_count, 1), -1, np.int32)
 
-    stage("saving")
-    write_items(folder, audience, measures.items, access.items)
-    if scorer.user_count:
-        write_users(folder, audience, lists, measures.users)
-    return Report(
-        data=data,
-        metrics=measures.metrics + access.metrics,
-        warnings=notes.warnings,
-        skipped=notes.skipped,
-        groups=[GroupSize(group=group, size=len(members)) for group, members in groups if group],
-        accessibility=access.details,
-        stereotyping=measures.stereotyping,
-        popularity=measures.popularity,
-        remedies=remedies,
-        provenance=provenance_of(snapshot, options),
-    )
-
-
-def _plan(audience: Audience, scorer: Scorer, options: Options, notes: Notes) -> Plan | None:
-    return plan_accessibility(
-        audience.snapshot,
-        scorer,
-        audience.profiles.popularity if audience.profiles else None,
-        options.accessibility,
-        options.seed,
-        notes,
-        no_tick,
-        has_user_vectors=bool(scorer.vectors and scorer.vectors.users),
-        has_lists=scorer.ready is not None or scorer.ranks_by_vectors,
-    )
+    progress("metrics", 0.0)
+    if plan.counting:
+        sums["accessibility"] = _count_pairs(plan.counting, audience, scorer, lists)
+    metrics = options_of(MetricOptions, options)
+    measured: dict[Hashable, tuple[UserValues, Sums]] = {PROFILES: measure_users(audience, None, metrics)}
+    values = measured[PROFILES][0].columns
+    if lists is not None:
+        measured[LISTS] = measure_users(audience, lists, metrics)
+        values = measured[LISTS][0].columns.join(values)
+        sums["gaps"] = _count_gaps(audience, lists, options.k)
+        remedies, tick = options_of(RemedyOptions, options), partial(progress, "remedies")
+        trials, sums["remedies"] = try_remedies(audience, scorer, plan.scorer, lists, remedies, tick)
+        measured |= trials
+    sums["metrics"] = {key: counted for key, (_, counted) in measured.items()}
+    kept_values = {key: found for key, (found, _) in measured.items()}
+    return Measured(audience.groups, kept_values, users_table(audience, lists, values)), sums
 
 
-def _counts(plan: Plan, audience: Audience, scorer: Scorer, lists: Ints | None) -> Counts:
+def recount(count: Round, known: Sums, partition: Measured) -> Sums:
+    """One further round of sums, for estimates that depend on what the last round found."""
+    return {key: count(values, partition.groups, known[key]) for key, values in partition.values.items()}
+
+
+def table_of(partition: Measured) -> pa.Table | None:
+    return partition.table
+
+
+def _count_pairs(counting: Counting, audience: Audience, scorer: Scorer, lists: Ints | None) -> Sums:
     snapshot, everyone = audience.snapshot, audience.groups.everyone
-    listed = None if lists is None else as_matrix(lists[everyone], len(snapshot.item_ids))
-    liked = audience.profiles.liked[everyone] if audience.profiles else None
-    return count_users(plan.counting, scorer.for_users(everyone).vectors, snapshot.categories, listed, liked)
+    liked = audience.profiles.liked if audience.profiles else None
+    if len(everyone) < scorer.user_count:
+        scorer = scorer.for_users(everyone)
+        lists, liked = (None if rows is None else rows[everyone] for rows in (lists, liked))
+    listed = None if lists is None else as_matrix(lists, len(snapshot.item_ids))
+    return count_users(counting, scorer.vectors, snapshot.categories, listed, liked)
 
 
-def _user_metrics(
-    audience: Audience, lists: Ints | None, plan: Plan | None, options: MetricOptions, notes: Notes
-) -> ListMeasures:
-    measures = ListMeasures(pd.DataFrame(index=range(len(audience.snapshot.user_ids))))
-    if lists is None:
-        for section in ("stereotyping", "popularity", "coverage", "accuracy"):
-            notes.skip(section, "Needs user_embeddings or recommendations.")
-    else:
-        note_gaps(lists, audience.profiles, options.k, notes)
-        measures = measure_lists(audience, lists, options, notes)
-    audience = replace(audience, fold_in=plan.fold_in if plan else None)
-    values, rows = measure_users(audience, None, options, notes)
-    return replace(measures, users=measures.users.join(values), metrics=measures.metrics + rows)
+def _count_gaps(audience: Audience, lists: Ints, k: int) -> Sums:
+    lengths, left_out = (lists >= 0).sum(axis=1), "are left out of the metrics that need one"
+    gaps = {
+        ("short_lists", f"Some lists hold fewer than {k} items."): (lengths > 0) & (lengths < k),
+        ("users_without_list", f"Users with no list {left_out}."): lengths == 0,
+    }
+    if audience.profiles:
+        gaps["users_without_profile", f"Users with no profile {left_out}."] = (
+            row_sizes(audience.profiles.rated) == 0
+        )
+    return {warning: int(users.sum()) for warning, users in gaps.items()}

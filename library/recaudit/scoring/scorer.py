@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from recaudit.core.arrays import Bools, Floats, Ints, Sparse
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, unit_rows
 from recaudit.core.kernels.threads import map_blocks
 from recaudit.core.progress import Tick, no_tick
 from recaudit.core.work import Runner, run_here
 from recaudit.data.lists import Candidates, rank_discounts
+from recaudit.data.snapshot import Vectors
 from recaudit.scoring.pair_scores import pair_scores
 from recaudit.scoring.top_k import rank_users, top_k
 from recaudit.scoring.vector_model import VectorModel, without_biases
@@ -41,6 +42,10 @@ class Scorer:
         return self.ready is None and self.vectors is not None and self.vectors.users is not None
 
     @property
+    def has_lists(self) -> bool:
+        return self.ready is not None or self.ranks_by_vectors
+
+    @property
     def proof_obstacle(self) -> str | None:
         """Why the rule is no inner product with a freely chosen user vector, which proofs need."""
         if self.is_cosine and self.vectors and self.vectors.biases is not None:
@@ -61,6 +66,17 @@ class Scorer:
         if ready:
             ready = Candidates(ready.items[kept], None if ready.scores is None else ready.scores[kept])
         return replace(self, user_count=len(kept), vectors=vectors, ready=ready)
+
+    def with_users(self, count: int, users: Vectors | None, lists: Ints | None) -> "Scorer":
+        """The same rule for other users, given their vectors and lists as they were read."""
+        vectors = self.vectors
+        if vectors and users:
+            values = (
+                np.delete(users.values, vectors.bias_columns, -1) if vectors.bias_columns else users.values
+            )
+            users = Vectors(users.rows, unit_rows(values) if self.is_cosine else np.ascontiguousarray(values))
+        ready = None if lists is None else Candidates(lists)
+        return Scorer(count, vectors and replace(vectors, users=users), ready, self.is_cosine)
 
     def lists(self, k: int, seen: Sparse | None, tick: Tick = no_tick, run: Runner = run_here) -> Ints | None:
         """Each user's best k items, less those `seen` if the lists are computed. None if it cannot rank."""

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from recaudit.core.arrays import Floats, Sparse, normalize_rows, row_sizes
+from recaudit.core.arrays import Floats, Sparse, row_sizes
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, UserMetric, register
 
@@ -28,8 +28,7 @@ class Miscalibration(UserMetric):
     each_user_needs = "liked and listed items with categories"
 
     def per_user(self, users: UserBlock) -> Floats:
-        weights = normalize_rows(users.categories.members)
-        wanted, shown = normalize_rows(users.liked @ weights), normalize_rows(users.listed @ weights)
+        wanted, shown = users.liked_categories, users.listed_categories
         divergence = _entropy((wanted + shown) / 2) - (_entropy(wanted) + _entropy(shown)) / 2
         return np.where((row_sizes(wanted) > 0) & (row_sizes(shown) > 0), np.clip(divergence, 0, 1), np.nan)
 

@@ -8,8 +8,10 @@ from recaudit.core.notes import Notes
 from recaudit.data.lists import rank_discounts
 from recaudit.data.profiles import Profiles
 from recaudit.data.snapshot import Snapshot
+from recaudit.metrics.audience import Audience, UserBlock
 from recaudit.metrics.metric import LIST_OPTIONS, Metric, register
-from recaudit.metrics.options import GiniVariant
+from recaudit.metrics.options import GiniVariant, MetricOptions
+from recaudit.metrics.tallies import Measures, Tally, register_tally
 from recaudit.report.lists import PopularitySection
 from recaudit.report.rows import MetricRow
 
@@ -73,6 +75,33 @@ class ExposureRatio(Metric):
     label = "Exposure ratio"
     subject = "items"
     better = "higher"
+
+
+@register_tally
+class Exposure(Tally):
+    name = "exposure"
+
+    def count(self, users: UserBlock) -> tuple[Ints, Floats]:
+        audience = users.audience
+        return item_exposure(users.lists[audience.groups.everyone], len(audience.snapshot.item_ids))
+
+    def conclude(
+        self,
+        sums: tuple[Ints, Floats],
+        audience: Audience,
+        options: MetricOptions,
+        notes: Notes,
+        measures: Measures,
+    ) -> None:
+        (counts, exposure), snapshot, profiles = sums, audience.snapshot, audience.profiles
+        measures.items = measures.items.assign(list_count=counts, exposure=exposure)
+        if snapshot.catalog_known:
+            measures.metrics += spread_rows(counts[snapshot.catalog], options.gini_variant)
+            measures.popularity = exposure_details(snapshot, counts, profiles)
+        else:
+            notes.skip("coverage", "Needs items, ratings or item_embeddings to say what the catalogue holds.")
+        if profiles:
+            measures.metrics += exposure_ratio_rows(snapshot, exposure, profiles.raters, notes)
 
 
 def gini(counts: Ints, variant: GiniVariant = "standard") -> float | None:

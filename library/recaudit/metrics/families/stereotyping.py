@@ -52,18 +52,24 @@ class Stereotyping(UserMetric):
         return Estimate(value, interval and (interval[0], min(interval[1], 1.0)))
 
 
-def mix_bins(liked: Floats, listed: Floats) -> list[MixBin]:
-    """Mean list mix for users binned by the mix of their likes."""
+def count_mixes(liked: Floats, listed: Floats) -> Floats:
+    """For each bin of the mix of likes: its users, and their sums of both mixes."""
     both = ~np.isnan(liked + listed)
-    liked, listed = liked[both], listed[both]
-    bins = np.digitize(liked, MIX_EDGES[1:-1])
+    bins = np.digitize(liked[both], MIX_EDGES[1:-1])
+    sums = [np.bincount(bins, weights, len(MIX_EDGES) - 1) for weights in (None, liked[both], listed[both])]
+    return np.column_stack(sums)
+
+
+def mix_bins(counted: Floats) -> list[MixBin]:
+    """Mean list mix for users binned by the mix of their likes."""
     return [
         {
             "low": float(MIX_EDGES[number]),
             "high": float(MIX_EDGES[number + 1]),
-            "users": int((bins == number).sum()),
-            "liked_mix": float(liked[bins == number].mean()),
-            "list_mix": float(listed[bins == number].mean()),
+            "users": int(users),
+            "liked_mix": liked / users,
+            "list_mix": listed / users,
         }
-        for number in np.unique(bins)
+        for number, (users, liked, listed) in enumerate(counted.tolist())
+        if users
     ]

@@ -1,0 +1,169 @@
+"""The sums behind `amplification`: half of a group chooses its signature category, and half measures it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import ndtri
+
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, row_sizes
+from recaudit.core.kernels.compiling import kernel
+from recaudit.core.sums import Sums
+from recaudit.report.lists import CategoryShare, Signature
+from recaudit.report.rows import MetricRow
+from recaudit.stats import intervals
+from recaudit.stats.groups import GroupKey, Groups
+from recaudit.stats.moments import Halves, Moments
+
+FALSE_SIGNATURE_RATE = 0.05
+SHOWN_CATEGORIES = 12
+# Categories that tie must not be told apart by the order in which their shares were added.
+DIGITS = 12
+
+
+@dataclass(frozen=True)
+class ShareSums:
+    """Over some users, for each category."""
+
+    count: int
+    totals: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, shares: Sparse, users: Ints) -> "ShareSums":
+        return cls(
+            len(users), *_column_sums(shares.indptr, shares.indices, shares.data, users, shares.shape[1])
+        )
+
+    def __add__(self, other: "ShareSums") -> "ShareSums":
+        return ShareSums(self.count + other.count, self.totals + other.totals, self.squares + other.squares)
+
+    def __sub__(self, other: "ShareSums") -> "ShareSums":
+        return ShareSums(self.count - other.count, self.totals - other.totals, self.squares - other.squares)
+
+    @property
+    def means(self) -> Floats:
+        return self.totals / self.count
+
+    def variance(self, category: int) -> float:
+        return max(0.0, float(self.squares[category] / self.count - self.means[category] ** 2))
+
+
+@kernel
+def _column_sums(
+    starts: Ints, columns: Ints, values: Floats, rows: Ints, width: int
+) -> tuple[Floats, Floats]:
+    totals, squares = np.zeros(width), np.zeros(width)
+    for row in rows:
+        for entry in range(starts[row], starts[row + 1]):
+            totals[columns[entry]] += values[entry]
+            squares[columns[entry]] += values[entry] ** 2
+    return totals, squares
+
+
+@dataclass(frozen=True)
+class CategoryShares:
+    """A partition's users × categories."""
+
+    liked: Sparse
+    listed: Sparse
+    has_both: Bools
+    keys: NDArray[np.uint64]
+    """The half of a group with the lower keys chooses."""
+
+    @classmethod
+    def of(cls, blocks: list[tuple[Sparse, Sparse]], keys: NDArray[np.uint64]) -> "CategoryShares":
+        liked, listed = (Sparse(sparse.vstack(side, "csr")) for side in zip(*blocks, strict=True))
+        return cls(liked, listed, (row_sizes(liked) > 0) & (row_sizes(listed) > 0), keys)
+
+    def count(self, groups: Groups) -> Sums:
+        likes_only = (row_sizes(self.liked) > 0) & ~self.has_both
+        stands_for_all = np.zeros(len(self.keys), bool)
+        stands_for_all[groups.everyone] = True
+        sums = {}
+        for group, members in groups.members.items():
+            usable = members[self.has_both[members]]
+            liked = ShareSums.of(self.liked, usable)
+            unlisted = ShareSums.of(self.liked, members[likes_only[members] & stands_for_all[members]])
+            sums[group] = {
+                "halves": Halves.of(self.keys[usable]),
+                "liked": liked,
+                "listed": ShareSums.of(self.listed, usable),
+                "population": liked + unlisted - ShareSums.of(self.liked, usable[~stands_for_all[usable]]),
+            }
+        return sums
+
+    def count_choosers(self, groups: Groups, cuts: dict[GroupKey, np.uint64]) -> Sums:
+        return {
+            group: {"choosers": ShareSums.of(self.liked, self._half(members, cuts[group], True))}
+            for group, members in groups.members.items()
+            if group
+        }
+
+    def count_signatures(self, groups: Groups, chosen: dict[GroupKey, tuple[np.uint64, int]]) -> Sums:
+        sums = {}
+        for group in chosen.keys() & groups.members.keys():
+            cut, category = chosen[group]
+            measuring = self._half(groups.members[group], cut, False)
+            only = (np.arange(self.liked.shape[1]) == category) * 1.0
+            liked, listed = self.liked[measuring] @ only, self.listed[measuring] @ only
+            sums[group] = {"signature": tuple(map(Moments.of, (liked, listed, listed - liked)))}
+        return sums
+
+    def _half(self, members: Ints, cut: np.uint64, is_lower: bool) -> Ints:
+        return members[self.has_both[members] & ((self.keys[members] < cut) == is_lower)]
+
+
+@dataclass(frozen=True)
+class Signatures:
+    sums: Sums
+    """By group, over all partitions."""
+
+    def chosen(self) -> dict[GroupKey, tuple[np.uint64, int]]:
+        """For each group that has a signature, the key that halves it and the category."""
+        found = {group: self._signature(group) for group in self.sums}
+        return {
+            group: (self.sums[group]["halves"].cut, best) for group, best in found.items() if best is not None
+        }
+
+    def amplification(self, group: GroupKey, names: list[str]) -> tuple[MetricRow, Signature | None]:
+        """The row, and the signature behind it."""
+        usable, signature = self.sums[group]["liked"].count, self._signature(group)
+        row = MetricRow(name="amplification", subject="users", group=dict(group), n=usable - usable // 2)
+        if signature is None:
+            return row.model_copy(
+                update={"reason": "No category sets this group apart from other users."}
+            ), None
+        liked, listed, difference = self.sums[group]["signature"]
+        return row.model_copy(update=vars(intervals.around(difference.mean, difference))), {
+            "group": dict(group),
+            "category": names[signature],
+            "liked_share": liked.mean,
+            "list_share": listed.mean,
+        }
+
+    def comparison(self, group: GroupKey, names: list[str]) -> list[CategoryShare]:
+        """The group's main categories, as liked and as listed."""
+        if not self.sums[group]["liked"].count:
+            return []
+        liked, listed = self.sums[group]["liked"].means, self.sums[group]["listed"].means
+        return [
+            {"category": names[c], "liked_share": float(liked[c]), "list_share": float(listed[c])}
+            for c in np.argsort(-np.maximum(liked, listed).round(DIGITS), kind="stable")[:SHOWN_CATEGORIES]
+        ]
+
+    def _signature(self, group: GroupKey) -> int | None:
+        """The category of largest excess, if chance among this many categories does not explain it."""
+        choosers, others = (
+            self.sums[group].get("choosers"),
+            self.sums[()]["population"] - self.sums[group]["population"],
+        )
+        if not (others.count and choosers.count):
+            return None
+        excess = choosers.means - others.means
+        best = int(np.argmax(excess.round(DIGITS)))
+        error = np.sqrt(
+            choosers.variance(best) / max(choosers.count - 1, 1) + others.variance(best) / others.count
+        )
+        return best if excess[best] > 1e-9 - ndtri(FALSE_SIGNATURE_RATE / len(excess)) * error else None

@@ -1,0 +1,78 @@
+"""The users of an audit, in partitions that steps are mapped over. An engine decides where they run."""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from recaudit.core.kernels.threads import thread_count
+from recaudit.core.progress import Counted, Tick
+from recaudit.core.sums import Sums, total
+from recaudit.core.work import map_in_order
+from recaudit.pipeline.sizing import partitions_at_once
+
+Answer = TypeVar("Answer")
+Advance = Callable[[Any], tuple[Any, Sums]]
+"""From a partition's state, its next state and what it adds to the audit's sums."""
+
+
+class Partitions(Protocol):
+    """Steps, states and answers can be pickled. A step may be run twice, and must not change its input."""
+
+    def advance(self, step: Advance, tick: Tick) -> Sums:
+        """Replaces each partition's state, and adds up the sums in the order of the partitions."""
+
+    def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
+        """Each partition's answer in order, with few held at a time. States stay as they are."""
+
+
+class OnePartition:
+    """All users, in this process. Its steps tell of their own progress."""
+
+    def __init__(self, state: Any) -> None:
+        self._state = state
+
+    def advance(self, step: Advance, tick: Tick) -> Sums:
+        self._state, sums = step(self._state)
+        return sums
+
+    def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
+        yield step(self._state)
+
+
+Loaders = Sequence[Callable[[], Any]]
+"""For each partition, what reads its first state from this machine's scratch."""
+
+
+class OnDisk:
+    """Partitions that wait in a private scratch folder, and are worked on by threads."""
+
+    def __init__(self, loaders: Loaders, folder: Path) -> None:
+        self._loaders, self._folder = list(loaders), folder
+
+    def advance(self, step: Advance, tick: Tick) -> Sums:
+        def advance_one(number: int) -> Sums:
+            state, sums = step(self._loaders[number]())
+            path = self._folder / f"partition-{number}"
+            with path.open("wb") as file:
+                pickle.dump(state, file, pickle.HIGHEST_PROTOCOL)
+            self._loaders[number] = lambda: _load(path)
+            return sums
+
+        return total(self._map(advance_one, tick))
+
+    def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
+        return self._map(lambda number: step(self._loaders[number]()), tick)
+
+    def _map(self, work: Callable[[int], Answer], tick: Tick) -> Iterator[Answer]:
+        count = len(self._loaders)
+        tick(Counted(0, count))
+        threads = min(thread_count(), partitions_at_once())
+        for done, answer in enumerate(map_in_order(work, range(count), threads), 1):
+            yield answer
+            tick(Counted(done, count))
+
+
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)
