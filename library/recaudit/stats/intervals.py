@@ -47,7 +47,9 @@ def ratio_influences(after: Floats, before: Floats, whole: Sequence[Moments] | N
     sample, `whole` has the moments of both columns over all of it.
     """
     above, below = whole or (Moments.of(after), Moments.of(before))
-    count, total = below.count, np.float64(below.total)
+    count, total = below.count, below.total
+    if not total:
+        return np.zeros(len(before))
     others = np.maximum(total - before, total / count)
     doubt = min(ndtri(TAIL) ** 2 * below.squares / total**2, 0.5)
     influences: Floats = (count - 1) * (after - above.total / total * before) / others / np.sqrt(1 - doubt)

@@ -11,7 +11,7 @@ import numpy as np
 from recaudit.core.arrays import Floats, Sparse, pattern, row_sizes
 from recaudit.data.snapshot import Categories
 from recaudit.metrics.audience import UserBlock
-from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Direction, UserShare, register
+from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Direction, Sample, UserShare, register
 from recaudit.stats import intervals
 from recaudit.stats.intervals import Estimate
 
@@ -41,7 +41,7 @@ class Served(UserShare):
     """A ratio of sums: `columns` are what each user was served, and what they could have been."""
 
     better: Direction = "higher"
-    is_share = True
+    is_share = is_ratio = True
     needs = ("lists", "ratings", "categories")
     section = "interests_served"
     defined_by = LIST_OPTIONS + LIKE_OPTIONS
@@ -62,20 +62,18 @@ class Served(UserShare):
             "interest_pairs": np.abs(held * (held - 1) / 2),
         }
 
-    def estimate(self, *columns: Floats) -> Estimate | str:
+    def conclude(self, sample: Sample) -> Estimate | str:
         """As `intervals.share`, but users weigh unequally, so all-or-nothing ones would vary more."""
-        served, held = (column[columns[1] > 0] for column in columns)
-        if not len(held):
+        served, held = sample.columns
+        if not held.mean:
             return f"No user here has {self.counted}."
-        value, count = float(served.sum() / held.sum()), len(held)
-        dispersion = most = float(np.mean(held**2) / held.mean() ** 2)
-        if 0 < value < 1:
-            seen = count * float(self.influences(served, held).var()) / (value * (1 - value))
-            dispersion = (seen + intervals.PRIOR_USERS * most) / (count + intervals.PRIOR_USERS)
-        return Estimate(value, intervals.wilson(value, count / dispersion))
-
-    def influences(self, *columns: Floats) -> Floats:
-        return intervals.ratio_influences(*columns) if columns[1].any() else np.zeros(len(columns[1]))
+        value = min(1.0, served.mean / held.mean)
+        # Kish's effective sample size, to which users with nothing to be served add nothing.
+        users = size = held.total**2 / (held.squares + held.total * held.mean)
+        if intervals.TIE < value < 1 - intervals.TIE:
+            seen = users * sample.influences.variance / held.count / (value * (1 - value))
+            size = users * (users + intervals.PRIOR_USERS) / (users * seen + intervals.PRIOR_USERS)
+        return Estimate(value, intervals.wilson(value, size))
 
 
 @register
