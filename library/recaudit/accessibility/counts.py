@@ -8,6 +8,8 @@ from scipy import sparse
 from recaudit.accessibility.interests import count_interests
 from recaudit.accessibility.observed import observed_counts
 from recaudit.core.arrays import Ints, Sparse
+from recaudit.core.progress import Tick, no_tick
+from recaudit.core.work import Runner, run_here
 from recaudit.data.snapshot import Categories
 from recaudit.scoring.vector_model import VectorModel
 
@@ -29,6 +31,8 @@ def count_users(
     categories: Categories | None,
     listed: Sparse | None,
     liked: Sparse | None,
+    tick: Tick = no_tick,
+    run: Runner = run_here,
 ) -> Counts:
     """`listed` and `liked` are some users × all items, and `model` holds the same users' vectors."""
     counts: Counts = {}
@@ -37,7 +41,7 @@ def count_users(
             model = model.select_items(np.searchsorted(model.items.rows, counting.rivals))
         competing = model.with_unit_items() if counting.normalize else model
         firsts, counts["observed"] = observed_counts(
-            competing, np.searchsorted(counting.rivals, counting.pool)
+            competing, np.searchsorted(counting.rivals, counting.pool), tick, run
         )
         counts["firsts"], counts["user_vectors"] = _row(firsts), _row(np.array([len(model.users.rows)]))
     if listed is not None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from recaudit.accessibility.counts import Counting, count_users
 from recaudit.core.arrays import Ints, row_sizes
 from recaudit.core.options import options_of
-from recaudit.core.progress import Progress, no_progress, no_tick
+from recaudit.core.progress import Progress, Tick, no_progress, no_tick
 from recaudit.core.sums import Sums
 from recaudit.core.work import Runner, run_here
 from recaudit.data.lists import as_matrix
@@ -83,7 +83,9 @@ def measure_partition(
 
     progress("metrics", 0.0)
     if plan.counting:
-        sums["accessibility"] = _count_pairs(plan.counting, audience, scorer, lists)
+        sums["accessibility"] = _count_pairs(
+            plan.counting, audience, scorer, lists, partial(progress, "metrics"), run
+        )
     metrics = options_of(MetricOptions, options)
     measured: dict[Hashable, tuple[UserValues, Sums]] = {PROFILES: measure_users(audience, None, metrics)}
     values = measured[PROFILES][0].columns
@@ -108,14 +110,16 @@ def table_of(partition: Measured) -> pa.Table | None:
     return partition.table
 
 
-def _count_pairs(counting: Counting, audience: Audience, scorer: Scorer, lists: Ints | None) -> Sums:
+def _count_pairs(
+    counting: Counting, audience: Audience, scorer: Scorer, lists: Ints | None, tick: Tick, run: Runner
+) -> Sums:
     snapshot, everyone = audience.snapshot, audience.groups.everyone
     liked = audience.profiles.liked if audience.profiles else None
     if len(everyone) < scorer.user_count:
         scorer = scorer.for_users(everyone)
         lists, liked = (None if rows is None else rows[everyone] for rows in (lists, liked))
     listed = None if lists is None else as_matrix(lists, len(snapshot.item_ids))
-    return count_users(counting, scorer.vectors, snapshot.categories, listed, liked)
+    return count_users(counting, scorer.vectors, snapshot.categories, listed, liked, tick, run)
 
 
 def _count_gaps(audience: Audience, lists: Ints, k: int) -> Sums:
