@@ -48,6 +48,8 @@ class Labels:
     statements: dict[str, list[pa.Table]] = field(default_factory=lambda: defaultdict(list))
     single: dict[str, pa.Table] = field(default_factory=dict)
     """Columns settled to one value an id."""
+    spellings: dict[str, pa.Table] = field(default_factory=dict)
+    """If these are only some of the ids: by column, each value with its count among all."""
 
     def ids(self) -> pa.Array:
         return union(ids for parts in self.tables.values() for ids in parts)
@@ -123,6 +125,13 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
 def read_users(
     sources: list[Source], reading: Reading, grouped_by: Collection[str], binned: Collection[str]
 ) -> Labels:
+    return settle_users(state_users(sources, reading, grouped_by, binned), grouped_by, reading)
+
+
+def state_users(
+    sources: list[Source], reading: Reading, grouped_by: Collection[str], binned: Collection[str]
+) -> Labels:
+    """What the files state, before any row is held against another."""
     labels = Labels()
     spelled = {plain(name): name for name in grouped_by}
     for table in tables_of(sources, reading):
@@ -145,6 +154,10 @@ def read_users(
                 table.data[column] = pa.chunked_array([pa.array(numbers, from_pandas=True)])
             labels.state(name, ids, _single(table, column, True))
     require_rows(reading)
+    return labels
+
+
+def settle_users(labels: Labels, grouped_by: Collection[str], reading: Reading) -> Labels:
     _unify_spellings(labels, grouped_by, reading)
     _settle(labels, sorted(labels.statements), grouped_by, reading)
     return labels
@@ -234,12 +247,15 @@ def _has_row_each(ids: pa.Array, table: Table, column: int) -> bool:
     return bool(len(stated.group_by(["id", "value"]).aggregate([])) > pc.count_distinct(stated["id"]).as_py())
 
 
+def count_spellings(values: pa.ChunkedArray) -> pa.Table:
+    return pa.table(pc.value_counts(values).flatten(), ["value", "count"])
+
+
 def _unify_spellings(labels: Labels, columns: Collection[str], reading: Reading) -> None:
     """Labels that were typed differently, as Comedy and COMEDY, take the commonest spelling."""
     for column in sorted(set(columns) & set(labels.statements)):
         stated = pa.concat_tables(labels.statements[column])
-        counts = pc.value_counts(stated["value"])
-        spellings = pa.table(counts.flatten(), ["value", "count"])
+        spellings = labels.spellings.get(column) or count_spellings(stated["value"])
         ranked = spellings.sort_by([("count", "descending"), ("value", "ascending")])[
             "value"
         ].combine_chunks()
