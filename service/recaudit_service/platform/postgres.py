@@ -73,7 +73,11 @@ class WatchedConnection(psycopg.Connection[Any]):
             return result
 
     def _server_answers(self) -> bool:
-        this_host = {"host": self.info.host, "hostaddr": self.info.hostaddr, "port": self.info.port}
+        this_host: dict[str, Any] = {
+            "host": self.info.host,
+            "hostaddr": self.info.hostaddr,
+            "port": self.info.port,
+        }
         try:
             psycopg.connect(**self.parameters | this_host).close()
         except psycopg.OperationalError as error:

@@ -2,10 +2,12 @@
 
 import logging
 from http import HTTPStatus
+from urllib.parse import urlsplit, urlunsplit
 
 from flask import Flask, Response, current_app, jsonify, request
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from werkzeug.routing import RequestRedirect
 
 from recaudit.core.errors import InputError, describe_invalid
 from recaudit_service.platform.backend import Backend
@@ -32,7 +34,17 @@ def invalid_request(error: ValidationError) -> Response:
     return problem_response(problem(422, "invalid_request", describe_invalid(error)))
 
 
+def _redirect_within_the_site(response: Response) -> Response:
+    """The router's own redirects name the host that was asked, which behind a proxy is an inner one."""
+    if isinstance(request.routing_exception, RequestRedirect) and response.location:
+        target = urlsplit(response.location)
+        response.location = urlunsplit(("", "", "/" + target.path.lstrip("/"), target.query, ""))
+    return response
+
+
 def install_error_handlers(app: Flask) -> None:
+    app.after_request(_redirect_within_the_site)
+
     @app.errorhandler(ApiError)
     def refused(error: ApiError) -> Response:
         response = problem_response(error.problem)
