@@ -178,3 +178,10 @@ def test_two_megabytes_of_faults_take_little_memory(api, path, body):
     response = api.http.post(f"/v1/{path}", json=body)
     assert response.status_code == 422 and len(response.text) < 3000
     assert peak_memory(api) - before < 80 * 2**20
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="reads /proc")
+def test_an_upload_is_not_held_in_memory(api):
+    before = peak_memory(api)
+    response = api.http.post("/v1/files", content=(bytes(2**20) for _ in range(128)))
+    assert response.json()["size"] == 2**27 and peak_memory(api) - before < 32 * 2**20

@@ -59,6 +59,9 @@ def test_a_frozen_database_gets_503_and_the_api_recovers(api, servers):
     first, second = servers
     with ThreadPoolExecutor(40) as pool:
         list(pool.map(lambda _: api.get("/v1/audits"), range(40)))
+        with psycopg.connect(first.url("postgres")) as own:
+            clients = "SELECT count(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"
+            assert own.execute(clients).fetchone()[0] <= 2 * 12
         with first.frozen(), second.frozen():
             answers = [pool.submit(api.http.get, "/v1/audits", timeout=60) for _ in range(20)]
             readiness = pool.submit(api.http.get, "/readyz", timeout=60)
@@ -156,7 +159,6 @@ def test_a_refused_read_of_results_gets_503(on_s3, rights):
         assert refusal(response) == (503, "storage_unavailable"), part
 
 
-@pytest.mark.skip
 def test_a_refused_read_of_a_source_is_the_callers_to_mend(on_s3, rights):
     api = on_s3[0]
     rights.denied = ("GET",)

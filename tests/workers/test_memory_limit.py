@@ -2,6 +2,11 @@ import psutil
 import pytest
 
 from recaudit.core.memory import usable_memory
+from recaudit_service.lifecycle.erasures.tables import Erasure
+from recaudit_service.platform.settings import Settings
+from recaudit_workers.jobs import shard
+from recaudit_workers.runtime.job_limits import memory_limit, passed_limit
+from recaudit_workers.runtime.lease import run_job
 
 MIB = 2**20
 NONE_IN_V1 = 2**63 - 4096
@@ -25,3 +30,21 @@ def test_a_containers_limit_counts_where_it_is_below_the_machines_memory(tmp_pat
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{value}\n")
     assert usable_memory(tmp_path) == (limit or psutil.virtual_memory().total)
+
+
+def test_the_default_limit_of_a_job_follows_the_container(monkeypatch):
+    monkeypatch.setattr("recaudit.core.memory._cgroup_limits", lambda root: [10 * MIB])
+    assert memory_limit(Settings()) == 8 * MIB
+    assert passed_limit(Settings(), 0).code == "memory_limit_exceeded"
+
+
+def test_the_solver_of_the_last_shard_is_dropped_when_another_kind_of_job_starts(service, monkeypatch):
+    monkeypatch.setitem(shard.SOLVERS, "plain", dict)
+    storage, kept = service.backend.storage, []
+    shard.save_arrays(storage, "arguments", {})
+    erasure_id = service.http.post("/v1/erasures", json={"user_ids": ["u1"]}).json()["id"]
+    shard.stage_solver(storage, "plain", "arguments")
+    run_job(
+        service.backend, Erasure, erasure_id, lambda _: kept.append(shard.stage_solver.cache_info().currsize)
+    )
+    assert kept == [0]
