@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime
 
+import httpx
 import pytest
 import standardwebhooks
 from sqlalchemy import update
@@ -9,7 +11,7 @@ from recaudit import InputError
 from recaudit_service.monitoring.webhooks import sending
 from recaudit_service.monitoring.webhooks.addresses import check_addresses, check_url, is_public
 from recaudit_service.monitoring.webhooks.delivery import RETRY_SECONDS, deliver_webhooks
-from recaudit_service.monitoring.webhooks.tables import Delivery
+from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
 from recaudit_service.platform.database import now
 from tests.support.gates import BY_GENDER, GOOD, POLICY, WORSE, Receiver, created
 
@@ -170,3 +172,72 @@ def test_slack_gets_a_message_in_which_names_stay_text(service, receiver):
     ]
     assert marked_up == [f"<https://audits.example/audits/{audit['id']}|Open in recaudit>"]
     assert "hook" not in service.get(f"/v1/webhooks/{webhook['id']}")["url"]
+
+
+def cancel_an_audit(service):
+    service.http.post(f"/v1/audits/{service.post_audit(GOOD).json()['id']}/cancel")
+
+
+def test_both_secrets_sign_during_an_overlap_and_only_the_new_one_after_it(service, receiver):
+    webhook = register(service, receiver.url)
+    secrets = [webhook["secret"]]
+
+    def accepted_after_rotating(**query):
+        secrets.append(
+            service.http.post(f"/v1/webhooks/{webhook['id']}/rotate", params=query).json()["secret"]
+        )
+        send_test(service, webhook)
+        _, headers, body = receiver.requests[-1]
+        accepted = []
+        for place, secret in enumerate(secrets):
+            with suppress(standardwebhooks.WebhookVerificationError):
+                standardwebhooks.Webhook(secret).verify(body, headers)
+                accepted.append(place)
+        return accepted
+
+    assert accepted_after_rotating() == [0, 1]
+    assert accepted_after_rotating() == [0, 1, 2]
+    assert accepted_after_rotating(overlap_seconds=0) == [3]
+
+
+def test_a_410_turns_the_webhook_off_until_it_is_enabled(any_service, receiver):
+    service, webhook = any_service, register(any_service, receiver.url)
+    receiver.statuses += [500, 410]
+    for _ in range(3):
+        cancel_an_audit(service)
+        deliver_webhooks(service.backend)
+    assert [each["status"] for each in log(service, webhook)] == ["failed", "failed"]
+    assert service.get(f"/v1/webhooks/{webhook['id']}")["disabled_at"]
+    assert service.http.post(f"/v1/webhooks/{webhook['id']}/enable").json()["disabled_at"] is None
+    cancel_an_audit(service)
+    deliver_webhooks(service.backend)
+    assert (log(service, webhook)[0]["status"], len(receiver.requests)) == ("delivered", 3)
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [("120", 120), ("9" * 400, 43_200), ("Fri, 01 Jan 2100 00:00:00 GMT", 43_200)],
+    ids=["seconds", "huge", "date"],
+)
+def test_retry_after_holds_back_all_of_a_webhooks_messages(service, monkeypatch, header, seconds):
+    async def slow_down(*_):
+        return httpx.Response(429, headers={"Retry-After": header})
+
+    monkeypatch.setattr(sending, "_post", slow_down)
+    webhook = register(service, "http://127.0.0.1/never-sent")
+    for _ in range(2):
+        cancel_an_audit(service)
+        deliver_webhooks(service.backend)
+    second, first = log(service, webhook)
+    wait = datetime.fromisoformat(first["next_attempt_at"]) - now()
+    assert wait.total_seconds() == pytest.approx(seconds, abs=30) and second["attempts"] == []
+
+
+def test_a_webhook_that_cannot_be_signed_fails_alone(service, receiver):
+    broken, sound = register(service, receiver.url), register(service, receiver.url)
+    with service.backend.database.write() as session:
+        session.get(Webhook, broken["id"]).secret = "whsec_"
+    cancel_an_audit(service)
+    deliver_webhooks(service.backend)
+    assert log(service, sound)[0]["status"] == "delivered"
+    assert "Could not send" in log(service, broken)[0]["attempts"][0]["error"]

@@ -75,11 +75,11 @@ class ExpressLane:
         while not done.wait(POLL_SECONDS):
             if self._process is None or self._process.poll() is not None:
                 with suppress(SQLAlchemyError, OSError):
-                    if self._next():
+                    if self.next_job():
                         command = [*self.command, str(self.depth + 1)]
                         self._process = subprocess.Popen(command, stdin=subprocess.PIPE)
 
-    def _next(self) -> tuple[type[Job], str] | None:
+    def next_job(self) -> tuple[type[Job], str] | None:
         with self.backend.database.read() as session:
             for kind, is_small in self.small.items():
                 waiting = select(kind.id).where(kind.status == "queued", kind.created_at < now() - PATIENCE)
@@ -100,7 +100,7 @@ class ExpressLane:
         work, last_job = self.beside(work), time.monotonic()
         with suppress(SQLAlchemyError), self.backend.storage.scratch() as tempfile.tempdir:
             while time.monotonic() - last_job < IDLE_SECONDS:
-                if chosen := self._next():
+                if chosen := self.next_job():
                     run_job(self.backend, *chosen, work[chosen[0]])
                     last_job = time.monotonic()
                 else:

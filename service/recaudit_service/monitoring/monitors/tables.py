@@ -3,6 +3,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfoNotFoundError
 
+from cronsim import CronSimError
 from sqlalchemy import BigInteger, ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -43,8 +44,8 @@ class Monitor(InProject, Base):
 
     @property
     def next_runs(self) -> list[datetime]:
-        # A time zone can vanish from the system, and the monitor must still be listed.
-        with suppress(ZoneInfoNotFoundError):
+        # A monitor whose zone or schedule is no longer understood must still be listed.
+        with suppress(ZoneInfoNotFoundError, CronSimError):
             return (
                 upcoming(self.cron, self.timezone, self.next_run_at, SHOWN_RUNS) if self.next_run_at else []
             )

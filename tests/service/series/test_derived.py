@@ -1,0 +1,50 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from recaudit.gate.policy import selects
+from recaudit_service.series import comparing
+from tests.support.gates import BY_GENDER, GOOD, GOOD_AGAIN, version
+from tests.support.samples import as_csv
+
+
+def test_many_requests_for_one_comparison_work_it_out_once(any_service, monkeypatch):
+    old, new = any_service.audit(GOOD, model="a"), any_service.audit(GOOD_AGAIN, model="b")
+    compare, calls = comparing.compare, []
+    monkeypatch.setattr(
+        comparing, "compare", lambda *arguments, **more: calls.append(1) or compare(*arguments, **more)
+    )
+    with ThreadPoolExecutor(6) as pool:
+        first, *rest = pool.map(
+            lambda _: any_service.get(f"/v1/audits/{new['id']}/comparison", baseline=old["id"]), range(6)
+        )
+    assert first["shared_users"] == 120 and rest == [first] * 5 and len(calls) == 1
+
+
+@pytest.mark.parametrize("step", ["stored", "compare"])
+def test_a_comparison_whose_baseline_is_deleted_meanwhile_is_a_404(service, monkeypatch, step):
+    old, new = service.audit(GOOD, model="a"), service.audit(GOOD_AGAIN, model="b")
+    real = getattr(comparing, step)
+
+    def overtaken(*arguments, **more):
+        service.http.delete(f"/v1/audits/{old['id']}")
+        return real(*arguments, **more)
+
+    monkeypatch.setattr(comparing, step, overtaken)
+    response = service.http.get(f"/v1/audits/{new['id']}/comparison", params={"baseline": old["id"]})
+    assert (response.status_code, response.json()["code"]) == (404, "baseline_removed")
+
+
+def test_history_picks_in_sql_the_groups_that_a_rule_would(any_service):
+    frames = version()
+    frames["users"]["gender"] = frames["users"]["gender"].replace({"F": 'a", "zone": "b', "M": "ü\\"})
+    frames["users"]["gen.er (%)"] = frames["users"]["zone"] = ["north", "north", None] * 40
+    keys = ["gender", "zone", "gen.er (%)", ["gender", "zone"]]
+    audit = any_service.audit(as_csv(frames), BY_GENDER | {"group_by": keys}, model="feed")
+    rows = any_service.get(f"/v1/audits/{audit['id']}/report")["metrics"]
+    for each in [*keys, "*"]:
+        points = any_service.get("/v1/models/feed/history", each=each)["data"]
+        expected = [
+            (row["name"], row["group"], row["value"]) for row in rows if selects(each, {}, row["group"])
+        ]
+        assert expected and [(point["name"], point["group"], point["value"]) for point in points] == expected
