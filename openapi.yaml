@@ -1,5 +1,32 @@
 components:
   schemas:
+    AcceptRequest:
+      additionalProperties: false
+      properties:
+        reason:
+          description: Why it was meant.
+          maxLength: 2000
+          pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+          title: Reason
+          type: string
+      required:
+      - reason
+      title: AcceptRequest
+      type: object
+    Acceptance:
+      properties:
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+      required:
+      - reason
+      - at
+      title: Acceptance
+      type: object
     AccessibilityOptions:
       additionalProperties: false
       properties:
@@ -352,6 +379,7 @@ components:
             feedback: null
             gini_variant: standard
             group_by: []
+            group_names: {}
             holdout_share: null
             ignore_own_model: false
             item_attributes: []
@@ -372,9 +400,11 @@ components:
             remedies: []
             row_number_ids: false
             sample_users: null
+            search_columns: null
             seed: 0
             similarity: dot
             store_user_rows: true
+            watch_categories: []
             weighting: binary
         snapshot:
           anyOf:
@@ -399,6 +429,12 @@ components:
       type: object
     AuditView:
       properties:
+        accepted:
+          anyOf:
+          - $ref: '#/components/schemas/Acceptance'
+          - type: 'null'
+          default: null
+          description: Set once the change was taken as meant.
         created_at:
           format: date-time
           title: Created At
@@ -579,6 +615,7 @@ components:
             feedback: null
             gini_variant: standard
             group_by: []
+            group_names: {}
             holdout_share: null
             ignore_own_model: false
             item_attributes: []
@@ -599,9 +636,11 @@ components:
             remedies: []
             row_number_ids: false
             sample_users: null
+            search_columns: null
             seed: 0
             similarity: dot
             store_user_rows: true
+            watch_categories: []
             weighting: binary
         recommenders:
           anyOf:
@@ -849,6 +888,41 @@ components:
       - pairs
       title: BlamedItem
       type: object
+    BlindSpot:
+      description: Something that the baseline saw and this audit does not. No rule that it touches can pass.
+      properties:
+        cause:
+          enum:
+          - metric
+          - grouping
+          - hidden
+          - users
+          - search
+          title: Cause
+          type: string
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          default: {}
+          title: Group
+          type: object
+        message:
+          title: Message
+          type: string
+        metric:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Null for every metric of users.
+          title: Metric
+      required:
+      - cause
+      - message
+      title: BlindSpot
+      type: object
     BlockedItem:
       additionalProperties: true
       properties:
@@ -1051,6 +1125,72 @@ components:
       - list_share
       title: CategoryShare
       type: object
+    Cause:
+      description: How one group's lists differ from what they were, or from other users' lists.
+      properties:
+        against:
+          enum:
+          - same_users
+          - baseline_users
+          - other_users
+          title: Against
+          type: string
+        categories:
+          default: []
+          items:
+            $ref: '#/components/schemas/Moved'
+          title: Categories
+          type: array
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          default: {}
+          title: Group
+          type: object
+        inputs:
+          default: []
+          description: How the inputs changed.
+          items:
+            type: string
+          title: Inputs
+          type: array
+        items:
+          default: []
+          items:
+            $ref: '#/components/schemas/Moved'
+          title: Items
+          type: array
+        lines:
+          description: All this in sentences, the most telling first.
+          items:
+            type: string
+          title: Lines
+          type: array
+        list_change:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: Mean share of a list that was replaced.
+          title: List Change
+        list_change_overall:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: The same among the other users.
+          title: List Change Overall
+        users:
+          title: Users
+          type: integer
+      required:
+      - users
+      - against
+      - lines
+      title: Cause
+      type: object
     Certificate:
       description: A `witness` if the items are accessible together, else `weights` and `blockers`.
       properties:
@@ -1211,6 +1351,19 @@ components:
     Check:
       description: 'A bound applied to one group. `value` is what is bounded: the metric, its gap or its worsening.'
       properties:
+        after:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: After
+        before:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: For a change, the baseline's value.
+          title: Before
         group:
           additionalProperties:
             anyOf:
@@ -1231,6 +1384,12 @@ components:
           default: null
           description: Corrected for the number of checks in the policy.
           title: Interval
+        rates:
+          default: []
+          items:
+            $ref: '#/components/schemas/Rate'
+          title: Rates
+          type: array
         reason:
           anyOf:
           - type: string
@@ -1245,6 +1404,23 @@ components:
           - not_judged
           title: Result
           type: string
+        searched:
+          default: false
+          description: The group is a cell of the search.
+          title: Searched
+          type: boolean
+        unsure:
+          default: false
+          description: 'Not judged because of `unsure: skip`.'
+          title: Unsure
+          type: boolean
+        users:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: How many users the check rests on.
+          title: Users
         value:
           anyOf:
           - type: number
@@ -1281,10 +1457,23 @@ components:
           - type: 'null'
           default: null
           title: Baseline Version
+        blind_spots:
+          default: []
+          items:
+            $ref: '#/components/schemas/BlindSpot'
+          title: Blind Spots
+          type: array
         changes:
           items:
             $ref: '#/components/schemas/Change'
           title: Changes
+          type: array
+        everyone:
+          default: []
+          description: Paired changes again, between the two whole reports, where users came or went.
+          items:
+            $ref: '#/components/schemas/Change'
+          title: Everyone
           type: array
         pairs:
           anyOf:
@@ -2283,7 +2472,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/VersionView'
           - type: 'null'
-          description: The newest version's last succeeded audit.
+          description: The newest version's audit; of several monitors', the one with the worst verdict.
         name:
           title: Name
           type: string
@@ -2371,6 +2560,7 @@ components:
             feedback: null
             gini_variant: standard
             group_by: []
+            group_names: {}
             holdout_share: null
             ignore_own_model: false
             item_attributes: []
@@ -2391,9 +2581,11 @@ components:
             remedies: []
             row_number_ids: false
             sample_users: null
+            search_columns: null
             seed: 0
             similarity: dot
             store_user_rows: true
+            watch_categories: []
             weighting: binary
         policy:
           anyOf:
@@ -2488,6 +2680,30 @@ components:
       - schedule_note
       - created_at
       title: MonitorView
+      type: object
+    Moved:
+      description: A category's or an item's share of the places on some users' lists.
+      properties:
+        after:
+          title: After
+          type: number
+        before:
+          title: Before
+          type: number
+        name:
+          title: Name
+          type: string
+        title:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Title
+      required:
+      - name
+      - before
+      - after
+      title: Moved
       type: object
     MultiVector:
       additionalProperties: false
@@ -2683,6 +2899,17 @@ components:
           maxItems: 50
           title: Group By
           type: array
+        group_names:
+          additionalProperties:
+            additionalProperties:
+              maxLength: 200
+              minLength: 1
+              type: string
+            type: object
+          default: {}
+          description: Readable names for labels, by group key.
+          title: Group Names
+          type: object
         holdout_share:
           anyOf:
           - exclusiveMaximum: 1
@@ -2845,6 +3072,16 @@ components:
           default: null
           description: Measure a stable sample of this many users. Small groups stay whole.
           title: Sample Users
+        search_columns:
+          anyOf:
+          - items:
+              type: string
+            maxItems: 1000
+            type: array
+          - type: 'null'
+          default: null
+          description: 'Columns of the users table to search for harm. Default: all.'
+          title: Search Columns
         seed:
           default: 0
           description: Seeds every random choice.
@@ -2865,6 +3102,14 @@ components:
           description: Keep the table with a row for each user.
           title: Store User Rows
           type: boolean
+        watch_categories:
+          default: []
+          description: Categories to give `shown_rate` for.
+          items:
+            type: string
+          maxItems: 50
+          title: Watch Categories
+          type: array
         weighting:
           default: binary
           description: Weight of a liked item.
@@ -3365,6 +3610,40 @@ components:
       - name
       title: Random
       type: object
+    Rate:
+      description: One group's part in a relative gap.
+      properties:
+        count:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: For a share of users, how many of them.
+          title: Count
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          title: Group
+          type: object
+        ratio:
+          description: To the highest group's value.
+          title: Ratio
+          type: number
+        users:
+          title: Users
+          type: integer
+        value:
+          title: Value
+          type: number
+      required:
+      - group
+      - users
+      - value
+      - ratio
+      title: Rate
+      type: object
     ReadOptions:
       additionalProperties: false
       properties:
@@ -3677,6 +3956,20 @@ components:
         accessibility:
           $ref: '#/components/schemas/AccessibilitySection'
           default: {}
+        causes:
+          default: []
+          description: What changed for the groups that fail.
+          items:
+            $ref: '#/components/schemas/Cause'
+          title: Causes
+          type: array
+        caveats:
+          default: []
+          description: What the verdict does not cover, and doubts about the inputs.
+          items:
+            type: string
+          title: Caveats
+          type: array
         comparison:
           anyOf:
           - $ref: '#/components/schemas/Comparison'
@@ -3688,6 +3981,12 @@ components:
           description: Counts of `users`, `items`, `ratings` and any `sampled_users`.
           title: Data
           type: object
+        drift:
+          anyOf:
+          - $ref: '#/components/schemas/Comparison'
+          - type: 'null'
+          default: null
+          description: The comparison with the anchor, for `max_drift`.
         findings:
           default: []
           items:
@@ -3726,6 +4025,15 @@ components:
           default: 1
           title: Schema Version
           type: integer
+        searched_columns:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          default: null
+          description: The columns of `users` that rules can search. Null if they cannot search at all.
+          title: Searched Columns
         skipped:
           default: []
           items:
@@ -3857,6 +4165,14 @@ components:
           - type: 'null'
           default: null
           title: Max
+        max_drift:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          description: Change for the worse from the anchor.
+          title: Max Drift
         max_gap:
           anyOf:
           - minimum: 0
@@ -3905,6 +4221,9 @@ components:
           - exposure_ratio
           - interests_served
           - interest_pairs_served
+          - served_share
+          - seen_share
+          - shown_rate
           title: Metric
           type: string
         min:
@@ -3913,12 +4232,37 @@ components:
           - type: 'null'
           default: null
           title: Min
+        optional:
+          default: false
+          description: Not judged if the inputs do not support the metric.
+          title: Optional
+          type: boolean
+        relative:
+          default: false
+          description: Gaps and changes are shares, not in the metric's units.
+          title: Relative
+          type: boolean
+        search:
+          default: 0
+          description: Also judge every cell of up to this many conditions.
+          maximum: 3
+          minimum: 0
+          title: Search
+          type: integer
         severity:
           default: fail
           enum:
           - fail
           - warn
           title: Severity
+          type: string
+        unsure:
+          default: inconclusive
+          description: What becomes of a check whose interval spans the bound.
+          enum:
+          - inconclusive
+          - skip
+          title: Unsure
           type: string
       required:
       - metric
@@ -3927,14 +4271,46 @@ components:
     RuleResult:
       description: One bound of a policy's rule, with the fields of its worst check.
       properties:
+        after:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: After
+        before:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: For a change, the baseline's value.
+          title: Before
         bound:
           title: Bound
           type: number
+        cells:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: How many cells were searched.
+          title: Cells
         checks:
           items:
             $ref: '#/components/schemas/Check'
           title: Checks
           type: array
+        could_miss:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: The worst value within their intervals.
+          title: Could Miss
+        drift:
+          default: false
+          description: 'This is a `max_drift`: the change is from the anchor.'
+          title: Drift
+          type: boolean
         each:
           anyOf:
           - type: string
@@ -3978,12 +4354,22 @@ components:
         metric:
           title: Metric
           type: string
+        rates:
+          default: []
+          items:
+            $ref: '#/components/schemas/Rate'
+          title: Rates
+          type: array
         reason:
           anyOf:
           - type: string
           - type: 'null'
           default: null
           title: Reason
+        relative:
+          default: false
+          title: Relative
+          type: boolean
         result:
           enum:
           - pass
@@ -3992,12 +4378,34 @@ components:
           - not_judged
           title: Result
           type: string
+        searched:
+          default: false
+          description: The group is a cell of the search.
+          title: Searched
+          type: boolean
         severity:
           enum:
           - fail
           - warn
           title: Severity
           type: string
+        skipped:
+          default: 0
+          description: 'How many groups and cells `unsure: skip` left unjudged.'
+          title: Skipped
+          type: integer
+        unsure:
+          default: false
+          description: 'Not judged because of `unsure: skip`.'
+          title: Unsure
+          type: boolean
+        users:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: How many users the check rests on.
+          title: Users
         value:
           anyOf:
           - type: number
@@ -5109,6 +5517,40 @@ paths:
       summary: Get an audit's status and progress
       tags:
       - audits
+  /v1/audits/{audit_id}/accept:
+    post:
+      operationId: models_accept_audit_audits__audit_id__accept_post
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AcceptRequest'
+        required: true
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AuditView'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Take a version's change as meant, so that later versions are compared with it
+      tags:
+      - models
   /v1/audits/{audit_id}/cancel:
     post:
       operationId: audits_cancel_audit_audits__audit_id__cancel_post
@@ -6430,7 +6872,7 @@ paths:
           description: A problem document (RFC 9457).
       security:
       - key: []
-      summary: Go back to comparing with the latest earlier version that did not fail
+      summary: Go back to the automatic baseline
       tags:
       - models
     get:
@@ -6573,6 +7015,9 @@ paths:
             - exposure_ratio
             - interests_served
             - interest_pairs_served
+            - served_share
+            - seen_share
+            - shown_rate
             type: string
           maxItems: 100
           title: Metric

@@ -1,5 +1,6 @@
 """Talks to a recaudit service."""
 
+import json
 import os
 import time
 import uuid
@@ -10,6 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 from urllib.parse import quote
 
+import httpx
+
 from recaudit.client.connection import Connection, ServiceError
 from recaudit.client.files import as_file, with_factors
 from recaudit.core.errors import InputError
@@ -17,6 +20,7 @@ from recaudit.gate.policy import parse_policy
 from recaudit.inputs.formats.sources import Source, Sources, as_sources
 from recaudit.inputs.role_table import ROLES, Role, check_roles
 from recaudit.pipeline.options import Options, parse_options
+from recaudit.report import outputs
 from recaudit.report.schema import Report
 
 __all__ = ["Client", "ServiceError"]
@@ -113,6 +117,30 @@ class Client:
         if audit["status"] == "cancelled":
             raise ServiceError("The audit was cancelled.", "cancelled")
         return Report.model_validate(self._service.call("GET", f"{address}/report"))
+
+    def accept(self, audit_id: str, reason: str) -> None:
+        """Takes the audit's change as meant, so that later versions are compared with it."""
+        self._service.call("POST", f"/v1/audits/{quote(audit_id, safe='')}/accept", json={"reason": reason})
+
+    def download(self, audit_id: str, output_dir: str | os.PathLike[str]) -> None:
+        """Saves the report, and the tables of items and users, as `recaudit.audit` does.
+
+        The key needs the `users` scope.
+        """
+        address, folder = f"/v1/audits/{quote(audit_id, safe='')}", Path(output_dir)
+        report = self._service.call("GET", f"{address}/report")
+        folder.mkdir(parents=True, exist_ok=True)
+        for table, name in (("items", outputs.ITEMS), ("users", outputs.USERS)):
+            # A page of one row gets any refusal in the service's own words.
+            self._service.call("GET", f"{address}/{table}", params={"limit": 1})
+            try:
+                request = self._service.http.stream("GET", f"{address}/{table}", params={"format": "parquet"})
+                with request as response, (folder / name).open("wb") as file:
+                    file.writelines(response.raise_for_status().iter_bytes())
+            except httpx.HTTPError as error:
+                (folder / name).unlink(missing_ok=True)
+                raise ServiceError(f"Could not download the {table} table: {error}", "unreachable") from None
+        (folder / outputs.REPORT).write_text(json.dumps(report), encoding="utf-8")
 
     def close(self) -> None:
         self._service.http.close()

@@ -1,19 +1,65 @@
 """What a verdict does not cover."""
 
+from collections.abc import Iterator
+
 from recaudit.report.schema import Report
 
 NO_BASELINE = (
-    "Nothing was compared: there is no baseline. If this is not the model's first version, check the model's "
-    "name, and that the version is new and its data_as_of the latest."
+    "Nothing was compared: there is no baseline. Unless this is the model's first version, check that its "
+    "name is right, its version new and its data_as_of the latest."
 )
+INCOMPLETE = ("rows_fell",)
+"""Warnings that a part of the data is missing. A report that has one never passes."""
+# Their own messages may quote ids, and these stand on shared pages.
+DOUBTS = {
+    "scores_at_chance": "The ids match the vectors no better than chance, so every figure may be wrong.",
+    "users_without_vectors": "Some users in the ratings have no vector.",
+    "items_without_vectors": "Some items in the ratings have no vector.",
+    "stand_in_model": "This is a stand-in model trained on the ratings, not the model that ships.",
+    "holdout_in_ratings": "Some held-out items are also in the ratings, which distorts accuracy.",
+    "unknown_holdout_items": "Some held-out items are not in the catalogue.",
+    "users_without_labels": "Some users are not in the users table, so their groups are unknown.",
+    "sampled_users": "Only a sample of the users was measured.",
+    "unknown_watch_categories": "No item has one of the watched categories.",
+}
 
 
 def why_unjudged(report: Report) -> str | None:
     """Why a report that did not fail still vouches for nothing."""
     if report.verdict is None:
         return "No policy judged this version."
-    if report.comparison is None and any(rule.kind == "max_worsening" for rule in report.rules):
+    if _lacks_baseline(report):
         return NO_BASELINE
     if all(rule.result == "not_judged" for rule in report.rules):
         return "No rule of the policy could be judged."
     return None
+
+
+def caveats_of(report: Report) -> list[str]:
+    """Doubts about the inputs, then what was not checked."""
+    codes = {warning.code for warning in report.warnings}
+    incomplete = [warning.message for warning in report.warnings if warning.code in INCOMPLETE]
+    return [*incomplete, *(doubt for code, doubt in DOUBTS.items() if code in codes), *_unchecked(report)]
+
+
+def _lacks_baseline(report: Report) -> bool:
+    return report.comparison is None and any(rule.kind == "max_worsening" for rule in report.rules)
+
+
+def _unchecked(report: Report) -> Iterator[str]:
+    has = {row.name for row in report.metrics if row.value is not None}
+    if report.comparison is None:
+        yield NO_BASELINE
+    elif report.drift is None and any(rule.drift for rule in report.rules):
+        yield "Slow drift was not checked: there is no anchor."
+    if "ndcg" not in has:
+        yield "Accuracy was not checked: it needs lists and a holdout."
+    searches = any(rule.cells for rule in report.rules) and report.searched_columns
+    if not searches and all(key.startswith("@") for entry in report.groups for key in entry.group):
+        yield "No groups of your own were checked: that needs a users file, and options.group_by or a search."
+    if absent := list(dict.fromkeys(r.metric for r in report.rules if r.metric not in has | {"ndcg"})):
+        yield f"The inputs do not support these metrics of the policy: {', '.join(absent)}."
+    if report.comparison:
+        new = {c.name for c in report.comparison.changes if not c.group and c.before is None} & has
+        if uncompared := sorted(new & {rule.metric for rule in report.rules if rule.kind == "max_worsening"}):
+            yield f"The baseline lacks these metrics, so they were not compared: {', '.join(uncompared)}."

@@ -1,13 +1,40 @@
 """From a measured audit to its verdict."""
 
-from recaudit.gate.comparison import Audited, compare
-from recaudit.gate.judging import judge
+from collections.abc import Sequence
+from dataclasses import replace
+
+from recaudit.gate.audited import Audited
+from recaudit.gate.causes import causes_of, failing_groups
+from recaudit.gate.comparison import compare
+from recaudit.gate.judging import judge_audit
+from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import Policy
+from recaudit.report.rows import Group
 from recaudit.report.schema import Report
 
 
-def decide(current: Audited, policy: Policy | None, baseline: Audited | None = None) -> Report:
-    report = current.report
-    if baseline:
-        report = report.model_copy(update={"comparison": compare(current, baseline)})
-    return judge(report, policy) if policy else report
+def decide(
+    current: Audited,
+    policy: Policy | None,
+    baseline: Audited | None = None,
+    anchor: Audited | None = None,
+    watched: Sequence[Group] = (),
+) -> Report:
+    """The report with its comparisons and, given a policy, its verdict and the causes of any failure.
+
+    The anchor may be the baseline itself. `watched` cells get checks of their own.
+    """
+    comparison = compare(current, baseline) if baseline else None
+    drift = None
+    if anchor and policy and policy.has_drift:
+        drift = comparison if anchor is baseline else compare(current, anchor, pairs=0)
+    current = replace(
+        current, report=current.report.model_copy(update={"comparison": comparison, "drift": drift})
+    )
+    if policy is None:
+        return current.report
+    report = judge_audit(current, policy, baseline, anchor, watched)
+    only_drift = all(rule.drift for rule in report.rules if rule.result == "fail")
+    with names_of(report):
+        causes = causes_of(current, anchor if only_drift else baseline, failing_groups(report))
+    return report.model_copy(update={"causes": causes})

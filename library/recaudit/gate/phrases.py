@@ -1,20 +1,57 @@
 """How sentences name groups and write shares."""
 
-from recaudit.report.rows import Group
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from recaudit.report.rows import NEW_USERS, Group
+from recaudit.report.schema import Report
+from recaudit.stats.search.thresholds import threshold_of
+
+_names: ContextVar[Mapping[str, Mapping[str, str]] | None] = ContextVar("group_names", default=None)
+
+
+@contextmanager
+def names_of(report: Report) -> Iterator[None]:
+    """Within it, labels go by the names that the report's `options.group_names` gives them."""
+    token = _names.set(report.provenance.get("options", {}).get("group_names"))
+    try:
+        yield
+    finally:
+        _names.reset(token)
+
+
+def given_name(key: str, label: str | None) -> str | None:
+    return None if label is None else (_names.get() or {}).get(key, {}).get(label)
+
+
+def _condition(key: str, label: str | None) -> str:
+    if name := given_name(key, label):
+        return name
+    if {key: label} == NEW_USERS:
+        return "new users"
+    if threshold := threshold_of(label):
+        return f"{key} {'≥' if threshold[0] == '>=' else '<'} {threshold[1]:.15g}"
+    return f"{key.lstrip('@')} = {'(blank)' if label is None else label}"
 
 
 def group_name(group: Group) -> str:
     """How a sentence names a group, such as "gender = F"."""
-    parts = [f"{key.lstrip('@')} = {'(blank)' if label is None else label}" for key, label in group.items()]
-    return ", ".join(parts) or "all users"
+    return ", ".join(_condition(key, label) for key, label in group.items()) or "all users"
 
 
 def users_named(group: Group, opening: bool = False) -> str:
-    """Such as "niche users with gender = F"."""
-    taste, activity = group.get("@popularity"), group.get("@activity")
-    rest = {key: label for key, label in group.items() if not (key.startswith("@") and label)}
-    traits = [f"{activity} activity"] * bool(activity) + [group_name(rest)] * bool(rest)
-    phrase = f"{taste} users" if taste else "users"
+    """Such as "niche users with gender = F", or "Women with age ≥ 50"."""
+    names = [name for key, label in group.items() if (name := given_name(key, label))]
+    rest = {key: label for key, label in group.items() if not given_name(key, label)}
+    kinds = ["new"] * bool(rest.pop("@new", None))
+    kinds += [str(rest.pop("@popularity"))] if rest.get("@popularity") else []
+    traits = [f"{rest.pop('@activity')} activity"] if rest.get("@activity") else []
+    traits += [group_name(rest)] if rest else []
+    if len(names) == 1 and not kinds:
+        phrase = names[0]
+    else:
+        phrase = " ".join([*kinds, "users"]) + (f" ({', '.join(names)})" if names else "")
     phrase += f" with {', '.join(traits)}" if traits else ""
     return phrase[0].upper() + phrase[1:] if opening else phrase
 
@@ -23,4 +60,4 @@ def percent(share: float) -> str:
     """Never rounds a partial share to none or all."""
     if 0 < share < 0.001:
         return "under 0.1%"
-    return "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+    return "over 99.9%" if 0.999 < share < 1 else f"{share:z.1%}"

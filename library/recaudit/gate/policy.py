@@ -1,11 +1,12 @@
 """A release policy: the bounds that a report must keep."""
 
+import hashlib
 import json
 from collections import Counter
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
@@ -13,13 +14,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from recaudit.core.errors import InputError, describe_invalid
 from recaudit.core.records import StrictModel
 from recaudit.metrics.registry import METRICS
-from recaudit.report.rows import Group
-from recaudit.report.rules import BoundKind, Severity
+from recaudit.report.rows import SCOPES, Group
+from recaudit.report.rules import Severity
 
 STARTER = "starter"
 EVERY_GROUP = "*"
 MAX_POLICY_BYTES = 2**17
-BOUND_KINDS: tuple[BoundKind, ...] = ("min", "max", "max_gap", "max_worsening")
+BOUND_FIELDS = ("min", "max", "max_gap", "max_worsening", "max_drift")
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 
@@ -45,30 +46,54 @@ class Rule(StrictModel):
     max: float | None = None
     max_gap: float | None = Field(None, ge=0, description="Highest group less lowest group.")
     max_worsening: float | None = Field(None, ge=0, description="Change for the worse from the baseline.")
+    max_drift: float | None = Field(None, ge=0, description="Change for the worse from the anchor.")
+    relative: bool = Field(False, description="Gaps and changes are shares, not in the metric's units.")
+    unsure: Literal["inconclusive", "skip"] = Field(
+        "inconclusive", description="What becomes of a check whose interval spans the bound."
+    )
+    optional: bool = Field(False, description="Not judged if the inputs do not support the metric.")
+    search: int = Field(0, ge=0, le=3, description="Also judge every cell of up to this many conditions.")
     severity: Severity = "fail"
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
         if not self.bounds():
-            raise ValueError(f"a rule needs one of {', '.join(BOUND_KINDS)}")
+            raise ValueError(f"a rule needs one of {', '.join(BOUND_FIELDS)}")
         if self.each and self.group:
             raise ValueError("give each or group, not both")
         if self.max_gap is not None and not self.each:
             raise ValueError("max_gap needs each, to name the groups")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is above max")
+        if self.relative and self.bounds().keys() <= {"min", "max"}:
+            raise ValueError("relative needs max_gap, max_worsening or max_drift")
+        if self.search and self.each != EVERY_GROUP:
+            raise ValueError(f'search needs each: "{EVERY_GROUP}"')
+        if self.search and METRICS[self.metric].subject != "users":
+            raise ValueError(f"search needs a metric of users, which {self.metric} is not")
         return self
 
-    def bounds(self) -> dict[BoundKind, float]:
-        return {kind: getattr(self, kind) for kind in BOUND_KINDS if getattr(self, kind) is not None}
+    def bounds(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in BOUND_FIELDS if getattr(self, name) is not None}
 
 
 class Policy(StrictModel):
     rules: list[Rule] = Field(min_length=1, max_length=200)
 
+    @property
+    def has_drift(self) -> bool:
+        return any(rule.max_drift is not None for rule in self.rules)
+
+    def digest(self) -> str:
+        """The same for the same rules, in whatever order and form they were written."""
+        rules = {json.dumps(rule.model_dump(exclude_defaults=True), sort_keys=True) for rule in self.rules}
+        return hashlib.sha256("".join(sorted(rules)).encode()).hexdigest()
+
 
 def selects(each: str | list[str] | None, group: Group, candidate: Group) -> bool:
-    """Whether a rule with this `each` and `group` is about the candidate."""
+    """Whether a rule with this `each` and `group` is about the candidate, in any scope left open."""
+    named = {*group, *([each] if isinstance(each, str) else each or ())}
+    candidate = {key: label for key, label in candidate.items() if key in named or key not in SCOPES}
     if not each:
         return candidate == group
     if each == EVERY_GROUP:

@@ -1,11 +1,25 @@
 rules:
-  # These block a release: a group is plainly stereotyped, or the model got clearly worse.
-  - {metric: stereotyping, each: "*", max: 0.8}
-  - {metric: stereotyping, each: "*", max_worsening: 0.1}
-  - {metric: delta_gap, each: "*", max_worsening: 0.25}
-  - {metric: coverage, max_worsening: 0.05}
-  - {metric: gini, max_worsening: 0.03}
+  # These block a release when some group or cell of users is shown to be served worse than it was.
+  - {metric: served_share, max_worsening: 0.05, max_drift: 0.1,
+     each: "*", search: 2, unsure: skip, optional: true}
+  - {metric: seen_share, max_worsening: 0.05, max_drift: 0.1,
+     each: "*", search: 2, unsure: skip, optional: true}
+  - {metric: ndcg, max_worsening: 0.1, max_drift: 0.15, relative: true,
+     each: "*", search: 2, unsure: skip, optional: true}
+  - {metric: miscalibration, max_worsening: 0.03, max_drift: 0.05,
+     each: "*", search: 2, unsure: skip, optional: true}
+  - {metric: interest_pairs_served, max_worsening: 0.1, max_drift: 0.15,
+     each: "*", search: 2, unsure: skip, optional: true}
+  - {metric: stereotyping, max_worsening: 0.1, max_drift: 0.15, max: 0.8,
+     each: "*", search: 2, unsure: skip, optional: true}
+  - {metric: delta_gap, max_worsening: 0.25, max_drift: 0.4,
+     each: "*", search: 2, unsure: skip, optional: true}
+  # These block a release that shows clearly less of the catalogue.
+  - {metric: coverage, max_worsening: 0.05, max_drift: 0.1, optional: true}
+  - {metric: gini, max_worsening: 0.03, max_drift: 0.06, optional: true}
   # These only warn, since their usual values differ between catalogues and models.
-  - {metric: stereotyping, each: "*", max_gap: 0.15, severity: warn}
-  - {metric: coverage, min: 0.05, severity: warn}
-  - {metric: accessibility_exact, max_worsening: 0.05, severity: warn}
+  - {metric: stereotyping, each: "*", max_gap: 0.15, unsure: skip, optional: true, severity: warn}
+  - {metric: coverage, min: 0.05, optional: true, severity: warn}
+  - {metric: interests_served, each: "*", max_worsening: 0.05, unsure: skip, optional: true, severity: warn}
+  - {metric: accessibility_listed, max_worsening: 0.25, relative: true, optional: true, severity: warn}
+  - {metric: accessibility_robust, max_worsening: 0.05, optional: true, severity: warn}

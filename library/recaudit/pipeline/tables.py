@@ -15,7 +15,14 @@ from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
 ROW_GROUP = 65_536
 # Programs may read a CSV by position, so these keep their order whatever the registry's.
 LEADING_COLUMNS = ("gap_profile", "gap_recommended", "long_tail_share", "novelty", "liked_mix", "list_mix")
-TRAILING_COLUMNS = ("served_share", "seen_share")
+TRAILING_COLUMNS = (
+    "served_share",
+    "seen_share",
+    "served_interests",
+    "interests",
+    "served_interest_pairs",
+    "interest_pairs",
+)
 
 
 def write_items(folder: Path, audience: Audience, exposure: pd.DataFrame, pool: pd.DataFrame) -> None:

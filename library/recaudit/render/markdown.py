@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from recaudit.gate.phrases import group_name
+from recaudit.gate.judging.results import amount, limit_of, skipped_note
+from recaudit.gate.phrases import group_name, names_of
+from recaudit.render.rules import MOST_RATES, rate_phrase, worst_first
 from recaudit.report.changes import Comparison
 from recaudit.report.rows import Interval
 from recaudit.report.rules import RuleResult
@@ -15,15 +17,22 @@ SHOWN_PAIRS = 5
 
 
 def render_markdown(report: Report, title: str) -> str:
+    with names_of(report):
+        return _markdown(report, title)
+
+
+def _markdown(report: Report, title: str) -> str:
     verdict = MARKS[report.verdict] if report.verdict else "no policy"
     blocks = [
         f"## {_text(title)}: {verdict}",
         ", ".join(f"{count:,} {_text(name)}" for name, count in report.data.items()),
     ]
+    if report.caveats:
+        blocks.append("\n".join(f"> - {_text(caveat)}" for caveat in report.caveats))
     if report.rules:
-        blocks.append(
-            _table(["Result", "Rule", "Worst group", "Value", "Note"], map(_rule_cells, report.rules))
-        )
+        header = ["Result", "Rule", "Worst group", "Value", "Note"]
+        blocks.append(_table(header, map(_rule_cells, worst_first(report.rules))))
+    blocks += _section("Causes", [line for cause in report.causes[:1] for line in cause.lines])
     blocks += _section("Findings", [finding.message for finding in report.findings])
     blocks += ["### Metrics", _metrics(report)]
     warnings = list(report.warnings)
@@ -37,14 +46,17 @@ def render_markdown(report: Report, title: str) -> str:
 def _rule_cells(rule: RuleResult) -> list[str]:
     warns = rule.severity == "warn"
     result = "⚠️ warning" if warns and rule.result == "fail" else MARKS[rule.result]
-    wanted = f"{rule.metric}: {BOUNDS[rule.kind]} {rule.bound:g}" + (" (warns)" if warns else "")
+    wanted = f"{rule.metric}: {'drift at most' if rule.drift else BOUNDS[rule.kind]} {limit_of(rule)}"
+    span = f" ({' to '.join(amount(rule, end) for end in rule.interval)})" if rule.interval else ""
+    notes = [rule.reason, None if rule.result == "fail" else skipped_note(rule)]
+    notes += [f"{group_name(rate.group)}: {rate_phrase(rate)}." for rate in rule.rates[:MOST_RATES]]
     group = " against ".join(group_name(group) for group in (rule.group, rule.versus) if group)
     return [
         result,
-        wanted,
+        wanted + " (warns)" * warns,
         "" if rule.result == "not_judged" else group,
-        _number(rule.value, rule.interval),
-        rule.reason or "",
+        "" if rule.value is None else amount(rule, rule.value) + span,
+        " ".join(filter(None, notes)),
     ]
 
 
@@ -83,8 +95,8 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _number(value: float | None, interval: Interval | None, sign: str = "") -> str:
-    span = f" ({interval[0]:{sign}.3f} to {interval[1]:{sign}.3f})" if interval else ""
-    return "" if value is None else f"{value:{sign}.3f}{span}"
+    span = f" ({interval[0]:{sign}z.3f} to {interval[1]:{sign}z.3f})" if interval else ""
+    return "" if value is None else f"{value:{sign}z.3f}{span}"
 
 
 def _text(text: str) -> str:

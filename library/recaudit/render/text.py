@@ -1,30 +1,55 @@
 """A report as terminal text."""
 
 import textwrap
+from collections.abc import Sequence
 
-from recaudit.gate.phrases import group_name
+from recaudit.gate.phrases import group_name, names_of
 from recaudit.metrics.registry import METRICS
 from recaudit.render.remedies import remedy_lines
-from recaudit.report.changes import Comparison
+from recaudit.render.rules import MOST_RATES, rate_phrase, worst_first
+from recaudit.report.changes import Cause, Comparison
 from recaudit.report.rows import MetricRow
 from recaudit.report.rules import RuleResult
 from recaudit.report.schema import Report
 
 
 def render_text(report: Report) -> str:
+    with names_of(report):
+        return printable(_text(report))
+
+
+def render_differences(report: Report) -> str:
+    """The rules that do not pass, and the causes."""
+    with names_of(report):
+        rules = _rule_lines([rule for rule in report.rules if rule.result in ("fail", "inconclusive")])
+    causes = [_bullet(line) for line in cause_lines(report.causes)]
+    return printable("\n".join(["Rules", *(rules or [_bullet("No rule fails.")]), "", "Causes", *causes]))
+
+
+def printable(text: str) -> str:
+    """Titles and labels come from uploads, and must not drive the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+
+
+def cause_lines(causes: Sequence[Cause]) -> list[str]:
+    """The inputs are the same for every group, so they are told once."""
+    lines = [line for cause in causes for line in cause.lines if line not in cause.inputs]
+    return lines + (causes[0].inputs if causes else [])
+
+
+def _text(report: Report) -> str:
     lines = [", ".join(f"{count:,} {name}" for name, count in report.data.items())]
     if report.verdict:
         lines.append(f"Verdict: {report.verdict}")
+    lines += [_bullet(caveat, "?") for caveat in report.caveats]
     by_group = {name for name, metric in METRICS.items() if metric.chart}
     shown = [
         row for row in report.metrics if row.value is not None and (not row.group or row.name in by_group)
     ]
     warnings = report.warnings + (report.comparison.warnings if report.comparison else [])
     sections = {
-        "Rules": [
-            _bullet(f"{_outcome(rule)}: {rule.message}", "!" if rule.result == "fail" else "-")
-            for rule in report.rules
-        ],
+        "Rules": _rule_lines(report.rules),
+        "Causes": [_bullet(line) for line in cause_lines(report.causes)],
         "Findings": [_bullet(f.message, "!" if f.severity == "warn" else "-") for f in report.findings],
         "Metrics": [_metric_line(row) for row in shown],
         "Changes from the baseline": _change_lines(report.comparison) if report.comparison else [],
@@ -35,8 +60,24 @@ def render_text(report: Report) -> str:
     for title, body in sections.items():
         if body:
             lines += ["", title, *body]
-    # Titles and labels come from uploads, and must not drive the terminal.
-    return "".join(char if char.isprintable() or char == "\n" else " " for char in "\n".join(lines))
+    return "\n".join(lines)
+
+
+def _rule_lines(rules: Sequence[RuleResult]) -> list[str]:
+    """The worst first. Rules that one reason leaves unjudged or inconclusive share a line."""
+    lines, by_reason = [], dict[tuple[str, str], list[RuleResult]]()
+    for rule in worst_first(rules):
+        shares = rule.value is None and rule.reason
+        by_reason.setdefault((_outcome(rule), str(rule.reason) if shares else rule.message), []).append(rule)
+    for (outcome, reason), alike in by_reason.items():
+        metrics = dict.fromkeys(rule.metric for rule in alike)
+        message = f"{', '.join(metrics)}: {reason}" if len(metrics) > 1 else alike[0].message
+        lines.append(_bullet(f"{outcome}: {message}", "!" if alike[0].result == "fail" else "-"))
+        lines += [
+            _bullet(f"{group_name(rate.group)}: {rate_phrase(rate)}", " ")
+            for rate in alike[0].rates[:MOST_RATES]
+        ]
+    return lines
 
 
 def _bullet(text: str, mark: str = "-") -> str:

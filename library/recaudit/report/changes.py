@@ -28,6 +28,15 @@ class Change(Record):
     reason: str | None = None
 
 
+class BlindSpot(Record):
+    """Something that the baseline saw and this audit does not. No rule that it touches can pass."""
+
+    cause: Literal["metric", "grouping", "hidden", "users", "search"]
+    metric: str | None = Field(None, description="Null for every metric of users.")
+    group: Group = {}
+    message: str
+
+
 class LostPair(Record):
     item_a: str
     item_b: str
@@ -52,3 +61,30 @@ class Comparison(Record):
     changes: list[Change]
     pairs: PairChanges | None = None
     warnings: list[ReportWarning] = []
+    everyone: list[Change] = Field(
+        [], description="Paired changes again, between the two whole reports, where users came or went."
+    )
+    blind_spots: list[BlindSpot] = []
+
+
+class Moved(Record):
+    """A category's or an item's share of the places on some users' lists."""
+
+    name: str
+    title: str | None = None
+    before: float
+    after: float
+
+
+class Cause(Record):
+    """How one group's lists differ from what they were, or from other users' lists."""
+
+    group: Group = {}
+    users: int
+    against: Literal["same_users", "baseline_users", "other_users"]
+    list_change: float | None = Field(None, description="Mean share of a list that was replaced.")
+    list_change_overall: float | None = Field(None, description="The same among the other users.")
+    categories: list[Moved] = []
+    items: list[Moved] = []
+    inputs: list[str] = Field([], description="How the inputs changed.")
+    lines: list[str] = Field(description="All this in sentences, the most telling first.")

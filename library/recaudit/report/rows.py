@@ -10,8 +10,21 @@ Group = dict[str, str | None]
 Subject = Literal["users", "items", "pairs"]
 Interval = tuple[float, float]
 
+CATEGORY = "@category"
+NEW_USERS: Group = {"@new": "yes"}
+SCOPES = frozenset({CATEGORY})
+"""Keys of `group` that say what a row is about, and not whom."""
+
 # The first release marked a small group by these words alone.
 _FIRST_RELEASE_WITHHELD = "The group has fewer than min_group_size"
+
+
+def users_of(group: Group) -> Group:
+    return {key: label for key, label in group.items() if key not in SCOPES}
+
+
+def scope_of(group: Group) -> Group:
+    return {key: label for key, label in group.items() if key in SCOPES}
 
 
 class MetricRow(Record):

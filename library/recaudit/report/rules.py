@@ -13,6 +13,16 @@ Severity = Literal["fail", "warn"]
 BoundKind = Literal["min", "max", "max_gap", "max_worsening"]
 
 
+class Rate(Record):
+    """One group's part in a relative gap."""
+
+    group: Group
+    users: int
+    count: int | None = Field(None, description="For a share of users, how many of them.")
+    value: float
+    ratio: float = Field(description="To the highest group's value.")
+
+
 class Check(Record):
     """A bound applied to one group. `value` is what is bounded: the metric, its gap or its worsening."""
 
@@ -22,6 +32,12 @@ class Check(Record):
     value: float | None = None
     interval: Interval | None = Field(None, description="Corrected for the number of checks in the policy.")
     reason: str | None = None
+    users: int | None = Field(None, description="How many users the check rests on.")
+    before: float | None = Field(None, description="For a change, the baseline's value.")
+    after: float | None = None
+    unsure: bool = Field(False, description="Not judged because of `unsure: skip`.")
+    searched: bool = Field(False, description="The group is a cell of the search.")
+    rates: list[Rate] = []
 
 
 class RuleResult(Check):
@@ -32,5 +48,10 @@ class RuleResult(Check):
     kind: BoundKind
     bound: float
     severity: Severity
+    drift: bool = Field(False, description="This is a `max_drift`: the change is from the anchor.")
+    relative: bool = False
+    skipped: int = Field(0, description="How many groups and cells `unsure: skip` left unjudged.")
+    could_miss: float | None = Field(None, description="The worst value within their intervals.")
+    cells: int | None = Field(None, description="How many cells were searched.")
     message: str
     checks: list[Check]

@@ -8,7 +8,7 @@ from pydantic import Field
 from recaudit.core.notes import ReportWarning, Skipped
 from recaudit.core.records import Record
 from recaudit.report.accessibility import AccessibilitySection
-from recaudit.report.changes import Comparison
+from recaudit.report.changes import Cause, Comparison
 from recaudit.report.lists import PopularitySection, StereotypingSection
 from recaudit.report.provenance import Provenance
 from recaudit.report.remedies import TradeOff
@@ -32,12 +32,20 @@ class Report(Record):
     data: dict[str, int] = Field(description="Counts of `users`, `items`, `ratings` and any `sampled_users`.")
     verdict: Verdict | None = None
     rules: list[RuleResult] = Field([], description="The policy's results, one for each bound.")
+    caveats: list[str] = Field(
+        [], description="What the verdict does not cover, and doubts about the inputs."
+    )
+    causes: list[Cause] = Field([], description="What changed for the groups that fail.")
     comparison: Comparison | None = None
+    drift: Comparison | None = Field(None, description="The comparison with the anchor, for `max_drift`.")
     metrics: list[MetricRow]
     findings: list[Finding] = []
     warnings: list[ReportWarning] = []
     skipped: list[Skipped] = []
     groups: list[GroupSize] = Field([], description="Every user group, with all its members counted.")
+    searched_columns: list[str] | None = Field(
+        None, description="The columns of `users` that rules can search. Null if they cannot search at all."
+    )
     accessibility: AccessibilitySection = {}
     stereotyping: StereotypingSection = {}
     popularity: PopularitySection = {}

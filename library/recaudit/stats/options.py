@@ -30,6 +30,12 @@ GroupBy = str | Binned | Annotated[list[str | Binned], Field(min_length=1)]
 class GroupOptions(StrictModel):
     group_by: list[GroupBy] = Field([], max_length=50, description="Columns of the users table.")
     min_group_size: int = Field(20, ge=1, description="Smaller groups show their size and no values.")
+    search_columns: list[str] | None = Field(
+        None, max_length=1000, description="Columns of the users table to search for harm. Default: all."
+    )
+    group_names: dict[str, dict[str, Annotated[str, Field(min_length=1, max_length=200)]]] = Field(
+        {}, description="Readable names for labels, by group key."
+    )
     popularity_groups: Literal["percentile", "majority"] = "percentile"
     sample_users: int | None = Field(
         None, ge=1, description="Measure a stable sample of this many users. Small groups stay whole."

@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from recaudit.gate.policy import STARTER, parse_policy
+
 # The first release hashed these even at their defaults. A newer field counts only when it is set otherwise,
 # so a retry that crosses an upgrade still finds its audit.
 _ALWAYS_HASHED = frozenset(
@@ -21,9 +23,26 @@ _ALWAYS_HASHED = frozenset(
     unit_length uri vectors version weighting
     """.split()  # noqa: SIM905
 )
+# The word `starter` is hashed as the first release spelled it out, whatever rules it stands for now.
+_STARTER_AS_HASHED = parse_policy(
+    """
+    rules:
+      - {metric: stereotyping, each: "*", max: 0.8}
+      - {metric: stereotyping, each: "*", max_worsening: 0.1}
+      - {metric: delta_gap, each: "*", max_worsening: 0.25}
+      - {metric: coverage, max_worsening: 0.05}
+      - {metric: gini, max_worsening: 0.03}
+      - {metric: stereotyping, each: "*", max_gap: 0.15, severity: warn}
+      - {metric: coverage, min: 0.05, severity: warn}
+      - {metric: accessibility_exact, max_worsening: 0.05, severity: warn}
+    """
+)
 
 
 def request_digest(body: BaseModel) -> str:
+    options = getattr(body, "options", None)
+    if options and options.policy == parse_policy(STARTER):
+        body = body.model_copy(update={"options": options.model_copy(update={"policy": _STARTER_AS_HASHED})})
     hashed = _hashed(body.model_dump(mode="json"), body.model_dump(mode="json", exclude_defaults=True))
     return hashlib.sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()
 

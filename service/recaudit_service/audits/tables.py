@@ -41,6 +41,10 @@ class Audit(InProject, Job):
     monitor_id: Mapped[str | None]
     benchmark_id: Mapped[str | None] = mapped_column(index=True)
     """Set on a leaderboard's entries, which are no versions of a model."""
+    rules_digest: Mapped[str | None]
+    """Of the policy that judged it. Null too if it avoided being compared with a good version."""
+    accepted_at: Mapped[datetime | None]
+    accepted_reason: Mapped[str | None]
 
     @classmethod
     def startable(cls) -> ColumnElement[bool]:
@@ -65,6 +69,10 @@ class Audit(InProject, Job):
         if self.status != "succeeded":
             cause = f" {self.error['detail']}" if self.error else ""
             raise ApiError(409, "no_report", f"The audit has no report: its status is {self.status}.{cause}")
+
+    @property
+    def accepted(self) -> dict[str, Any] | None:
+        return {"reason": self.accepted_reason, "at": self.accepted_at} if self.accepted_at else None
 
     @property
     def storage_key(self) -> str:

@@ -18,12 +18,18 @@ class Progress(BaseModel):
     fraction: float = Field(description="How much of this stage is done.")
 
 
+class Acceptance(BaseModel):
+    reason: str
+    at: datetime
+
+
 class AuditView(View):
     id: str
     status: Status
     progress: Progress
     error: Problem | None
     verdict: Verdict | None
+    accepted: Acceptance | None = Field(None, description="Set once the change was taken as meant.")
     snapshot: str = Field(validation_alias="snapshot_id")
     monitor: str | None = Field(validation_alias="monitor_id")
     model: str

@@ -3,13 +3,14 @@ from typing import Any
 
 import click
 
-from recaudit.client import DEFAULT_URL, Client, ServiceError
+from recaudit.client import Client, ServiceError
 from recaudit.gate.policy import Policy
 from recaudit.render.markdown import render_markdown
 from recaudit.render.text import render_text
 from recaudit_service.cli import Failure
 from recaudit_service.cli._inputs import WRITABLE, given, snapshot_flags
 from recaudit_service.cli._policy import exit_code, policy_flag, strict_flag
+from recaudit_service.cli._service import key_flag, url_flag
 
 
 def _labels(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -28,8 +29,8 @@ def _in_a_folder(context: click.Context, parameter: click.Parameter, path: Path 
 @snapshot_flags
 @policy_flag
 @strict_flag
-@click.option("--url", envvar="RECAUDIT_URL", default=DEFAULT_URL, show_default=True, show_envvar=True)
-@click.option("--key", envvar="RECAUDIT_API_KEY", required=True, show_envvar=True)
+@url_flag
+@key_flag
 @click.option("--model", default="default", help="Names the series of versions.")
 @click.option("--version")
 @click.option("--label", "labels", multiple=True, callback=_labels, metavar="KEY=VALUE")

@@ -10,9 +10,10 @@ from recaudit_service.audits.tables import Audit
 from recaudit_service.lifecycle.deletion import remove_file
 from recaudit_service.lifecycle.outputs import remove_user_rows
 from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.containment import contained
 from recaudit_service.platform.database import now
 from recaudit_service.platform.jobs import UNFINISHED
-from recaudit_service.series.versions import AUDIT_ORDER
+from recaudit_service.series.versions import AUDIT_ORDER, next_references
 from recaudit_service.uploads.files.tables import File
 from recaudit_service.uploads.snapshots.models import Model
 from recaudit_service.uploads.snapshots.tables import Snapshot, SnapshotInput
@@ -34,7 +35,7 @@ def _remove_files(backend: Backend, expired: ColumnElement[bool]) -> None:
     with backend.database.read() as session:
         file_ids = session.scalars(select(File.id).where(expired)).all()
     for file_id in file_ids:
-        with backend.database.write() as session:
+        with contained(file_id), backend.database.write() as session:
             file = session.get(File, file_id, with_for_update=True)
             # Asked again under the lock that any new use takes.
             if file and session.scalar(select(File.id).where(File.id == file_id, expired)):
@@ -46,9 +47,11 @@ def _remove_user_rows(backend: Backend, cutoff: datetime) -> None:
     expired = select(Audit.id).filter_by(status="succeeded", user_rows_removed_by=None)
     expired = expired.where(Audit.finished_at < cutoff, Audit.id.not_in(_spared_audits()))
     with backend.database.read() as session:
-        audit_ids = session.scalars(expired).all()
+        models = session.execute(expired.with_only_columns(Audit.project_id, Audit.model).distinct()).all()
+        needed = {each.id for model in models for each in next_references(session, *model)}
+        audit_ids = [audit_id for audit_id in session.scalars(expired) if audit_id not in needed]
     for audit_id in audit_ids:
-        with backend.database.write() as session:
+        with contained(audit_id), backend.database.write() as session:
             audit = session.get(Audit, audit_id, with_for_update=True)
             if audit and session.scalar(expired.where(Audit.id == audit_id)):
                 remove_user_rows(audit, "retention")

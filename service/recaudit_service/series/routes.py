@@ -8,18 +8,20 @@ from recaudit.core.records import StrictModel
 from recaudit.gate.policy import MetricName, Policy
 from recaudit.report.rules import Verdict
 from recaudit_service.audits.tables import Audit
+from recaudit_service.audits.views import AuditPath, AuditView
 from recaudit_service.platform.bodies import Reply, documented_body, json_body
 from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page, PageQuery, View
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
-from recaudit_service.series.history import HistoryPoint, history_points
+from recaudit_service.series.history import HistoryPoint, history_response
 from recaudit_service.series.policies import POLICY_BODY, requested_policy
+from recaudit_service.series.standing import deciding_audit
+from recaudit_service.series.verdicts import accept
 from recaudit_service.series.versions import (
     AUDIT_ORDER,
     comes_before,
     get_model,
-    latest_audit,
     lock_model,
     models_of,
     policy_removed,
@@ -44,7 +46,9 @@ class ModelView(View):
     name: str
     policy: dict[str, Any] | None
     baseline: str | None = Field(description="The pinned audit.")
-    latest: VersionView | None = Field(description="The newest version's last succeeded audit.")
+    latest: VersionView | None = Field(
+        description="The newest version's audit; of several monitors', the one with the worst verdict."
+    )
 
 
 class ModelPath(BaseModel):
@@ -53,6 +57,12 @@ class ModelPath(BaseModel):
 
 class BaselineRequest(StrictModel):
     audit: Text
+
+
+class AcceptRequest(StrictModel):
+    reason: str = Field(
+        max_length=2000, pattern=r"^[^\x00]*[^\x00\s][^\x00]*$", description="Why it was meant."
+    )
 
 
 class HistoryQuery(PageQuery):
@@ -79,7 +89,7 @@ def _locked(session: Session, path: ModelPath) -> Model:
 
 
 def _view(session: Session, model: Model) -> dict[str, Any]:
-    latest = latest_audit(session, model.project_id, model.name)
+    latest = deciding_audit(session, model.project_id, model.name)
     return {
         "name": model.name,
         "policy": model.policy,
@@ -122,11 +132,8 @@ def get_history(path: ModelPath, query: HistoryQuery) -> Reply:
             audits = audits.where(comes_before(owned(session, Audit, query.cursor), AUDIT_ORDER))
         found = session.scalars(audits.limit(query.limit + 1)).all()
         shown, each = found[: query.limit], query.each[0] if len(query.each) == 1 else query.each
-        points = history_points(session, shown, query.metric, group, each)
-    return {
-        "data": [point.model_dump(mode="json") for point in points],
-        "next_cursor": shown[-1].id if len(found) > len(shown) else None,
-    }
+    next_cursor = shown[-1].id if len(found) > len(shown) else None
+    return history_response(current_backend().database, shown, query.metric, group, each, next_cursor)
 
 
 @api.get("/models/<name>/policy", responses={200: Policy})
@@ -184,8 +191,22 @@ def pin_baseline(path: ModelPath) -> Reply:
 
 @api.delete("/models/<name>/baseline", responses={204: None})
 def unpin_baseline(path: ModelPath) -> Reply:
-    """Go back to comparing with the latest earlier version that did not fail"""
+    """Go back to the automatic baseline"""
     with current_backend().database.write() as session:
         _model(session, path)
         _locked(session, path).baseline_id = None
     return "", 204
+
+
+@api.post(
+    "/audits/<audit_id>/accept", responses={200: AuditView}, openapi_extensions=documented_body(AcceptRequest)
+)
+def accept_audit(path: AuditPath) -> Reply:
+    """Take a version's change as meant, so that later versions are compared with it"""
+    with current_backend().database.read() as session:
+        owned(session, Audit, path.audit_id)
+    body = json_body(AcceptRequest)
+    with current_backend().database.write() as session:
+        audit = owned(session, Audit, path.audit_id, with_for_update=True)
+        accept(session, audit, body.reason)
+    return AuditView.of(audit)

@@ -1,12 +1,16 @@
 """A model's audits in the order of its versions, and which of them is the baseline."""
 
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import Select, exists, literal, or_, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
+from recaudit.gate.audited import defining_options
 from recaudit.gate.policy import Policy, parse_policy
 from recaudit_service.audits.tables import Audit
+from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.hooks import Hook
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.uploads.snapshots.models import Model, ensure_model
@@ -14,7 +18,8 @@ from recaudit_service.uploads.snapshots.tables import Snapshot
 
 VERSION_ORDER = (Audit.data_as_of, Audit.snapshot_id)
 AUDIT_ORDER = (*VERSION_ORDER, Audit.id)
-
+RECENT = timedelta(days=30)
+MOST_CANDIDATES = 200
 
 policy_removed: Hook[[Session, Model]] = Hook()
 
@@ -73,25 +78,75 @@ def pinned_baseline(session: Session, audit: Audit) -> Audit | None:
     return session.get(Audit, model.baseline_id) if model and model.baseline_id else None
 
 
-def default_baseline(session: Session, audit: Audit) -> Audit | None:
-    """The pinned audit, else the latest earlier version that did not fail."""
+def default_baseline(session: Session, audit: Audit, policy: Policy | None = None) -> Audit | None:
+    """The pinned audit, else the earlier version that can best vouch for this one.
+
+    `policy` is the one that judges the audit, if it has not been judged yet.
+    """
     if pinned := pinned_baseline(session, audit):
         return pinned
-    # A failure stands until a later audit of the same snapshot is judged and does not fail.
+    earlier, accepted = earlier_versions(audit), Audit.accepted_at.is_not(None)
+    standing = earlier.where(accepted | ~_failed())
+    if policy is None and audit.verdict is None:
+        latest: Audit | None = session.scalar(standing.limit(1))
+        return latest and _most_alike(session, audit, standing.filter_by(snapshot_id=latest.snapshot_id))
+    digest = policy.digest() if policy else audit.rules_digest
+    same_rules = (Audit.verdict == "pass") & (Audit.rules_digest == (digest or "")) & ~_failed(digest)
+    choices = (
+        earlier.where(Audit.data_as_of >= audit.data_as_of - RECENT, accepted | same_rules),
+        standing.where(accepted | (Audit.verdict == "pass") | Audit.verdict.is_(None)),
+        standing.order_by(None).order_by(*AUDIT_ORDER),
+    )
+    return next(filter(None, (_most_alike(session, audit, choice) for choice in choices)), None)
+
+
+def anchor_of(session: Session, audit: Audit) -> Audit | None:
+    """The oldest passing version of the 30 days before, or the latest accepted or pinned one if newer."""
+    recent = earlier_versions(audit).where(Audit.data_as_of >= audit.data_as_of - RECENT)
+    passing = recent.where(Audit.verdict == "pass", Audit.rules_digest.is_not(None), ~_failed())
+    found = [
+        _most_alike(session, audit, passing.order_by(None).order_by(*AUDIT_ORDER)),
+        _most_alike(session, audit, recent.where(Audit.accepted_at.is_not(None))),
+        pinned_baseline(session, audit),
+    ]
+    usable = [each for each in found if each and _meaning(each) == _meaning(audit)]
+    return max(usable, key=lambda each: (each.data_as_of, each.snapshot_id), default=None)
+
+
+def next_references(session: Session, project_id: str, name: str) -> list[Audit]:
+    """What the model's next versions may be compared with, if they are sent as its latest was."""
+    if (latest := latest_audit(session, project_id, name)) is None:
+        return []
+    times = {"data_as_of": max(now(), latest.data_as_of), "snapshot_id": new_id("snp")}
+    judged = {"verdict": latest.verdict, "rules_digest": latest.rules_digest}
+    coming = Audit(project_id=project_id, model=name, options=latest.options, **times, **judged)
+    return [each for each in (default_baseline(session, coming), anchor_of(session, coming)) if each]
+
+
+def _failed(digest: str | None = None) -> Any:
+    """A failure stands until a later audit of the same snapshot is judged and does not fail."""
     other = aliased(Audit)
-    failed = exists().where(
+    failure = exists().where(
         other.snapshot_id == Audit.snapshot_id,
         other.verdict == "fail",
         or_(other.id >= Audit.id, Audit.verdict.is_(None)),
     )
-    candidates = earlier_versions(audit).where(~failed)
-    latest: Audit | None = session.scalar(candidates.limit(1))
-    if latest is None:
-        return None
+    return failure.where(other.rules_digest == digest) if digest else failure
+
+
+def _most_alike(session: Session, audit: Audit, candidates: Select[Any]) -> Audit | None:
+    """The first whose options are comparable, else the first."""
+    found: Sequence[Audit] = session.scalars(candidates.limit(MOST_CANDIDATES)).all()
+    meaning = _meaning(audit)
+    first = next((each for each in found if _meaning(each) == meaning), found[0] if found else None)
     # That version may have been audited in several ways, by two monitors say.
-    same_version = session.scalars(candidates.filter_by(snapshot_id=latest.snapshot_id).limit(100)).all()
-    return next((each for each in same_version if _measured_with(each) == _measured_with(audit)), latest)
+    same_version = (each for each in found if first and each.snapshot_id == first.snapshot_id)
+    return next((each for each in same_version if _measured_with(each) == _measured_with(audit)), first)
 
 
 def _measured_with(audit: Audit) -> dict[str, Any]:
     return {name: value for name, value in audit.options.items() if name != "policy"}
+
+
+def _meaning(audit: Audit) -> list[Any]:
+    return defining_options(audit.options)

@@ -172,7 +172,7 @@ def test_one_folder_can_be_both_baseline_and_output(tmp_path):
         **version(1, narrow=True), options=options, output_dir=tmp_path, baseline=tmp_path
     )
     assert change(report, "stereotyping", WOMEN).change > 0.8
-    assert {path.name for path in tmp_path.iterdir()} == {outputs.REPORT, outputs.ITEMS}
+    assert {path.name for path in tmp_path.iterdir()} == {outputs.REPORT, outputs.ITEMS, outputs.PAIRS}
 
 
 def test_an_input_is_never_overwritten_by_an_output(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 import recaudit
 from recaudit.gate.comparison import Audited, compare
-from recaudit.gate.comparison.users import paired_change, typical_jump
+from recaudit.gate.comparison.users import SharedUsers, paired_change, spreads_of, totals_of, typical_jump
 from recaudit.gate.policy import parse_policy
 from recaudit.metrics.registry import user_metrics
 from recaudit.metrics.summaries import summarize
@@ -20,6 +20,15 @@ SIZES = (20, 50, 500)
 POPULATION = 50_000
 RUNS = 1000
 GROUPS = [({"region": str(n)}, np.arange(500 * n, 500 * (n + 1))) for n in range(10)]
+
+
+def paired_sums(name, before, after, groups):
+    metric = user_metrics()[name]
+    users = SharedUsers(
+        *(dict(zip(metric.columns, side.T, strict=True)) for side in (before, after)), groups, len(before)
+    )
+    totals = totals_of(users, [metric])
+    return totals, spreads_of(users, [metric], totals)
 
 
 def populations():
@@ -70,10 +79,17 @@ def test_paired_intervals_cover_at_least_93_percent(label):
     # Half of the users get another list, which makes a rare share's changes rarer still.
     moved = random.random(POPULATION) < 0.5
     after[moved, 0] = 0.8 * random.permutation(before[:, 0])[moved]
-    jump = typical_jump(user_metrics()[name], before, after)
+    jump = typical_jump(name, paired_sums(name, before, after, [])[1])
 
     def change(users):
-        return next(paired_change(name, {}, before[users], after[users], jump))
+        return next(
+            paired_change(
+                user_metrics()[name],
+                {},
+                *paired_sums(name, before[users], after[users], [({}, np.arange(len(before[users])))]),
+                jump,
+            )
+        )
 
     assert (
         min(coverages(f"change in {label}", change(slice(None)).change, lambda users: change(users).interval))
@@ -110,8 +126,9 @@ def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught(
         old, noise = random.normal(0, deviation, (2, 5000, 1))
         new = correlation * old + np.sqrt(1 - correlation**2) * noise
         new[:500] += tolerance + deviation / 4
-        jump = typical_jump(user_metrics()[name], old, new)
-        changes = [next(paired_change(name, group, old[users], new[users], jump)) for group, users in GROUPS]
+        sums = paired_sums(name, old, new, [(group, np.arange(len(old))[users]) for group, users in GROUPS])
+        jump = typical_jump(name, sums[1])
+        changes = [next(paired_change(user_metrics()[name], group, *sums, jump)) for group, _ in GROUPS]
         (rule,) = recaudit.judge(
             report.model_copy(update={"comparison": Comparison(changes=changes)}), policy
         ).rules

@@ -126,7 +126,9 @@ def test_warnings_and_rules_without_a_baseline_leave_the_verdict_alone():
         ("delta_gap", 0.2, 0.5, "fail"),
         ("delta_gap", -0.2, -0.5, "fail"),
         ("delta_gap", -0.5, -0.2, "pass"),
-        ("delta_gap", 0.5, -0.5, "pass"),
+        ("delta_gap", 0.5, -0.5, "fail"),
+        ("delta_gap", -0.5, 0.3, "fail"),
+        ("delta_gap", 0.5, -0.05, "pass"),
         ("delta_gap", 0.2, -0.5, "fail"),
     ],
 )
@@ -140,10 +142,12 @@ def test_a_change_that_equals_its_tolerance_passes():
     assert result(report, "coverage", max_worsening=0.05).result == "pass"
 
 
-def test_a_metric_that_either_audit_lacks_makes_a_change_rule_inconclusive():
-    other = row(0.5, name="coverage")
-    for now, then in (([other], [other, row(0.1, 0.01)]), ([other, row(0.1, 0.01)], [other])):
-        assert result(report_of(*now, baseline=then), max_worsening=1).result == "inconclusive"
+@pytest.mark.parametrize("lenient", [{}, {"optional": True, "unsure": "skip"}])
+def test_a_metric_that_is_gone_is_inconclusive_and_one_that_is_new_is_not_judged(lenient):
+    without, having = [row(0.5, name="coverage")], [row(0.5, name="coverage"), row(0.1, 0.01)]
+    for bound in ({"max_worsening": 1}, {"max": 1}):
+        assert result(report_of(*without, baseline=having), **bound, **lenient).result == "inconclusive"
+    assert result(report_of(*having, baseline=without), max_worsening=1, **lenient).result == "not_judged"
 
 
 YAML = "# Größe\nrules:\n  - {metric: novelty, group: {country: no, code: 007, age: null}, min: 1e-3}\n"

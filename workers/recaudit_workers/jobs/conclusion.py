@@ -1,53 +1,92 @@
 """Compares and judges a measured audit, then stores its files and report."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
+from sqlalchemy.exc import NoResultFound
 from sqlalchemy.orm import Session
 
 from recaudit.core.errors import InputError
 from recaudit.gate.comparison import Audited
-from recaudit.gate.judging import judge
+from recaudit.gate.deciding import decide
+from recaudit.gate.policy import Policy
 from recaudit.pipeline.options import parse_options
 from recaudit.report.schema import Report
 from recaudit_service.audits.reports.store import save_report
 from recaudit_service.audits.tables import Audit
+from recaudit_service.monitoring.alerts.breaches import watched_groups
+from recaudit_service.monitoring.monitors.shrinkage import with_shrinkage_warnings
 from recaudit_service.platform.backend import Backend
-from recaudit_service.series.comparing import compare_with
-from recaudit_service.series.versions import default_baseline, stored_policy
+from recaudit_service.platform.problems import ApiError
+from recaudit_service.series.verdicts import side_of
+from recaudit_service.series.versions import anchor_of, default_baseline, series, stored_policy
 from recaudit_workers.runtime.lease import Lease, LeaseLost
 
 
 def conclude_audit(lease: Lease[Audit], audit: Audit, report: Report, outputs: Path) -> None:
     storage = lease.backend.storage
     lease.progress("judging", 0.0)
-    report = _judged(lease.backend, audit, report, outputs)
+    report, digest = _judged(lease.backend, audit, report, outputs)
     # Each attempt has its own place, so a worker that thaws after losing its lease overwrites nothing.
     output_key = f"{audit.storage_key}/{lease.claim.attempt}"
     for path in list(outputs.iterdir()):
         storage.put(path, f"{output_key}/{path.name}")
     try:
         with lease.locked() as (session, locked):
+            locked.rules_digest = digest
             save_report(session, locked, report, output_key)
     except LeaseLost:
         storage.delete(output_key)
         raise
 
 
-def _judged(backend: Backend, audit: Audit, report: Report, outputs: Path) -> Report:
-    policy, baseline = parse_options(audit.options).policy, None
-    if not audit.benchmark_id:
+def _judged(backend: Backend, audit: Audit, report: Report, outputs: Path) -> tuple[Report, str | None]:
+    """The report with its verdict, and the digest of the rules that vouch for it."""
+    own_policy = parse_options(audit.options).policy
+    if audit.benchmark_id:
+        return decide(Audited.in_folder(report, outputs), own_policy), None
+    with backend.database.read() as session:
+        current = Audited.in_folder(with_shrinkage_warnings(session, audit, report), outputs)
+    while True:
         with backend.database.read() as session:
-            policy = policy or stored_policy(session, audit.project_id, audit.model)
-            baseline = _baseline(session, audit)
+            policy = own_policy or stored_policy(session, audit.project_id, audit.model)
+            baseline = _baseline(session, audit, policy)
+            anchor = anchor_of(session, audit) if baseline and policy and policy.has_drift else None
+            watched = watched_groups(session, audit.project_id, audit.model)
+            slipped = _slipped_past(session, audit, baseline)
+        used = {each.id: each for each in (baseline, anchor) if each}
+        try:
+            sides = {key: side_of(backend, each) for key, each in used.items()}
+            report = decide(
+                current, policy, baseline and sides[baseline.id], anchor and sides[anchor.id], watched
+            )
+        except (ApiError, FileNotFoundError, NoResultFound):
+            if _still_stored(backend, used.values()):
+                raise
+        else:
+            if _still_stored(backend, used.values()):
+                return report, policy.digest() if policy and not slipped else None
+
+
+def _slipped_past(session: Session, audit: Audit, baseline: Audit | None) -> bool:
+    """Whether it avoided a good version: by an old name or date, or by naming a bad one as its baseline."""
     if baseline:
-        comparison = compare_with(backend, Audited.in_folder(report, outputs), baseline)
-        report = report.model_copy(update={"comparison": comparison})
-    return judge(report, policy) if policy else report
+        return bool(
+            audit.baseline_id and baseline.verdict in ("fail", "inconclusive") and not baseline.accepted
+        )
+    others = series(audit.project_id, audit.model).where(Audit.snapshot_id != audit.snapshot_id)
+    return session.scalar(others.filter_by(verdict="pass").limit(1)) is not None
 
 
-def _baseline(session: Session, audit: Audit) -> Audit | None:
+def _still_stored(backend: Backend, audits: Iterable[Audit]) -> bool:
+    """An audit that is deleted while it is being read looks as if it never had tables."""
+    with backend.database.read() as session:
+        return all(session.get(Audit, audit.id) for audit in audits)
+
+
+def _baseline(session: Session, audit: Audit, policy: Policy | None) -> Audit | None:
     if audit.baseline_id is None:
-        return default_baseline(session, audit)
+        return default_baseline(session, audit, policy)
     if named := session.get(Audit, audit.baseline_id):
         return named
     raise InputError("baseline_removed", f"The baseline {audit.baseline_id} has been deleted.")

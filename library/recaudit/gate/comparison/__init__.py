@@ -3,14 +3,16 @@
 from collections import Counter
 
 from recaudit.core.notes import Notes
-from recaudit.gate.comparison.audited import Audited, row_key
+from recaudit.gate.audited import Audited, RowKey, row_key
+from recaudit.gate.comparison.blind_spots import blind_spots
 from recaudit.gate.comparison.changes import reported_change
-from recaudit.gate.comparison.embedding import in_one_embedding
 from recaudit.gate.comparison.obstacles import NOTABLE_SIZE_CHANGE, obstacles
 from recaudit.gate.comparison.pool import ON_SHARED_PAIRS, pool_changes
-from recaudit.gate.comparison.users import SharedUsers, shared_users, user_changes
+from recaudit.gate.comparison.users import user_changes
+from recaudit.gate.phrases import names_of
 from recaudit.metrics.registry import METRICS, user_metrics
 from recaudit.report.changes import Change, Comparison
+from recaudit.report.rows import MetricRow
 
 __all__ = ["SHOWN_PAIRS", "Audited", "compare"]
 
@@ -24,8 +26,8 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
         {row_key(row.name, row.group): row for row in side.report.metrics} for side in (baseline, current)
     )
     in_both = {name for name, _ in before} & {name for name, _ in after}
-    users, pool = shared_users(current, baseline), pool_changes(current, baseline, pairs)
-    measured = [*(_user_changes(users, current, baseline) if users else []), *(pool.changes if pool else [])]
+    users, pool = user_changes(current, baseline), pool_changes(current, baseline, pairs)
+    measured = [*(users.changes if users else []), *(pool.changes if pool else [])]
     paired = {row_key(change.name, change.group): change for change in measured}
 
     notes, changes = Notes(), []
@@ -38,20 +40,37 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
             changes.append(reported_change(before.get(key), row, key[0] in in_both))
     changes = _without_incomparable(changes, current, baseline, notes)
     _note_limits(changes, current, baseline, users is not None, notes)
+    with names_of(current.report):
+        spots = blind_spots(current, baseline)
     return Comparison(
-        shared_users=len(users.before) if users else None,
+        baseline=baseline.id,
+        baseline_version=baseline.version,
+        shared_users=users.shared if users else None,
         shared_pool_items=pool.items if pool else None,
         changes=changes,
         pairs=pool.pairs if pool and _is_compared(changes, "accessibility_exact") else None,
         warnings=notes.warnings,
+        everyone=_on_everyone(changes, before, after, current, baseline),
+        blind_spots=spots,
     )
 
 
-def _user_changes(users: SharedUsers, current: Audited, baseline: Audited) -> list[Change]:
-    if {side.report.stereotyping.get("basis") for side in (current, baseline)} == {"embeddings"}:
-        unmeasured = SharedUsers(users.before.drop(columns="list_mix"), users.after)
-        users = in_one_embedding(users, current, baseline) or unmeasured
-    return list(user_changes(users, current, baseline))
+def _on_everyone(
+    changes: list[Change],
+    before: dict[RowKey, MetricRow],
+    after: dict[RowKey, MetricRow],
+    current: Audited,
+    baseline: Audited,
+) -> list[Change]:
+    """Pairing leaves out users who are new, or have lost their value. The two reports' own rows have them."""
+    found, wider = list(obstacles(current, baseline)), []
+    for change in changes:
+        old, new = (side.get(row_key(change.name, change.group)) for side in (before, after))
+        if change.paired and change.subject == "users" and old and new and max(old.n, new.n) > change.n:
+            whole = reported_change(old, new, True)
+            if whole.status == "compared" and not any(each.applies(whole) for each in found):
+                wider.append(whole)
+    return wider
 
 
 def _is_compared(changes: list[Change], name: str) -> bool:

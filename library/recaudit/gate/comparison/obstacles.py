@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from recaudit.gate.comparison.audited import Audited, row_key
+from recaudit.gate.audited import Audited, row_key
 from recaudit.metrics.registry import METRICS
 from recaudit.report.changes import Change
 
@@ -37,7 +37,7 @@ def _of_options(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
             yield Obstacle(
                 f"options.{option} is {_short(after)}, but was {_short(before)} in the baseline.", applies
             )
-    new_bins, old_bins = _bins(current), _bins(baseline)
+    new_bins, old_bins = current.bins, baseline.bins
     for column in sorted(new_bins.keys() & old_bins.keys()):
         if new_bins[column] != old_bins[column]:
             yield Obstacle(
@@ -82,13 +82,6 @@ def _defined_by(option: str) -> Callable[[Change], bool]:
 def _regrouped(key: str) -> Callable[[Change], bool]:
     """Paired users keep the baseline's groups, however the groups are now defined."""
     return lambda change: key in change.group and not change.paired
-
-
-def _bins(side: Audited) -> dict[str, list[float]]:
-    parts = [
-        part for entry in side.option("group_by") for part in (entry if isinstance(entry, list) else [entry])
-    ]
-    return {part["column"]: part["bins"] for part in parts if isinstance(part, dict)}
 
 
 def _short(value: object) -> str:

@@ -1,82 +1,97 @@
-"""Changes in per-user metrics, paired on the users that two audits share."""
+"""Changes in per-user metrics, paired on the users that two audits share.
+
+It goes twice through the tables, a part at a time: for each group's totals, then for what depends on them.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.sampling import measured
-from recaudit.gate.comparison.audited import Audited, row_key
+from recaudit.core.sums import Sums, total
+from recaudit.gate.audited import Audited, row_key
 from recaudit.gate.comparison.changes import measured_change
-from recaudit.metrics.metric import UserMetric
+from recaudit.gate.comparison.embedding import JointEmbedding
+from recaudit.gate.user_table import SAMPLE_ORDER, Pairing, Part, UserTable
+from recaudit.metrics.metric import Sample, UserMetric
 from recaudit.metrics.registry import user_metrics
-from recaudit.report import outputs
 from recaudit.report.changes import Change
 from recaudit.report.outputs import GROUP_PREFIX
 from recaudit.report.rows import Group
 from recaudit.stats import intervals
 from recaudit.stats.groups import Groups
+from recaudit.stats.moments import TIE, Moments, Quantiles, count_untied
 
-SAMPLE_ORDER = "sample_order"
+Columns = list[Floats]
+
+
+@dataclass(frozen=True)
+class UserChanges:
+    shared: int
+    changes: list[Change]
 
 
 @dataclass(frozen=True)
 class SharedUsers:
-    """Both per-user tables, cut to the same users in the same order. Each keeps its own row numbers."""
+    """One part's users who are in both tables, in the same order on each side."""
 
-    before: pd.DataFrame
-    after: pd.DataFrame
+    before: dict[str, Floats]
+    after: dict[str, Floats]
+    groups: list[tuple[Group, Ints]]
+    count: int
+
+    def samples(self, metrics: list[UserMetric]) -> Iterator[tuple[UserMetric, Any, Columns, Columns]]:
+        """For each metric and group, the columns of the users who have every value. None is all of them."""
+        for metric in metrics:
+            old, new = ([side[name] for name in metric.columns] for side in (self.before, self.after))
+            complete = ~np.isnan(sum(old + new))
+            for group, members in [(None, np.arange(self.count)), *self.groups]:
+                if len(rows := members[complete[members]]):
+                    key = None if group is None else tuple(group.items())
+                    yield metric, key, [each[rows] for each in old], [each[rows] for each in new]
 
 
-def shared_users(current: Audited, baseline: Audited) -> SharedUsers | None:
-    values = {column for metric in user_metrics().values() for column in metric.columns}
-
-    def wanted(column: str) -> bool:
-        return column in {"user_id", SAMPLE_ORDER, *values} or column.startswith(GROUP_PREFIX)
-
-    before, after = baseline.table(outputs.USERS, wanted), current.table(outputs.USERS, wanted)
+def user_changes(current: Audited, baseline: Audited) -> UserChanges | None:
+    """A change for each metric and group in which the shared users can stand for the group."""
+    before, after = UserTable.of(baseline), UserTable.of(current)
     if before is None or after is None:
         return None
-    places = pd.Index(after.pop("user_id")).get_indexer(before.pop("user_id"))
-    return SharedUsers(before[places >= 0], after.iloc[places[places >= 0]])
+    columns, joint = set(before.columns) & set(after.columns), None
+    if {side.report.stereotyping.get("basis") for side in (current, baseline)} == {"embeddings"}:
+        joint = JointEmbedding.of(current, baseline)
+        columns -= set() if joint else {"list_mix"}
+    metrics = [metric for metric in user_metrics().values() if set(metric.columns) <= columns]
+    values = {name for metric in metrics for name in metric.columns}
+    labels = {name for name in before.columns + after.columns if name.startswith(GROUP_PREFIX)}
+    with Pairing(before, after, values | labels | ({"items"} if joint else set())) as pairing:
+        last: list[Any] = [None, None]
+
+        def shared(part: Part) -> SharedUsers:
+            if last[0] is not part:
+                last[:] = part, _shared(part, values, joint, current, baseline)
+            return last[1]  # type: ignore[no-any-return]
+
+        totals = total(totals_of(shared(part), metrics) for part in pairing)
+        spreads = total(spreads_of(shared(part), metrics, totals) for part in pairing)
+    return UserChanges(totals["users"], list(_changes(metrics, totals, spreads, current, baseline)))
 
 
-def user_changes(users: SharedUsers, current: Audited, baseline: Audited) -> Iterator[Change]:
-    """A change for each metric and group in which the shared users can stand for the group."""
-    smallest = max(current.option("min_group_size"), baseline.option("min_group_size"), 2)
-    groups = [
-        (group, _sampled(users, members, current, baseline))
-        for group, members in _groups(users, current, baseline)
-    ]
-    # The baseline's count where it has one, since the groups are its own.
-    counts = {
-        row_key(row.name, row.group): row.n for side in (current, baseline) for row in side.report.metrics
-    }
-    for name, metric in user_metrics().items():
-        if not set(metric.columns) <= set(users.before) & set(users.after):
-            continue
-        before, after = (
-            side[list(metric.columns)].to_numpy(np.float64) for side in (users.before, users.after)
-        )
-        complete = ~np.isnan(before + after).any(axis=1)
-        if complete.sum() < 2:
-            continue
-        jump = typical_jump(metric, before[complete], after[complete])
-        for group, members in groups:
-            paired = members[complete[members]]
-            # A few users who stayed say less about a group than its two whole reports do.
-            if len(paired) >= max(smallest if group else 2, counts.get(row_key(name, group), 0) / 2):
-                yield from paired_change(name, group, before[paired], after[paired], jump)
-
-
-def _groups(users: SharedUsers, current: Audited, baseline: Audited) -> Groups:
-    """Users keep the baseline's labels, so that a group never changes because its members did."""
+def _shared(
+    part: Part, values: set[str], joint: JointEmbedding | None, current: Audited, baseline: Audited
+) -> SharedUsers:
+    old, new = part.shared()
+    before, after = ({name: np.asarray(side[name], np.float64) for name in values} for side in (old, new))
+    if joint and "list_mix" in values:
+        before, after = joint.remeasured(before, after, old["items"], new["items"])
+    # Users keep the baseline's labels, so that a group never changes because its members did.
     labels = {
-        column.removeprefix(GROUP_PREFIX): side[column].reset_index(drop=True)
-        for side in (users.after, users.before)
-        for column in side
+        column.removeprefix(GROUP_PREFIX): side[column].to_pandas()
+        for side in (new, old)
+        for column in side.schema.names
         if column.startswith(GROUP_PREFIX)
     }
     groupings = {
@@ -84,32 +99,84 @@ def _groups(users: SharedUsers, current: Audited, baseline: Audited) -> Groups:
         for side in (baseline, current)
         for size in side.report.groups
     }
-    return Groups(pd.DataFrame(labels, index=range(len(users.before))), list(groupings.values()))
+    groups = list(Groups(pd.DataFrame(labels, index=range(len(old))), list(groupings.values())))
+    # A sampled audit's table also holds extra users for small groups, who would bias any other group.
+    samples = [
+        (rows[SAMPLE_ORDER].to_numpy(), side.option("sample_users"))
+        for rows, side in ((old, baseline), (new, current))
+        if SAMPLE_ORDER in rows.schema.names
+    ]
+    if samples:
+        groups = [
+            (group, members[np.all([measured(order[members], size) for order, size in samples], axis=0)])
+            for group, members in groups
+        ]
+    return SharedUsers(before, after, groups, len(old))
 
 
-def _sampled(users: SharedUsers, members: Ints, current: Audited, baseline: Audited) -> Ints:
-    """A sampled audit's table also holds extra users for small groups, who would bias any other group."""
-    kept = np.ones(len(members), bool)
-    for table, side in ((users.before, baseline), (users.after, current)):
-        if SAMPLE_ORDER in table:
-            kept &= measured(table[SAMPLE_ORDER].to_numpy()[members], side.option("sample_users"))
-    return members[kept]
+def _tied_columns(metric: UserMetric, before: Columns, after: Columns) -> Columns:
+    """Those whose ties matter: the change and, for some metrics, each side."""
+    return [after[0] - before[0], *([before[0], after[0]] if metric.counts_ties else [])]
 
 
-def typical_jump(metric: UserMetric, before: Floats, after: Floats) -> float:
+def totals_of(users: SharedUsers, metrics: list[UserMetric]) -> Sums:
+    sums: Sums = {"users": users.count}
+    for metric, key, before, after in users.samples(metrics):
+        middles = () if key is None else tuple(map(Quantiles.of, _tied_columns(metric, before, after)))
+        sums[metric.name, key] = tuple(map(Moments.of, before)), tuple(map(Moments.of, after)), middles
+    return sums
+
+
+def spreads_of(users: SharedUsers, metrics: list[UserMetric], totals: Sums) -> Sums:
+    sums: Sums = {}
+    for metric, key, before, after in users.samples(metrics):
+        old_totals, new_totals, middles = totals[metric.name, key]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            old, new = (
+                metric.influences(*before, whole=old_totals),
+                metric.influences(*after, whole=new_totals),
+            )
+            if key is None:
+                sums[metric.name, key] = Moments.of((new - old)[np.abs(after[0] - before[0]) > TIE] ** 2)
+            else:
+                tied = zip(_tied_columns(metric, before, after), middles, strict=True)
+                untied = tuple(count_untied(column, middle.median) for column, middle in tied)
+                sums[metric.name, key] = tuple(map(Moments.of, (old, new, new - old))), untied
+    return sums
+
+
+def _changes(
+    metrics: list[UserMetric], totals: Sums, spreads: Sums, current: Audited, baseline: Audited
+) -> Iterator[Change]:
+    smallest = max(current.option("min_group_size"), baseline.option("min_group_size"), 2)
+    # The baseline's count where it has one, since the groups are its own.
+    counts = {
+        row_key(row.name, row.group): row.n for side in (current, baseline) for row in side.report.metrics
+    }
+    by_name = {metric.name: metric for metric in metrics}
+    for (name, key), spread in spreads.items():
+        if key is None:
+            continue
+        # A few users who stayed say less about a group than its two whole reports do.
+        group, paired = dict(key), spread[0][0].count
+        if paired >= max(smallest if group else 2, counts.get(row_key(name, group), 0) / 2):
+            yield from paired_change(by_name[name], group, totals, spreads, typical_jump(name, spreads))
+
+
+def typical_jump(name: str, spreads: Sums) -> float:
     """How far a user moves who moves at all. A group in which nobody moved may have missed such users."""
-    moved = np.abs(after[:, 0] - before[:, 0]) > intervals.TIE
-    with np.errstate(divide="ignore", invalid="ignore"):
-        jumps = (metric.influences(*after.T) - metric.influences(*before.T))[moved]
-    return float(np.nan_to_num(np.sqrt(np.mean(jumps**2)))) if moved.any() else 0.0
+    return float(np.nan_to_num(np.sqrt(spreads[name, None].mean)))
 
 
-def paired_change(name: str, group: Group, before: Floats, after: Floats, jump: float) -> Iterator[Change]:
-    """Nothing if either side has no value. The arrays are users × the metric's columns."""
-    metric = user_metrics()[name]
-    old, new = metric.estimate(*before.T), metric.estimate(*after.T)
+def paired_change(
+    metric: UserMetric, group: Group, totals: Sums, spreads: Sums, jump: float
+) -> Iterator[Change]:
+    """Nothing if either side has no value."""
+    key = metric.name, tuple(group.items())
+    (before, after, _), ((old_spread, new_spread, moved), untied) = totals[key], spreads[key]
+    old = metric.conclude(Sample(before, old_spread, *untied[1:2]))
+    new = metric.conclude(Sample(after, new_spread, *untied[2:3]))
     if not isinstance(old, str) and not isinstance(new, str):
-        influences = metric.influences(*after.T) - metric.influences(*before.T)
-        unseen = intervals.unseen_users(after[:, 0] - before[:, 0], jump)
-        interval = intervals.around(new.value - old.value, influences, unseen).interval
-        yield measured_change(name, group, old, new, interval, len(before), True)
+        unseen = intervals.unseen_among(moved.count, untied[0], jump)
+        interval = intervals.around(new.value - old.value, moved, unseen).interval
+        yield measured_change(metric.name, group, old, new, interval, moved.count, True)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from contextlib import nullcontext
 from datetime import datetime
 from functools import cache
 from importlib import import_module
@@ -12,10 +13,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from recaudit.gate.phrases import group_name, users_named
+from recaudit.gate.judging.results import skipped_note
+from recaudit.gate.phrases import group_name, names_of, users_named
 from recaudit.metrics.registry import METRICS
 from recaudit.render.html import changes, summary, wording
 from recaudit.render.leaderboard import best_of_columns, leaderboard_table
+from recaudit.render.rules import MOST_RATES, rate_phrase
+from recaudit.render.text import cause_lines
 from recaudit.report.changes import Comparison
 from recaudit.report.leaderboard import Leaderboard
 from recaudit.report.schema import Report
@@ -33,6 +37,8 @@ FILTERS: dict[str, Any] = {
     "metric_name": wording.metric_name,
     "moment": wording.moment,
     "number": wording.number,
+    "rate_phrase": rate_phrase,
+    "skipped_note": skipped_note,
     "share": lambda value: wording.number(value, "coverage"),
     "short": wording.short,
     "span": wording.span,
@@ -97,7 +103,8 @@ def render_changes(comparison: Comparison) -> Markup:
 
 def _render(name: str, **context: Any) -> str:
     charts = import_module("recaudit.render.html.charts")
-    return _environment().get_template(f"report/{name}.html").render(context, charts=charts)
+    with names_of(context["report"]) if "report" in context else nullcontext():
+        return _environment().get_template(f"report/{name}.html").render(context, charts=charts)
 
 
 @cache
@@ -111,6 +118,8 @@ def _environment() -> Environment:
         "changes": changes,
         "leaderboard_table": leaderboard_table,
         "best_of_columns": best_of_columns,
+        "cause_lines": cause_lines,
+        "most_rates": MOST_RATES,
         "definitions": METRICS,
     }
     return environment

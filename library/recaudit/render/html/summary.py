@@ -5,13 +5,30 @@ from dataclasses import dataclass
 from typing import Any
 
 from recaudit.metrics.registry import METRICS
+from recaudit.render.rules import worst_first
 from recaudit.report.leaderboard import Leaderboard
 from recaudit.report.lists import GroupCategories
 from recaudit.report.rows import Group, MetricRow
 from recaudit.report.rules import RuleResult
 from recaudit.report.schema import Finding, Report
 
-MAIN_METRICS = ("stereotyping", "delta_gap", "coverage", "gini", "accessibility_exact", "ndcg")
+MAIN_METRICS = (
+    "stereotyping",
+    "delta_gap",
+    "coverage",
+    "gini",
+    "interest_pairs_served",
+    "accessibility_robust",
+    "ndcg",
+)
+CHARTS = {
+    "ndcg": ("Accuracy (NDCG)", "Further left, lists hold fewer of the items that users went on to choose."),
+    "miscalibration": (
+        "Miscalibration",
+        "Further right, lists match the categories that users like less well.",
+    ),
+    "served_share": ("Service", "Further left, more of the group gets no list at all."),
+}
 OPENING_SENTENCES = 3
 MOST_CHARTED_GROUPINGS = 8
 MOST_CHARTED_GROUPS = 8
@@ -32,12 +49,13 @@ class Opening:
 
 def opening_of(report: Report) -> Opening:
     """Findings come in order of weight, so the first group that one warns of is the worst served."""
-    sizes = [(entry.group, entry.size) for entry in report.groups]
+    sizes = {frozenset(entry.group.items()): entry.size for entry in report.groups}
     warned = (
-        (group, size)
+        (finding.group, size)
         for finding in report.findings
-        for group, size in sizes
-        if finding.severity == "warn" and finding.group == group
+        if finding.severity == "warn"
+        and ("users" in finding.evidence or report.searched_columns is None)
+        and (size := finding.evidence.get("users") or sizes.get(frozenset(finding.group.items())))
     )
     worst, size = next(warned, (None, None))
     first = [f for f in report.findings if worst is None or f.group == worst or f.severity == "warn"]
@@ -46,8 +64,7 @@ def opening_of(report: Report) -> Opening:
 
 
 def worst_rules_first(report: Report) -> list[RuleResult]:
-    order = ["fail", "inconclusive", "pass", "not_judged"]
-    return sorted(report.rules, key=lambda rule: (order.index(rule.result), rule.severity != "fail"))
+    return worst_first(report.rules)
 
 
 def overall_rows(report: Report) -> dict[str, MetricRow]:
@@ -57,7 +74,16 @@ def overall_rows(report: Report) -> dict[str, MetricRow]:
 def charted_metrics(report: Report) -> list[str]:
     """Those that the report has and that ask for a chart by group."""
     overall = overall_rows(report)
-    return [name for name, metric in METRICS.items() if metric.chart and name in overall]
+    names = [name for name in CHARTS if name in overall]
+    # A chart on which every dot is at 100% says nothing.
+    names = [name for name in names if name != "served_share" or overall[name].value != 1]
+    return [
+        name for name, metric in METRICS.items() if metric.chart and name in overall and name not in CHARTS
+    ] + names
+
+
+def chart_words(metric: str) -> tuple[str, str]:
+    return CHARTS.get(metric) or METRICS[metric].chart or (metric, "")
 
 
 def harm(row: MetricRow) -> float:
@@ -145,7 +171,10 @@ def describes_individuals(report: Report) -> bool:
         tuple(row.group.items()) for row in report.metrics if row.subject == "users" and row.value is not None
     }
     sizes = {(): report.data["users"]} | {tuple(entry.group.items()): entry.size for entry in report.groups}
-    return any(size < SMALLEST_SHARED_GROUP for group, size in sizes.items() if group in measured)
+    cells = [check.users or SMALLEST_SHARED_GROUP for check in report.rules if check.searched]
+    cells += [finding.evidence.get("n", 0) for finding in report.findings if "users" in finding.evidence]
+    groups = [size for group, size in sizes.items() if group in measured]
+    return any(size < SMALLEST_SHARED_GROUP for size in groups + cells)
 
 
 def without_tiny_groups(board: Leaderboard) -> Leaderboard:

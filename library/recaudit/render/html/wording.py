@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from recaudit.gate.phrases import percent
+from recaudit.gate.phrases import given_name, percent
 from recaudit.metrics.registry import METRICS
 from recaudit.report.rows import Group
 
@@ -62,7 +62,10 @@ def grouping_name(keys: Iterable[str]) -> str:
 
 def group_label(group: Group) -> str:
     """A group within its grouping, where the keys go without saying."""
-    return ", ".join("(blank)" if label is None else label for label in group.values()) or "All users"
+    labels = (
+        given_name(key, label) or ("(blank)" if label is None else label) for key, label in group.items()
+    )
+    return ", ".join(labels) or "All users"
 
 
 def short(value: object, length: int = LONGEST_TEXT) -> str:

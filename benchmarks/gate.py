@@ -1,0 +1,100 @@
+"""How often the starter policy passes honest retrains, fails harmed ones, and blames an ordinary group.
+
+The policy's tolerances were chosen on seeds below `FIRST_SEED`.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import recaudit
+from benchmarks import _harms
+from benchmarks._harms import HARMS, OPTIONS, Platform
+from benchmarks.harness import Figure, real_data
+from recaudit import Report
+from recaudit.core.arrays import Bools
+
+BY_NAME_ONLY = True
+FIRST_SEED = 100
+GENERATED_USERS = 50_000
+RETRAIN, MORE_DATA, SHUFFLED = "Honest retrain", "Retrain on 5% more data, with new users", "Shuffled columns"
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: str
+    target: str
+    right: bool
+    report: Report
+
+
+def trials(platform: Platform, kind: str, seed: int, retrains: int, every: int = 1) -> Iterator[Trial]:
+    """Honest versions, then every `every`-th pair of a harm and a group."""
+    random, count = np.random.default_rng([seed, len(kind), ord(kind[0])]), len(platform.users)
+    # New users are under a tenth of everyone where that still makes a group worth harming.
+    new = np.zeros(count, bool)
+    new[random.permutation(count)[: max(count // 20, _harms.SMALLEST_HARMED * (count > 2000))]] = True
+    earlier = platform.earlier(new, random)
+    with TemporaryDirectory() as same, TemporaryDirectory() as before:
+        recaudit.audit(**platform.inputs(platform.lists(kind, seed)), options=OPTIONS, output_dir=same)
+        recaudit.audit(**earlier.inputs(earlier.lists(kind, seed + 1000)), options=OPTIONS, output_dir=before)
+        for number in range(retrains):
+            lists = platform.lists(kind, seed + 2000 + 1000 * number)
+            for case, baseline in ((RETRAIN, same), (MORE_DATA, before)):
+                report = recaudit.audit(**platform.inputs(lists), options=OPTIONS, baseline=baseline)
+                yield Trial(case, "", report.verdict == "pass", report)
+            for _ in range(2):
+                shuffled = replace(platform, users=_harms.user_columns(count, random))
+                report = recaudit.audit(**shuffled.inputs(lists), options=OPTIONS)
+                yield Trial(SHUFFLED, "", not _blames(report, platform), report)
+        targets = _harms.target_groups(platform, new)
+        for row, (target, group) in enumerate(targets.items()):
+            for harm in HARMS[(row + seed) % every :: every]:
+                bad = _harms.harmed_lists(harm, platform, lists, group, random)
+                report = recaudit.audit(**platform.inputs(bad), options=OPTIONS, baseline=Path(before))
+                yield Trial(harm, target, _catches(report, platform, group, new), report)
+
+
+def _blames(report: Report, platform: Platform) -> bool:
+    named = [finding.group for finding in report.findings if finding.severity == "warn"]
+    named += [rule.group for rule in report.rules if rule.result == "fail"]
+    return any(key in platform.users for group in named for key in group)
+
+
+def _catches(report: Report, platform: Platform, harmed: Bools, new: Bools) -> bool:
+    """It fails, and most users of the first group that it names were harmed."""
+    failed = [rule for rule in report.rules if (rule.result, rule.severity) == ("fail", "fail")]
+    named = platform.members(failed[0].group, new) if failed else None
+    return named is not None and bool(harmed[named].mean() > 0.5)
+
+
+def run(scale: float) -> Iterator[Figure]:
+    plans: list[tuple[str, Callable[[int], Platform], int, int, int]] = [
+        ("goodbooks", partial(_harms.real_platform, real_data("goodbooks")), 2, 2, 2),
+        ("ml-latest-small", partial(_harms.real_platform, real_data("ml-latest-small")), 3, 2, 1),
+        ("generated", partial(_harms.generated_platform, max(int(GENERATED_USERS * scale), 3000)), 1, 1, 4),
+    ]
+    outcomes: dict[tuple[int, str], list[bool]] = defaultdict(list)
+    for name, make, seeds, retrains, every in plans:
+        for seed in range(FIRST_SEED, FIRST_SEED + max(1, round(seeds * scale))):
+            platform = make(seed)
+            for place, kind in enumerate(("ALS", "BPR")):
+                for trial in trials(platform, kind, seed + 51 * place, retrains, every):
+                    if trial.case == SHUFFLED:
+                        rows = [(6, "Shuffled columns: no group blamed")]
+                    elif not trial.target:
+                        rows = [(0, f"{trial.case}: pass"), (1, f"Honest versions, {name}, {kind}: pass")]
+                    else:
+                        rows = [(2, "All harms"), (3, f"Harm: {trial.case}"), (4, f"Harms to {trial.target}")]
+                        rows.append((5, f"Harms, {name}, {kind}"))
+                    for row in rows:
+                        outcomes[row].append(trial.right)
+    for (_, work), results in sorted(outcomes.items()):
+        yield Figure(
+            f"{work} ({sum(results)} of {len(results)})", 100 * float(np.mean(results)), "%", at_least=95
+        )

@@ -1,0 +1,241 @@
+"""Says how a group's lists changed, and whether the inputs did. It names no user."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
+
+from recaudit.core.arrays import Bools, Floats
+from recaudit.gate.audited import Audited
+from recaudit.gate.phrases import percent, users_named
+from recaudit.gate.user_table import BATCH, Pairing, Part, UserTable
+from recaudit.report import outputs
+from recaudit.report.changes import Cause, Moved
+from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
+from recaudit.report.rows import NEW_USERS, Group, users_of
+from recaudit.report.schema import Report
+from recaudit.stats.search.conditions import meets
+
+MOST_GROUPS = 3
+MOST_MOVED = 5
+MOST_QUOTED = 3
+LEAST_MOVE = 0.002
+Against = Literal["same_users", "baseline_users", "other_users"]
+
+
+@dataclass
+class _Lists:
+    """Some users' lists, summed."""
+
+    users: int = 0
+    empty: int = 0
+    places: Counter[str] = field(default_factory=Counter)
+
+    def add(self, lists: pa.ChunkedArray) -> None:
+        self.users += len(lists)
+        self.empty += int((compute.list_value_length(lists).to_numpy() == 0).sum())
+        counts = compute.value_counts(compute.list_flatten(lists))
+        self.places.update(dict(zip(*(part.to_pylist() for part in counts.flatten()), strict=True)))
+
+    def shares(self) -> pd.Series:
+        return pd.Series(self.places, dtype=float) / max(self.places.total(), 1)
+
+
+@dataclass
+class _Sums:
+    before: _Lists = field(default_factory=_Lists)
+    after: _Lists = field(default_factory=_Lists)
+    replaced: float = 0.0
+    others: int = 0
+    others_replaced: float = 0.0
+
+
+def failing_groups(report: Report) -> list[Group]:
+    """Those that the failed rules name, in their order. If all are about items, everyone."""
+    of_users = {row.name for row in report.metrics if row.subject == "users"}
+    failed = [rule for rule in report.rules if rule.result == "fail"]
+    failed = [rule for rule in failed if rule.severity == "fail"] or failed
+    groups = [users_of(rule.group) for rule in failed if rule.metric in of_users] or [{}] * bool(failed)
+    return [group for place, group in enumerate(groups) if group not in groups[:place]][:MOST_GROUPS]
+
+
+def causes_of(current: Audited, baseline: Audited | None, groups: Sequence[Group]) -> list[Cause]:
+    """Against the baseline's lists or, without them, the other users'. Small groups get none."""
+    after, before = UserTable.of(current), baseline and UserTable.of(baseline)
+    inputs = list(_input_changes(current.report, baseline.report)) if baseline else []
+    if not groups or after is None or "items" not in after.columns:
+        return []
+    catalog, causes = _catalog(current, baseline), []
+    smallest = max(side.option("min_group_size") for side in (current, baseline) if side)
+    for group in groups:
+        against: Against = "other_users"
+        if before and "items" in before.columns:
+            against, sums = _against_baseline(before, after, group)
+        else:
+            sums = _against_others(after, group)
+        if min(sums.before.users, sums.after.users) >= smallest:
+            causes.append(_cause(group, against, sums, catalog, inputs))
+    return causes
+
+
+def _label_columns(columns: Sequence[str], key: str) -> list[str]:
+    return [
+        name
+        for name in columns
+        if name.lower() in (f"{p}{key}".lower() for p in (GROUP_PREFIX, COLUMN_PREFIX))
+    ]
+
+
+def _columns(table: UserTable, group: Group) -> set[str]:
+    return {"items", *(name for key in group for name in _label_columns(table.columns, key))}
+
+
+def _members(rows: pa.Table, group: Group) -> Bools:
+    inside = np.ones(len(rows), bool)
+    for key, label in group.items():
+        found = [meets(rows[name], label) for name in _label_columns(rows.schema.names, key)]
+        inside &= np.any(found, axis=0) if found else False
+    return inside
+
+
+def _against_others(table: UserTable, group: Group) -> _Sums:
+    sums = _Sums()
+    for batch in table.batches(_columns(table, group)):
+        inside = _members(rows := pa.Table.from_batches([batch]), group)
+        sums.after.add(rows["items"].filter(inside))
+        sums.before.add(rows["items"].filter(~inside))
+    return sums
+
+
+def _against_baseline(before: UserTable, after: UserTable, group: Group) -> tuple[Against, _Sums]:
+    paired, apart = _Sums(), _Sums()
+    with Pairing(before, after, _columns(before, group) | _columns(after, group)) as pairing:
+        for part in pairing:
+            _add(part, group, paired, apart)
+    is_paired = paired.after.users and paired.after.users >= min(apart.before.users, apart.after.users) / 2
+    return ("same_users", paired) if is_paired else ("baseline_users", apart)
+
+
+def _add(part: Part, group: Group, paired: _Sums, apart: _Sums) -> None:
+    if group == NEW_USERS:
+        apart.before.add(part.before["items"])
+        apart.after.add(part.after["items"].filter(~np.isin(np.arange(len(part.after)), part.places)))
+        return
+    apart.before.add(part.before["items"].filter(_members(part.before, group)))
+    apart.after.add(part.after["items"].filter(_members(part.after, group)))
+    old, new = part.shared()
+    inside = np.ones(len(old), bool)
+    for key, label in group.items():
+        inside &= _members(old if _label_columns(old.schema.names, key) else new, {key: label})
+    paired.before.add(old["items"].filter(inside))
+    paired.after.add(new["items"].filter(inside))
+    for start in range(0, len(old), BATCH):
+        replaced = _replaced(*(side["items"].slice(start, BATCH).combine_chunks() for side in (old, new)))
+        among = inside[start : start + BATCH]
+        paired.replaced += replaced[among].sum()
+        paired.others_replaced += replaced[~among].sum()
+    paired.others += int((~inside).sum())
+
+
+def _replaced(old: pa.Array, new: pa.Array) -> Floats:
+    """For each user, the share of the longer list that the other lacks."""
+    items = pa.concat_arrays([old.flatten(), new.flatten()]).dictionary_encode()
+    owners = np.concatenate([compute.list_parent_indices(side).to_numpy() for side in (old, new)])
+    width = max(len(items.dictionary), 1)
+    entries = np.sort(owners * width + items.indices.to_numpy())
+    kept = np.bincount(entries[1:][entries[1:] == entries[:-1]] // width, minlength=len(old))
+    longer = np.maximum(*(compute.list_value_length(side).to_numpy() for side in (old, new)))
+    return np.asarray((longer - kept) / np.maximum(longer, 1))
+
+
+def _catalog(current: Audited, baseline: Audited | None) -> pd.DataFrame:
+    columns = ["item_id", "title", "categories"]
+    tables = [side.table(outputs.ITEMS, columns) for side in (current, baseline) if side]
+    joined = pd.concat([table for table in tables if table is not None] or [pd.DataFrame()])
+    return joined.reindex(columns=columns).drop_duplicates("item_id").set_index("item_id")
+
+
+def _most_moved(shares: pd.DataFrame, titles: pd.Series | None = None) -> list[Moved]:
+    moves = (shares["after"] - shares["before"]).abs().sort_index().round(12)
+    return [
+        Moved(
+            name=name,
+            title=title if titles is not None and isinstance(title := titles.get(name), str) else None,
+            **shares.loc[name].to_dict(),
+        )
+        for name in moves[moves >= LEAST_MOVE].nlargest(MOST_MOVED).index
+    ]
+
+
+def _cause(group: Group, against: Against, sums: _Sums, catalog: pd.DataFrame, inputs: list[str]) -> Cause:
+    shares = pd.DataFrame({"before": sums.before.shares(), "after": sums.after.shares()}).fillna(0.0)
+    shares = shares if sums.before.places and sums.after.places else shares[:0]
+    by_category = shares.join(catalog["categories"]).explode("categories").groupby("categories").sum()
+    categories, items = _most_moved(by_category), _most_moved(shares, catalog["title"])
+    who = f"{users_named(group) if group else 'all users'} ({sums.after.users:,})"
+    change = sums.replaced / sums.after.users if against == "same_users" else None
+    elsewhere = sums.others_replaced / sums.others if sums.others and change is not None else None
+    if change is None:
+        versus = "the other users'" if against == "other_users" else "those of the baseline's users"
+        lines = [f"The lists of {who} are set against {versus}."]
+    else:
+        others = "" if elsewhere is None else f", against {percent(elsewhere)} for the other users"
+        lines = [f"For {who}, {percent(change)} of each list changed on average{others}."]
+
+    def move(old: float, new: float) -> str:
+        return (
+            f"{percent(old)} → {percent(new)}"
+            if against == "same_users"
+            else f"{percent(new)} against {percent(old)}"
+        )
+
+    empty = [side.empty / side.users for side in (sums.before, sums.after)]
+    if abs(empty[1] - empty[0]) >= LEAST_MOVE:
+        lines.append(f"Users with no list: {move(*empty)}.")
+    for what, moved in (("Categories", categories), ("Items", items)):
+        if moved:
+            quoted = (
+                f"“{each.title or each.name}” {move(each.before, each.after)}" for each in moved[:MOST_QUOTED]
+            )
+            lines.append(f"{what} whose share of their lists differs most: {'; '.join(quoted)}.")
+    return Cause(
+        group=group,
+        users=sums.after.users,
+        against=against,
+        list_change=change,
+        list_change_overall=elsewhere,
+        categories=categories,
+        items=items,
+        inputs=inputs,
+        lines=lines + inputs,
+    )
+
+
+def _input_changes(current: Report, baseline: Report) -> Iterator[str]:
+    new, old = (
+        {
+            role: sorted(part["sha256"] for part in parts)
+            for role, parts in side.provenance.get("inputs", {}).items()
+        }
+        for side in (current, baseline)
+    )
+    states = {
+        "Changed": [role for role in new if role in old and new[role] != old[role]],
+        "Added": [role for role in new if role not in old],
+        "Removed": [role for role in old if role not in new],
+        "Unchanged": [role for role in new if new[role] == old.get(role)],
+    }
+    yield " ".join(f"{state} inputs: {', '.join(roles)}." for state, roles in states.items() if roles)
+    counts = [
+        f"{name} {baseline.data.get(key, 0):,} → {current.data.get(key, 0):,}"
+        for key, name in (("users", "users"), ("items", "catalogue"), ("ratings", "ratings"))
+        if current.data.get(key) != baseline.data.get(key)
+    ]
+    yield (
+        f"Counts: {'; '.join(counts)}." if counts else "There are as many users, items and ratings as before."
+    )

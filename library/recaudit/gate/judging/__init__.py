@@ -1,0 +1,61 @@
+"""Judges a report by a policy. It reads only what an audit stored, so that can be judged again."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from recaudit.gate.audited import Audited
+from recaudit.gate.caveats import INCOMPLETE, caveats_of
+from recaudit.gate.judging.bounds import bounds_of, worst_of
+from recaudit.gate.judging.declared import blind_checks, declared_checks, declared_tests
+from recaudit.gate.judging.results import result_of
+from recaudit.gate.judging.searched import Search
+from recaudit.gate.phrases import names_of
+from recaudit.gate.policy import Policy, parse_policy
+from recaudit.report.rows import Group
+from recaudit.report.rules import Result
+from recaudit.report.schema import Report
+from recaudit.stats import intervals
+
+FALSE_ALARM_RATE = 0.05
+Folder = str | os.PathLike[str] | None
+
+
+def judge(report: Report, policy: Any, *, output_dir: Folder = None, baseline: Folder = None) -> Report:
+    """The report with the `rules` and `verdict` that this policy gives it.
+
+    `policy` is a `Policy`, a mapping, YAML or JSON text, the `Path` of a file, or `"starter"`. Rules with
+    `search` read the per-user tables in the audit's `output_dir`, and in that of the `baseline` that the
+    report was compared with.
+    """
+    current = (
+        Audited.in_folder(report, Path(output_dir)) if output_dir else Audited(report, lambda name: None)
+    )
+    return judge_audit(current, parse_policy(policy), Audited.saved(Path(baseline)) if baseline else None)
+
+
+def judge_audit(
+    current: Audited,
+    policy: Policy,
+    baseline: Audited | None = None,
+    anchor: Audited | None = None,
+    watched: Sequence[Group] = (),
+) -> Report:
+    """`baseline` and `anchor` are those of the report's comparisons. `watched` cells always get checks."""
+    report = current.report
+    bounds = bounds_of(report, policy)
+    search = Search(bounds, current, baseline, anchor, watched)
+    tests = sum(declared_tests(bound) + search.tests(bound) for bound in bounds)
+    # Bonferroni. Each test is one-sided, and no interval gets narrower than the report's own.
+    tail = min(intervals.TAIL, FALSE_ALARM_RATE / max(1, tests))
+    with names_of(report):
+        results = []
+        for bound in bounds:
+            found = search.checks(bound, tail)
+            checks = declared_checks(bound, report, tail, found) + blind_checks(bound, report)
+            results.append(result_of(bound, checks, found))
+        floor: Result = "inconclusive" if any(each.code in INCOMPLETE for each in report.warnings) else "pass"
+        verdict = worst_of([floor, *(result.result for result in results if result.severity == "fail")])
+        judged = report.model_copy(update={"rules": results, "verdict": verdict, "causes": []})
+        return judged.model_copy(update={"caveats": caveats_of(judged) + search.caveats})

@@ -1,0 +1,113 @@
+"""One bound of a rule, with the rows that it is about."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from recaudit.gate.policy import Policy, Rule, selects
+from recaudit.metrics.metric import Direction
+from recaudit.metrics.registry import METRICS
+from recaudit.report.changes import Change, Comparison
+from recaudit.report.rows import Interval, MetricRow
+from recaudit.report.rules import BoundKind, Check, Result
+from recaudit.report.schema import Report
+
+# A value that equals its bound on paper must not fail by a rounding error.
+ROUNDING = 1e-12
+# Any worsening of a value that was zero is beyond every relative tolerance, and still a number.
+SMALLEST_BASE = 1e-6
+WORST_FIRST: tuple[Result, ...] = ("fail", "inconclusive", "pass", "not_judged")
+SPANS = "The interval spans the bound."
+Ranged = tuple[Any, Any, Any]
+"""A value, and the low and high ends of its interval: numbers, or arrays of them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    rule: Rule
+    kind: BoundKind
+    limit: float
+    drift: bool
+    rows: list[MetricRow]
+    comparison: Comparison | None
+    """With the baseline or, for drift, the anchor."""
+
+    @property
+    def better(self) -> Direction:
+        return METRICS[self.rule.metric].better
+
+    @property
+    def relative(self) -> bool:
+        return self.rule.relative and self.kind in ("max_gap", "max_worsening")
+
+    def among(self, changes: Iterable[Change]) -> list[Change]:
+        return [change for change in changes if _is_about(self.rule, change)]
+
+    def excess(self, ranged: Ranged) -> Ranged:
+        """How far beyond the bound."""
+        value, low, high = ranged
+        if self.kind == "min":
+            return self.limit - value, self.limit - high, self.limit - low
+        return value - self.limit, low - self.limit, high - self.limit
+
+    def check(self, value: float, interval: Interval | None, **fields: Any) -> Check:
+        _, least, most = self.excess((value, *(interval or (value, value))))
+        if least > ROUNDING or most <= ROUNDING:
+            return Check(
+                result="fail" if least > ROUNDING else "pass", value=value, interval=interval, **fields
+            )
+        return self.unsure(SPANS, value=value, interval=interval, **fields)
+
+    def unsure(self, reason: str, **fields: Any) -> Check:
+        skip = self.rule.unsure == "skip"
+        return Check(result="not_judged" if skip else "inconclusive", unsure=skip, reason=reason, **fields)
+
+    def worsening(self, before: Ranged, after: Ranged, change: Ranged) -> Ranged:
+        """The change, signed so that positive is worse, in the bound's units."""
+        value, low, high = change
+        if self.better == "higher":
+            value, low, high = -value, -high, -low
+        elif self.better == "zero":
+            value, low, high = _away_from_zero(before, after, change)
+        base = np.maximum(np.abs(before[0]), SMALLEST_BASE) if self.relative else 1.0
+        return value / base, low / base, high / base
+
+
+def _away_from_zero(before: Ranged, after: Ranged, change: Ranged) -> Ranged:
+    """The growth in distance from zero or, past zero, the whole distance on the other side."""
+    _, low, high = change
+    # |a| − |b| = max(min(a − b, a + b), min(b − a, −a − b)), which also holds when the sign changes.
+    sum_low, sum_high = before[1] + after[1], before[2] + after[2]
+    growth = (
+        np.abs(after[0]) - np.abs(before[0]),
+        np.maximum(np.minimum(low, sum_low), np.minimum(-high, -sum_high)),
+        np.maximum(np.minimum(high, sum_high), np.minimum(-low, -sum_low)),
+    )
+    # A value cannot be further past zero than it moved, which matters when the baseline's sign is in doubt.
+    past = [np.minimum(end, moved) for end, moved in zip(after, change, strict=True)]
+    under = [np.minimum(-after[end], -change[end]) for end in (0, 2, 1)]
+    crossed = [np.where(before[0] > 0, down, up) for down, up in zip(under, past, strict=True)]
+    return cast(
+        Ranged, tuple(np.where(c > 0, np.maximum(g, c), g) for g, c in zip(growth, crossed, strict=True))
+    )
+
+
+def bounds_of(report: Report, policy: Policy) -> list[Bound]:
+    bounds = []
+    for rule in policy.rules:
+        rows = [row for row in report.metrics if _is_about(rule, row)]
+        for name, limit in rule.bounds().items():
+            drift = name == "max_drift"
+            kind = cast(BoundKind, "max_worsening" if drift else name)
+            bounds.append(Bound(rule, kind, limit, drift, rows, report.drift if drift else report.comparison))
+    return bounds
+
+
+def _is_about(rule: Rule, row: MetricRow | Change) -> bool:
+    return row.name == rule.metric and selects(rule.each, rule.group, row.group)
+
+
+def worst_of(results: Iterable[Result]) -> Result:
+    return min(results, key=WORST_FIRST.index)

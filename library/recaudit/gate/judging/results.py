@@ -1,0 +1,93 @@
+"""Sums up a bound's checks in one result and its sentence."""
+
+import math
+
+from recaudit.gate.judging.bounds import WORST_FIRST, Bound
+from recaudit.gate.judging.searched import Found
+from recaudit.gate.phrases import group_name
+from recaudit.report.rules import Check, RuleResult
+
+
+def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
+    def badness(check: Check) -> tuple[int, int, float]:
+        value = -math.inf if check.value is None else -check.value if bound.kind == "min" else check.value
+        if check.result == "fail" and check.searched:
+            # The cell with most harm in all explains the failure best, not the one with the highest value.
+            return 0, 0, -bound.excess((check.value, 0, 0))[0] * (check.users or 0)
+        return WORST_FIRST.index(check.result), 1 - (check.searched and check.value is None), -value
+
+    checks = found.checks + declared
+    worst, rule = min(checks, key=badness), bound.rule
+    lenient = rule.optional or rule.unsure == "skip"
+    if worst.result == "not_judged" and not lenient and all(row.withheld for row in bound.rows):
+        # Nothing was measured, and that never passes.
+        worst = worst.model_copy(update={"result": "inconclusive"})
+    skipped = [check for check in declared if check.unsure]
+    ends = [check.interval[bound.kind != "min"] for check in skipped if check.interval]
+    skips = rule.unsure == "skip"
+    furthest = (min if bound.kind == "min" else max)(ends + found.could_miss * skips, default=None)
+    result = RuleResult(
+        **dict(worst),
+        metric=rule.metric,
+        each=rule.each,
+        kind=bound.kind,
+        bound=bound.limit,
+        severity=rule.severity,
+        drift=bound.drift,
+        relative=bound.relative,
+        skipped=len(skipped) + found.unsure * skips,
+        could_miss=furthest,
+        cells=found.cells if rule.search else None,
+        message="",
+        checks=checks,
+    )
+    failures = sum(check.result == "fail" for check in (checks if not found.failed else found.checks))
+    return result.model_copy(update={"message": _message(result, failures, bool(found.failed))})
+
+
+def amount(result: RuleResult, value: float) -> str:
+    """A value in the units of the rule's bound."""
+    return f"{value:z.1%}" if result.relative else f"{value:z.3f}"
+
+
+def limit_of(result: RuleResult) -> str:
+    return f"{100 * result.bound:g}%" if result.relative else f"{result.bound:g}"
+
+
+def skipped_note(result: RuleResult) -> str | None:
+    if not result.skipped:
+        return None
+    count = f"{result.skipped:,} group{' was' if result.skipped == 1 else 's were'} too unsure to judge"
+    if result.could_miss is None:
+        return f"{count}."
+    what = {"min": "a value as low as", "max": "a value of up to", "max_gap": "a gap of up to"}
+    hidden = f"{what.get(result.kind, 'a worsening of up to')} {amount(result, result.could_miss)}"
+    return f"{count}; the least sure could hide {hidden}."
+
+
+def _message(result: RuleResult, failures: int, by_search: bool) -> str:
+    metric, limit = result.metric, limit_of(result)
+    subject = f"{metric} for {group_name(result.group)}" if result.group else metric
+    if result.value is None:
+        return f"{metric if result.result == 'not_judged' else subject}: {result.reason}"
+    if result.searched:
+        subject += f" ({result.users:,} users)"
+    span = f" [{', '.join(amount(result, end) for end in result.interval)}]" if result.interval else ""
+    size = amount(result, result.value) + span
+    versus = group_name(result.versus) if result.versus else "the other users"
+    since = " since the anchor" if result.drift else ""
+    moved = f"worsened{since} by {size}" if result.value > 0 else f"did not worsen{since}: {size}"
+    if result.before is not None and result.after is not None and result.result == "fail":
+        moved += f", from {result.before:z.3f} to {result.after:z.3f}"
+    sentence = {
+        "min": f"{subject} is {size}; the minimum is {limit}.",
+        "max": f"{subject} is {size}; the maximum is {limit}.",
+        "max_gap": f"{subject} is {size} away from {versus}; the largest gap allowed is {limit}.",
+        "max_worsening": f"{subject} {moved}; the tolerance is {limit}.",
+    }[result.kind]
+    if failures > 1 and by_search:
+        others = f"{failures - 1} other group{' fails' if failures == 2 else 's fail'} too."
+    else:
+        others = f"{failures} groups fail in all." * (failures > 1 and result.kind != "max_gap")
+    skipped = None if result.result == "fail" else skipped_note(result)
+    return " ".join(filter(None, (sentence, None if result.unsure else result.reason, others, skipped)))

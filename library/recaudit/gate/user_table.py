@@ -1,0 +1,138 @@
+"""Reads per-user tables a part at a time, alone or two side by side."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute, parquet
+
+from recaudit.core.arrays import Bools, Ints
+from recaudit.gate.audited import Audited
+from recaudit.report import outputs
+from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
+
+BATCH = 65_536
+PART_USERS = 2**20
+SPLIT_MEMORY = "1GB"
+SAMPLE_ORDER = "sample_order"
+
+
+@dataclass(frozen=True)
+class UserTable:
+    audit: Audited
+    schema: pa.Schema
+    users: int
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.schema.names)
+
+    @classmethod
+    def of(cls, audit: Audited) -> Self | None:
+        if (file := audit.open(outputs.USERS)) is None:
+            return None
+        with file:
+            source = parquet.ParquetFile(file)
+            return cls(audit, source.schema_arrow, source.metadata.num_rows)
+
+    def without(self, columns: Collection[str]) -> Self:
+        return replace(self, schema=pa.schema([each for each in self.schema if each.name not in columns]))
+
+    def batches(self, wanted: Collection[str], labels_coded: bool = True) -> Iterator[pa.RecordBatch]:
+        """Those of the wanted columns that the table has, and `sample_order`."""
+        columns = [name for name in self.columns if name in wanted or name == SAMPLE_ORDER]
+        labels = [name for name in columns if labels_coded and name.startswith((COLUMN_PREFIX, GROUP_PREFIX))]
+        if (file := self.audit.open(outputs.USERS)) is None:
+            raise FileNotFoundError("A per-user table was removed while it was being read.")
+        with file:
+            yield from parquet.ParquetFile(file, read_dictionary=labels).iter_batches(BATCH, columns=columns)
+
+    def uniform(self, rows: pa.Table | pa.RecordBatch) -> Bools:
+        """A sampled audit's table also holds extra users for small groups, who would bias any other group."""
+        if SAMPLE_ORDER not in self.columns:
+            return np.ones(len(rows), bool)
+        return np.asarray(rows[SAMPLE_ORDER].to_numpy() < self.audit.option("sample_users"))
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some users of two audits. A user who is in both tables is in the same part of each."""
+
+    before: pa.Table
+    after: pa.Table
+    places: Ints
+    """For each row of `before`, its user's row in `after`, or −1."""
+
+    def shared(self) -> tuple[pa.Table, pa.Table]:
+        return self.before.filter(self.places >= 0), self.after.take(self.places[self.places >= 0])
+
+
+class Pairing(ExitStack):
+    """Some columns of two tables, to go through as often as needed. Large ones are split on scratch disk."""
+
+    def __init__(self, before: UserTable, after: UserTable, columns: Collection[str]) -> None:
+        super().__init__()
+        self.before, self.after, self._columns = before, after, {"user_id", *columns}
+        self._count = -(-max(before.users, after.users, 1) // PART_USERS)
+        self._whole: Part | None = None
+        self._folder: Path | None = None
+
+    def __iter__(self) -> Iterator[Part]:
+        if self._count == 1:
+            self._whole = self._whole or _part(self._read(self.before), self._read(self.after))
+            yield self._whole
+            return
+        folder = self._folder = self._folder or self._split()
+        for number in range(self._count):
+            yield _part(*(self._read_part(folder, side, number) for side in ("before", "after")))
+
+    def _read(self, table: UserTable) -> pa.Table:
+        batches = list(table.batches(self._columns))
+        return pa.Table.from_batches(batches) if batches else self._schema(table).empty_table()
+
+    def _schema(self, table: UserTable) -> pa.Schema:
+        return pa.schema([each for each in table.schema if each.name in self._columns | {SAMPLE_ORDER}])
+
+    def _split(self) -> Path:
+        import duckdb  # Most audits never need it, and the client must not load it.
+
+        folder = Path(self.enter_context(TemporaryDirectory(prefix="recaudit-pairing-")))
+        settings: dict[str, str | bool | int | float | list[str]] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "memory_limit": SPLIT_MEMORY,
+            "preserve_insertion_order": False,
+            "temp_directory": str(folder / "spill"),
+        }
+        with duckdb.connect(config=settings) as database:
+            for side in ("before", "after"):
+                schema = self._schema(table := getattr(self, side))
+                # Users' column names stay out of SQL, which also ignores their case.
+                names = [
+                    "id" if name == "user_id" else f"c{place}" for place, name in enumerate(schema.names)
+                ]
+                batches = (batch.rename_columns(names) for batch in table.batches(self._columns, False))
+                rows = pa.RecordBatchReader.from_batches(
+                    schema.empty_table().rename_columns(names).schema, batches
+                )
+                parted = database.from_arrow(rows).project(f"*, hash(id::VARCHAR) % {self._count} AS part")
+                parted.write_parquet(str(folder / side), partition_by=["part"])
+        return folder
+
+    def _read_part(self, folder: Path, side: str, number: int) -> pa.Table:
+        schema = self._schema(getattr(self, side))
+        files = sorted((folder / side / f"part={number}").glob("*.parquet"))
+        tables = [parquet.ParquetFile(path).read().select(range(len(schema))) for path in files]
+        return pa.concat_tables(tables).rename_columns(schema.names) if tables else schema.empty_table()
+
+
+def _part(before: pa.Table, after: pa.Table) -> Part:
+    old, new = (side["user_id"].cast(pa.large_string()) for side in (before, after))
+    if old.equals(new):
+        return Part(before, after, np.arange(len(before)))
+    return Part(before, after, compute.index_in(old, new.combine_chunks()).fill_null(-1).to_numpy())

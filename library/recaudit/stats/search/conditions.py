@@ -1,0 +1,109 @@
+"""The conditions that one column of users offers: its common values, and thresholds if it holds numbers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
+
+from recaudit.core.arrays import Bools, Floats, Ints
+from recaudit.stats.search.thresholds import threshold_of
+
+MOST_VALUES = 250
+QUANTILES = np.arange(1, 10) / 10
+# A column of ages is still numeric when a few of them say "unknown".
+NUMERIC_SHARE = 0.9
+MOST_TALLIED = 50_000
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A column whose users each get one code, such that every condition is a set of codes.
+
+    The codes are: one for each common value, one for all else, then one for each span between `cuts`.
+    """
+
+    key: str
+    column: str
+    values: tuple[str | None, ...]
+    cuts: tuple[float, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.values) + 1 + (len(self.cuts) + 1 if self.cuts else 0)
+
+    @cached_property
+    def labels(self) -> list[str | None]:
+        return [*self.values, *(f"{sign}{cut:.15g}" for sign in (">=", "<") for cut in self.cuts)]
+
+    @cached_property
+    def holds(self) -> Bools:
+        """Conditions × codes."""
+        span_starts = [-np.inf, *self.cuts] if self.cuts else []
+        numbers = np.concatenate([_numbers(pa.array(self.values, pa.string())), [np.nan], span_starts])
+        cuts = np.array(self.cuts)[:, None]
+        return np.vstack([np.eye(len(self.values), self.size, dtype=bool), numbers >= cuts, numbers < cuts])
+
+    def codes(self, column: pa.ChunkedArray | pa.Array) -> Ints:
+        distinct, places = _encoded(column)
+        common = pa.array(self.values, distinct.type)
+        codes = compute.index_in(distinct, common).fill_null(len(self.values)).to_numpy().copy()
+        if self.cuts:
+            numbers = _numbers(distinct)
+            rare = (codes == len(self.values)) & ~np.isnan(numbers)
+            codes[rare] += 1 + np.searchsorted(self.cuts, numbers[rare], side="right")
+        return np.asarray(codes[places])
+
+
+class Census:
+    """Counts a column's values batch by batch, in bounded memory."""
+
+    def __init__(self, stride: int) -> None:
+        self._counts = pa.table({"value": pa.array([], pa.large_string()), "users": pa.array([], pa.int64())})
+        self._stride, self._sample = stride, list[Floats]()
+
+    def add(self, column: pa.Array) -> None:
+        distinct, places = _encoded(column)
+        counts = pa.table({"value": distinct, "users": np.bincount(places, minlength=len(distinct))})
+        merged = pa.concat_tables([self._counts, counts]).group_by("value").aggregate([("users", "sum")])
+        merged = merged.select(["value", "users_sum"]).rename_columns(["value", "users"])
+        self._counts = merged.sort_by([("users", "descending"), ("value", "ascending")])[:MOST_TALLIED]
+        sampled = places[:: self._stride]
+        self._sample.append(_numbers(distinct)[sampled[sampled < len(distinct) - 1]])
+
+    def dimension(self, key: str, column: str, smallest: int, cuts: Iterable[float] | None) -> Dimension:
+        """`cuts` are thresholds to have besides the quantiles; None for labels that are never numbers."""
+        common = [row["value"] for row in self._counts[:MOST_VALUES].to_pylist() if row["users"] >= smallest]
+        values = tuple(sorted(common, key=lambda value: (value is None, value)))
+        if cuts is None:
+            return Dimension(key, column, values)
+        sample = np.concatenate([[], *self._sample])
+        numbers, found = sample[~np.isnan(sample)], set(cuts)
+        if len(numbers) >= NUMERIC_SHARE * len(sample) and len(np.unique(numbers)) > 2:
+            rounded = (float(f"{cut:.6g}") for cut in np.quantile(numbers, QUANTILES, method="lower"))
+            found |= {cut for cut in rounded if cut > numbers.min()}
+        return Dimension(key, column, values, tuple(sorted(found)))
+
+
+def meets(column: pa.ChunkedArray | pa.Array, label: str | None) -> Bools:
+    """Who meets one condition."""
+    threshold = threshold_of(label)
+    dimension = Dimension("", "", (label,), (threshold[1],) if threshold else ())
+    conditions = [place for place, each in enumerate(dimension.labels) if each == label]
+    return np.asarray(dimension.holds[conditions].any(axis=0)[dimension.codes(column)])
+
+
+def _encoded(column: pa.ChunkedArray | pa.Array) -> tuple[pa.Array, Ints]:
+    """The distinct values, with null last, and each row's place among them."""
+    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    coded = whole if pa.types.is_dictionary(whole.type) else whole.cast(pa.large_string()).dictionary_encode()
+    distinct = pa.concat_arrays([coded.dictionary.cast(pa.large_string()), pa.nulls(1, pa.large_string())])
+    return distinct, coded.indices.cast(pa.int32()).fill_null(len(distinct) - 1).to_numpy()
+
+
+def _numbers(texts: pa.Array) -> Floats:
+    numbers = pd.to_numeric(texts.to_pandas(), errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
