@@ -2285,6 +2285,12 @@ components:
           - type: string
           - type: 'null'
           title: Baseline
+        caveats:
+          default: []
+          items:
+            type: string
+          title: Caveats
+          type: array
         rules:
           items:
             $ref: '#/components/schemas/RuleResult'

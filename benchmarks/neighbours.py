@@ -42,7 +42,7 @@ def _version(users: int, seed: int) -> dict[str, bytes]:
 
     frames = {
         "ratings": pairs(0),
-        "recommendations": pairs(seed),
+        "recommendations": pairs(seed).assign(rank=np.tile(np.arange(1, 6), users)),
         "items": pd.DataFrame({"item_id": range(ITEMS), "genres": [f"g{n % 12}" for n in range(ITEMS)]}),
         "users": pd.DataFrame({"user_id": range(users), "town": [f"t{n % GROUPS}" for n in range(users)]}),
     }
@@ -66,6 +66,7 @@ def _watched(service: Served, work: Callable[[], object]) -> tuple[float, float,
 
 def _history(service: Served, database: Database, versions: int) -> Iterator[Figure]:
     audit = service.audit(_version(30 * GROUPS, 1), {"group_by": ["town", "@activity"]}, model="feed")
+    assert audit["status"] == "succeeded", audit
     with database.write() as session:
         for copy in range(versions - 1):
             for table, key in (("audits", "id"), ("metrics", "audit_id")):

@@ -4,6 +4,7 @@ import json
 from importlib import import_module
 from typing import Any
 
+from recaudit.gate.phrases import names_of
 from recaudit.render.html.document import render_body, render_changes, render_html
 from recaudit.report.leaderboard import Leaderboard
 from recaudit_service.series.comparing import comparison_of, stored
@@ -30,7 +31,8 @@ def report_document(subject: Subject, leaderboard: str | None, shared: bool) -> 
 
 
 def changes_section(subject: Subject) -> str:
-    return json.dumps(render_changes(comparison_of(subject)))
+    with names_of(stored(subject.backend, subject.audit).report):
+        return json.dumps(render_changes(comparison_of(subject)))
 
 
 def trend_charts(subject: Subject, charts: list[dict[str, Any]]) -> str:

@@ -7,9 +7,11 @@ from markupsafe import Markup
 from pydantic import BaseModel, Field
 from sqlalchemy import func, select
 
+from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import parse_policy
 from recaudit.metrics.registry import METRICS
 from recaudit.render.html.summary import MAIN_METRICS
+from recaudit.report.schema import Report
 from recaudit_service.audits.reports.store import load_report
 from recaudit_service.monitoring.alerts.tables import Alert
 from recaudit_service.pages.access import guarded
@@ -93,7 +95,8 @@ def show(name: str) -> str:
     alerted = {alert.audit_id for alert in alerts}
     charts = [chart_data(trend, alerted) for trend in trends]
     drawn = json.loads(derive(trend_charts, Subject(current_backend(), latest), charts=charts))
-    return render_template(
+    return _with_names(
+        report,
         "pages/model.html",
         model=model,
         audits=audits,
@@ -108,3 +111,8 @@ def show(name: str) -> str:
         definitions=METRICS,
         charts={trend.metric: Markup(chart) for trend, chart in zip(trends, drawn, strict=True)},
     )
+
+
+def _with_names(report: Report, template: str, **context: object) -> str:
+    with names_of(report):
+        return render_template(template, **context)

@@ -1,14 +1,11 @@
 """Compares stored audits."""
 
-import json
 from functools import partial
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from sqlalchemy.exc import NoResultFound
 
 from recaudit.gate.comparison import SHOWN_PAIRS, Audited, compare
-from recaudit.gate.judging import judge
-from recaudit.gate.policy import parse_policy
 from recaudit.report.changes import Comparison
 from recaudit_service.audits.reports.store import load_report, open_output
 from recaudit_service.audits.tables import Audit
@@ -59,15 +56,3 @@ def comparison_of(subject: Subject, pairs: int = SHOWN_PAIRS) -> Comparison:
 
 def comparison_json(subject: Subject, pairs: int) -> str:
     return comparison_of(subject, pairs).model_dump_json()
-
-
-def judgement_json(subject: Subject, policy: dict[str, Any]) -> str:
-    """With no baseline, the report's own comparison stands."""
-    current = stored(subject.backend, subject.audit)
-    report = current.report
-    if subject.baseline:
-        comparison = compare_with(subject.backend, current, subject.baseline)
-        report = report.model_copy(update={"comparison": comparison})
-    judged = judge(report, parse_policy(policy))
-    baseline = judged.comparison and judged.comparison.baseline
-    return json.dumps(judged.model_dump(mode="json", include={"verdict", "rules"}) | {"baseline": baseline})

@@ -13,8 +13,9 @@ from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Query
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
-from recaudit_service.series.comparing import comparison_json, judgement_json, stored
+from recaudit_service.series.comparing import comparison_json, stored
 from recaudit_service.series.derived import Subject, derive
+from recaudit_service.series.judgements import judgement_of
 from recaudit_service.series.policies import POLICY_BODY, requested_policy
 from recaudit_service.series.versions import default_baseline, earlier_versions, pinned_baseline
 from recaudit_service.tenancy.access import owned, require_scope, resource
@@ -38,6 +39,7 @@ class Judgement(BaseModel):
     verdict: Verdict
     rules: list[RuleResult]
     baseline: str | None
+    caveats: list[str] = []
 
 
 def _baseline(audit: Audit, choice: str | None) -> Audit:
@@ -78,6 +80,6 @@ def judge_audit(path: AuditPath, query: BaselineQuery) -> Reply:
     require_scope("read")
     backend, audit = current_backend(), own_audit(path.audit_id)
     audit.require_succeeded()
-    policy = requested_policy().model_dump(mode="json", exclude_unset=True)
+    policy = requested_policy()
     subject = Subject(backend, audit, _baseline(audit, query.baseline) if query.baseline else None)
-    return Response(derive(judgement_json, subject, policy=policy), mimetype="application/json")
+    return Response(judgement_of(subject, policy), mimetype="application/json")

@@ -158,6 +158,16 @@ def test_a_number_counts_in_columns_of_users_and_anywhere_in_a_file_whose_audit_
     assert removed(erase(service, 4242)) == {"ratings.csv": "holds_users"}
 
 
+@pytest.mark.parametrize("user", [USER, "4242"])
+def test_other_users_rows_lose_an_id_in_any_column(service, user):
+    users = version()["users"].assign(referrer=[user, "9"] * 60)
+    audit = service.audit(GOOD | as_csv({"users": users}), BY_GENDER | {"group_by": ["referrer"]})
+    erase(service, user)
+    rows = service.get(f"/v1/audits/{audit['id']}/users", limit=1000)["data"]
+    groups = service.get(f"/v1/audits/{audit['id']}/report")["groups"]
+    assert len(rows) == 120 and repr(user) not in str([rows, groups]) and "erased-" in str(groups)
+
+
 def test_two_erasures_of_one_table_do_not_undo_each_other(service, monkeypatch):
     audit, rewrite, pending = service.audit(GOOD), outputs.rewrite, ["u11"]
 
@@ -171,6 +181,14 @@ def test_two_erasures_of_one_table_do_not_undo_each_other(service, monkeypatch):
     erase(service, "u10")
     left = {row["user_id"] for row in service.get(f"/v1/audits/{audit['id']}/users", limit=1000)["data"]}
     assert left == {f"u{n}" for n in range(120)} - {"u10", "u11"}
+
+
+def test_one_damaged_table_does_not_stop_an_erasure(service, tmp_path):
+    damaged, sound = service.audit(GOOD), service.audit(GOOD)
+    next(tmp_path.rglob(f"{damaged['id']}/*/users.parquet")).write_text("cut short")
+    receipt = erase(service, "u10")
+    assert removed(receipt)["users.parquet"] == "unreadable" and receipt["user_rows_removed"] == [sound["id"]]
+    assert service.http.get(f"/v1/audits/{damaged['id']}/users").json()["code"] == "removed_by_erasure"
 
 
 def test_a_user_named_like_one_of_the_services_words_breaks_no_report(service):

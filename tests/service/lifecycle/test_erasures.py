@@ -84,6 +84,7 @@ def test_an_erasure_leaves_other_projects_alone(service):
     assert keys_that_hold(service, USER) == holding
 
 
+@pytest.mark.slow
 def test_an_audit_that_is_running_stores_nothing_after_an_erasure(service):
     audit_id = service.post_audit(as_csv(WITH_USER)).json()["id"]
     receipts = []

@@ -15,7 +15,7 @@ from recaudit_workers.jobs.monitor import run_monitor_job
 from recaudit_workers.runtime.lease import run_job
 from tests.service.monitoring import test_monitors
 from tests.service.monitoring.test_monitors import backdate, firing, monitor, run_now, runs
-from tests.support.gates import BY_GENDER, GOOD, POLICY, created, post_snapshot
+from tests.support.gates import BY_GENDER, GOOD, POLICY, WORSE, created, post_snapshot
 
 exports = test_monitors.exports
 LOOSE = {"rules": [{"metric": "coverage", "min": 0.01}]}
@@ -151,3 +151,29 @@ def test_a_project_reads_only_its_own_prefixes(exports, tmp_path):
 
     assert answers(folder / "ratings") == answers("none") == {"uri_not_allowed"}
     assert answers(*folder.iterdir()) == answers("default") == {None}
+
+
+def test_an_export_that_lost_a_part_does_not_pass_until_someone_vouches_for_it(exports):
+    service, folder, inputs = exports
+    address = monitor(service, inputs=inputs, policy=LOOSE)
+    assert run_now(service, address)["verdict"] == "pass"
+    (folder / "ratings" / "part-1.parquet").unlink()
+    for _ in range(2):
+        short = run_now(service, address)
+        warnings = service.get(f"/v1/audits/{short['id']}/report")["warnings"]
+        assert "rows_fell" in [warning["code"] for warning in warnings] and short["verdict"] == "inconclusive"
+    service.http.post(
+        f"/v1/audits/{short['id']}/accept", json={"reason": "We left a market."}
+    ).raise_for_status()
+    assert run_now(service, address)["verdict"] == "pass"
+
+
+def test_a_looser_monitor_does_not_hide_a_failure(service):
+    strict, loose = monitor(service), monitor(service, policy=LOOSE)
+    post_snapshot(service, WORSE)
+    assert [run_now(service, address)["verdict"] for address in (strict, loose)] == ["fail", "pass"]
+    assert 'recaudit_model_verdict{model="feed",verdict="fail"} 1.0' in service.http.get("/metrics").text
+    assert service.get("/v1/models/feed")["latest"]["verdict"] == "fail"
+    post_snapshot(service, GOOD)
+    assert [run_now(service, address)["verdict"] for address in (strict, loose)] == ["pass", "pass"]
+    assert service.get("/v1/models/feed")["latest"]["verdict"] == "pass"

@@ -2,14 +2,14 @@
 
 from recaudit_service.audits.tables import Audit
 from recaudit_service.pages import drawn
-from recaudit_service.series import comparing
+from recaudit_service.series import comparing, judgements
 from recaudit_service.series.derived import Recipe, Subject
 from recaudit_service.series.tables import Derivation
 from recaudit_workers.runtime.lease import Lease
 
 _ALL: list[Recipe] = [
     comparing.comparison_json,
-    comparing.judgement_json,
+    judgements.judgement_json,
     drawn.report_body,
     drawn.report_document,
     drawn.changes_section,

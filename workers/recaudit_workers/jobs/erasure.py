@@ -6,11 +6,14 @@ Each step commits with its line of the receipt, so an attempt goes on from where
 
 import hashlib
 import json
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from zipfile import BadZipFile
 
+from pyarrow import ArrowInvalid
 from sqlalchemy import delete, exists, select
 
 from recaudit_service.audits.reports.store import USER_OUTPUTS
@@ -21,17 +24,18 @@ from recaudit_service.lifecycle.erasures.ids import ErasedUsers
 from recaudit_service.lifecycle.erasures.receipt import PurgedFile
 from recaudit_service.lifecycle.erasures.search import reason_to_purge
 from recaudit_service.lifecycle.erasures.tables import Erasure
-from recaudit_service.lifecycle.outputs import tidy_outputs
+from recaudit_service.lifecycle.outputs import remove_user_rows, tidy_outputs
 from recaudit_service.platform.jobs import UNFINISHED
 from recaudit_service.platform.outages import StorageUnavailable
 from recaudit_service.platform.problems import problem
 from recaudit_service.platform.remnants import clear_remnants
 from recaudit_service.platform.scratch import remove_abandoned
 from recaudit_service.series.tables import Derivation
-from recaudit_service.uploads.files.pending_deletes import run_pending_deletes
+from recaudit_service.uploads.files.pending_deletes import run_pending_deletes, schedule_delete
 from recaudit_service.uploads.files.tables import File
 from recaudit_service.uploads.snapshots.tables import SnapshotInput
-from recaudit_workers.runtime.lease import Lease
+from recaudit_workers.runtime.job_limits import GRACE_SECONDS
+from recaudit_workers.runtime.lease import BEAT_SECONDS, Lease
 
 Row = TypeVar("Row", Audit, File)
 LOST_AN_INPUT = exists().where(
@@ -99,12 +103,17 @@ class _Purge:
 
     def stop_audits(self) -> None:
         reason = problem(410, "input_removed", "An erasure removed one of its inputs. Upload them again.")
+        was_running = False
         for found in self._each(Audit, Audit.status.in_(UNFINISHED), LOST_AN_INPUT):
             with self.lease.locked() as (session, erasure):
                 audit = session.get(Audit, found.id, with_for_update=True)
                 if audit and audit.status in UNFINISHED:
+                    was_running |= audit.status == "running"
                     audit.settle(session, "failed", reason)
                     erasure.note("audits_stopped", audit.id)
+        if was_running:
+            # Until its worker has noticed, or been ended, it may write more of the users' data.
+            time.sleep(2 * BEAT_SECONDS + GRACE_SECONDS)
 
     def withhold_errors(self) -> None:
         """A message about a bad input may quote its ids."""
@@ -124,8 +133,11 @@ class _Purge:
         for audit in self._each(Audit, Audit.status == "succeeded"):
             for key in self.backend.storage.sizes(audit.output_key or audit.storage_key):
                 with suppress(FileNotFoundError):  # The audit, or its rows of users, may go meanwhile.
-                    while not self._rewrite(audit, key):
-                        self.lease.progress("erasing", 0.0)
+                    try:
+                        while not self._rewrite(audit, key):
+                            self.lease.progress("erasing", 0.0)
+                    except (ArrowInvalid, BadZipFile):
+                        self._remove_damaged(audit, key)
         for audit in self._each(Audit, Audit.finished_at.is_not(None), Audit.stored_bytes.is_(None)):
             tidy_outputs(self.backend, audit)
 
@@ -148,6 +160,18 @@ class _Purge:
                 audit.stored_bytes = None
                 erasure.note("user_rows_removed" if key.endswith(USER_OUTPUTS) else "ids_replaced", audit.id)
         return True
+
+    def _remove_damaged(self, found: Audit, key: str) -> None:
+        """It cannot be shown to be free of the users, and must not fail every erasure from now on."""
+        with self.lease.locked() as (session, erasure):
+            if audit := session.get(Audit, found.id, with_for_update=True):
+                schedule_delete(session, self.project_id, key)
+                audit.stored_bytes = None
+                if key.endswith(USER_OUTPUTS):
+                    remove_user_rows(audit, "erasure")
+                entry = PurgedFile(id=audit.id, name=Path(key).name, reason="unreadable")
+                erasure.note("files_removed", entry.model_dump())
+        run_pending_deletes(self.backend, self.project_id)
 
     def rewrite_records(self) -> None:
         for table in records.searched_tables():

@@ -59,7 +59,7 @@ def canonical(sent: Iterable[str]) -> list[str]:
 
 
 def names_users(column: str) -> bool:
-    snake = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", column).lower().strip("_")
+    snake = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", column.rpartition(":")[2]).lower().strip("_")
     return bool(_USER_COLUMN.fullmatch(snake))
 
 

@@ -29,7 +29,7 @@ def with_shrinkage_warnings(session: Session, audit: Audit, report: Report) -> R
             code=ROWS_FELL,
             count=before[role]["rows"] - read["rows"],
             message=f"{role} has {read['rows']:,} rows; the last whole run had {before[role]['rows']:,}. "
-            "A part of the export may be missing. If not, pin this audit as the baseline.",
+            "A part of the export may be missing. If not, accept this audit.",
         )
         for role, read in after.items()
         if role in before and _fell(before[role], read)
@@ -49,6 +49,6 @@ def _last_whole_reading(session: Session, audit: Audit) -> Any:
     pinned = pinned_baseline(session, audit)
     for each in session.scalars(earlier.where(Audit.id < audit.id).order_by(Audit.id.desc())).all():
         report = load_report(session, each)
-        if each is pinned or all(warning.code != ROWS_FELL for warning in report.warnings):
+        if each is pinned or each.accepted or all(warning.code != ROWS_FELL for warning in report.warnings):
             return report.provenance.get("reading", {})
     return {}
