@@ -40,6 +40,9 @@ class Settings(BaseSettings):
     allow_private_webhooks: bool = False
 
     max_upload_bytes: PositiveInt = 20 * 2**30
+    max_uri_bytes: PositiveInt = Field(
+        2**40, description="What a `uri` source that a worker copies may hold."
+    )
     max_json_bytes: PositiveInt = 32 * 2**20
     stall_seconds: PositiveFloat = Field(
         60, le=86_400, description="A client that is silent this long is cut off."
@@ -62,6 +65,7 @@ class Settings(BaseSettings):
         "info", description="`recaudit serve` and `recaudit demo` default to warning."
     )
 
+    spark_url: str | None = Field(None, description="A Spark master, on whose executors workers run audits.")
     shard_seconds: PositiveFloat = Field(
         4, description="Rough seconds of one core in a shard. Workers share a stage of two or more shards."
     )
