@@ -3409,6 +3409,19 @@ components:
       - lost
       title: PairChanges
       type: object
+    PartitionCount:
+      properties:
+        done:
+          title: Done
+          type: integer
+        total:
+          title: Total
+          type: integer
+      required:
+      - done
+      - total
+      title: PartitionCount
+      type: object
     PersonalizedPageRank:
       additionalProperties: false
       description: Like pagerank, with a walk for each user that always restarts at that user.
@@ -3540,6 +3553,12 @@ components:
           description: How much of this stage is done.
           title: Fraction
           type: number
+        partitions:
+          anyOf:
+          - $ref: '#/components/schemas/PartitionCount'
+          - type: 'null'
+          default: null
+          description: In a stage that goes by partitions of users.
         stage:
           title: Stage
           type: string

@@ -6,11 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import implicit
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse
+from recaudit.core.kernels.threads import single_threaded_blas
 from recaudit.report.rows import NEW_USERS, Group
 from recaudit.stats.search.thresholds import threshold_of
 
@@ -59,14 +61,14 @@ class Platform:
         users, items = matrix.nonzero()
         return pd.DataFrame({"user_id": users, "item_id": items})[self.present[users]]
 
-    def members(self, group: Group, new: Bools) -> Bools | None:
-        """None for a group by a built-in label, which only the audit knows."""
+    def members(self, group: Group, new: Bools) -> Bools:
+        """Built-in labels, which only the audit knows, narrow nothing here."""
         inside = np.ones(len(self.users), bool)
         for key, label in group.items():
             if {key: label} == NEW_USERS:
                 inside &= new
             elif key not in self.users:
-                return None
+                continue
             elif threshold := threshold_of(label):
                 inside &= (self.users[key] >= threshold[1]) == (threshold[0] == ">=")
             else:
@@ -89,8 +91,10 @@ class Platform:
         return self.top(lambda rows: np.tile(scores, (rows.stop - rows.start, 1)))
 
     def lists(self, kind: str, seed: int) -> Ints:
-        import implicit
+        with single_threaded_blas():
+            return self._trained_lists(kind, seed)
 
+    def _trained_lists(self, kind: str, seed: int) -> Ints:
         if kind == "ALS":
             model = implicit.als.AlternatingLeastSquares(
                 32, 0.1, 3.0, iterations=12, random_state=seed, num_threads=1

@@ -69,8 +69,8 @@ def _blames(report: Report, platform: Platform) -> bool:
 def _catches(report: Report, platform: Platform, harmed: Bools, new: Bools) -> bool:
     """It fails, and most users of the first group that it names were harmed."""
     failed = [rule for rule in report.rules if (rule.result, rule.severity) == ("fail", "fail")]
-    named = platform.members(failed[0].group, new) if failed else None
-    return named is not None and bool(harmed[named].mean() > 0.5)
+    named = platform.members(failed[0].group, new) if failed else np.ones(1, bool)
+    return not named.all() and bool(harmed[named].mean() > 0.5)
 
 
 def run(scale: float) -> Iterator[Figure]:

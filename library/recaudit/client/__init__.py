@@ -104,8 +104,10 @@ class Client:
         address, started, told = f"/v1/audits/{quote(audit_id, safe='')}", time.monotonic(), None
         while (audit := self._service.call("GET", address))["status"] in ("queued", "running"):
             stage, tenths = audit["progress"]["stage"], int(10 * audit["progress"]["fraction"])
+            parts = audit["progress"].get("partitions")
             if told != (told := (stage, tenths)):
-                self._on_progress(f"Audit: {stage}" + (f" {tenths}0%" if tenths else ""))
+                count = f" ({parts['done']} of {parts['total']} partitions)" if parts else ""
+                self._on_progress(f"Audit: {stage}" + (f" {tenths}0%" if tenths else "") + count)
             waited = time.monotonic() - started
             if timeout is not None and waited >= timeout:
                 raise ServiceError(

@@ -38,8 +38,14 @@ def why_unjudged(report: Report) -> str | None:
 def caveats_of(report: Report) -> list[str]:
     """Doubts about the inputs, then what was not checked."""
     codes = {warning.code for warning in report.warnings}
-    incomplete = [warning.message for warning in report.warnings if warning.code in INCOMPLETE]
-    return [*incomplete, *(doubt for code, doubt in DOUBTS.items() if code in codes), *_unchecked(report)]
+    doubts = [warning.message for warning in report.warnings if warning.code in INCOMPLETE]
+    matches = report.provenance.get("id_matches", [])
+    doubts += [
+        f"Under half of the {match['side']} ids match between {' and '.join(match['inputs'])}."
+        for match in matches
+        if 2 * match["matched"] < min(match["ids"])
+    ]
+    return [*doubts, *(doubt for code, doubt in DOUBTS.items() if code in codes), *_unchecked(report)]
 
 
 def _lacks_baseline(report: Report) -> bool:

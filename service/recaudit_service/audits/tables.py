@@ -41,6 +41,8 @@ class Audit(InProject, Job):
     monitor_id: Mapped[str | None]
     benchmark_id: Mapped[str | None] = mapped_column(index=True)
     """Set on a leaderboard's entries, which are no versions of a model."""
+    partitions: Mapped[dict[str, Any] | None]
+    """`done` and `total`, in a stage that goes by partitions."""
     rules_digest: Mapped[str | None]
     """Of the policy that judged it. Null too if it avoided being compared with a good version."""
     accepted_at: Mapped[datetime | None]
@@ -80,4 +82,5 @@ class Audit(InProject, Job):
 
     @property
     def progress(self) -> dict[str, Any]:
-        return {"stage": self.stage or self.status, "fraction": self.fraction}
+        partitions = self.partitions if self.status == "running" else None
+        return {"stage": self.stage or self.status, "fraction": self.fraction, "partitions": partitions}

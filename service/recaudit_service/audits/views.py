@@ -13,9 +13,17 @@ from recaudit_service.platform.problems import Problem
 from recaudit_service.uploads.snapshots.requests import LABEL_KEY, Time
 
 
+class PartitionCount(BaseModel):
+    done: int
+    total: int
+
+
 class Progress(BaseModel):
     stage: str
     fraction: float = Field(description="How much of this stage is done.")
+    partitions: PartitionCount | None = Field(
+        None, description="In a stage that goes by partitions of users."
+    )
 
 
 class Acceptance(BaseModel):

@@ -42,6 +42,8 @@ def dimensions_of(table: UserTable, watched: Sequence[Group] = ()) -> list[Dimen
 
     smallest = table.audit.option("min_group_size")
     found = [census.dimension(keys[name], name, smallest, cuts(name)) for name, census in censuses.items()]
+    # Sentences name the conditions in this order: `group_by`'s, the other columns', then the built-in ones.
+    found.sort(key=lambda each: (each.key[:1] == "@", GROUP_PREFIX + each.key not in table.columns))
     return [each for each in found if each.cuts or set(each.values) - {None}]
 
 

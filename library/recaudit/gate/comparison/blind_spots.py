@@ -152,7 +152,7 @@ def _search(current: Audited, baseline: Audited) -> Iterator[BlindSpot]:
             else "store_user_rows is false"
         )
         yield BlindSpot(cause="search", message=f"The baseline could be searched, but now options.{option}.")
-    elif lost := [name for name in had if name not in has]:
+    elif lost := sorted(set(had) - set(has)):
         message = f"These columns of the baseline's users are missing: {', '.join(lost[:MOST_NAMED])}."
         yield BlindSpot(cause="search", message=message)
     elif now > then:

@@ -193,5 +193,6 @@ class Overlaps:
             chosen.append(cell := int(score.argmax()))
             share = self.shared_with(cell) / np.maximum(self.shared_with(0), 1)
             margin = margin - share * harm[cell]
-            score[(share > 0.5) | ~(margin > 0)] = score[cell] = -np.inf
+            # Every cell lies within everyone, and is still worth naming if it is clearly worse off.
+            score[(share > 0.5) & (cell > 0) | ~(margin > 0)] = score[cell] = -np.inf
         return chosen
