@@ -19,6 +19,8 @@ class Limits(BaseSettings):
     max_groups: PositiveInt = Field(1000, description="Groups of one `group_by` entry.")
     max_pairs: PositiveInt = Field(100_000_000, description="Item pairs in one audit.")
     max_vectors_per_user: PositiveInt = Field(256, description="Vectors of one user.")
+    max_id_length: PositiveInt = Field(1024, description="Characters in a user or item id.")
+    max_label_length: PositiveInt = Field(1024, description="Characters in a group label or category.")
     max_unpacked_bytes: PositiveInt = Field(64 * 2**30, description="What one file unpacks to.")
     max_unpack_ratio: PositiveInt = Field(200, description="Unpacked over packed size, once past 64 MiB.")
     max_archive_files: PositiveInt = Field(20_000, description="Files in a zip.")

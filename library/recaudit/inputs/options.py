@@ -1,8 +1,8 @@
 """Options that decide how inputs are read."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, field_validator
 
 from recaudit.core.records import StrictModel
 from recaudit.inputs.role_table import Role
@@ -27,12 +27,18 @@ Column = Literal[
     "categories",
     "tags",
 ]
+Wanted = StrictBool | StrictInt | StrictFloat | str | None
 
 
 class ReadOptions(StrictModel):
     names: list[str] | None = Field(None, min_length=1, description="The columns of a file with no header.")
     columns: dict[Column, str | None] = Field(
         {}, description="Our column name → the file's, or null to go without that column."
+    )
+    ignore: list[str] = Field([], description="Columns of the file to pass over without a check.")
+    layout: Literal["table", "lists", "matrix"] | None = Field(
+        None,
+        description="A row is a user and an item, a user and their items, or a user's value for each item.",
     )
     separator: str | None = Field(
         None, pattern=r'^[^"\r\n\x00]{1,8}$', description="Between the fields of a text table."
@@ -59,6 +65,9 @@ class ReadOptions(StrictModel):
 
 class InputOptions(StrictModel):
     read: dict[Role, ReadOptions] = Field({}, description="How to read the files of each role.")
+    where: dict[Role, dict[str, Wanted | Annotated[list[Wanted], Field(min_length=1)]]] = Field(
+        {}, description="Role → column → the value, or values, of the rows to keep."
+    )
     feedback: Literal["explicit", "implicit"] | None = Field(
         None, description="Default: explicit when a column is named as a rating."
     )

@@ -1,9 +1,10 @@
 """The state of reading one role: its options, its scratch files, and the account of what was done."""
 
 import errno
+import json
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -14,6 +15,7 @@ from recaudit.core.errors import InputError
 from recaudit.inputs.options import ReadOptions
 from recaudit.inputs.role_table import ROLES, Role, RoleSpec
 
+MOST_KINDS = 20
 MACHINE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENOENT}
 
 
@@ -24,6 +26,18 @@ class Reading:
     scratch: Path
     roles: frozenset[str] = frozenset()
     """All the roles that came."""
+    where: Mapping[str, Any] = field(default_factory=dict)
+    """The role's part of `options.where`."""
+    only_ids: bool = False
+    """Only who is in the files matters, so doubts about their meaning stop nothing."""
+    is_batched: bool = False
+    """More batches may follow."""
+    opened: Any = None
+    """The table that is being read."""
+    held: dict[str, set[str]] = field(default_factory=dict)
+    """Some of the values of each column in `where`."""
+    kinds: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """Rows by value, for the unused columns that seem to sort rows into kinds."""
     files: list[dict[str, Any]] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     warnings: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -46,7 +60,28 @@ class Reading:
 
     def aside(self) -> "Reading":
         """For a table within a file, which has its own columns and stays out of the account."""
-        return Reading(self.role, self.options.model_copy(update={"names": None}), self.scratch)
+        options = self.options.model_copy(update={"names": None})
+        return Reading(self.role, options, self.scratch, only_ids=self.only_ids)
+
+    def refuse(self, error: InputError) -> None:
+        if not self.only_ids:
+            raise error
+
+    def where_advice(self, column: str, value: str) -> str:
+        return f"set options.where to {json.dumps({self.role: {column: value}}, ensure_ascii=False)}"
+
+    def note_kinds(self) -> None:
+        """Names the unused columns that turned out to hold several kinds of row."""
+        for column, counts in self.kinds.items():
+            if 1 < len(counts) <= MOST_KINDS:
+                usual = max(
+                    sorted(counts), key=lambda value: (value.lower() in ("1", "true", "yes"), counts[value])
+                )
+                message = (
+                    f"All rows of {self.role} were used alike, though {column!r} is "
+                    f"{quoted(sorted(counts), MOST_KINDS)}. To keep only some, " f"{self.where_advice(column, usual)}."
+                )
+                self.warnings["mixed_rows", message] = len(counts)
 
     def warn(self, code: str, count: float, message: str) -> None:
         if count:

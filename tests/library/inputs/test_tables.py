@@ -182,9 +182,9 @@ def test_text_is_decoded_as_it_was_saved(read, name):
 
 
 def test_a_character_at_the_end_of_the_sample_is_not_cut(read):
-    start = '[["u", "'
-    name = "x" * (SAMPLE_BYTES - len(start) - 1) + "é"
-    assert read(ratings=f'{start}{name}"]]').item_ids[0].endswith("xé")
+    start = '[{"id": "a", "text": "'
+    text = "x" * (SAMPLE_BYTES - len(start) - 1) + "é"
+    assert read(ratings="user,item\nu,a\n", items=f'{start}{text}"}}]').items["text"][0].endswith("xé")
 
 
 def test_an_encoding_that_shows_only_megabytes_in_is_refused_by_line(read):
@@ -300,7 +300,7 @@ def test_lists_come_as_ranked_rows_or_a_row_a_user(read, lists):
         (np.array([[1, 2], [3, 4]]), "names"),
         ("user,items\nu,a|b\nu,c\n", "several lists"),
         ("user,items\nu,[1 2 3 ... 8 9]\n", "in full"),
-        ('user,items\nu,"[(1, 0.5), (2, 0.4)]"\n', "pairs"),
+        ('user,items\nu,"[(1, 0.5, 7), (2, 0.4, 8)]"\n', "pairs"),
         ("user,film_ref,score\nu,a,0.5\n", "item_id"),
         ("user,item,score\nu,a,nan\n", "line 2"),
     ],

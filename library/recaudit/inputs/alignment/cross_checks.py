@@ -6,8 +6,12 @@ from recaudit.core.errors import InputError
 from recaudit.core.notes import Notes
 from recaudit.inputs.alignment.matching import (
     Matches,
+    are_of_one_kind,
     check_counts_not_swapped,
     check_ids_not_swapped,
+    mismatch,
+    respelled,
+    shared, strays_of,
 )
 from recaudit.inputs.alignment.vectors import Embeddings, identify, in_same_dimensions
 from recaudit.inputs.columns.ids import union
@@ -110,7 +114,13 @@ def compare_ids(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Match
             return 0, 0
         first, second = ids_of(ids, *ours), ids_of(ids, *theirs)
         matched = matches.compare(side, names[0], first, names[1], second)
+        if matched < min(len(first), len(second)):
+            note_respelled(side, *names, respelled(first, second))
         return len(first) - matched, len(second) - matched
+
+    def note_respelled(side: str, first: str, second: str, count: int) -> None:
+        message = (f"Some {side} ids of {first} and of {second} differ only in case or leading " "zeros, and were not matched.")
+        notes.warn("respelled_ids", count, message)
 
     for side in ("item", "user"):
         unembedded, _ = beyond(side, ("ratings",), (f"{side}_embeddings",))
@@ -126,6 +136,18 @@ def compare_ids(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Match
     if items.keys() & {"items", "ratings", "item_embeddings"}:
         unknown, _ = beyond("item", ("holdout",), ("items", "ratings", "item_embeddings", "recommendations"))
         notes.warn("unknown_holdout_items", unknown, "Some held-out items are in no other input.")
+    elif items.keys() >= {"recommendations", "holdout"} and len(listed := items["recommendations"]):
+        # Lists may rightly miss most held-out items, so only the way the ids are written tells.
+        held = items["holdout"]
+        matched, near = shared(listed, held), respelled(listed, held)
+        if (near > matched and (matches.refuse or not matched)) or not (
+            matched or are_of_one_kind(listed, held)
+        ):
+            raise mismatch("item", ["recommendations", "holdout"], min(len(listed), len(held)), matched, strays_of(listed, held), bool(matched))
+        note_respelled("item", "recommendations", "holdout", near)
+        notes.warn(
+            "no_shared_items", not matched, "No listed item is in anyone's holdout. Are the ids alike?"
+        )
     unlabelled, unused = beyond(
         "user", ("ratings", "holdout", "recommendations", "user_embeddings"), ("users",)
     )
@@ -136,7 +158,9 @@ def compare_ids(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Match
     for side, labels in (("user", read.users), ("item", read.items)):
         tables = [union(parts) for parts in labels.tables.values()] if labels else []
         for number, ids in enumerate(tables[1:], 2):
-            matched = matches.compare(side, f"{side}s, table 1", tables[0], f"{side}s, table {number}", ids)
+            matched = matches.compare(
+                side, f"{side}s, table 1", tables[0], f"{side}s, table {number}", ids, may_be_apart=True
+            )
             notes.warn(
                 "joined_ids", len(ids) - matched, f"Table {number} of {side}s adds ids that table 1 lacks."
             )

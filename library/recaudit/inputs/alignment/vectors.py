@@ -9,7 +9,7 @@ from recaudit.core.arrays import Floats, Ints
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.data.snapshot import Vectors
-from recaudit.inputs.columns.ids import Ids, positions, row_numbers
+from recaudit.inputs.columns.ids import SPECIAL_MESSAGE, Ids, positions, row_numbers, special_tokens
 from recaudit.inputs.columns.values import LARGEST_VALUE
 from recaudit.inputs.reading import Reading, quoted
 from recaudit.inputs.roles.embeddings import Rows
@@ -73,11 +73,17 @@ def identify(
         ids = ids.take(np.arange(count)[kept]) if len(ids) == count else ids
     if len(ids) != len(values) or not len(values):
         raise InputError("id_count", _count_message(rows.name, values.shape, len(ids), reading))
-    _check_finite(rows.name, values, ids, "invalid_vector")
     own = None if rows.biases is None else rows.biases[kept]
-    if biases is not None:
+    real = np.flatnonzero(~special_tokens(ids.names)[ids.codes])
+    if biases is not None and biases.ids is None:
         own = _biases_for(ids, biases, count, kept)
-    elif own is not None:
+    if 0 < len(real) < len(ids):
+        reading.drop("special_tokens", len(ids) - len(real), SPECIAL_MESSAGE.format(role=reading.role))
+        ids, values, own = ids.take(real), values[real], None if own is None else own[real]
+    _check_finite(rows.name, values, ids, "invalid_vector")
+    if biases is not None and biases.ids is not None:
+        own = _biases_for(ids, biases, count, kept)
+    elif biases is None and own is not None:
         reading.warn(
             "stored_biases", len(own), "The item biases stored with item_embeddings were added to scores."
         )

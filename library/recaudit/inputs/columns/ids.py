@@ -1,6 +1,6 @@
 """Ids are text. The integer 7, the text "7" and the float 7.0 are one id; "007" is another."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -9,15 +9,27 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recaudit.core.arrays import Ints
+from recaudit.core.arrays import Bools, Ints
+from recaudit.core.limits import Limits, check_limit
 from recaudit.inputs.columns.blocks import computed, gathered
-from recaudit.inputs.columns.values import TEXT, as_text, decoded, is_text, without_zero_fraction
 from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.text import (
+    ERROR_CELL,
+    NO_TEXT,
+    TEXT,
+    as_text,
+    decoded,
+    is_text,
+    without_zero_fraction,
+)
 
 # R writes 100000 as 1e+05 and NumPy as 1.000e+05. The sign tells these from hexadecimal ids.
 EXPONENT_FORM = r"^-?\d(\.\d+)?[eE]\+\d\d$"
 # From this many digits on, spreadsheets round a number as they save it: 9.78044E+12.
 ROUNDED_DIGITS = 12
+PRINTED_OBJECT = r"^[\[(]?[\w.]+\(\w+=|^<.* at 0x[0-9a-f]+>$"
+SPECIAL_TOKEN = r"(?i)^(\[|<|__)(pad(ding)?|unk(nown)?|oov|mask|cls|sep|bos|eos|sos|/?s)(\]|>|__)$"
+SPECIAL_MESSAGE = "Special tokens such as [PAD] in {role} are no users or items, and were left out."
 LOST_DIGITS = (
     "has lost digits by being stored as a floating-point number. Export the ids as text or integers."
 )
@@ -78,7 +90,9 @@ def read_ids(table: Table, column: int) -> Ids:
     """A column in which every row has an id. The table lets go of it."""
     ids = encode_ids(table.data.pop(column), table, column)
     if len(ids) and ids.codes.min() < 0:
-        raise table.fault("missing_id", column, int(ids.codes.argmin()), "the id is blank.")
+        raise table.fault(
+            "missing_id", column, int(ids.codes.argmin()), "the id is blank, or an error such as #N/A."
+        )
     return ids
 
 
@@ -102,7 +116,7 @@ def encode_ids(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
     raw = encoded.chunks[-1].dictionary
     if pa.types.is_integer(raw.type):
         return Ids(codes, raw.cast(TEXT))
-    text = as_text(raw)
+    text = as_text(raw) if table.reading.only_ids else _checked(raw, codes, table, column, rows)
     names, lost = _whole_numbers(text)
     if pa.types.is_floating(raw.type):
         floats = raw.to_numpy(zero_copy_only=False)
@@ -121,6 +135,45 @@ def encode_ids(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
         f"Ids in {table.reading.role} that are one number written in two ways, as 7 and 7.0, were merged.",
     )
     return Ids(np.append(np.asarray(merged.indices.fill_null(-1)), np.int32(-1))[codes], merged.dictionary)
+
+
+def _checked(raw: pa.Array, codes: Ints, table: Table, column: int, rows: Ints | None) -> pa.Array:
+    """The distinct values as text, once none is too long or a printed object. An error cell is a blank."""
+
+    def row_of(entry: int) -> int:
+        row = int(np.argmax(codes == entry))
+        return row if rows is None else int(rows[row])
+
+    check_length("max_id_length", raw, table, column, row_of)
+    text = as_text(raw)
+    odd = pc.match_substring_regex(text, f"{ERROR_CELL}|{PRINTED_OBJECT}")
+    if not pc.any(odd).as_py():
+        return text
+    if (entry := pc.index(pc.match_substring_regex(text, PRINTED_OBJECT), True).as_py()) >= 0:
+        cause = f"{str(text[entry])[:80]!r} is a printed object, not an id. Export the id itself."
+        raise table.fault("invalid_id", column, row_of(entry), cause)
+    message = f"Error cells such as #N/A in {table.reading.role} were read as blank."
+    table.reading.warn("error_cells", np.isin(codes, np.flatnonzero(odd.fill_null(False))).sum(), message)
+    return pc.if_else(odd, NO_TEXT, text)
+
+
+def check_length(
+    limit: str, values: pa.Array, table: Table, column: int, row_of: Callable[[int], int]
+) -> None:
+    """Arrays of text make room for the longest value in every row."""
+    lengths = pc.utf8_length(values) if is_text(values) else pa.array([0])
+    if (longest := pc.max(lengths).as_py() or 0) > getattr(Limits(), limit):
+        place = table.where(row_of(pc.index(lengths, longest).as_py()))
+        check_limit(
+            limit,
+            longest,
+            f"The length of the value in {table.name}, {place}, column {table.names[column]!r}",
+        )
+
+
+def special_tokens(names: pa.Array) -> Bools:
+    """Which ids are a vocabulary's own entries, such as [PAD], and so no user or item."""
+    return np.asarray(pc.match_substring_regex(names, SPECIAL_TOKEN).fill_null(False), bool)
 
 
 def _small_integers(values: pa.ChunkedArray) -> Ints | None:

@@ -9,15 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.core.arrays import Ints
-from recaudit.inputs.columns.values import TEXT, Values, as_text, decoded
+from recaudit.inputs.columns.printed import is_printed, read_printed
 from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.text import TEXT, Values, as_text, decoded
 
 BRACKETED = r"(?s)^(\[.*\]|\{.*\})$"
-NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
+NUMPY_SCALAR = r"(?:np\.\w+|tensor)\(([^()\[\]]*)\)"
 ENTRY = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,\s][^,]*""")
-UNREADABLE = {
-    r"^([\[{]|\([^()]*,)": "it holds a list of pairs or of lists. Write plain lists, or use Parquet or JSON.",
-    r"[\d'],?\s+\.\.\.,?\s+[-\d']": "the list was printed with ... for its middle. Export it in full.",
+ELIDED = r"[\d'],?\s+\.\.\.,?\s+[-\d']"
+# How much a value that holds the pattern speaks for a separator. Names are full of commas before spaces.
+EVIDENCE = {
+    "|": {r"\|": 10},
+    ";": {";": 2, r";\S": 3},
+    ",": {",": 1, r",\S": 3},
+    " ": {r"^[\w-]*\d[\w-]*( +[\w-]*\d[\w-]*)+$": 1},
 }
 
 
@@ -37,9 +42,11 @@ def is_list(values: Values) -> bool:
 
 
 def holds_lists(values: pa.ChunkedArray) -> bool:
-    """Whether the column has lists beyond doubt: typed as such, or all in square brackets."""
+    """Whether the column has lists beyond doubt: typed as such, or all in brackets."""
+    values = decoded(values)
     return is_list(values) or (
-        _all_match(as_text(values[:100]), r"(?s)^\[.*\]$") and _all_match(as_text(values), BRACKETED)
+        (_all_match(as_text(values[:100]), r"(?s)^\[.*\]$") and _all_match(as_text(values), BRACKETED))
+        or is_printed(as_text(values[:100]))
     )
 
 
@@ -49,18 +56,24 @@ def flattened(lists: Values) -> Entries:
 
 
 def read_entries(table: Table, column: int, separators: str) -> Entries:
-    """Text is split on the first of `separators` that the column holds, unless the options name one."""
+    """Text is split on the one of `separators` that the values speak for, unless the options name one."""
     values = decoded(table.data[column])
+    if isinstance(values.type, pa.FixedShapeTensorType):
+        return flattened(_as_lists(values))
     if is_list(values):
         return flattened(values)
     if pa.types.is_nested(values.type):
         raise table.fault("invalid_list", column, 0, "it holds an object, not a list.")
     text = as_text(values)
+    if _all_match(text, r"(?s)[\]})]$"):
+        text = pc.replace_substring_regex(text, NUMPY_SCALAR, r"\1")
+        if (row := pc.index(pc.match_substring_regex(text, ELIDED), True).as_py()) >= 0:
+            cause = "the list was printed with ... for its middle. Export it in full."
+            raise table.fault("invalid_list", column, row, cause)
+        if is_printed(text):
+            return flattened(read_printed(text, table, column))
     if _all_match(text, BRACKETED):
-        text = as_text(pc.utf8_slice_codeunits(pc.replace_substring_regex(text, NUMPY_SCALAR, r"\1"), 1, -1))
-        for pattern, cause in UNREADABLE.items():
-            if (row := pc.index(pc.match_substring_regex(text, pattern), True).as_py()) >= 0:
-                raise table.fault("invalid_list", column, row, cause)
+        text = as_text(pc.utf8_slice_codeunits(text, 1, -1))
         if pc.any(pc.match_substring_regex(text, r"""(^|,\s*)["']""")).as_py():
             encoded = text.dictionary_encode()
             lists = [list(map(_unquoted, ENTRY.findall(value))) for value in encoded.dictionary.to_pylist()]
@@ -68,14 +81,37 @@ def read_entries(table: Table, column: int, separators: str) -> Entries:
         separators = "," + separators
     elif table.names[column].endswith("_seq"):
         separators = " "
-    present = (mark for mark in separators if pc.any(pc.match_substring(text, mark)).as_py())
-    separator = table.reading.options.list_separator or next(present, None)
-    if separator == "|" and "," in separators and not table.reading.options.list_separator:
+    told = table.reading.options.list_separator
+    present = [mark for mark in dict.fromkeys(separators) if pc.any(pc.match_substring(text, mark)).as_py()]
+    separator = told or (_best_separator(text, present, table) if present else "\0")
+    if not told and {"|", ","} <= set(present) and separator in "|,":
         # Beside bars, "Mind, Body" is one name, but "Drama,Comedy" is two.
-        text = pc.replace_substring_regex(text, r",([^\s\d])", r"|\1")
+        text = pc.replace_substring_regex(text, r",([^\s\d])" if separator == "|" else r",|\|([^\s])", r"|\1")
+        separator = "|"
     if separator == " ":
         return flattened(pc.utf8_split_whitespace(text))
-    return flattened(pc.split_pattern(text, separator or "\0"))
+    return flattened(pc.split_pattern(text, separator))
+
+
+def _best_separator(text: pa.Array, present: list[str], table: Table) -> str:
+    # In numbers a comma may be the decimal mark, and a wrong split is refused.
+    if len(present) == 1 or table.reading.spec.kind in ("vectors", "words"):
+        return present[0]
+    return max(
+        present,
+        key=lambda mark: sum(
+            weight * pc.sum(pc.match_substring_regex(text, pattern)).as_py()
+            for pattern, weight in EVIDENCE[mark].items()
+        ),
+    )
+
+
+def _as_lists(tensors: pa.ChunkedArray) -> pa.Array:
+    array = tensors.combine_chunks().to_numpy_ndarray()
+    lists = pa.array(array.reshape(-1))
+    for size in array.shape[:0:-1]:
+        lists = pa.FixedSizeListArray.from_arrays(lists, size)
+    return lists
 
 
 def _all_match(text: pa.Array, pattern: str) -> bool:

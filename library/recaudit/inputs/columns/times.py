@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from recaudit.core.arrays import Floats, Ints
-from recaudit.inputs.columns.values import ANY_NUMBER, as_numbers, as_text
+from recaudit.inputs.columns.values import ANY_NUMBER, as_numbers
 from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.text import as_text
 
 # As seconds this is the year 5138, so a larger count is of milliseconds or finer.
 MOST_SECONDS = 1e11

@@ -1,6 +1,4 @@
-"""Reads a column as text or as numbers, the same from every format."""
-
-from typing import TypeAlias
+"""Reads a column as numbers, the same from every format."""
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +7,12 @@ import pyarrow.compute as pc
 from recaudit.core.arrays import Floats, Ints
 from recaudit.inputs.columns.blocks import computed
 from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.text import without_zero_fraction, MISSING_NUMBER, NO_TEXT, TEXT, as_text, decoded, is_text
+
+__all__ = ["ANY_NUMBER", "LARGEST_VALUE", "TEXT", "as_numbers", "as_numbers_or_blanks", "as_text", "decoded", "is_text", "read_numbers", "without_zero_fraction"]
 
 # Products of larger values overflow the float32 pass of the ranking.
 LARGEST_VALUE = 1e15
-TEXT = pa.large_string()
-NO_TEXT = pa.scalar(None, TEXT)
-Values: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def _number_pattern(mark: str, thousands: str) -> str:
@@ -24,55 +22,6 @@ def _number_pattern(mark: str, thousands: str) -> str:
 
 NUMBER_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 ANY_NUMBER = "|".join(NUMBER_PATTERNS.values())
-
-
-def decoded(values: Values) -> Values:
-    """Undoes the encodings that only save space, which many functions do not take."""
-    if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
-    if pa.types.is_string_view(values.type):
-        return values.cast(TEXT)
-    return values.cast(pa.float32()) if pa.types.is_float16(values.type) else values
-
-
-def is_text(values: Values) -> bool:
-    return bool(pa.types.is_string(values.type) or pa.types.is_large_string(values.type))
-
-
-def as_text(values: Values) -> pa.Array:
-    """Trimmed and composed, with blanks as nulls."""
-    values = decoded(values)
-    if pa.types.is_floating(values.type):
-        whole = pc.and_(pc.equal(values, pc.floor(values)), pc.less(pc.abs(values), 2.0**63))
-        digits = pc.if_else(whole, values, 0).cast(pa.int64(), safe=False).cast(TEXT)
-        values = pc.if_else(pc.is_nan(values), NO_TEXT, pc.if_else(whole, digits, values.cast(TEXT)))
-    try:
-        if isinstance(values.type, pa.BaseExtensionType):
-            raise pa.ArrowNotImplementedError
-        text = values.cast(TEXT)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        objects = [value.hex() if isinstance(value, bytes) else value for value in values.to_pylist()]
-        text = pa.array([None if value is None else str(value) for value in objects], TEXT)
-    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-    if not pc.all(pc.ascii_is_printable(text), min_count=0).as_py():
-        # PostgreSQL cannot store a NUL, and macOS writes accents as separate characters.
-        text = pc.utf8_normalize(pc.replace_substring_regex(text, "[\\x00\ufeff\u200b]", ""), "NFC")
-    text = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.equal(text, ""), NO_TEXT, text)
-
-
-def without_zero_fraction(text: pa.Array) -> pa.Array:
-    """7.0 becomes 7: one blank turns a whole column of integers into floats in pandas."""
-    if not pc.any(pc.ends_with(text, "0"), min_count=0).as_py():
-        return text
-    return pc.replace_substring_regex(text, r"^(0|-?[1-9]\d*)(\.0+|,00?)$", r"\1")
-
-
-def as_labels(values: Values) -> pa.Array:
-    """Text in which numbers and truth values are spelled one way, whichever format stored them."""
-    text = without_zero_fraction(as_text(values))
-    is_truth = pc.is_in(text, pa.array(["True", "False", "TRUE", "FALSE"], TEXT))
-    return pc.if_else(is_truth, pc.ascii_lower(text), text)
 
 
 def read_numbers(table: Table, column: int) -> Floats:
@@ -86,7 +35,7 @@ def read_numbers(table: Table, column: int) -> Floats:
 
 def as_numbers(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | None = None) -> Floats:
     """Float64 with NaN for blanks. `rows` are the table's rows for the values, if not one from each."""
-    values = decoded(values)
+    values = pa.chunked_array([as_text(values)]) if pa.types.is_decimal(values.type) else decoded(values)
     may_group_by_points = table.reading.options.decimal == "," or table.facts.get("separator") == ";"
     if not (is_text(values) and may_group_by_points):
         try:
@@ -125,6 +74,14 @@ def as_numbers(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
         cause = f"could hold a decimal mark or a thousands mark. Set {table.reading.option('decimal')}."
         raise refuse("ambiguous_number", int(differing[0]), cause)
     return np.asarray(np.append(last, np.nan)[codes])
+
+
+def as_numbers_or_blanks(values: pa.ChunkedArray, table: Table, column: int) -> Floats:
+    """For a column in which a number may be missing, so that NA and NULL are blanks."""
+    if is_text(values := decoded(values)):
+        text = as_text(values)
+        values = pa.chunked_array([pc.if_else(pc.match_substring_regex(text, MISSING_NUMBER), NO_TEXT, text)])
+    return as_numbers(values, table, column)
 
 
 def _parse(text: pa.Array, mark: str) -> Floats:

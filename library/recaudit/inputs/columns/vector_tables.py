@@ -11,12 +11,13 @@ from recaudit.core.arrays import Floats, Ints
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.inputs.columns.sequences import Entries, flattened, is_list, read_entries
-from recaudit.inputs.columns.values import ANY_NUMBER, as_numbers, as_text, is_text
+from recaudit.inputs.columns.values import ANY_NUMBER, as_numbers
 from recaudit.inputs.formats.spellings import KNOWN, numbered_series, plain
 from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.text import as_text, is_text
 from recaudit.inputs.reading import quoted
 
-LIST_OF_NUMBERS = r"(?is)^([\[{].*\d.*[\]}]|[-+\d.e]+([\s,;|]+[-+\d.e]+)+)$"
+LIST_OF_NUMBERS = r"(?is)^([\[{].*\d.*[\]}]|\w+\(\[.*\d.*\)|[-+\d.e]+([\s,;|]+[-+\d.e]+)+)$"
 SAMPLE_ROWS = 1000
 
 
@@ -30,7 +31,7 @@ class TableVectors:
 
 def read_vectors(table: Table, *not_dimensions: int | None) -> TableVectors:
     """Loads the table, with the columns `not_dimensions` for the caller."""
-    rest = table.others(*not_dimensions)
+    rest = table.others(*not_dimensions, *table.conditions())
     told = table.reading.options.columns.get("vector")
     if told and "*" in told:
         candidates = [column for column in rest if fnmatchcase(table.names[column].lower(), told.lower())]
@@ -50,11 +51,16 @@ def read_vectors(table: Table, *not_dimensions: int | None) -> TableVectors:
         return TableVectors(np.zeros((0, 0)), len(rest))
     lists = [column for column in candidates if _holds_vectors(table.data[column])]
     if len(lists) == 1 and not any(len(members) > 1 for members in series.values()):
-        return TableVectors(_of_lists(table, table.use("vector", lists[0])), 1)
-    return _of_columns(table, candidates, series, bool(told))
+        table.note_unused(*not_dimensions, table.use("vector", lists[0]))
+        return TableVectors(_of_lists(table, lists[0]), 1)
+    vectors = _of_columns(table, candidates, series, bool(told))
+    table.note_unused(*not_dimensions, *(column for column in candidates if column not in table.data))
+    return vectors
 
 
 def _holds_vectors(values: pa.ChunkedArray) -> bool:
+    if isinstance(values.type, pa.FixedShapeTensorType):
+        return True
     if pa.types.is_struct(values.type):
         return bool(values.type.get_field_index("values") >= 0)
     if is_list(values):

@@ -16,7 +16,9 @@ from pyarrow import csv as arrow_csv
 
 from recaudit.core.arrays import Ints
 from recaudit.core.errors import InputError
+from recaudit.core.limits import check_limit
 from recaudit.inputs.formats.layout import NO_SEPARATOR, Layout, find_layout, quotes_fields, split_line
+from recaudit.inputs.formats.lines import check_skipped_lines, has_line_a_user, lines_table
 from recaudit.inputs.formats.table import Loaded, Table
 from recaudit.inputs.formats.text_files import (
     BLOCK,
@@ -43,6 +45,9 @@ def delimited_table(
         raise InputError("empty_input", f"{name} has no rows.")
     with parsing(name, "a text table"):
         layout = find_layout(lines, reading, separator)
+    if facts["format"] == "text" and has_line_a_user(lines, layout, reading):
+        return lines_table(name, path, reading, facts)
+    check_skipped_lines(name, lines, layout, reading)
     reading.warn("title_rows", layout.title_rows, f"Rows above the table in {reading.role} were skipped.")
     facts["header"] = layout.header is not None
     if facts["format"] == "text":
@@ -51,6 +56,11 @@ def delimited_table(
     text = _Text(name, path, reading, layout, layout.separator, lines, facts)
     names = layout.header or [f"column {n + 1}" for n in range(layout.width)]
     has_names = layout.header is not None
+    first_rows = [
+        cells
+        for cells in layout.first_rows
+        if len(cells) == layout.width and cells != layout.header and not TOTAL.fullmatch(cells[0])
+    ]
     return Table(
         name,
         reading,
@@ -58,7 +68,7 @@ def delimited_table(
         text.load,
         facts,
         has_names,
-        lambda n: pa.array([cells[n] for cells in layout.first_rows if n < len(cells)], pa.string()),
+        lambda n: pa.array([cells[n] for cells in first_rows], pa.string()),
         batches=text.batches,
     )
 
@@ -201,6 +211,8 @@ class _Text:
 
     def _name_bad_line(self) -> None:
         for line, cells in self._records():
+            if (longest := max(map(len, cells), default=0)) >= BLOCK:
+                check_limit("max_id_length", longest, f"The length of a value in {self.name}, line {line}")
             text = self.layout.separator.join(cells)
             if re.search("[\udc80-\udcff]", text):
                 raise InputError(
@@ -215,8 +227,13 @@ class _Text:
                     f"table has {self.layout.width}: "
                     f"{quoted([text])}. The file may be cut short, or a value may hold the separator "
                     f"{self.layout.separator!r} without quotes. To use another, set "
-                    f"{self.reading.option('separator')}.",
+                    f"{self.reading.option('separator')}." + self._lines_advice(),
                 )
+
+    def _lines_advice(self) -> str:
+        if self.layout.header or "user_id" not in self.reading.spec.columns:
+            return ""
+        return f' If each line is a user and their items, set {self.reading.option("layout")} to "lists".'
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row below the header with its line number. It is slow, and only serves messages."""

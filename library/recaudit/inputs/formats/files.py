@@ -11,7 +11,7 @@ from typing import IO
 
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit, check_unpacked
-from recaudit.inputs.formats.folders import choose_files
+from recaudit.inputs.formats.folders import choose_files, data_files
 from recaudit.inputs.reading import Reading, parsing
 from recaudit.inputs.role_table import ROLES
 
@@ -50,19 +50,6 @@ def refuse_pickle(name: str) -> InputError:
         f"{name} holds a pickle, which can run code and is never loaded. Export numbers with "
         "numpy.save(path, array) or safetensors, ids as text with one a line, and tables as Parquet or CSV.",
     )
-
-
-def choose_members(names: list[str], role: str, select: str | None = None) -> list[str]:
-    """The data files of a zip or folder: those selected, else those named for the role, else all."""
-    steps = {name: PurePosixPath(name).parts for name in names}
-    # Spark marks its own files with _ or a dot, but a partition such as _day=1 holds data.
-    names = [name for name in names if not any(re.match(r"\.(?!$)|_[^=]*$", step) for step in steps[name])]
-    if select:
-        chosen = [name for name in names if f"/{select.strip('/')}/" in f"/{name}/"]
-    else:
-        usual = re.compile(rf"{role}(\..*)?|{ROLES[role].file_names or role}", re.IGNORECASE)
-        chosen = [name for name in names if any(map(usual.fullmatch, steps[name]))] or names
-    return sorted(chosen, key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(20), name))
 
 
 def unpack(name: str, path: Path, reading: Reading) -> Iterator[File]:
@@ -112,7 +99,12 @@ class _Unpacker:
                 File(name, path, "npz", {member[:-4]: self._extract(archive, member) for member in names})
             ]
         sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
-        chosen = choose_files(name, sizes, self.reading.role, archive.open, self.reading.options.select)
+        role, select = self.reading.role, self.reading.options.select
+        if self.reading.only_ids:
+            # The rows that a Delta table has deleted are still in the upload.
+            chosen = data_files(sizes, role, select)
+        else:
+            chosen = choose_files(name, sizes, role, archive.open, select)
         return [
             file
             for member in chosen

@@ -40,10 +40,7 @@ def choose_files(
     Nobody looks at a folder that is `pulled` from a uri, so there no empty part is excused.
     """
     code = "unreadable_uri" if pulled else "unreadable_file"
-    if select:
-        scope = [name for name in sizes if f"/{select.strip('/')}/" in f"/{name}/"]
-    else:
-        scope = [name for name in sizes if is_named_for(role, name)] or _unclaimed(folder, sizes, role)
+    scope = _named(sizes, role, select) or ([] if select else _unclaimed(folder, sizes, role))
     check_finished(folder, sizes, scope, code)
     chosen = [name for name in scope if not HIDDEN.search(name) and not name.endswith("/")]
     for root in sorted(_roots(sizes, rf"{DELTA_LOG}/", scope)):
@@ -58,6 +55,18 @@ def choose_files(
             f"{folder} holds no {select or f'data file for {role}'}; it holds {quoted(sizes) or 'nothing'}.",
         )
     return sorted(chosen, key=in_order)
+
+
+def data_files(sizes: Mapping[str, int], role: str, select: str | None) -> list[str]:
+    """Every file that may hold rows of the role, whatever the state of the folder."""
+    scope = _named(sizes, role, select) or sizes
+    return sorted((name for name in scope if sizes[name] and not HIDDEN.search(name)), key=in_order)
+
+
+def _named(names: Iterable[str], role: str, select: str | None) -> list[str]:
+    if select:
+        return [name for name in names if f"/{select.strip('/')}/" in f"/{name}/"]
+    return [name for name in names if is_named_for(role, name)]
 
 
 def in_order(name: str) -> str:

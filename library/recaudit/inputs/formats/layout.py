@@ -40,7 +40,6 @@ class Layout:
     promised_rows: int | None = None
     """The count on the first line of a word2vec file."""
     first_rows: Sequence[list[str]] = ()
-    """Kept when there is no header."""
 
 
 def find_layout(lines: list[str], reading: Reading, separator: str | None) -> Layout:
@@ -56,7 +55,9 @@ def find_layout(lines: list[str], reading: Reading, separator: str | None) -> La
     if separator is None:
         names = reading.options.names
         is_id_list = len(names) == 1 if names else reading.spec.kind == "ids"
-        separator = NO_SEPARATOR if is_id_list else _separator(split, names)
+        separator = _separator(split, names)
+        if is_id_list and (names or not _is_id_table(split[separator], separator)):
+            separator = NO_SEPARATOR
     rows = split[separator]
     width = _usual_width(rows)[0]
     full = (n for n, row in enumerate(rows) if len(row.cells) >= width - 1 and _filled(row) >= min(width, 2))
@@ -164,6 +165,17 @@ def _separator(split: dict[str, list[Row]], names: list[str] | None) -> str:
     return max(split, key=standing)
 
 
+def _is_id_table(rows: list[Row], separator: str) -> bool:
+    """Whether the lines of a list of ids have further columns, rather than ids such as "Toy Story"."""
+    width, share = _usual_width(rows)
+    if width < 2 or share < 1 or len(rows) < 2:
+        return False
+    columns = list(zip(*(row.cells for row in rows[len(rows) > 2 :]), strict=True))
+    is_numbered = any(all(map(str.isdigit, column)) for column in columns)
+    are_distinct = all(len(set(column)) == len(column) for column in columns[:2])
+    return separator == "\t" or (are_distinct and is_numbered)
+
+
 def _is_unknown_header(rows: list[Row], reading: Reading) -> bool:
     """Whether the first row names columns, though none that we know."""
     first = rows[0].cells if rows else []
@@ -203,7 +215,7 @@ def _layout(separator: str, rows: list[Row], first: int, has_header: bool) -> La
     # A separator at the end of only the header, or of only the rows, adds no column.
     if not any(header[width:]) and not any(any(row.cells[len(header) :]) for row in below):
         header = (header + [""] * width)[:width]
-    return Layout(separator, len(header), header, top.end, first)
+    return Layout(separator, len(header), header, top.end, first, first_rows=[row.cells for row in below])
 
 
 def _word2vec_layout(lines: list[str]) -> Layout | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -16,12 +16,15 @@ from recaudit.core.limits import check_unpacked
 from recaudit.inputs.formats.decoding import as_utf8
 from recaudit.inputs.formats.delimited import delimited_table
 from recaudit.inputs.formats.files import File, unpack
+from recaudit.inputs.formats.nesting import with_fields
 from recaudit.inputs.formats.records import json_table, memory_table
 from recaudit.inputs.formats.sources import Source
-from recaudit.inputs.formats.table import Loaded, Table, Values, by_row
+from recaudit.inputs.formats.table import Loaded, Table, by_row
 from recaudit.inputs.formats.tensors import TENSOR_FORMATS, Tensors
+from recaudit.inputs.formats.text import Values
+from recaudit.inputs.formats.text_files import SAMPLE_LINES
 from recaudit.inputs.formats.workbooks import workbook_table
-from recaudit.inputs.reading import Reading, parsing
+from recaudit.inputs.reading import MOST_KINDS, Reading, parsing, quoted
 
 Part = File | Source
 # A comment or a fence above JSON is let through, for the parser to name.
@@ -48,9 +51,24 @@ def tables_of(sources: list[Source], reading: Reading) -> Iterator[Table]:
 
 
 def require_rows(reading: Reading) -> None:
+    """Settles what only all the rows of a role can show."""
+    if reading.is_batched:
+        return
+    names = ", ".join(file["name"] for file in reading.files[:3])
     if not reading.account()["rows_kept"]:
-        names = ", ".join(file["name"] for file in reading.files[:3])
+        if reading.dropped["where"]:
+            held = "; ".join(
+                f"{name!r} holds {quoted(sorted(values), MOST_KINDS)}"
+                for name, values in reading.held.items()
+            )
+            raise InputError("empty_input", f"options.where.{reading.role} keeps no row of {names}: {held}.")
         raise InputError("empty_input", f"{names} has no rows of {reading.role}.")
+    if reading.where and not reading.held:
+        raise InputError(
+            "invalid_options",
+            f"options.where.{reading.role} needs a table with its columns, which {names} is not.",
+        )
+    reading.note_kinds()
 
 
 def as_table(part: Part, reading: Reading) -> Table:
@@ -62,6 +80,11 @@ def as_table(part: Part, reading: Reading) -> Table:
     if part.format in TENSOR_FORMATS:
         tensors = Tensors(part, reading)
         return memory_table(part.name, tensors.load(tensors.choose(reading.role, facts)), reading, facts)
+    if part.format == "Matrix Market":
+        raise InputError(
+            "wrong_role",
+            f"{part.name} came as {reading.role}. This looks like ratings, in Matrix Market form.",
+        )
     if part.format == "xlsx":
         return workbook_table(part, reading)
     if part.format == "parquet":
@@ -102,7 +125,18 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
                 yield [pa.chunked_array([batch[name]]) for name in wanted], _from_row(start)
                 start += len(batch)
 
-    table = Table(file.name, reading, list(names), load, facts, batches=batches)
+    @cache
+    def first_rows() -> Any:
+        with parsing(file.name, "Parquet"), _streamed(file.path) as opened:
+            check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, 1))
+            batch = next(opened.iter_batches(SAMPLE_LINES), schema.empty_table())
+            batch.validate(full=True)
+            return batch
+
+    table = Table(
+        file.name, reading, list(names), load, facts, peek=lambda n: first_rows().column(n), batches=batches
+    )
+    with_fields(table, schema.types)
     for name, start, step in ranges:
         if (name, start, step) != (None, 0, 1) and name not in names:
             table.add_column(

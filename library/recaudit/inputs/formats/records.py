@@ -12,7 +12,8 @@ from pydantic_core import from_json, to_json
 
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_json_depth
-from recaudit.inputs.formats.spellings import count_known
+from recaudit.inputs.formats.nesting import with_fields
+from recaudit.inputs.formats.spellings import count_known, plain, spellings_of
 from recaudit.inputs.formats.table import Table, by_row
 from recaudit.inputs.reading import Reading, parsing
 
@@ -37,7 +38,9 @@ def json_table(name: str, path: Path, reading: Reading, facts: dict[str, Any]) -
 def memory_table(name: str, data: Any, reading: Reading, facts: dict[str, Any]) -> Table:
     with parsing(name, "a table"):
         table = _table(name, _of_object(data, reading), reading, facts)
-    table.is_array = isinstance(data, np.ndarray)
+    table.is_array = (
+        hasattr(data, "__array__") and not hasattr(data, "columns") and not isinstance(data, pd.Series)
+    )
     return table
 
 
@@ -47,7 +50,7 @@ def _table(name: str, columns: Columns, reading: Reading, facts: dict[str, Any])
     has_names = any(label is not None for label, _ in columns)
     if not arrays or not (has_names or len(arrays[0])):
         raise InputError("empty_input", f"{name} has no rows.")
-    return Table(
+    table = Table(
         name,
         reading,
         names,
@@ -56,6 +59,7 @@ def _table(name: str, columns: Columns, reading: Reading, facts: dict[str, Any])
         has_names,
         lambda n: arrays[n][:1000],
     )
+    return with_fields(table, [values.type for values in arrays])
 
 
 def _parse(text: str | bytes, where: str) -> Any:
@@ -95,7 +99,7 @@ def _stack(batches: list[Columns]) -> Columns:
         if len(types) == 1:
             values = pa.chunked_array([chunk.cast(*types) for chunk in chunks])
         else:
-            values = _column([value for chunk in chunks for value in chunk.to_pylist()])
+            values = column_of([value for chunk in chunks for value in chunk.to_pylist()])
         columns.append((key if isinstance(key, str) else None, values))
     return columns
 
@@ -118,8 +122,8 @@ def _of_object(data: Any, reading: Reading) -> Columns:
     if hasattr(data, "__array__"):
         array = np.asarray(data)
         if array.dtype.names:
-            return [(name, _column(array[name])) for name in array.dtype.names]
-        return [(None, _column(values)) for values in (array.T if array.ndim == 2 else [array])]
+            return [(name, column_of(array[name])) for name in array.dtype.names]
+        return [(None, column_of(values)) for values in (array.T if array.ndim == 2 else [array])]
     return _of_rows(list(data))
 
 
@@ -128,12 +132,13 @@ def _of_frame(frame: pd.DataFrame) -> Columns:
     is_bare = list(frame.columns) == list(range(frame.shape[1]))
     has_index = any(index.names) or not index.equals(pd.RangeIndex(len(frame)))
     columns: Columns = [
-        ("" if name is None else str(name), _column(index.get_level_values(level)))
+        ("" if name is None else str(name), column_of(index.get_level_values(level)))
         for level, name in enumerate(index.names)
         if has_index and name not in frame.columns
     ]
     return columns + [
-        (None if is_bare and not has_index else str(name), _column(values)) for name, values in frame.items()
+        (None if is_bare and not has_index else str(name), column_of(values))
+        for name, values in frame.items()
     ]
 
 
@@ -154,36 +159,53 @@ def _of_mapping(data: Mapping[Any, Any], reading: Reading) -> Columns:
         if all(map(_is_list, values)):
             return _of_frame(pd.DataFrame({key: list(value) for key, value in data.items()}, dtype=object))
         return _of_rows([data])
+    if _is_nested_row(data, reading):
+        return _of_rows([data])
     key_name, value_name = reading.spec.keyed
     if not values or not all(isinstance(value, Mapping) for value in values):
-        return [(key_name, _column(list(data))), (value_name, _column(values))]
+        return [(key_name, column_of(list(data))), (value_name, column_of(values))]
     if value_name != "list" or count_known(map(str, islice(values[0], 10)), reading.options):
-        return [("id", _column(list(data))), *_of_rows(values)]
+        return [("id", column_of(list(data))), *_of_rows(values)]
     cells = [(user, item, score) for user, scores in data.items() for item, score in scores.items()]
     return [
-        (name, _column([cell[n] for cell in cells])) for n, name in enumerate(("user_id", "item_id", "score"))
+        (name, column_of([cell[n] for cell in cells]))
+        for n, name in enumerate(("user_id", "item_id", "score"))
     ]
+
+
+def _is_nested_row(data: Mapping[Any, Any], reading: Reading) -> bool:
+    """Whether one of a few objects names the user, as in {"input": {"userId": …}, "output": {…}}."""
+    if not 1 < len(data) <= 10 or "user_id" not in reading.spec.columns:
+        return False
+    if any(
+        str(name).partition(".")[0] in data
+        for name in reading.options.columns.values()
+        if name and "." in name
+    ):
+        return True
+    objects = [value for value in data.values() if isinstance(value, Mapping)]
+    return sum(any(plain(str(key)) in spellings_of("user_id") for key in value) for value in objects) == 1
 
 
 def _of_rows(rows: list[Any]) -> Columns:
     if rows and all(isinstance(row, Mapping) for row in rows):
         keys = dict.fromkeys(key for row in rows for key in row)
-        return [(str(key), _column([row.get(key) for row in rows])) for key in keys]
+        return [(str(key), column_of([row.get(key) for row in rows])) for key in keys]
     if rows and all(map(_is_list, rows)):
         if len(set(map(len, rows))) > 1:
             raise ValueError("its rows differ in length")
-        return [(None, _column(list(values))) for values in zip(*rows, strict=True)]
+        return [(None, column_of(list(values))) for values in zip(*rows, strict=True)]
     if any(isinstance(row, Mapping) for row in rows):
         odd = next(number for number, row in enumerate(rows, 1) if not isinstance(row, Mapping))
         raise ValueError(f"row {odd} is not an object like the others")
-    return [(None, _column(rows))]
+    return [(None, column_of(rows))]
 
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | range | set | np.ndarray | pd.Series | pd.Index)
 
 
-def _column(values: Sequence[Any] | Any) -> pa.Array | pa.ChunkedArray:
+def column_of(values: Sequence[Any] | Any) -> pa.Array | pa.ChunkedArray:
     """Typed if the values agree on a type, else text, which keeps 7 beside "a" and 2**64 beside 1."""
     try:
         return pa.array(values, from_pandas=True)
@@ -195,7 +217,7 @@ def _column(values: Sequence[Any] | Any) -> pa.Array | pa.ChunkedArray:
             lists = [
                 list(value) if _is_list(value) else [] if pd.isna(value) else [value] for value in values
             ]
-            entries = _column([entry for entries in lists for entry in entries])
+            entries = column_of([entry for entries in lists for entry in entries])
             return pa.LargeListArray.from_arrays(np.cumsum([0, *map(len, lists)]), entries)
         return pa.array([_as_text(value) for value in values], pa.large_string())
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from recaudit.inputs.options import ReadOptions
 
@@ -21,12 +22,17 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
         "itemids parentasin isbn artistid itemidx itemindex",
         "movie film book product article track song",
     ),
-    "id": ("id", "ids"),
+    "id": ("id", "ids", "orgid originalid rawid"),
     "rating": ("rating", "ratings stars starrating userrating bookrating movierating overall"),
     "weight": (
         "weight",
         "count counts plays playcount listencount clicks views purchases quantity confidence",
         "label click clicked liked interaction",
+    ),
+    # Taken for a weight only if it holds small whole numbers.
+    "label": (
+        "label relevance relevant isrelevant rel target y ytrue truth groundtruth positive ispositive click "
+        "clicked isclick isclicked liked like islike purchased bought converted conversion reward",
     ),
     "timestamp": (
         "timestamp",
@@ -36,11 +42,21 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
         "time",
     ),
     "rank": ("rank", "ranking position pos rnk"),
-    "score": ("score", "prediction predictedrating predictedscore relevance est"),
-    "list": ("list", "recommendations recommendeditems recs items itemids itemlist predictions topk"),
+    "score": (
+        "score",
+        "prediction predictedrating predictedscore est",
+        "ypred yhat yscore pred predicted predrating predscore scores probability proba prob logit",
+        "relevance",
+    ),
+    "list": (
+        "list",
+        "recommendations recommendeditems recs items itemids itemlist predictions topk",
+        "recommendation recommended recommendeditemids recommendedmovies recommendedproducts reclist topn",
+        "history histories clickhistory itemhistory sequence itemsequence itemseq itemidlist",
+    ),
     "vector": ("vector", "embedding embeddings features factors emb itememb useremb vectors"),
     "bias": ("bias", "itembias userbias biases itembiases intercept"),
-    "row": ("row", "index idx rownumber itemidx itemindex useridx userindex"),
+    "row": ("row", "index idx rownumber itemidx itemindex useridx userindex remapid"),
     "word": ("word", "token term"),
     "title": ("title", "movietitle booktitle itemtitle", "name", "itemname productname"),
     "text": ("text", "description", "overview", "summary", "synopsis", "plot", "abstract"),
@@ -57,10 +73,17 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
 }
 # Beyond this many strings, the spellings of an id yield to a column called `id`: a track has an artist_id.
 SURE_ID_TIERS = 3
-KNOWN = {spelling for tiers in SPELLINGS.values() for tier in tiers for spelling in tier.split()}
+KNOWN = {
+    spelling for ours, tiers in SPELLINGS.items() if ours != "label" for spelling in " ".join(tiers).split()
+}
 RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 # What pandas calls an index that it saved without a name.
 UNNAMED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_0__")
+
+
+@cache
+def spellings_of(*ours: str) -> frozenset[str]:
+    return frozenset(" ".join(tier for column in ours for tier in SPELLINGS[column]).split())
 
 
 def bare(name: str) -> str:
@@ -85,3 +108,13 @@ def numbered_series(names: Sequence[str], among: Iterable[int]) -> dict[str, lis
         if match := re.fullmatch(r"(.*?)([0-9]{1,9})", plain(names[column])):
             series.setdefault(match[1], []).append((int(match[2]), column))
     return {stem: [column for _, column in sorted(members)] for stem, members in series.items()}
+
+
+def are_alike(words: Sequence[str]) -> bool:
+    """Whether the words look like ids of one catalogue: of one form, as N12 and N7, or of one length."""
+    words = [word for word in words if word != "-1"]
+    if not all(re.fullmatch(r"[\w-]+", word, re.ASCII) for word in words):
+        return False
+    forms, lengths = {re.sub(r"\d+", "0", word) for word in words}, set(map(len, words))
+    has_digits = any("0" in form for form in forms)
+    return (has_digits and 1 in (len(forms), len(lengths))) or lengths == {1}

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from recaudit.core.arrays import Bools
 from recaudit.core.errors import InputError
 from recaudit.inputs.formats.spellings import SPELLINGS, SURE_ID_TIERS, UNNAMED_INDEX, count_known, plain
+from recaudit.inputs.formats.text import TEXT, Values, as_labels, decoded
 from recaudit.inputs.options import ReadOptions
-from recaudit.inputs.reading import Reading, quoted
+from recaudit.inputs.reading import MOST_KINDS, Reading, quoted
 
-Values: TypeAlias = pa.Array | pa.ChunkedArray
+SHOWN_UNUSED = 50
 Loaded = tuple[list[pa.ChunkedArray], Callable[[int], str]]
 """The columns asked for, and a function that says where in the file a row of them stands."""
 
@@ -31,8 +35,8 @@ class Table:
     facts: dict[str, Any]
     """How the file was read, for the report."""
     has_names: bool = True
-    peek: Callable[[int], pa.Array | pa.ChunkedArray] = pa.nulls
-    """The first values of a column. Only tables with no names need it."""
+    peek: Callable[[int], Values] = lambda _column: pa.nulls(0)
+    """The first values of a column, from the same rows for each."""
     is_array: bool = False
     """A bare array, whose columns may as well be items or ranks as a table's."""
     batches: Callable[[list[int], int], Iterator[Loaded]] | None = None
@@ -40,6 +44,14 @@ class Table:
     data: dict[int, pa.ChunkedArray] = field(default_factory=dict)
     told: dict[str, str | None] = field(init=False)
     """The columns that the options name."""
+    hidden: set[int] = field(default_factory=set)
+    """Columns of objects, whose fields are columns of their own."""
+    short_names: dict[int, str] = field(default_factory=dict)
+    """What such fields are known by."""
+    spare: set[int] = field(default_factory=set)
+    """Columns that were loaded only to be looked at."""
+    is_filtered: bool = True
+    """Whether `options.where` applies."""
     rows: int = 0
     where: Callable[[int], str] = by_row
 
@@ -47,6 +59,7 @@ class Table:
         self.names = [name.replace("\0", "") for name in self.names]
         self.facts.update(columns={}, rows=0)
         self.reading.files.append(self.facts)
+        self.reading.opened = self
         self.told = {str(ours): theirs for ours, theirs in self.reading.options.columns.items()}
         given = self.reading.options.names
         if given and not (self.has_names and count_known(self.names, ReadOptions())):
@@ -84,22 +97,30 @@ class Table:
             f"If that is wrong, set {self.reading.option('names')}.",
         )
 
-    def find(self, ours: str, *also: str) -> int | None:
+    def find(self, ours: str, *also: str, fits: Callable[[int], bool] | None = None) -> int | None:
         """The column for `ours`: the one in the options, else by its spellings, else by those of `also`."""
         told = self.told
         if ours in told:
             theirs = told[ours]
             return None if theirs is None else self.use(ours, self._told(ours, theirs))
         taken = {plain(name) for name in told.values() if name}
-        used = set(self.facts["columns"].values())
-        free = {n: plain(name) for n, name in enumerate(self.names) if name not in used}
+        used = {name for column, name in self.facts["columns"].items() if column != ours}
+        free = {n: plain(self.names[n]) for n in self.others() if self.names[n] not in used}
         own, further = SPELLINGS[ours], [tier for column in also for tier in SPELLINGS[column]]
         sure = SURE_ID_TIERS if "id" in also else len(own)
-        for tier in (*own[:sure], *further, *own[sure:]):
-            spellings = set(tier.split()) - taken
-            if matches := [column for column, name in free.items() if name in spellings]:
-                return self.use(ours, self._only(ours, matches))
+        for names in (
+            free,
+            {n: name for n, name in self.short_names.items() if n in free and free[n] not in taken},
+        ):
+            for tier in (*own[:sure], *further, *own[sure:]):
+                spellings = set(tier.split()) - taken
+                matches = [n for n, name in names.items() if name in spellings and (not fits or fits(n))]
+                if matches:
+                    return self.use(ours, self.only(ours, matches))
         return None
+
+    def short_name(self, column: int) -> str:
+        return self.short_names.get(column) or plain(self.names[column])
 
     def require(self, ours: str, *also: str) -> int:
         found = self.find(ours, *also)
@@ -120,9 +141,32 @@ class Table:
 
     def others(self, *chosen: int | None) -> list[int]:
         """The named columns besides those chosen."""
+        skipped, ignored = {*chosen, *self.hidden}, set(map(plain, self.reading.options.ignore))
         return [
-            n for n, name in enumerate(self.names) if n not in chosen and not UNNAMED_INDEX.fullmatch(name)
+            n
+            for n, name in enumerate(self.names)
+            if n not in skipped
+            and not UNNAMED_INDEX.fullmatch(name)
+            and not (ignored and plain(name) in ignored)
         ]
+
+    def unused(self, *chosen: int | None) -> list[int]:
+        """The named columns that have been given no meaning so far."""
+        used = set(self.facts["columns"].values())
+        return [n for n in self.others(*chosen, *self.conditions()) if self.names[n] not in used]
+
+    def conditions(self) -> dict[int, str]:
+        """The columns that `options.where` names, by the file's name for them or by ours."""
+        columns = {}
+        for name in self.reading.where if self.is_filtered else ():
+            if not (found := self.named(name) or self.named(self.facts["columns"].get(name, name))):
+                raise InputError(
+                    "missing_column",
+                    f"{self.name} has no column {name!r}, which options.where.{self.reading.role} names; "
+                    f"its columns are {quoted(self.names, 20)}.",
+                )
+            columns[self.only(name, found)] = name
+        return columns
 
     def use(self, ours: str, column: int) -> int:
         self.facts["columns"][ours] = self.names[column]
@@ -152,11 +196,47 @@ class Table:
         self.loader = lambda columns: completed(columns, load_stored(stored(columns)), 0)
         self.peek = lambda column: make(peek(source), 0) if column == added else peek(column)
 
-    def load(self, *columns: int | None) -> None:
-        wanted = list(dict.fromkeys(column for column in columns if column is not None))
+    def load(self, *columns: int | None, spare: Sequence[int] = ()) -> None:
+        """Loads the rows that `options.where` keeps. The `spare` columns do not count as used."""
+        conditions = self.conditions()
+        self.spare.update(set(spare) - {*columns, *conditions})
+        wanted = list(dict.fromkeys(n for n in (*columns, *conditions, *spare) if n is not None))
         arrays, self.where = self.loader(wanted)
         self.data, self.rows = dict(zip(wanted, arrays, strict=True)), len(arrays[0])
         self.facts["rows"] += self.rows
+        self.note_unused(*columns)
+        if conditions:
+            self.keep(np.logical_and.reduce([self._meets(*entry) for entry in conditions.items()]), "where")
+
+    def note_unused(self, *used: int | None) -> None:
+        self.facts.pop("unused", None)
+        if unused := self.unused(*used):
+            self.facts["unused"] = [self.names[n][:80] for n in unused[:SHOWN_UNUSED]]
+
+    def keep(self, mask: Bools, reason: str, message: str | None = None) -> None:
+        """Drops the other rows, and counts them. Messages still name the places in the file."""
+        if mask.all():
+            return
+        kept, where = np.flatnonzero(mask), self.where
+        self.reading.drop(reason, self.rows - len(kept), message)
+        self.data = {column: decoded(values).filter(mask) for column, values in self.data.items()}
+        self.rows, self.where = len(kept), lambda row: where(int(kept[row]))
+
+    def _meets(self, column: int, name: str) -> Bools:
+        values, given = decoded(self.data[column]), self.reading.where[name]
+        if pa.types.is_nested(values.type):
+            raise InputError(
+                "invalid_options", f"{self.name}: options.where cannot test the lists in {name!r}."
+            )
+        wanted = [
+            None if value is None else str(value) for value in (given if isinstance(given, list) else [given])
+        ]
+        distinct = values.unique()
+        labels = as_labels(distinct)
+        held = self.reading.held.setdefault(name, set())
+        held.update(label or "" for label in labels[: max(0, MOST_KINDS + 1 - len(held))].to_pylist())
+        matching = distinct.filter(pc.is_in(labels, as_labels(pa.array(wanted, TEXT))))
+        return np.asarray(pc.is_in(values, matching).to_numpy(), bool)
 
     def missing(self, ours: str) -> InputError:
         return InputError(
@@ -173,14 +253,14 @@ class Table:
 
     def _told(self, ours: str, theirs: str) -> int:
         if matches := self.named(theirs):
-            return self._only(ours, matches)
+            return self.only(ours, matches)
         raise InputError(
             "missing_column",
             f"{self.name} has no column {theirs!r}, which {self.reading.option('columns')} gives for {ours}; "
             f"its columns are {quoted(self.names, 20)}.",
         )
 
-    def _only(self, ours: str, matches: list[int]) -> int:
+    def only(self, ours: str, matches: list[int]) -> int:
         if len(matches) > 1:
             raise InputError(
                 "ambiguous_column",

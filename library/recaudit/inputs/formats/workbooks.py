@@ -6,6 +6,7 @@ import zipfile
 from itertools import islice
 from typing import Any
 
+import pyarrow.compute as pc
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from recaudit.core.errors import InputError
@@ -13,8 +14,9 @@ from recaudit.core.limits import check_unpacked
 from recaudit.inputs.formats.delimited import delimited_table
 from recaudit.inputs.formats.files import File
 from recaudit.inputs.formats.layout import MOST_TITLE_ROWS
+from recaudit.inputs.formats.sheet_cells import NO_RESULT, column_number, odd_cells
 from recaudit.inputs.formats.spellings import count_known, plain
-from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.table import Loaded, Table
 from recaudit.inputs.reading import Reading, parsing, quoted
 
 # Excel keeps 15 digits of a number.
@@ -28,10 +30,42 @@ def workbook_table(file: File, reading: Reading) -> Table:
         sheet = _choose_sheet(file.name, CalamineWorkbook.from_filelike(stream), reading)
         with path.open("w", encoding="utf-8", newline="") as copy:
             rows = sheet.to_python(skip_empty_area=False)
-            left = sheet.start[1] if sheet.start else 0
+            odd = odd_cells(file.path, sheet.name)
+            _fill_in(rows, odd)
+            left = min([sheet.start[1] if sheet.start else 0, *(column for _, column in odd)])
             csv.writer(copy).writerows(map(_as_text, row[left:]) for row in rows)
     facts = {"name": file.name, "format": file.format, "selected": sheet.name}
-    return delimited_table(file.name, path, reading, facts, ",")
+    table = delimited_table(file.name, path, reading, facts, ",")
+    return _refusing_bare_formulas(table) if NO_RESULT in odd.values() else table
+
+
+def _fill_in(rows: list[list[Any]], cells: dict[tuple[int, int], str]) -> None:
+    rows += [[] for _ in range(len(rows), max((row + 1 for row, _ in cells), default=0))]
+    width = max([*map(len, rows[:1]), *(column + 1 for _, column in cells)], default=0)
+    for cells_of_row in rows:
+        cells_of_row += [""] * (width - len(cells_of_row))
+    for (row, column), text in cells.items():
+        rows[row][column] = text
+
+
+def _refusing_bare_formulas(table: Table) -> Table:
+    """They matter only in the columns that are used."""
+    load = table.loader
+
+    def checked(columns: list[int]) -> Loaded:
+        arrays, where = load(columns)
+        for column, values in zip(columns, arrays, strict=True):
+            if column not in table.spare and (row := pc.index(values, NO_RESULT).as_py()) >= 0:
+                table.where = where
+                cause = (
+                    "the cell is a formula with no stored result, as when a script wrote the file. Open the "
+                    "file in a spreadsheet and save it, or write values."
+                )
+                table.reading.refuse(table.fault("unreadable_file", column, row, cause))
+        return [pc.if_else(pc.equal(values, NO_RESULT), "", values) for values in arrays], where
+
+    table.loader, table.batches = checked, None
+    return table
 
 
 def _check_extent(file: File) -> None:
@@ -40,9 +74,7 @@ def _check_extent(file: File) -> None:
         for member in archive.namelist():
             text = archive.read(member) if "sheet" in member.lower() else b""
             letters = set(re.findall(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)', text))
-            columns = max(
-                (sum((c - 64) * 26**n for n, c in enumerate(name[::-1])) for name in letters), default=0
-            )
+            columns = max(map(column_number, letters), default=0)
             rows = max(map(int, re.findall(rb'\br="[A-Z]*(\d+)"', text)), default=0)
             check_unpacked(file.name, file.path.stat().st_size, 8 * rows * columns)
 

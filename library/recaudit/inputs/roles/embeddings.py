@@ -13,7 +13,7 @@ from recaudit.core.arrays import Floats
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.inputs.columns.ids import Ids, joined, read_ids, row_numbers
-from recaudit.inputs.columns.values import ANY_NUMBER, as_numbers, as_text, is_text
+from recaudit.inputs.columns.values import ANY_NUMBER, as_numbers
 from recaudit.inputs.columns.vector_tables import TableVectors, read_vectors
 from recaudit.inputs.formats.files import File
 from recaudit.inputs.formats.parts import Part, as_table, parts_of, require_rows
@@ -21,6 +21,7 @@ from recaudit.inputs.formats.records import memory_table
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.tensors import TENSOR_FORMATS, Tensors
+from recaudit.inputs.formats.text import as_text, is_text
 from recaudit.inputs.reading import Reading, parsing
 
 FRACTIONAL = r"^[-+]?(\d*[.,]\d*[1-9]\d*|\d[.,]\d+[eE](-\d+)|\d[.,]\d*[1-9]\d*[eE]\+00|\d[eE]-\d+)$"
@@ -167,7 +168,11 @@ def _of_table(table: Table, listed_ids: Ids | None) -> Rows:
     if is_open and not table.has_names:
         column = 0 if _starts_with_ids(table, listed_ids) else None
     vectors = read_vectors(table, column, index, bias)
-    if is_open and table.has_names and _may_hide_ids(vectors, len(table.others(bias)), listed_ids):
+    if (
+        is_open
+        and table.has_names
+        and _may_hide_ids(vectors, len(table.others(bias, *table.conditions())), listed_ids)
+    ):
         raise table.missing(f"{side}_id")
     ids = _ids(table, column, index)
     # A user's bias lifts all the user's scores alike, so it changes no list.

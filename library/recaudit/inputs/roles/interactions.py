@@ -1,27 +1,30 @@
 """Reads `ratings` and `holdout`."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
+import pyarrow.compute as pc
 
-from recaudit.core.arrays import Floats
+from recaudit.core.arrays import Bools, Floats
 from recaudit.core.errors import InputError
-from recaudit.inputs.columns.ids import Ids, encode_ids, joined, read_ids
-from recaudit.inputs.columns.sequences import holds_lists, read_entries
-from recaudit.inputs.columns.values import as_text, read_numbers
-from recaudit.inputs.formats.files import File
+from recaudit.inputs.columns.ids import SPECIAL_MESSAGE, Ids, joined, read_ids, special_tokens
+from recaudit.inputs.columns.item_lists import Listed, of_field
+from recaudit.inputs.columns.sequences import holds_lists
+from recaudit.inputs.columns.values import LARGEST_VALUE, read_numbers
 from recaudit.inputs.formats.parts import Part, as_table, parts_of, require_rows
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
-from recaudit.inputs.formats.tensors import Tensors
-from recaudit.inputs.reading import Reading, parsing, quoted
+from recaudit.inputs.formats.text import as_text
+from recaudit.inputs.meaning.layouts import holds_several_ids, is_list_column
+from recaudit.inputs.meaning.samples import sample_of
+from recaudit.inputs.meaning.unused import choose_value, load_checked, note_no_rating
+from recaudit.inputs.reading import Reading, quoted
 from recaudit.inputs.roles.row_ids import RowIds
+from recaudit.inputs.roles.wide import plan_for, read_sparse, read_wide
 
-# No rating or count is this large, and every timestamp since 1973 is.
-TIMESTAMP_SIZE = 1e8
+# What data sets write for "not rated", with the scale that the other ratings then keep to.
+NO_RATING = {-1: (0, 100), 99: (-10, 10), 999: (-10, 100), -999: (-10, 100)}
 
 
 @dataclass
@@ -66,53 +69,76 @@ def read_interactions(
 
 
 def _read_part(part: Part, reading: Reading, row_ids: RowIds, feedback: str | None) -> Interactions:
-    if isinstance(part, Source) and sparse.issparse(part.data):
-        read = _of_matrix(part.name, "memory", part.data, reading, row_ids, feedback)
-    elif isinstance(part, File) and part.format == "npz" and Tensors(part, reading).is_sparse:
-        read = _of_matrix(
-            part.name, "sparse npz", Tensors(part, reading).load_sparse(), reading, row_ids, feedback
+    if cells := read_sparse(part, reading, row_ids):
+        read = Interactions(*cells, "weight", is_matrix=True)
+        reading.warn(
+            "assumed_implicit",
+            feedback is None and reading.role == "ratings" and bool((read.values != 1).any()),
+            "The values of the ratings matrix were read as counts. If they are "
+            "ratings, set options.feedback to explicit.",
         )
     else:
-        table = as_table(part, reading)
-        table.assume(reading.spec.columns)
-        read = _of_table(table, feedback)
+        read = _of_table(as_table(part, reading), row_ids, feedback)
+    users, items = special_tokens(read.users.names), special_tokens(read.items.names)
+    if users.any() or items.any():
+        is_real = ~(users[read.users.codes] | items[read.items.codes])
+        read = _keeping(read, is_real, reading, "special_tokens", SPECIAL_MESSAGE.format(role=reading.role))
+    if read.kind == "rating" and reading.role == "ratings":
+        _note_sentinels(read.values, reading)
     if read.kind != "weight" or feedback == "explicit" or (read.values > 0).all():
         return read
-    keep = np.flatnonzero(read.values > 0)
     message = (
         f"Rows of {reading.role} with a count or weight of 0 or less are no interaction and were left out."
     )
-    reading.drop("zero_weights", len(read.values) - len(keep), message)
+    return _keeping(read, read.values > 0, reading, "zero_weights", message)
+
+
+def _keeping(read: Interactions, mask: Bools, reading: Reading, reason: str, message: str) -> Interactions:
+    if reading.only_ids:
+        return read
+    if read.clocks:
+        # The times must stay in step with the rows.
+        read.clocks[0][0].keep(mask, reason, message)
+    else:
+        reading.drop(reason, len(mask) - mask.sum(), message)
+    keep = np.flatnonzero(mask)
     return replace(read, users=read.users.take(keep), items=read.items.take(keep), values=read.values[keep])
 
 
-def _of_table(table: Table, feedback: str | None) -> Interactions:
-    reading = table.reading
-    user, item = table.require("user_id"), table.require("item_id", "list")
-    kind, value = _value_column(table, feedback)
+def _note_sentinels(ratings: Floats, reading: Reading) -> None:
+    for value in {ratings.min(initial=0), ratings.max(initial=0)} & NO_RATING.keys():
+        rest, (low, high) = ratings[ratings != value], NO_RATING[value]
+        if len(rest) and low <= rest.min() and 1 < rest.max() <= high:
+            message = (
+                f"Ratings of {value:g} lie outside the scale of the others, and were read as ratings. "
+                "If they mean not rated, list the real ratings in options.where."
+            )
+            reading.warn("odd_ratings", len(ratings) - len(rest), message)
+
+
+def _of_table(table: Table, row_ids: RowIds, feedback: str | None) -> Interactions:
+    reading, plan = table.reading, plan_for(table, row_ids)
+    if plan.layout != "table" or plan.user is None:
+        load_checked(table, plan.user, *plan.columns)
+        users, listed = read_wide(table, plan, row_ids)
+        is_rated = listed.numbers is not None and plan.layout == "matrix" and (listed.numbers > 1).any()
+        kind = (
+            "none" if plan.layout == "lists" else "rating" if is_rated or feedback == "explicit" else "weight"
+        )
+        return replace(_of_entries(table, users, listed, kind), is_matrix=plan.user is None)
+    user, item = plan.user, plan.columns[0]
+    kind, value = choose_value(table, feedback)
     is_explicit = feedback == "explicit" or (kind == "rating" and feedback is None)
     time = table.find("timestamp") if is_explicit and reading.role == "ratings" else None
-    table.load(user, item, value, time)
+    load_checked(table, user, item, value, time)
+    if holds_lists(table.data[item]) or _is_split(table, user, item, value):
+        table.facts["layout"] = "lists"
+        listed = of_field(table, item, "|,; ", lambda inner: choose_value(inner, feedback), (kind, value))
+        kind = "none" if listed.numbers is None else "rating" if listed.kind == "score" else listed.kind
+        return _of_entries(table, read_ids(table, user), listed, kind)
     if value is None and reading.role == "ratings" and feedback is None:
-        unused = table.others(user, item, table.find("timestamp"))
-        reading.warn(
-            "assumed_implicit",
-            bool(unused),
-            f"No column of ratings is named as a rating, so each row counts as a like. If one of "
-            f"{quoted(sorted(table.names[n] for n in unused))} is the rating, name "
-            f"it in {reading.option('columns')}.",
-        )
-    users = read_ids(table, user)
-    if value is None and holds_lists(table.data[item]):
-        entries = read_entries(table, item, ", ")
-        rows = entries.rows()
-        items = encode_ids(entries.values, table, item, rows)
-        filled = np.flatnonzero(items.codes >= 0)
-        table.facts["rows"] += len(filled) - table.rows
-        return Interactions(users.take(rows[filled]), items.take(filled), np.ones(len(filled)), kind)
-    if "item_id" not in reading.options.columns and table.names[item].lower() in ("items", "list"):
-        raise table.fault("invalid_list", item, 0, "write a row for each item, or each list as [a, b].")
-    items = read_ids(table, item)
+        note_no_rating(table, user, item, table.find("timestamp"))
+    users, items = read_ids(table, user), read_ids(table, item)
     if value is None:
         return Interactions(users, items, np.ones(table.rows), kind)
     if table.data[value].type == pa.float32() and kind == "rating":
@@ -122,60 +148,28 @@ def _of_table(table: Table, feedback: str | None) -> Interactions:
             [as_text(encoded.dictionary).cast(pa.float64()).take(encoded.indices)]
         )
     values = read_numbers(table, value)
-    if not table.has_names and len(values) and values.min() > TIMESTAMP_SIZE:
-        cause = (
-            "with no header this column is the rating, but it holds "
-            f"timestamps. Set {reading.option('names')}."
-        )
-        raise table.fault("missing_header", value, 0, cause)
     pa.default_memory_pool().release_unused()
     return Interactions(users, items, values, kind, [] if time is None else [(table, time, 0)])
 
 
-def _value_column(table: Table, feedback: str | None) -> tuple[str, int | None]:
-    reading = table.reading
-    prefers_weight = feedback == "implicit" or reading.options.columns.get("weight")
-    for kind in (
-        ("weight", "rating")
-        if prefers_weight and not reading.options.columns.get("rating")
-        else ("rating", "weight")
-    ):
-        if kind == "rating" and reading.role == "holdout":
-            # Every held-out rating counts as relevant, whatever its value.
-            if table.find(kind) is not None:
-                del table.facts["columns"][kind]
-                return "none", None
-        elif (column := table.find(kind)) is not None:
-            return kind, column
-    if reading.role == "ratings" and (column := table.find("rating", "score")) is not None:
-        message = (
-            "The score column of ratings was read as a rating. If it counts something, set options.feedback."
-        )
-        reading.warn("assumed_explicit", feedback is None, message)
-        return "rating", column
-    return "none", None
+def _is_split(table: Table, user: int, item: int, value: int | None) -> bool:
+    """Whether plain text in the items' column is a list. One number beside it speaks for one item."""
+    if table.reading.options.layout == "table":
+        return False
+    if value is not None and sample_of(table, value).is_numeric:
+        return is_list_column(table, item) and holds_several_ids(table, user, item)
+    return is_list_column(table, item) or holds_several_ids(table, user, item)
 
 
-def _of_matrix(
-    name: str, form: str, matrix: Any, reading: Reading, row_ids: RowIds, feedback: str | None
-) -> Interactions:
-    if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
-        raise InputError("invalid_shape", f"{name} is not a matrix of numbers with a row for each user.")
-    with parsing(name, "a SciPy sparse matrix"):
-        cells = matrix.tocoo()
-    users, items = row_ids.for_matrix(name, cells.shape, cells.row, cells.col)
-    values = cells.data.astype(np.float64)
-    reading.files.append({"name": name, "format": form, "shape": list(cells.shape), "rows": len(values)})
-    if not np.isfinite(values).all():
-        bad = int(np.argmin(np.isfinite(values)))
-        user, item = users.names[users.codes[bad]], items.names[items.codes[bad]]
-        raise InputError(
-            "invalid_number", f"{name} has NaN or infinity for user {str(user)!r} and item {str(item)!r}."
-        )
-    reading.warn(
-        "assumed_implicit",
-        feedback is None and reading.role == "ratings" and bool((values != 1).any()),
-        "The values of the ratings matrix were read as counts. If they are "
-        "ratings, set options.feedback to explicit.",
-    )
-    return Interactions(users, items, values, "weight", is_matrix=True)
+def _of_entries(table: Table, users: Ids, listed: Listed, kind: str) -> Interactions:
+    padding = pc.index(listed.items.names, "-1").as_py() if kind == "none" else -1
+    filled = np.flatnonzero((listed.items.codes >= 0) & (listed.items.codes != padding))
+    table.facts["rows"] += len(filled) - table.rows
+    rows = listed.rows[filled]
+    values = np.ones(len(filled)) if kind == "none" or listed.numbers is None else listed.numbers[filled]
+    if (bad := ~(np.abs(values) <= LARGEST_VALUE)).any():
+        place = table.where(int(rows[bad.argmax()]))
+        raise InputError("invalid_number", f"{table.name}, {place}: a number is blank, NaN or infinite.")
+    # A user with no item is still in the file.
+    owners = Ids(users.codes[rows], users.names) if table.reading.only_ids else users.take(rows)
+    return Interactions(owners, listed.items.take(filled), values, kind)

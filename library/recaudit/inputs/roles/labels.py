@@ -5,7 +5,7 @@ and joins tables alike, and lets a file give a row to each of an item's categori
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,17 +13,28 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recaudit.core.arrays import Bools, Sparse
+from recaudit.core.arrays import Bools, Ints, Sparse
 from recaudit.core.errors import InputError
 from recaudit.data.snapshot import Categories
-from recaudit.inputs.columns.ids import positions, read_ids, row_numbers, union
+from recaudit.inputs.columns.ids import (
+    SPECIAL_MESSAGE,
+    check_length,
+    positions,
+    read_ids,
+    row_numbers,
+    special_tokens,
+    union,
+)
 from recaudit.inputs.columns.sequences import flattened, is_list, read_entries
-from recaudit.inputs.columns.values import TEXT, as_labels, as_numbers, as_text
+from recaudit.inputs.columns.values import as_numbers_or_blanks
 from recaudit.inputs.formats.parts import require_rows, tables_of
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.spellings import bare, plain
 from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.text import ERROR_CELL, NO_TEXT, TEXT, as_labels, as_text
+from recaudit.inputs.meaning.likeness import check_labels
 from recaudit.inputs.reading import Reading, quoted
+from recaudit.inputs.roles.one_hot import one_hot_columns, read_one_hot
 
 SINGLE_VALUED = ("title", "text", "provider", "eligible")
 MANY_VALUED = ("categories", "tags", "authors", "directors", "actors", "artists", "brands", "publishers")
@@ -83,7 +94,7 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
     labels, missing = Labels(), set(attributes)
     told = {ours: theirs for ours, theirs in reading.options.columns.items() if theirs}
     found: set[str] = set()
-    for table in tables_of(sources, reading):
+    for table in _tables(sources, reading):
         key, index = _id_column(table, len(sources) > 1)
         # Of several tables, each has only some of the columns that the options name.
         wanted = [
@@ -97,8 +108,12 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
                     columns[f"{name} (attribute)" if name in SINGLE_VALUED else name] = table.use(
                         name, column
                     )
+        check_labels(table, bool(columns))
+        flags = one_hot_columns(table)
         found |= set(columns)
-        ids = _load(table, labels, key, index, columns)
+        ids = _load(table, labels, key, index, columns | {f"{table.names[n]} (flag)": n for n in flags})
+        for name, rows in read_one_hot(table, flags).items() if flags else ():
+            labels.state("one-hot", ids.take(rows), pa.repeat(pa.scalar(name, TEXT), len(rows)))
         for ours, column in columns.items():
             if ours in SINGLE_VALUED:
                 labels.state(
@@ -106,11 +121,23 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
                     ids,
                     _truths(table, column)
                     if ours == "eligible"
-                    else _single(table, column, ours == "provider"),
+                    else _label(table, column)
+                    if ours == "provider"
+                    else _single(table, column, False),
                 )
             else:
                 _state_many(labels, ours, ids, table, column)
     require_rows(reading)
+    # Columns of 0 and 1 are the categories only if no file names any.
+    if (one_hot := labels.statements.pop("one-hot", None)) and "categories" not in found:
+        labels.statements["categories"] = one_hot
+        found.add("categories")
+        reading.warn(
+            "assumed_categories",
+            "categories" not in told,
+            "Columns of items that hold only 0 and 1 were read as categories. If they are not, set "
+            f'{reading.option("columns")} to {{"categories": null}}.',
+        )
     if absent := sorted(
         missing | {theirs for ours, theirs in told.items() if ours not in {*found, "item_id"}}
     ):
@@ -134,7 +161,7 @@ def state_users(
     """What the files state, before any row is held against another."""
     labels = Labels()
     spelled = {plain(name): name for name in grouped_by}
-    for table in tables_of(sources, reading):
+    for table in _tables(sources, reading):
         key, index = _id_column(table, len(sources) > 1)
         columns: dict[str, int] = {}
         for column in table.others(key):
@@ -147,12 +174,16 @@ def state_users(
             if name in grouped_by:
                 table.use(name, column)
             columns.setdefault(name, column)
-        ids = _load(table, labels, key, index, columns)
+        check_labels(table, any(name in grouped_by for name in columns))
+        ids = _load(
+            table, labels, key, index, columns, [n for name, n in columns.items() if name not in grouped_by]
+        )
         for name, column in columns.items():
+            values = _label(table, column) if name in grouped_by else _single(table, column, True)
             if name in binned:
-                numbers = as_numbers(table.data[column], table, column)
-                table.data[column] = pa.chunked_array([pa.array(numbers, from_pandas=True)])
-            labels.state(name, ids, _single(table, column, True))
+                numbers = as_numbers_or_blanks(table.data[column], table, column)
+                values = as_labels(pa.array(numbers, from_pandas=True))
+            labels.state(name, ids, values)
     require_rows(reading)
     return labels
 
@@ -168,6 +199,17 @@ def eligible_mask(labels: Labels, everyone: pa.Array) -> Bools:
     if (stated := labels.single.pop("eligible", None)) is not None:
         offered[positions(stated.filter(pc.equal(stated["value"], "false"))["id"], everyone)] = False
     return offered
+
+
+def _tables(sources: list[Source], reading: Reading) -> Iterable[Table]:
+    """A joined table that lacks the columns of `options.where` follows those that have them."""
+    if not reading.where:
+        return tables_of(sources, reading)
+    tables = list(tables_of(sources, reading))
+    lacking = [table for table in tables if not any(map(table.named, reading.where))]
+    for table in lacking if len(lacking) < len(tables) else ():
+        table.is_filtered = False
+    return sorted(tables, key=lambda table: not table.is_filtered)
 
 
 def _id_column(table: Table, is_one_of_several: bool) -> tuple[int, bool]:
@@ -186,11 +228,20 @@ def _id_column(table: Table, is_one_of_several: bool) -> tuple[int, bool]:
     raise table.missing(ours)
 
 
-def _load(table: Table, labels: Labels, key: int, is_index: bool, columns: dict[str, int]) -> pa.Array:
-    table.load(key, *columns.values())
+def _load(
+    table: Table, labels: Labels, key: int, is_index: bool, columns: dict[str, int], spare: Sequence[int] = ()
+) -> pa.Array:
+    table.load(key, *(column for column in columns.values() if column not in spare), spare=spare)
     read = read_ids(table, key)
+    table.data[key] = pa.chunked_array([read.values()])
+    is_kept = ~special_tokens(read.names)[read.codes]
+    table.keep(is_kept, "special_tokens", SPECIAL_MESSAGE.format(role=table.reading.role))
+    read = read if is_kept.all() else read.take(np.flatnonzero(is_kept))
+    if not table.is_filtered:
+        is_kept = read.numbers(labels.ids()) >= 0
+        table.keep(is_kept, "where")
+        read = read.take(np.flatnonzero(is_kept))
     ids = read.values()
-    table.data[key] = pa.chunked_array([ids])
     if is_index and ids.equals(row_numbers(0, len(ids))):
         raise table.missing(f"{table.reading.side}_id")
     if len(read.names) < len(read):
@@ -213,11 +264,26 @@ def _single(table: Table, column: int, is_label: bool) -> pa.Array:
             np.append(0, np.cumsum(entries.sizes)), as_text(entries.values).fill_null("")
         )
         values = pc.binary_join(lists, pa.scalar("|" if is_label else " ", TEXT))
-    return as_labels(values) if is_label else as_text(values)
+    if is_label:
+        return as_labels(values)
+    return pc.if_else(pc.match_substring_regex(text := as_text(values), ERROR_CELL), NO_TEXT, text)
+
+
+def _label(table: Table, column: int) -> pa.Array:
+    return _checked(_single(table, column, True), table, column, np.arange(table.rows))
+
+
+def _checked(labels: pa.Array, table: Table, column: int, rows: Ints) -> pa.Array:
+    """Labels that a number depends on. A spreadsheet's error is none."""
+    check_length("max_label_length", labels, table, column, lambda entry: int(rows[entry]))
+    is_error = pc.match_substring_regex(labels, ERROR_CELL)
+    message = f"Error cells such as #N/A in {table.names[column]!r} of {table.reading.role} were read as blank."
+    table.reading.warn("error_cells", pc.sum(is_error).as_py() or 0, message)
+    return pc.if_else(is_error, NO_TEXT, labels)
 
 
 def _truths(table: Table, column: int) -> pa.Array:
-    text = as_labels(table.data[column]).to_pandas()
+    text = _label(table, column).to_pandas()
     truths = text.str.lower().map(TRUTHS)
     if (unclear := truths.isna() & text.notna()).any():
         row = int(unclear.argmax())
@@ -234,7 +300,9 @@ def _state_many(labels: Labels, ours: str, ids: pa.Array, table: Table, column: 
         rows, values = np.repeat(rows, inner.sizes), inner.values
     if pa.types.is_struct(values.type) and values.type.get_field_index("name") >= 0:
         values = pc.struct_field(values, "name")
-    names = as_labels(values)
+    if pa.types.is_struct(values.type) and ours == "categories":
+        raise table.fault("invalid_list", column, 0, "it holds objects with no name. Write plain lists.")
+    names = _checked(as_labels(values), table, column, rows)
     names = pc.utf8_lower(names) if ours == "tags" else names
     labels.state(ours, ids.take(rows), pc.if_else(pc.equal(names, NO_CATEGORY), pa.scalar(None, TEXT), names))
 

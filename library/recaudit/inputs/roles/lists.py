@@ -8,19 +8,38 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Floats, Ints
 from recaudit.core.errors import InputError
-from recaudit.inputs.columns.ids import Ids, encode_ids, joined, positions, read_ids
-from recaudit.inputs.columns.sequences import Entries, holds_lists, read_entries
+from recaudit.inputs.columns.ids import (
+    SPECIAL_MESSAGE,
+    Ids,
+    encode_ids,
+    joined,
+    positions,
+    read_ids,
+    special_tokens,
+)
+from recaudit.inputs.columns.item_lists import Listed, of_field
+from recaudit.inputs.columns.sequences import holds_lists
 from recaudit.inputs.columns.values import as_numbers
-from recaudit.inputs.formats.parts import require_rows, tables_of
-from recaudit.inputs.formats.records import memory_table
+from recaudit.inputs.formats.parts import Part, as_table, parts_of, require_rows
 from recaudit.inputs.formats.sources import Source
-from recaudit.inputs.formats.spellings import numbered_series
 from recaudit.inputs.formats.table import Table
+from recaudit.inputs.meaning.keys import (
+    KeyedRows,
+    check_keys,
+    possible_keys,
+    read_keys,
+    several_lists,
+)
+from recaudit.inputs.meaning.layouts import holds_several_ids, is_list_column
+from recaudit.inputs.meaning.samples import sample_of
+from recaudit.inputs.meaning.unused import choose_order, load_checked
 from recaudit.inputs.reading import Reading, quoted
-from recaudit.inputs.roles.row_ids import repeated_ids
+from recaudit.inputs.roles.row_ids import RowIds, repeated_ids
+from recaudit.inputs.roles.wide import plan_for, read_sparse, read_wide
 
 PADDING = "-1"
-LIST_STEMS = ("", "item", "itemid", "rec", "recommendation", "rank", "top", "movie", "product")
+# Scores that mask an item: -inf, the lowest float32, and round numbers such as -1e9.
+LOWEST_SCORE, MASKS = -1e30, -(10.0 ** np.arange(8, 31))
 
 
 @dataclass(frozen=True)
@@ -39,119 +58,138 @@ class Lists:
         padding = positions(pa.array([PADDING], known_items.type), self.items.names)[0]
         if padding < 0 or pc.index(known_items, PADDING).as_py() >= 0:
             return self
-        codes = np.where(self.items.codes == padding, -1, self.items.codes)
-        return replace(self, items=Ids(codes, self.items.names).take(np.arange(len(codes))))
+        return replace(self, items=_blanked(self.items, self.items.codes == padding))
 
 
-def read_lists(sources: list[Source], reading: Reading) -> Lists:
-    parts = [_read_part(table) for table in tables_of(sources, reading)]
+def read_lists(sources: list[Source], reading: Reading, row_ids: RowIds | None = None) -> Lists:
+    read = [_read_part(part, reading, row_ids or RowIds()) for part in parts_of(sources, reading)]
     require_rows(reading)
-    parts = [part for part in parts if len(part.order)]
+    read = [part for part in read if len(part[0].order)] or read[:1]
+    parts = [lists for lists, _ in read]
     if len(kinds := {part.kind for part in parts}) > 1:
         raise InputError(
             "parts_differ",
             f"The parts of recommendations are ordered in different ways: {quoted(sorted(kinds))}.",
         )
+    keyed = [rows for _, rows in read]
+    check_keys(keyed, "position" if keyed[0].order is None else parts[0].kind, reading)
     lists = Lists(
         joined([part.users for part in parts]),
         joined([part.items for part in parts]),
         np.concatenate([part.order for part in parts]),
         parts[0].kind,
     )
-    if lists.kind == "position" and len(heads := lists.users.take(np.flatnonzero(lists.order == 0))) > len(
-        heads.names
-    ):
+    check_one_list_each(lists, reading.files[0]["name"], reading)
+    return _without_tokens(lists, reading)
+
+
+def check_one_list_each(lists: Lists, name: str, reading: Reading) -> None:
+    if lists.kind != "position" or reading.only_ids:
+        return
+    if len(heads := lists.users.take(np.flatnonzero(lists.order == 0))) > len(heads.names):
+        _refuse_known_key(reading)
         raise InputError(
             "duplicate_ids",
-            f"{reading.files[0]['name']} has several lists for the users "
-            f"{repeated_ids(heads)}. Send one list a user "
+            f"{name} has several lists for the users {repeated_ids(heads)}. Send one list a user "
             f"or, if each row is one item, a rank or a score column ({reading.option('columns')}).",
         )
-    return lists
 
 
-def _read_part(table: Table) -> Lists:
-    table.assume(table.reading.spec.columns)
-    user = table.find("user_id")
-    user = table.require("user_id", "id") if user is None else user
-    told = table.reading.options.columns.get("list")
-    item = None if told else table.find("item_id")
-    if item is None:
-        return _of_user_rows(table, user, table.find("list", "score"))
-    rank = table.find("rank")
-    score = table.find("score", "rating") if rank is None else None
-    table.load(user, item, rank, score)
-    ordering = score if rank is None else rank
-    if ordering is None or holds_lists(table.data[item]):
-        users = read_ids(table, user)
-        if len(users.names) < len(users) and not holds_lists(table.data[item]):
+def _refuse_known_key(reading: Reading) -> None:
+    """The lists of one user may have come in different batches, so that none showed the key."""
+    for column, values in reading.kinds.items():
+        if len(values) > 1:
+            raise several_lists(reading, column, sorted(values))
+
+
+def _read_part(part: Part, reading: Reading, row_ids: RowIds) -> tuple[Lists, KeyedRows]:
+    if cells := read_sparse(part, reading, row_ids):
+        return _ordered(*cells, "score", reading), KeyedRows(cells[0], {})
+    table = as_table(part, reading)
+    plan = plan_for(table, row_ids)
+    kind, ordering = choose_order(table) if plan.layout == "table" else ("position", None)
+    spare = possible_keys(table, plan.user, *plan.columns, ordering)
+    load_checked(table, plan.user, *plan.columns, ordering, spare=spare)
+    keys, user, item = read_keys(table, spare), plan.user, plan.columns[0]
+    if plan.layout != "table" or user is None:
+        users, listed = read_wide(table, plan, row_ids)
+        return _of_entries(table, users, listed, plan.layout == "matrix"), KeyedRows(users, keys)
+    is_named, is_spaced = is_list_column(table, item), holds_several_ids(table, user, item)
+    is_one_number = ordering is not None and sample_of(table, ordering).is_numeric
+    are_lists = holds_lists(table.data[item]) or (is_named and (is_spaced or not is_one_number))
+    users = read_ids(table, user)
+    if are_lists or ordering is None:
+        if len(users.names) < len(users) and not are_lists and not is_spaced:
             raise InputError(
                 "missing_column",
                 f"{table.name} has several rows a user but no rank or score column; its columns are "
-                f"{quoted(table.names, 20)}. Add one, or name it in {table.reading.option('columns')}.",
+                f"{quoted(table.names, 20)}. Add one, or name it in {reading.option('columns')}.",
             )
-        return _of_entries(
-            table,
-            users,
-            item,
-            read_entries(table, item, "|,; " if table.names[item].lower().endswith("s") else "|,;"),
-        )
-    users, items = read_ids(table, user), encode_ids(table.data.pop(item), table, item)
+        table.facts["layout"] = "lists"
+        by_space = is_named or is_spaced or table.names[item].lower().endswith("s")
+        listed = of_field(table, item, "|,;" + " " * by_space, choose_order, (kind, ordering))
+        return _of_entries(table, users, listed), KeyedRows(users, keys)
+    items = encode_ids(table.data.pop(item), table, item)
     order = as_numbers(table.data.pop(ordering), table, ordering)
     if (unordered := np.isnan(order) & (items.codes >= 0)).any():
         raise table.fault("invalid_number", ordering, int(unordered.argmax()), "the number is blank or NaN.")
-    return Lists(users, items, order if rank is not None else -order, "score" if rank is None else "rank")
+    lists = _ordered(users, items, order, kind, reading)
+    return lists, KeyedRows(users, keys, items, lists.order)
 
 
-def _of_user_rows(table: Table, user: int, column: int | None) -> Lists:
-    if column is not None:
-        table.facts["columns"]["list"] = table.names[column]
-        table.load(user, column)
-        if table.find("rank") is not None or (
-            table.names[column].lower() == "score" and not holds_lists(table.data[column])
-        ):
-            raise table.missing("item_id")
-        return _of_entries(table, read_ids(table, user), column, read_entries(table, column, "|,; "))
-    series = numbered_series(table.names, table.others(user))
-    stems = [stem for stem in series if stem in LIST_STEMS]
-    if len(stems) != 1:
-        raise table.missing("item_id")
-    columns = series[stems[0]]
-    table.facts["columns"]["list"] = f"{table.names[columns[0]]} … {table.names[columns[-1]]}"
-    table.load(user, *columns)
-    users = read_ids(table, user)
-    items = joined([encode_ids(table.data.pop(column), table, column) for column in columns])
-    table.facts["rows"] += len(items) - table.rows
-    order = np.repeat(np.arange(len(columns), dtype=np.float64), table.rows)
-    return Lists(Ids(np.tile(users.codes, len(columns)), users.names), items, order, "position")
+def _ordered(users: Ids, items: Ids, numbers: Floats, kind: str, reading: Reading) -> Lists:
+    """An entry whose number only marks it as left out becomes padding."""
+    if kind == "score":
+        masked = numbers <= MASKS[0]
+        masked[masked] = (numbers[masked] <= LOWEST_SCORE) | np.isin(numbers[masked], MASKS)
+    else:
+        is_from_zero = np.nanmin(numbers, initial=0) == -1 and np.nanmax(numbers, initial=0) > 0
+        masked = (numbers == np.inf) | ((numbers == -1) & is_from_zero)
+    if masked.any():
+        is_item = (items.codes >= 0) & (items.codes != pc.index(items.names, PADDING).as_py())
+        message = "Listed items with a score such as -inf, or a rank of -1, were read as padding."
+        reading.warn("masked_items", (masked & is_item).sum(), message)
+        items = _blanked(items, masked)
+    return Lists(users, items, -numbers if kind == "score" else numbers, kind)
 
 
-def _of_entries(table: Table, users: Ids, column: int, entries: Entries) -> Lists:
-    rows, values = entries.rows(), entries.values
-    if pa.types.is_struct(values.type):
-        values = _of_objects(table, column, values, rows)
-    items = encode_ids(values, table, column, rows)
-    order = np.arange(len(rows)) - np.repeat(np.cumsum(entries.sizes) - entries.sizes, entries.sizes)
-    empty = np.flatnonzero(entries.sizes == 0)
+def _blanked(items: Ids, mask: Bools) -> Ids:
+    return Ids(np.where(mask, -1, items.codes), items.names).take(np.arange(len(mask)))
+
+
+def _without_tokens(lists: Lists, reading: Reading) -> Lists:
+    users, items = special_tokens(lists.users.names), special_tokens(lists.items.names)
+    if reading.only_ids or not (users.any() or items.any()):
+        return lists
+    message, keep = SPECIAL_MESSAGE.format(role=reading.role), np.flatnonzero(~users[lists.users.codes])
+    reading.drop("special_tokens", len(lists.order) - len(keep), message)
+    is_token = np.append(items, False)[lists.items.codes[keep]]
+    reading.warn("special_tokens", is_token.sum(), message)
+    return Lists(
+        lists.users.take(keep), _blanked(lists.items.take(keep), is_token), lists.order[keep], lists.kind
+    )
+
+
+def _of_entries(table: Table, users: Ids, listed: Listed, keeps_scores: bool = False) -> Lists:
+    """Numbers order a row's entries, and equal ones stay as written, unless it `keeps_scores`."""
+    rows, items, order = listed.rows, listed.items, listed.numbers
+    if order is not None and listed.kind != "position":
+        ordered = _ordered(users, items, order, listed.kind, table.reading)
+        items, order = ordered.items, ordered.order
+    sizes = np.bincount(rows, minlength=table.rows)
+    if order is None or not (keeps_scores or listed.kind == "position"):
+        places = np.arange(len(rows), dtype=np.float64) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        if order is not None:
+            items = Ids(items.codes[np.lexsort((order, rows))], items.names)
+        order = places
+    empty = np.flatnonzero(sizes == 0)
     table.facts["rows"] += len(rows) + len(empty) - table.rows
     return Lists(
         Ids(users.codes[np.append(rows, empty)], users.names),
         Ids(np.append(items.codes, np.full(len(empty), -1, np.int32)), items.names),
         np.append(order, np.zeros(len(empty))),
-        "position",
+        "score" if keeps_scores else "position",
     )
-
-
-def _of_objects(table: Table, column: int, entries: pa.ChunkedArray, rows: Ints) -> pa.ChunkedArray:
-    """The ids in lists of objects, such as Spark's recommendForAllUsers gives, in their order."""
-    fields = pa.table(entries.flatten(), [field.name for field in entries.type])
-    inner = memory_table(f"{table.name}, column {table.names[column]!r}", fields, table.reading.aside(), {})
-    items, rank = fields.column(inner.require("item_id", "id")), inner.find("rank")
-    ordering = inner.find("score", "rating") if rank is None else rank
-    if ordering is None:
-        return items
-    order = as_numbers(fields.column(ordering), table, column, rows)
-    return items.take(np.lexsort((-order if rank is None else order, rows)))
 
 
 def list_matrix(
@@ -168,6 +206,8 @@ def list_matrix(
     user, item, order = user[by_rank], item[by_rank], order[by_rank]
     slot = np.arange(len(user)) - np.searchsorted(user, np.arange(len(users)))[user]
     same_place = (user[1:] == user[:-1]) & (order[1:] == order[:-1])
+    if lists.kind != "score" and 2 * (same_place & (slot[:-1] == 0)).sum() > (slot == 0).sum():
+        _refuse_known_key(reading)
     # The same row twice is one entry, and must not push another past k.
     twice = np.append(False, same_place & (item[1:] == item[:-1]))[: len(user)]
     seen = np.cumsum(twice)

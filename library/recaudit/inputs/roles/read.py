@@ -10,11 +10,14 @@ from typing import Any, NamedTuple, cast, get_args
 import pandas as pd
 import pyarrow as pa
 
+from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.core.notes import ReportWarning
 from recaudit.data.snapshot import WordVectors
 from recaudit.inputs.columns.ids import Ids, as_index, row_numbers
+from recaudit.inputs.formats.folders import is_named_for
 from recaudit.inputs.formats.sources import Source, Sources
+from recaudit.inputs.meaning.likeness import explained
 from recaudit.inputs.options import InputOptions, ReadOptions
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.role_table import ROLES, Kind, Role
@@ -84,24 +87,68 @@ class Inputs:
         ]
 
 
+def new_readings(
+    sources: Sources, options: InputOptions, scratch: Path, only_ids: bool = False
+) -> dict[Role, Reading]:
+    return {
+        role: Reading(
+            role,
+            options.read.get(role, ReadOptions()),
+            scratch,
+            frozenset(sources),
+            options.where.get(role, {}),
+            only_ids,
+        )
+        for role in ROLES
+        if role in sources
+    }
+
+
 @contextmanager
-def read_inputs(sources: Sources, options: InputOptions, grouped: GroupColumns) -> Iterator[Inputs]:
+def read_inputs(
+    sources: Sources, options: InputOptions, grouped: GroupColumns, only_ids: bool = False
+) -> Iterator[Inputs]:
     """Small kinds go first, so that their faults show at once. Unpacked files last until the block ends."""
     with TemporaryDirectory(prefix="recaudit-") as scratch:
         read = Inputs(
-            {
-                role: Reading(role, options.read.get(role, ReadOptions()), Path(scratch), frozenset(sources))
-                for role in ROLES
-                if role in sources
-            }
+            new_readings(sources, options, Path(scratch), only_ids), RowIds(by_number=options.row_number_ids)
         )
         for role in sorted(read.readings, key=lambda role: get_args(Kind).index(ROLES[role].kind)):
-            reading = read.readings[role]
-            if reading.spec.kind == "ids":
-                read.row_ids.given[reading.side] = read_id_list(sources[role], reading)
-            else:
-                setattr(read, role, _read_role(sources[role], reading, read.row_ids, options, grouped))
+            with naming_wrong_role(reading := read.readings[role]):
+                if reading.spec.kind == "ids":
+                    read.row_ids.given[reading.side] = read_id_list(sources[role], reading)
+                else:
+                    setattr(read, role, _read_role(sources[role], reading, read.row_ids, options, grouped))
+        check_holdout_is_its_own(read.readings)
         yield read
+
+
+@contextmanager
+def naming_wrong_role(reading: Reading) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise explained(error, reading.opened) from None
+    finally:
+        reading.opened = None
+
+
+def check_holdout_is_its_own(readings: dict[Role, Reading]) -> None:
+    """A folder's ratings.csv may be a holdout, but not if it is the ratings too."""
+    ratings, holdout = (readings[role].files if role in readings else [] for role in ("ratings", "holdout"))
+    rated = {(file["name"], file["rows"]) for file in ratings}
+    for file in holdout:
+        name, (folder, _, member) = file["name"], file["name"].partition("/")
+        is_borrowed = folder and is_named_for("ratings", member) and not is_named_for("holdout", name)
+        if (
+            is_borrowed
+            and {(name, file["rows"]), (member, file["rows"])} & rated
+            and not readings["holdout"].where
+        ):
+            raise InputError(
+                "missing_file",
+                f"{folder} has no file for holdout, such as holdout.csv; {member!r} is the ratings.",
+            )
 
 
 def _read_role(
@@ -117,7 +164,7 @@ def _read_role(
         case "biases":
             return read_biases(sources, reading)
         case "lists":
-            return read_lists(sources, reading)
+            return read_lists(sources, reading, row_ids)
         case "words":
             return read_word_vectors(sources, reading)
         case "interactions":
@@ -139,6 +186,8 @@ def user_ids_in(sources: Sources, role: Role, options: InputOptions) -> pd.Index
     given = options.read.get(role, ReadOptions())
     only_ids = given.model_copy(update={"columns": {**given.columns, "timestamp": None}})
     wanted = {name: sources[name] for name in sources if name == role or ROLES[name].kind == "ids"}
-    lenient = InputOptions(read={**options.read, role: only_ids}, feedback="explicit")
-    with read_inputs(wanted, lenient, GroupColumns()) as read:
+    lenient = InputOptions(
+        read={**options.read, role: only_ids}, feedback="explicit", row_number_ids=options.row_number_ids
+    )
+    with read_inputs(wanted, lenient, GroupColumns(), only_ids=True) as read:
         return as_index(read.users_in(role))

@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recaudit.core.arrays import Ints
 from recaudit.core.errors import InputError
 from recaudit.inputs.columns.ids import Ids, joined, read_ids
-from recaudit.inputs.columns.values import TEXT, read_numbers
+from recaudit.inputs.columns.values import read_numbers
 from recaudit.inputs.formats.parts import require_rows, tables_of
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.reading import Reading, quoted
 
 
@@ -37,7 +39,7 @@ def read_id_list(sources: list[Source], reading: Reading) -> Ids:
 
 def _read_part(table: Table) -> tuple[Ids, np.ndarray | None]:
     ours = f"{table.reading.side}_id"
-    if not table.has_names and len(table.names) == 2 and table.facts["format"] in ("json", "memory"):
+    if not table.has_names and len(table.names) == 2:
         return _read_mapping(table, ours)
     table.assume([ours])
     row = table.find("row") if len(table.names) > 1 else None
@@ -49,6 +51,8 @@ def _read_part(table: Table) -> tuple[Ids, np.ndarray | None]:
             raise InputError(
                 "swapped_inputs", f"{table.name} came as {ours}s but holds {other_side}s. Are they swapped?"
             )
+        if len(rest) == 2 and row is None and len(table.names) == 2:
+            return _read_mapping(table, ours)
         if len(rest) != 1:
             raise table.missing(ours)
         column = table.use(ours, rest[0])
@@ -60,16 +64,17 @@ def _read_mapping(table: Table, ours: str) -> tuple[Ids, np.ndarray]:
     """A dictionary of id → row, as LightFM keeps, or of row → id."""
     table.load(0, 1)
     sides = [read_ids(table, 0), read_ids(table, 1)]
-    counting = set(map(str, range(table.rows)))
-    counts = [n for n in (0, 1) if set(sides[n].names.to_pylist()) == counting]
+    names = [set(side.names.to_pylist()) for side in sides]
+    counts = [n for n in (0, 1) if names[n] == set(map(str, range(table.rows)))]
     if not counts or (len(counts) == 2 and not sides[0].values().equals(sides[1].values())):
         raise InputError(
             "ambiguous_column",
             f"{table.name} does not show which side of its pairs is the id and which the row. "
-            "Send the ids in the order of the rows, one a line.",
+            f"Send the ids in the order of the rows, one a line, or list the columns in "
+            f'{table.reading.option("names")}, as in ["{ours}", "row"].',
         )
-    row = counts[0]
-    table.facts["columns"] = {ours: ("value", "key")[row], "row": ("key", "value")[row]}
+    row, called = counts[0], ["key", "value"] if table.facts["format"] in ("json", "memory") else table.names
+    table.facts["columns"] = {ours: called[1 - row], "row": called[row]}
     return sides[1 - row], np.asarray(sides[row].values().cast(pa.int64()))
 
 
@@ -80,23 +85,51 @@ class RowIds:
     numbered: list[tuple[str, str, int]] = field(default_factory=list)
     """The name, side and row count of each input that was numbered for want of ids."""
     matrix_sides: set[str] = field(default_factory=set)
-    """The sides whose ids a sparse matrix has used."""
+    """The sides whose ids a matrix or an array of lists has used."""
+    by_number: bool = False
+    """`options.row_number_ids`."""
 
     def for_matrix(self, name: str, shape: tuple[int, int], rows: Ints, columns: Ints) -> tuple[Ids, Ids]:
+        self.check_shape(name, shape)
+        return self.axis(name, "user", shape[0], rows), self.axis(name, "item", shape[1], columns)
+
+    def check_shape(self, name: str, shape: tuple[int, int | None]) -> None:
+        """The width is None if the columns are ranks."""
         counts = tuple(
-            len(self.given[side]) if side in self.given else size
+            len(self.given[side]) if side in self.given and size is not None else size
             for side, size in zip(("user", "item"), shape, strict=True)
         )
-        if counts != shape:
-            hint = " Transpose it: rows are users." if counts == shape[::-1] else ""
+        if counts == shape:
+            return
+        if shape[1] is None:
+            raise InputError("id_count", f"{name} has {shape[0]:,} rows but user_ids has {counts[0]:,} ids.")
+        hint = " Transpose it: rows are users." if counts == shape[::-1] else ""
+        raise InputError(
+            "id_count",
+            f"{name} is {shape[0]:,} × {shape[1]:,}, but the ids are of {counts[0]:,} "
+            f"users and {counts[1]:,} items.{hint}",
+        )
+
+    def for_entries(self, name: str, entries: Ids) -> Ids:
+        """The items of a top-k array, whose whole numbers count rows of `item_ids`. -1 is padding."""
+        if not pc.all(pc.match_substring_regex(entries.names, r"^(-1|\d{1,18})$")).as_py():
+            return entries
+        numbers = np.append(np.asarray(entries.names.cast(pa.int64())), -1)[entries.codes]
+        size = len(self.given["item"]) if "item" in self.given else int(numbers.max()) + 1
+        if numbers.max() >= size:
             raise InputError(
                 "id_count",
-                f"{name} is {shape[0]:,} × {shape[1]:,}, but the ids are of {counts[0]:,} "
-                f"users and {counts[1]:,} items.{hint}",
+                f"{name} lists row {numbers.max():,}, but item_ids has {size:,} ids. If it holds ids and "
+                "not rows, send it as a table with a user_id column.",
             )
-        return self._axis(name, "user", shape[0], rows), self._axis(name, "item", shape[1], columns)
+        items, codes = (
+            self.axis(name, "item", size, numbers[numbers >= 0]),
+            np.full(len(numbers), -1, np.int32),
+        )
+        codes[numbers >= 0] = items.codes
+        return Ids(codes, items.names)
 
-    def _axis(self, name: str, side: str, size: int, numbers: Ints) -> Ids:
+    def axis(self, name: str, side: str, size: int, numbers: Ints) -> Ids:
         if side not in self.given:
             self.numbered.append((name, side, size))
             encoded = pa.array(numbers).dictionary_encode()

@@ -9,11 +9,11 @@ from recaudit.core.arrays import Floats
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.data.snapshot import WordVectors
-from recaudit.inputs.columns.values import as_text
 from recaudit.inputs.columns.vector_tables import read_vectors
 from recaudit.inputs.formats.files import File
 from recaudit.inputs.formats.parts import Part, as_table, parts_of, require_rows
 from recaudit.inputs.formats.sources import Source
+from recaudit.inputs.formats.text import as_text
 from recaudit.inputs.reading import Reading, parsing, quoted
 
 BINARY_START = re.compile(rb"(\d+) (\d+)\n\S+ .{0,4000}?[\x00-\x08\x0e-\x1f]", re.DOTALL)

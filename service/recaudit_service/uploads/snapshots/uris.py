@@ -12,18 +12,13 @@ from pydantic import Field
 
 from recaudit.core.errors import InputError
 from recaudit.core.records import StrictModel
-from recaudit.inputs.formats.files import choose_members
+from recaudit.inputs.formats.folders import choose_files
 from recaudit_service.platform.backend import Backend
 from recaudit_service.tenancy.prefixes import uri_prefixes_of
 from recaudit_service.uploads.files.store import store_file
 from recaudit_service.uploads.files.tables import File
 
 MAX_PARTS = 1000
-# Folders whose files are not simply the parts of one finished table.
-UNREADABLE_FOLDERS = {
-    "_temporary": "is still being written",
-    "_delta_log": "is a Delta table, which keeps deleted rows in old files. Export it as plain Parquet",
-}
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +61,7 @@ def pull(backend: Backend, project_id: str, role: str, uri: str) -> list[tuple[F
     scheme, root = check_uri(uri, prefixes)
     with _reading(uri):
         store = fsspec.filesystem(scheme, skip_instance_cache=True)
-        sizes = _parts(store, root, role, uri)
+        sizes = _parts(store, root, role, uri, prefixes)
     if (total := sum(sizes.values())) > (limit := backend.settings.max_upload_bytes):
         message = f"{uri} holds {total:,} bytes, over the limit of {limit:,} (RECAUDIT_MAX_UPLOAD_BYTES)."
         raise InputError("limit_exceeded", message)
@@ -108,19 +103,21 @@ def _reading(uri: str) -> Iterator[None]:
         raise InputError("unreadable_uri", f"{uri} cannot be read ({type(error).__name__}).") from None
 
 
-def _parts(store: Any, root: PurePosixPath, role: str, uri: str) -> dict[PurePosixPath, int]:
+def _parts(store: Any, root: PurePosixPath, role: str, uri: str, prefixes: Sequence[str]) -> dict[PurePosixPath, int]:
     """Sizes by path. A folder's markers and checksums are left out."""
     if (entry := store.info(str(root)))["type"] == "file":
         return {root: entry["size"]}
     found = {
-        str(PurePosixPath(name).relative_to(root)): entry["size"]
-        for name, entry in store.find(str(root), detail=True).items()
+        str(PurePosixPath(name).relative_to(root)) + "/" * (entry["type"] == "directory"): entry["size"]
+        for name, entry in store.find(str(root), withdirs=True, detail=True).items()
+        if PurePosixPath(name) != root
     }
-    for folder in UNREADABLE_FOLDERS.keys() & {name.partition("/")[0] for name in found}:
-        raise InputError("unreadable_uri", f"{uri} {UNREADABLE_FOLDERS[folder]}.")
-    sizes = {root / name: found[name] for name in choose_members(list(filter(found.get, found)), role)}
-    if not sizes:
-        raise InputError("missing_file", f"{uri} holds no data file.")
+
+    def open_file(name: str) -> Any:
+        check_uri(f"{_located(uri)[0]}://{root / name}", prefixes)
+        return store.open(str(root / name), "rb")
+
+    sizes = {root / name: found[name] for name in choose_files(uri, found, role, open_file, pulled=True)}
     if len(sizes) > MAX_PARTS:
         raise InputError(
             "limit_exceeded", f"{uri} holds {len(sizes):,} files, over the limit of {MAX_PARTS:,}."

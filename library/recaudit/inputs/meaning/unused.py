@@ -1,0 +1,173 @@
+"""Looks at the columns that a reader passes over, as one may change what the others mean."""
+
+import re
+
+import numpy as np
+import pyarrow.compute as pc
+
+from recaudit.core.errors import InputError
+from recaudit.inputs.formats.spellings import KNOWN, plain, spellings_of
+from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.text import as_labels, decoded
+from recaudit.inputs.meaning.likeness import wrong_role
+from recaudit.inputs.meaning.samples import TIMESTAMP_SIZE, Sample, sample_of
+from recaudit.inputs.reading import MOST_KINDS, quoted
+
+# Names of columns that say what kind of row it is, or to which of several lists it belongs.
+EVENT = re.compile(
+    r"(user)?(event|feedback|action|behaviou?r|interaction|activity|reaction)(type|name|kind)?|type|split|fold|"
+    r"(data|eval|sub)?set"
+)
+LIST_KEY = re.compile(
+    r"(algo(rithm)?|model|recommender|method|system|variant|arm|experiment|run|fold|seed)(name|id|version|type)?|"
+    r"version"
+)
+EVENT_WORD = re.compile(r"(?i)(dis|un)?(like|view|click|purchase|buy|skip|play|train|test|valid)\w{0,6}")
+SCORE = re.compile(r"(?i)pred|score|prob|logit|estim|rank|(^|[\W_])(order|pos(ition)?|sim|hat)($|[\W_])")
+
+
+def load_checked(
+    table: Table, user: int | None, *columns: int | None, spare: list[int] | None = None
+) -> None:
+    """Loads the columns, and counts the values of any other that seems to sort the rows into kinds."""
+    unused = [] if table.reading.only_ids else table.unused(user, *columns)
+    suspects = [column for column in unused if _tells_kinds(table, user, column)]
+    table.load(user, *columns, spare=[*suspects, *(spare or ())])
+    for column in suspects:
+        counts = pc.value_counts(decoded(table.data[column]))[: MOST_KINDS + 1]
+        kinds = table.reading.kinds[table.names[column]]
+        for value, count in zip(
+            as_labels(counts.field(0)).to_pylist(), counts.field(1).to_pylist(), strict=True
+        ):
+            if value is not None and (value in kinds or len(kinds) <= MOST_KINDS):
+                kinds[value] += count
+
+
+def _tells_kinds(table: Table, user: int | None, column: int) -> bool:
+    name, sample = table.short_name(column), sample_of(table, column)
+    if sample.is_nested or sample.has_fractions:
+        return False
+    if table.reading.spec.kind == "lists":
+        return bool(LIST_KEY.fullmatch(name))
+    if EVENT.fullmatch(name) or (
+        sample.is_flag and name not in spellings_of("id", "row", "timestamp", "rank")
+    ):
+        return True
+    if name in KNOWN or not sample.filled or len(set(sample.filled)) > MOST_KINDS:
+        return False
+    if sample.is_numeric:
+        return table.reading.role == "holdout" and sample.is_within(-1, 4) and sample.finite.min() <= 0
+    if any(map(EVENT_WORD.fullmatch, sample.filled)):
+        return True
+    # What only describes the user, such as a name, sorts no rows and must stay out of the report.
+    users = [] if user is None else sample_of(table, user).cells
+    varies = len(set(zip(users, sample.cells, strict=False))) > len(set(users))
+    is_rated = table.facts["columns"].keys() & {"rating", "weight"}
+    return varies and not is_rated and not sample.is_unique and all(map(str.isidentifier, sample.filled))
+
+
+def choose_value(table: Table, feedback: str | None) -> tuple[str, int | None]:
+    """The column that says how much a user liked an item, as a `rating` or a `weight`, or `none`."""
+    reading, told = table.reading, table.told
+
+    def weight() -> int | None:
+        found = table.find("weight", fits=lambda column: not _names_events(table, column))
+        return label() if found is None else found
+
+    def label() -> int | None:
+        highest = 10 if reading.role == "holdout" else 1
+        if "weight" in told:
+            return table.find("weight")
+        for spelling, most in (("label", highest), ("score", 1 if reading.role == "holdout" else -np.inf)):
+            columns = [n for n in table.unused() if table.short_name(n) in spellings_of(spelling)]
+            if fitting := [n for n in columns if _is_graded(sample_of(table, n), most)]:
+                return table.use("weight", table.only("weight", fitting))
+        return None
+
+    if reading.role == "holdout":
+        # Every held-out rating counts as relevant, whatever its value, unless a label says otherwise.
+        is_rated = table.find("rating") is not None
+        table.facts["columns"].pop("rating", None)
+        column = label() if is_rated and feedback != "implicit" else weight()
+        return "none" if column is None else "weight", column
+    prefers_weight = (feedback == "implicit" or told.get("weight")) and not told.get("rating")
+    for kind in ("weight", "rating") if prefers_weight else ("rating", "weight"):
+        if (column := weight() if kind == "weight" else table.find(kind)) is not None:
+            return kind, column
+    if (column := table.find("rating", "score")) is not None:
+        message = (
+            "The score column of ratings was read as a rating. If it counts something, set options.feedback."
+        )
+        reading.warn("assumed_explicit", feedback is None, message)
+        return "rating", column
+    return "none", None
+
+
+def _names_events(table: Table, column: int) -> bool:
+    return bool(EVENT.fullmatch(table.short_name(column))) and sample_of(table, column).numbers is None
+
+
+def _is_graded(sample: Sample, most: float) -> bool:
+    return sample.is_within(-2, most) and not sample.has_fractions
+
+
+def note_no_rating(table: Table, *used: int | None) -> None:
+    """Says that rows count as likes, and offers only columns that could be read as the rating."""
+    reading = table.reading
+    unused = [n for n in table.unused(*used) if table.names[n] not in reading.kinds]
+    numeric = sorted(table.names[n] for n in unused if sample_of(table, n).is_numeric)
+    advice = f" If one of {quoted(numeric)} is the rating, name it in {reading.option('columns')}."
+    message = "No column of ratings is named as a rating, so each row counts as a like."
+    reading.warn("assumed_implicit", bool(unused), message + advice * bool(numeric))
+
+
+def choose_order(table: Table) -> tuple[str, int | None]:
+    """The column that orders lists, as a `rank` or a `score`, once no other has a better claim."""
+    told = table.told
+    rank = None if told.get("score") and not told.get("rank") else table.find("rank")
+    kind, column = ("score", table.find("score", "rating")) if rank is None else ("rank", rank)
+    if column is not None and kind not in told and not table.reading.only_ids:
+        _check_rivals(table, kind, column)
+    return kind, column
+
+
+def _check_rivals(table: Table, kind: str, column: int) -> None:
+    reading, chosen, name = table.reading, sample_of(table, column), table.names[column]
+    is_weak = table.short_name(column) in spellings_of("rating", "label")
+    for other in table.unused(column) if chosen.is_numeric else ():
+        rival, theirs = sample_of(table, other), table.names[other]
+        if not rival.is_numeric or rival.is_within(TIMESTAMP_SIZE, np.inf) or rival.cells == chosen.cells:
+            continue
+        is_rank = bool(re.search(r"(?i)rank|order|pos", theirs)) and not rival.has_fractions
+        is_named = bool(SCORE.search(theirs)) or plain(theirs) in spellings_of("score") - spellings_of(
+            "label"
+        )
+        is_used = plain(theirs) in spellings_of("rating", "label")
+        ours = "rank" if is_rank else "score"
+        advice = (
+            f'To order by {theirs!r}, set {reading.option("columns")} to {{"{ours}": '
+            f'"{theirs}"}}. To keep {name!r}, name that there.'
+        )
+        if is_weak and not is_used and (is_named or (rival.has_fractions and chosen.is_on_a_scale)):
+            message = f"{table.name}: either {name!r} or {theirs!r} could order the lists. {advice}"
+            raise InputError("ambiguous_column", message)
+        is_second = is_named and (kind == "score" or is_rank or _runs_against(chosen, rival))
+        if is_second or (is_weak and rival.has_fractions):
+            reading.warn("unused_order", 1, f"Lists were ordered by {name!r}, not by {theirs!r}. {advice}")
+    is_timed = any(table.short_name(other) in spellings_of("timestamp") for other in table.unused())
+    if is_weak and is_timed and chosen.is_on_a_scale and table.short_name(column) in spellings_of("rating"):
+        raise InputError(
+            "wrong_role",
+            f"{wrong_role(table, 'ratings').message} If they are lists, set {reading.option('columns')} to "
+            f'{{"score": "{name}"}}.',
+        )
+
+
+def _runs_against(ranks: Sample, scores: Sample) -> bool:
+    """Whether the lowest rank always has the lowest score, as when ranks were counted from the bottom."""
+    if ranks.numbers is None or scores.numbers is None:
+        return False
+    steps = np.diff(ranks.numbers)
+    with np.errstate(invalid="ignore"):
+        signs = np.sign(steps * np.diff(scores.numbers))[np.abs(steps) == 1]
+    return bool((signs > 0).any() and not (signs < 0).any())
