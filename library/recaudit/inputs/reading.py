@@ -79,7 +79,8 @@ class Reading:
                 )
                 message = (
                     f"All rows of {self.role} were used alike, though {column!r} is "
-                    f"{quoted(sorted(counts), MOST_KINDS)}. To keep only some, " f"{self.where_advice(column, usual)}."
+                    f"{quoted(sorted(counts), MOST_KINDS)}. To keep only some, "
+                    f"{self.where_advice(column, usual)}."
                 )
                 self.warnings["mixed_rows", message] = len(counts)
 

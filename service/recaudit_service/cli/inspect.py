@@ -53,7 +53,9 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
             yield f"  dropped {count:,}: {reason.replace('_', ' ')}"
         for file in account["files"][:SHOWN_FILES]:
             facts = (
-                f"{key} {_shown(value)}" for key, value in file.items() if key not in ("name", "columns", "unused")
+                f"{key} {_shown(value)}"
+                for key, value in file.items()
+                if key not in ("name", "columns", "unused")
             )
             yield f"  {_shown(file['name'])}: {', '.join(facts)}"
             yield from (f"    {ours} <- {_shown(theirs)}" for ours, theirs in file.get("columns", {}).items())

@@ -11,7 +11,8 @@ from recaudit.inputs.alignment.matching import (
     check_ids_not_swapped,
     mismatch,
     respelled,
-    shared, strays_of,
+    shared,
+    strays_of,
 )
 from recaudit.inputs.alignment.vectors import Embeddings, identify, in_same_dimensions
 from recaudit.inputs.columns.ids import union
@@ -119,7 +120,10 @@ def compare_ids(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Match
         return len(first) - matched, len(second) - matched
 
     def note_respelled(side: str, first: str, second: str, count: int) -> None:
-        message = (f"Some {side} ids of {first} and of {second} differ only in case or leading " "zeros, and were not matched.")
+        message = (
+            f"Some {side} ids of {first} and of {second} differ only in case or leading "
+            "zeros, and were not matched."
+        )
         notes.warn("respelled_ids", count, message)
 
     for side in ("item", "user"):
@@ -143,7 +147,14 @@ def compare_ids(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Match
         if (near > matched and (matches.refuse or not matched)) or not (
             matched or are_of_one_kind(listed, held)
         ):
-            raise mismatch("item", ["recommendations", "holdout"], min(len(listed), len(held)), matched, strays_of(listed, held), bool(matched))
+            raise mismatch(
+                "item",
+                ["recommendations", "holdout"],
+                min(len(listed), len(held)),
+                matched,
+                strays_of(listed, held),
+                bool(matched),
+            )
         note_respelled("item", "recommendations", "holdout", near)
         notes.warn(
             "no_shared_items", not matched, "No listed item is in anyone's holdout. Are the ids alike?"

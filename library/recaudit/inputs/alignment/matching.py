@@ -20,14 +20,24 @@ class Matches:
     refuse: bool
     records: list[dict[str, Any]] = field(default_factory=list)
 
-    def compare(self, side: str, first: str, ours: pa.Array, second: str, theirs: pa.Array, may_be_apart: bool = False) -> int:
+    def compare(
+        self, side: str, first: str, ours: pa.Array, second: str, theirs: pa.Array, may_be_apart: bool = False
+    ) -> int:
         """Records how many ids two inputs share and returns it. Under half of the smaller side is refused."""
         matched = shared(ours, theirs)
-        self.record(side, [first, second], [len(ours), len(theirs)], matched, strays_of(ours, theirs), may_be_apart)
+        self.record(
+            side, [first, second], [len(ours), len(theirs)], matched, strays_of(ours, theirs), may_be_apart
+        )
         return matched
 
     def record(
-        self, side: str, inputs: list[str], ids: list[int], matched: int, strays: Iterable[Any], may_be_apart: bool = False
+        self,
+        side: str,
+        inputs: list[str],
+        ids: list[int],
+        matched: int,
+        strays: Iterable[Any],
+        may_be_apart: bool = False,
     ) -> None:
         """`strays` gives each input's first ids that the other lacks."""
         self.records.append({"side": side, "inputs": inputs, "ids": ids, "matched": matched})
@@ -36,7 +46,9 @@ class Matches:
             raise mismatch(side, inputs, min(ids), matched, strays, can_go_on)
 
 
-def mismatch(side: str, inputs: list[str], smaller: int, matched: int, strays: Iterable[Any], can_go_on: bool) -> InputError:
+def mismatch(
+    side: str, inputs: list[str], smaller: int, matched: int, strays: Iterable[Any], can_go_on: bool
+) -> InputError:
     ours, theirs = (quoted(some, 3) for some in strays)
     advice = ", or set options.on_id_mismatch to intersect to go on with those that match" * can_go_on
     return InputError(
@@ -105,5 +117,6 @@ def check_fits_not_swapped(sizes: Sequence[int], both: Sequence[int]) -> None:
             "swapped_inputs",
             f"The ids of the {user_rows:,} user vectors fit the {items:,} items, and those of the "
             f"{item_rows:,} item vectors fit the {users:,} users. {SWAPPED}"
-            + " If not, set options.on_id_mismatch to intersect." * bool(both[0] and both[3]),
+            + " If not, set options.on_id_mismatch to intersect."
+            * bool(both[0] and both[3]),
         )

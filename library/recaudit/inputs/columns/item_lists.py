@@ -15,7 +15,7 @@ from recaudit.inputs.formats.records import memory_table
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import as_text, is_text
 
-SCORED = r"^(?P<item>.+):(?P<score>-?\d*\.\d+([eE][-+]?\d+)?)$"
+SCORED = r"^(?P<item>.+):(?P<score>-?\d*\.\d+(?:[eE][-+]?\d+)?)$"
 Chooser = Callable[[Table], tuple[str, int | None]]
 
 
@@ -48,7 +48,7 @@ def of_field(
     elif is_list(values):
         values, numbers = _pairs(table, column, values, rows)
     elif _are_scored(values):
-        values, numbers = pa.chunked_array([pc.extract_regex(as_text(values), SCORED)]).flatten()[:2]
+        values, numbers = pa.chunked_array([pc.extract_regex(as_text(values), SCORED)]).flatten()
     elif beside[1] is not None:
         listed = read_entries(table, beside[1], "|,; ")
         if np.array_equal(listed.sizes, entries.sizes):

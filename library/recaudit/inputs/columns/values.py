@@ -7,9 +7,28 @@ import pyarrow.compute as pc
 from recaudit.core.arrays import Floats, Ints
 from recaudit.inputs.columns.blocks import computed
 from recaudit.inputs.formats.table import Table
-from recaudit.inputs.formats.text import without_zero_fraction, MISSING_NUMBER, NO_TEXT, TEXT, as_text, decoded, is_text
+from recaudit.inputs.formats.text import (
+    MISSING_NUMBER,
+    NO_TEXT,
+    TEXT,
+    as_text,
+    decoded,
+    is_text,
+    without_zero_fraction,
+)
 
-__all__ = ["ANY_NUMBER", "LARGEST_VALUE", "TEXT", "as_numbers", "as_numbers_or_blanks", "as_text", "decoded", "is_text", "read_numbers", "without_zero_fraction"]
+__all__ = [
+    "ANY_NUMBER",
+    "LARGEST_VALUE",
+    "TEXT",
+    "as_numbers",
+    "as_numbers_or_blanks",
+    "as_text",
+    "decoded",
+    "is_text",
+    "read_numbers",
+    "without_zero_fraction",
+]
 
 # Products of larger values overflow the float32 pass of the ranking.
 LARGEST_VALUE = 1e15

@@ -13,7 +13,6 @@ from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit, check_unpacked
 from recaudit.inputs.formats.folders import choose_files, data_files
 from recaudit.inputs.reading import Reading, parsing
-from recaudit.inputs.role_table import ROLES
 
 BLOCK = 16 * 2**20
 MOST_WRAPPERS = 3

@@ -116,6 +116,7 @@ def _named_header(rows: list[Row], separator: str, reading: Reading) -> tuple[tu
             if separator == " ":
                 # Titles and values are full of spaces.
                 is_header = is_table and not any(mark in cell for cell in row.cells for mark in MARKS)
+                is_header &= plain(row.cells[0]).endswith("id") or not any(map(str.isdigit, row.cells))
             elif width == 1:
                 is_header = _is_alone(rows, position)
             else:

@@ -277,7 +277,9 @@ def _checked(labels: pa.Array, table: Table, column: int, rows: Ints) -> pa.Arra
     """Labels that a number depends on. A spreadsheet's error is none."""
     check_length("max_label_length", labels, table, column, lambda entry: int(rows[entry]))
     is_error = pc.match_substring_regex(labels, ERROR_CELL)
-    message = f"Error cells such as #N/A in {table.names[column]!r} of {table.reading.role} were read as blank."
+    message = (
+        f"Error cells such as #N/A in {table.names[column]!r} of {table.reading.role} were read as blank."
+    )
     table.reading.warn("error_cells", pc.sum(is_error).as_py() or 0, message)
     return pc.if_else(is_error, NO_TEXT, labels)
 

@@ -103,7 +103,9 @@ def _reading(uri: str) -> Iterator[None]:
         raise InputError("unreadable_uri", f"{uri} cannot be read ({type(error).__name__}).") from None
 
 
-def _parts(store: Any, root: PurePosixPath, role: str, uri: str, prefixes: Sequence[str]) -> dict[PurePosixPath, int]:
+def _parts(
+    store: Any, root: PurePosixPath, role: str, uri: str, prefixes: Sequence[str]
+) -> dict[PurePosixPath, int]:
     """Sizes by path. A folder's markers and checksums are left out."""
     if (entry := store.info(str(root)))["type"] == "file":
         return {root: entry["size"]}
