@@ -406,6 +406,7 @@ components:
             store_user_rows: true
             watch_categories: []
             weighting: binary
+            where: {}
         snapshot:
           anyOf:
           - maxLength: 200
@@ -642,6 +643,7 @@ components:
             store_user_rows: true
             watch_categories: []
             weighting: binary
+            where: {}
         recommenders:
           anyOf:
           - items:
@@ -2593,6 +2595,7 @@ components:
             store_user_rows: true
             watch_categories: []
             weighting: binary
+            where: {}
         policy:
           anyOf:
           - $ref: '#/components/schemas/Policy'
@@ -3125,6 +3128,42 @@ components:
           - raw
           title: Weighting
           type: string
+        where:
+          additionalProperties:
+            additionalProperties:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+              - items:
+                  anyOf:
+                  - type: boolean
+                  - type: integer
+                  - type: number
+                  - type: string
+                  - type: 'null'
+                minItems: 1
+                type: array
+              - type: 'null'
+            type: object
+          default: {}
+          description: Role → column → the value, or values, of the rows to keep.
+          propertyNames:
+            enum:
+            - ratings
+            - item_embeddings
+            - user_embeddings
+            - item_ids
+            - user_ids
+            - item_biases
+            - recommendations
+            - items
+            - users
+            - holdout
+            - word_vectors
+          title: Where
+          type: object
       title: Options
       type: object
     PageRank:
@@ -3718,6 +3757,24 @@ components:
           default: null
           description: 'Default: UTF-8, UTF-16 or cp1252, whichever fits.'
           title: Encoding
+        ignore:
+          default: []
+          description: Columns of the file to pass over without a check.
+          items:
+            type: string
+          title: Ignore
+          type: array
+        layout:
+          anyOf:
+          - enum:
+            - table
+            - lists
+            - matrix
+            type: string
+          - type: 'null'
+          default: null
+          description: A row is a user and an item, a user and their items, or a user's value for each item.
+          title: Layout
         list_separator:
           anyOf:
           - minLength: 1

@@ -1,6 +1,6 @@
 """Reads ready-made lists: a row for each listed item, or a row for each user."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -52,6 +52,8 @@ class Lists:
     """Lower comes first."""
     kind: str
     """Where the order came from: `rank`, `score` or `position`."""
+    keys: dict[str, Ids] = field(default_factory=dict)
+    """Of a batch: the columns for `check_keys`, which must wait until a user's rows are together."""
 
     def without_padding(self, known_items: pa.Array) -> "Lists":
         """−1 fills short lists, unless an item is really called so."""
@@ -72,6 +74,8 @@ def read_lists(sources: list[Source], reading: Reading, row_ids: RowIds | None =
             f"The parts of recommendations are ordered in different ways: {quoted(sorted(kinds))}.",
         )
     keyed = [rows for _, rows in read]
+    if reading.is_batched and len(keyed) == 1 and keyed[0].order is not None:
+        return _without_tokens(replace(parts[0], keys=keyed[0].keys), reading)
     check_keys(keyed, "position" if keyed[0].order is None else parts[0].kind, reading)
     lists = Lists(
         joined([part.users for part in parts]),
@@ -165,9 +169,9 @@ def _without_tokens(lists: Lists, reading: Reading) -> Lists:
     reading.drop("special_tokens", len(lists.order) - len(keep), message)
     is_token = np.append(items, False)[lists.items.codes[keep]]
     reading.warn("special_tokens", is_token.sum(), message)
-    return Lists(
-        lists.users.take(keep), _blanked(lists.items.take(keep), is_token), lists.order[keep], lists.kind
-    )
+    keys = {name: key.take(keep) for name, key in lists.keys.items()}
+    shown = _blanked(lists.items.take(keep), is_token)
+    return Lists(lists.users.take(keep), shown, lists.order[keep], lists.kind, keys)
 
 
 def _of_entries(table: Table, users: Ids, listed: Listed, keeps_scores: bool = False) -> Lists:
