@@ -279,3 +279,8 @@ def test_inspect_shows_the_layout_and_the_unused_columns(read):
     path = read.source("recommendations", "user_id,book_1,book_2,note\nu,a,b,hi\n").data
     shown = CliRunner().invoke(main, ["inspect", str(path), "--role", "recommendations"]).stdout
     assert 'layout "lists"' in shown and 'unused: "note"' in shown and '"item_id": "b"' in shown
+
+
+def test_numbered_features_of_several_types_are_no_vectors(read):
+    items = "item_id,item_feature_0,item_feature_1\na,0.5,red\nb,-0.2,blue\n"
+    assert read(ratings="user,item\nu,a\n", items=items).catalog.all()

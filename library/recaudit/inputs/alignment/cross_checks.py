@@ -116,7 +116,7 @@ def compare_ids(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Match
         first, second = ids_of(ids, *ours), ids_of(ids, *theirs)
         matched = matches.compare(side, names[0], first, names[1], second)
         if matched < min(len(first), len(second)):
-            note_respelled(side, *names, respelled(first, second))
+            note_respelled(side, names[0], names[1], respelled(first, second))
         return len(first) - matched, len(second) - matched
 
     def note_respelled(side: str, first: str, second: str, count: int) -> None:

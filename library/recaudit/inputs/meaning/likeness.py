@@ -77,10 +77,10 @@ def check_labels(table: Table, is_used: bool) -> None:
     reading, role = table.reading, looks_like(table)
     if role is None or role in ("items", "users", *reading.roles) or len(table.reading.options.columns):
         return
-    if not is_used:
+    if not is_used and "recommendations" not in reading.roles:
         reading.refuse(wrong_role(table, role))
     elif role.endswith("_embeddings"):
-        message = f"The vectors in {reading.role} were not used. To audit them, send them as {role}."
+        message = f"The vectors in {reading.role} were not used. This looks like {role}: send it as that too."
         reading.warn("unused_vectors", 1, message)
 
 
@@ -104,12 +104,9 @@ def _holds_vectors(table: Table, named: int | None) -> bool:
     columns = numbered_series(table.names, table.others()).get("" if table.has_names else "column", [])[-8:]
     columns = columns if table.is_array or table.has_names else columns[1:]
     is_bare = table.reading.spec.kind == "labels" and len(columns) > 1
-    return (
-        is_bare
-        and all(sample_of(table, column).is_numeric for column in columns)
-        and _has_fractions(table, columns)
-    )
+    return is_bare and _has_fractions(table, columns)
 
 
 def _has_fractions(table: Table, columns: list[int]) -> bool:
-    return any(sample_of(table, column).has_fractions for column in columns[:8])
+    samples = [sample_of(table, column) for column in columns[:8]]
+    return all(sample.is_numeric for sample in samples) and any(sample.has_fractions for sample in samples)
