@@ -284,3 +284,8 @@ def test_inspect_shows_the_layout_and_the_unused_columns(read):
 def test_numbered_features_of_several_types_are_no_vectors(read):
     items = "item_id,item_feature_0,item_feature_1\na,0.5,red\nb,-0.2,blue\n"
     assert read(ratings="user,item\nu,a\n", items=items).catalog.all()
+
+
+def test_a_stray_cell_does_not_hide_a_label(read):
+    holdout = "user,item,relevance\nu,a,0\nu,b,1\nu,c,see note\n"
+    assert "line 4, column 'relevance'" in read.refusal(recommendations=AB, holdout=holdout).message

@@ -108,7 +108,11 @@ def _names_events(table: Table, column: int) -> bool:
 
 
 def _is_graded(sample: Sample, most: float) -> bool:
-    return sample.is_within(-2, most) and not sample.has_fractions
+    """Most cells decide, so that a stray one is refused and does not make every row relevant."""
+    cells = [Sample([cell]) for cell in sample.filled]
+    numbers = [cell for cell in cells if cell.is_numeric]
+    is_small = all(cell.is_within(-2, most) and not cell.has_fractions for cell in numbers)
+    return is_small and 2 * len(numbers) > len(cells)
 
 
 def note_no_rating(table: Table, *used: int | None) -> None:
