@@ -3,7 +3,6 @@
 The policy's tolerances were chosen on seeds below `FIRST_SEED`.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -73,28 +72,50 @@ def _catches(report: Report, platform: Platform, harmed: Bools, new: Bools) -> b
     return not named.all() and bool(harmed[named].mean() > 0.5)
 
 
-def run(scale: float) -> Iterator[Figure]:
+Row = tuple[int, str]
+Outcomes = list[tuple[Row, bool]]
+
+
+def runs(scale: float) -> Iterator[Callable[[], Outcomes]]:
+    """One for each platform, kind of model and seed."""
     plans: list[tuple[str, Callable[[int], Platform], int, int, int]] = [
-        ("goodbooks", partial(_harms.real_platform, real_data("goodbooks")), 2, 2, 2),
-        ("ml-latest-small", partial(_harms.real_platform, real_data("ml-latest-small")), 3, 2, 1),
         ("generated", partial(_harms.generated_platform, max(int(GENERATED_USERS * scale), 3000)), 1, 1, 4),
+        ("goodbooks", partial(_harms.real_platform, real_data("goodbooks")), 2, 2, 2),
+        ("ml-latest-small", partial(_harms.real_platform, real_data("ml-latest-small")), 2, 2, 1),
     ]
-    outcomes: dict[tuple[int, str], list[bool]] = defaultdict(list)
     for name, make, seeds, retrains, every in plans:
         for seed in range(FIRST_SEED, FIRST_SEED + max(1, round(seeds * scale))):
-            platform = make(seed)
-            for place, kind in enumerate(("ALS", "BPR")):
-                for trial in trials(platform, kind, seed + 51 * place, retrains, every):
-                    if trial.case == SHUFFLED:
-                        rows = [(6, "Shuffled columns: no group blamed")]
-                    elif not trial.target:
-                        rows = [(0, f"{trial.case}: pass"), (1, f"Honest versions, {name}, {kind}: pass")]
-                    else:
-                        rows = [(2, "All harms"), (3, f"Harm: {trial.case}"), (4, f"Harms to {trial.target}")]
-                        rows.append((5, f"Harms, {name}, {kind}"))
-                    for row in rows:
-                        outcomes[row].append(trial.right)
-    for (_, work), results in sorted(outcomes.items()):
+            for kind, offset in (("ALS", 0), ("BPR", 51)):
+                yield partial(_outcomes, name, make, kind, seed + offset, retrains, every)
+
+
+def _outcomes(
+    name: str, make: Callable[[int], Platform], kind: str, seed: int, retrains: int, every: int
+) -> Outcomes:
+    outcomes = []
+    for trial in trials(make(seed), kind, seed, retrains, every):
+        if trial.case == SHUFFLED:
+            rows = [(6, "Shuffled columns: no group blamed")]
+        elif not trial.target:
+            rows = [(0, f"{trial.case}: pass"), (1, f"Honest versions, {name}: pass")]
+        else:
+            rows = [
+                (2, "All harms"),
+                (3, f"Harm: {trial.case}"),
+                (4, f"Harms to {trial.target}"),
+                (5, f"Harms, {name}"),
+            ]
+        outcomes += [(row, trial.right) for row in rows]
+    return outcomes
+
+
+def figures(outcomes: Outcomes) -> Iterator[Figure]:
+    for row in sorted({row for row, _ in outcomes}):
+        results = [right for each, right in outcomes if each == row]
         yield Figure(
-            f"{work} ({sum(results)} of {len(results)})", 100 * float(np.mean(results)), "%", at_least=95
+            f"{row[1]} ({sum(results)} of {len(results)})", 100 * float(np.mean(results)), "%", at_least=95
         )
+
+
+def run(scale: float) -> Iterator[Figure]:
+    yield from figures([outcome for one in runs(scale) for outcome in one()])

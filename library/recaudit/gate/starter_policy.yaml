@@ -10,10 +10,12 @@ rules:
      each: "*", search: 2, unsure: skip, optional: true}
   - {metric: interest_pairs_served, max_worsening: 0.1, max_drift: 0.15,
      each: "*", search: 2, unsure: skip, optional: true}
-  - {metric: stereotyping, max_worsening: 0.1, max_drift: 0.15, max: 0.8,
+  - {metric: stereotyping, max_worsening: 0.1, max_drift: 0.15,
      each: "*", search: 2, unsure: skip, optional: true}
   - {metric: delta_gap, max_worsening: 0.25, max_drift: 0.4,
      each: "*", search: 2, unsure: skip, optional: true}
+  # This blocks a release that plainly stereotypes a group, even with no baseline.
+  - {metric: stereotyping, each: "*", max: 0.8, unsure: skip, optional: true}
   # These block a release that shows clearly less of the catalogue.
   - {metric: coverage, max_worsening: 0.05, max_drift: 0.1, optional: true}
   - {metric: gini, max_worsening: 0.03, max_drift: 0.06, optional: true}

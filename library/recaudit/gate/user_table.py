@@ -59,7 +59,7 @@ class UserTable:
         return np.asarray(rows[SAMPLE_ORDER].to_numpy() < self.audit.option("sample_users"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """Some users of two audits. A user who is in both tables is in the same part of each."""
 

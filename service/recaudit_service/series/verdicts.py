@@ -22,9 +22,13 @@ from recaudit_service.uploads.snapshots.models import Model
 change_accepted: Hook[[Session, Model, Audit]] = Hook()
 
 
-def side_of(backend: Backend, audit: Audit) -> Audited:
-    """One side of a comparison, under its id and version."""
-    return replace(stored(backend, audit), id=audit.id, version=audit.version)
+def sides_of(backend: Backend, *audits: Audit | None) -> list[Audited | None]:
+    """Each as one side of a comparison, under its id and version. An audit given twice is one object."""
+    distinct = {audit.id: audit for audit in audits if audit}
+    sides = {
+        key: replace(stored(backend, each), id=key, version=each.version) for key, each in distinct.items()
+    }
+    return [sides[audit.id] if audit else None for audit in audits]
 
 
 def judged_again(backend: Backend, audit: Audit, policy: Policy, baseline: Audit | None = None) -> Report:
@@ -38,10 +42,7 @@ def judged_again(backend: Backend, audit: Audit, policy: Policy, baseline: Audit
         anchor = None
         if policy.has_drift:
             anchor = _audit_of(session, drift) if drift else anchor_of(session, audit)
-    earlier = baseline and side_of(backend, baseline)
-    oldest = (
-        earlier if anchor and baseline and anchor.id == baseline.id else anchor and side_of(backend, anchor)
-    )
+    earlier, oldest = sides_of(backend, baseline, anchor)
     if oldest and drift is None:
         drift = comparison if oldest is earlier else compare(current, oldest, pairs=0)
     report = current.report.model_copy(update={"comparison": comparison, "drift": drift})

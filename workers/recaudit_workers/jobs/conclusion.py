@@ -18,7 +18,7 @@ from recaudit_service.monitoring.alerts.breaches import watched_groups
 from recaudit_service.monitoring.monitors.shrinkage import with_shrinkage_warnings
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.problems import ApiError
-from recaudit_service.series.verdicts import side_of
+from recaudit_service.series.verdicts import sides_of
 from recaudit_service.series.versions import anchor_of, default_baseline, series, stored_policy
 from recaudit_workers.runtime.lease import Lease, LeaseLost
 
@@ -54,17 +54,15 @@ def _judged(backend: Backend, audit: Audit, report: Report, outputs: Path) -> tu
             anchor = anchor_of(session, audit) if baseline and policy and policy.has_drift else None
             watched = watched_groups(session, audit.project_id, audit.model)
             slipped = _slipped_past(session, audit, baseline)
-        used = {each.id: each for each in (baseline, anchor) if each}
+        used = [each for each in (baseline, anchor) if each]
         try:
-            sides = {key: side_of(backend, each) for key, each in used.items()}
-            report = decide(
-                current, policy, baseline and sides[baseline.id], anchor and sides[anchor.id], watched
-            )
+            earlier, oldest = sides_of(backend, baseline, anchor)
+            report = decide(current, policy, earlier, oldest, watched)
         except (ApiError, FileNotFoundError, NoResultFound):
-            if _still_stored(backend, used.values()):
+            if _still_stored(backend, used):
                 raise
         else:
-            if _still_stored(backend, used.values()):
+            if _still_stored(backend, used):
                 return report, policy.digest() if policy and not slipped else None
 
 

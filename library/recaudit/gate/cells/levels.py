@@ -16,6 +16,8 @@ from recaudit.stats.search.conditions import Census, Dimension
 from recaudit.stats.search.moments import Moments, products, width_of
 from recaudit.stats.search.thresholds import threshold_of
 
+CACHED_ROWS = 2048
+
 
 def dimensions_of(table: UserTable, watched: Sequence[Group] = ()) -> list[Dimension]:
     """The table's columns of labels that tell users apart. The thresholds of `watched` cells are kept."""
@@ -60,7 +62,11 @@ def codes_of(dimensions: Sequence[Dimension], rows: pa.Table | pa.RecordBatch) -
 
 def side_by_side(columns: Sequence[Floats]) -> Floats:
     """Users × columns, with each user's values together in memory."""
-    return np.ascontiguousarray(np.array(columns, np.float64).T)
+    table = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(table), CACHED_ROWS):
+        rows = slice(start, start + CACHED_ROWS)
+        table[rows] = np.array([column[rows] for column in columns]).T
+    return table
 
 
 def split_moments(sums: Floats, columns: Iterable[int]) -> list[Moments]:

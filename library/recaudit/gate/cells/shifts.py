@@ -18,6 +18,7 @@ from recaudit.stats.search.moments import Moments, products, width_of
 # Users are of like activity when their profiles' lengths are in the same half of a doubling.
 ACTIVITY_STEPS = 48
 FEWEST_LIKE_USERS = 3
+MOST_LIKE_USERS = 200_000
 # A short profile is no reason to get no list, or one of items already seen.
 ANY_ACTIVITY = ("served_share", "seen_share")
 
@@ -66,13 +67,13 @@ def shifts_of(
     by_activity = np.zeros((2, ACTIVITY_STEPS, sum(map(width_of, counts))))
     columns = {"profile_size", *(name for each in measures for name in each.columns)}
     with Pairing(before, after, columns | {each.column for each in cells.dimensions}) as pairing:
-        for part in pairing:
+        for part in pairing if measures else ():
             _add(part, pairing, measures, len(old), tally, lone, by_activity)
 
     paired = split_moments(tally.sums(), [2 * count for count in counts])
     shifts = {each: _paired(each, moments) for each, moments in zip(measures, paired, strict=True)}
     unpaired = lone.sums()
-    having = {
+    having: dict[Measure, tuple[Floats, Floats]] = {
         each: (shifts[each].users + unpaired[:, 2 * place], shifts[each].users + unpaired[:, 2 * place + 1])
         for place, each in enumerate(measures)
     }
@@ -123,6 +124,7 @@ def _add(
     )
     has_sizes = all("profile_size" in side.schema.names for side in (part.before, part.after))
     old_steps, new_steps = (_activity_steps(side, has_sizes) for side in (part.before, part.after))
+    stride = 1 + pairing.before.users // MOST_LIKE_USERS
     for start in range(0, len(old_at), BATCH):
         old, new = old_at[start : start + BATCH], new_at[start : start + BATCH]
         codes = new_codes[:, new]
@@ -139,7 +141,11 @@ def _add(
         some = np.any(alone, axis=0)
         lone.add(codes[:, some], side_by_side([each[some] for each in alone]))
         for sums, side, steps in (
-            (by_activity[0], earlier, old_steps[old]),
+            (
+                by_activity[0],
+                [[column[::stride] for column in each] for each in earlier],
+                old_steps[old[::stride]],
+            ),
             (
                 by_activity[1],
                 [[column[old < 0] for column in each] for each in later],

@@ -56,7 +56,7 @@ def _interests(side: Audited) -> tuple[pd.Index, Interests] | None:
 
 def _list_mixes(lists: pa.ChunkedArray, ids: pd.Index, interests: Interests) -> Floats:
     """Items that `ids` lacks are left out."""
-    mixes = [np.zeros(0)]
+    mixes: list[Floats] = [np.zeros(0)]
     for start in range(0, len(lists), USER_BATCH):
         batch = lists.slice(start, USER_BATCH).combine_chunks()
         owners = compute.list_parent_indices(batch).to_numpy()

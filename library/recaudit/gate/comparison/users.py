@@ -5,6 +5,7 @@ It goes twice through the tables, a part at a time: for each group's totals, the
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -68,12 +69,10 @@ def user_changes(current: Audited, baseline: Audited) -> UserChanges | None:
     values = {name for metric in metrics for name in metric.columns}
     labels = {name for name in before.columns + after.columns if name.startswith(GROUP_PREFIX)}
     with Pairing(before, after, values | labels | ({"items"} if joint else set())) as pairing:
-        last: list[Any] = [None, None]
-
+        # A lone part is prepared once for both passes.
+        @lru_cache(maxsize=1)
         def shared(part: Part) -> SharedUsers:
-            if last[0] is not part:
-                last[:] = part, _shared(part, values, joint, current, baseline)
-            return last[1]  # type: ignore[no-any-return]
+            return _shared(part, values, joint, current, baseline)
 
         totals = total(totals_of(shared(part), metrics) for part in pairing)
         spreads = total(spreads_of(shared(part), metrics, totals) for part in pairing)
@@ -84,7 +83,8 @@ def _shared(
     part: Part, values: set[str], joint: JointEmbedding | None, current: Audited, baseline: Audited
 ) -> SharedUsers:
     old, new = part.shared()
-    before, after = ({name: np.asarray(side[name], np.float64) for name in values} for side in (old, new))
+    before: dict[str, Floats] = {name: np.asarray(old[name], np.float64) for name in values}
+    after: dict[str, Floats] = {name: np.asarray(new[name], np.float64) for name in values}
     if joint and "list_mix" in values:
         before, after = joint.remeasured(before, after, old["items"], new["items"])
     # Users keep the baseline's labels, so that a group never changes because its members did.

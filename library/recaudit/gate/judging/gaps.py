@@ -20,7 +20,8 @@ def gap_check(bound: Bound, rows: list[MetricRow], tail: float) -> Check:
     values = np.array([estimate.value for estimate in estimates])
     order = np.argsort(values, kind="stable")
     worst, best = order[-1], order[0]
-    if bound.better == "higher" or (bound.better == "zero" and abs(values[best]) > abs(values[worst])):
+    # Random lists have stereotyping far below zero, and the group that gets them is the one to name.
+    if bound.better == "higher" or abs(values[best]) > abs(values[worst]):
         worst, best = best, worst
     sides = {"group": rows[worst].group, "versus": rows[best].group}
     if not bound.relative:

@@ -147,7 +147,7 @@ class Search:
         users = moments.users
         if bound.kind == "max_gap":
             apart = contrast_of(measure, moments)
-            behind = {"higher": -1, "lower": 1, "zero": np.sign(apart.value)}[bound.better]
+            behind = np.sign(apart.value) if bound.better == "zero" else -1 if bound.better == "higher" else 1
             base = np.maximum(np.maximum(apart.value, apart.rest), SMALLEST_BASE) if bound.relative else 1.0
             value, error = behind * (apart.value - apart.rest) / base, apart.error / base
             value[apart.rest_users < self._smallest] = np.nan
@@ -233,10 +233,10 @@ def _judge(bound: Bound, trial: _Trial, tail: float, watched: Sequence[Group], f
     if not shown:
         shown = [_highest(by, among) for by, among in ((least, unsure), (excess, passes)) if among.any()]
     checks = {cell: check(cell, ranged) for cell in shown}
-    for group in watched if trial.overlaps else ():
+    for group in watched:
         scope = trial.measure.scope
         users = {key: label for key, label in group.items() if key not in scope}
-        cell = trial.overlaps and trial.overlaps.cells.find(users)
+        cell = trial.overlaps.cells.find(users) if trial.overlaps else None
         if cell is not None and trial.tried[cell] and scope.items() <= group.items():
             checks[cell] = check(cell, ranged)
             # It was named beforehand, so showing that it has recovered needs no correction for the search.

@@ -14,12 +14,14 @@ import numpy as np
 from scipy import sparse
 
 from recaudit.core.arrays import Bools, Floats, Ints
+from recaudit.core.kernels.threads import map_blocks
 from recaudit.report.rows import Group
 from recaudit.stats.search.conditions import Dimension
 
 MOST_CELLS = 200_000
 MOST_COMBINATIONS = 2_000
 LARGEST_SHARED_TABLE = 5_000
+WORTH_THREADS = 2**18
 MOST_SAMPLED = 100_000
 # Of two cells that explain about as much, the one with fewer conditions is named.
 PRICE_OF_A_CONDITION = 0.98
@@ -136,17 +138,22 @@ class Tally:
         self.cells, self._stride = cells, 1 + users // MOST_SAMPLED
         self._shapes = {host: [cells.dimensions[d].size for d in host] for host in cells.hosts.values()}
         self._tables = {host: np.zeros((prod(shape), width)) for host, shape in self._shapes.items()}
-        self._sample = [np.zeros((len(cells.dimensions), 0), np.int32)]
+        self._sample: list[Ints] = [np.zeros((len(cells.dimensions), 0), np.int32)]
 
     def add(self, codes: Ints, values: Floats) -> None:
         """`codes` is dimensions × users, and `values` users × width."""
         count = len(values)
         ones, starts = np.ones(count), np.arange(count + 1, dtype=np.int32)
-        for host, table in self._tables.items():
-            rows = np.zeros(count, np.int32)
-            for d, size in zip(host, self._shapes[host], strict=True):
-                rows = rows * size + codes[d]
-            table += sparse.csc_array((ones, rows, starts), (len(table), count)) @ values
+        hosts = list(self._tables)
+
+        def add_to(some: slice) -> None:
+            for host in hosts[some]:
+                rows, table = np.zeros(count, np.int32), self._tables[host]
+                for d, size in zip(host, self._shapes[host], strict=True):
+                    rows = rows * size + codes[d]
+                table += sparse.csc_array((ones, rows, starts), (len(table), count)) @ values
+
+        list(map_blocks(add_to, len(hosts), 1 if values.size > WORTH_THREADS else len(hosts)))
         self._sample.append(codes[:, :: self._stride].copy())
 
     def sums(self) -> Floats:
@@ -157,7 +164,7 @@ class Tally:
             table = self._tables[host].reshape(*self._shapes[host], -1)
             block = table.sum(axis=tuple(axis for axis, d in enumerate(host) if d not in combination))
             for axis, d in enumerate(combination):
-                holds = sparse.csr_array(self.cells.dimensions[d].holds.astype(np.float64))
+                holds = self.cells.dimensions[d].summing
                 moved = np.moveaxis(block, axis, 0)
                 summed = (holds @ moved.reshape(len(moved), -1)).reshape(-1, *moved.shape[1:])
                 block = np.moveaxis(summed, 0, axis)

@@ -1,13 +1,14 @@
 """The conditions that one column of users offers: its common values, and thresholds if it holds numbers."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
+from scipy import sparse
 
 from recaudit.core.arrays import Bools, Floats, Ints
 from recaudit.stats.search.thresholds import threshold_of
@@ -16,7 +17,8 @@ MOST_VALUES = 250
 QUANTILES = np.arange(1, 10) / 10
 # A column of ages is still numeric when a few of them say "unknown".
 NUMERIC_SHARE = 0.9
-MOST_TALLIED = 50_000
+MOST_TALLIED = 20_000
+NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class Dimension:
         cuts = np.array(self.cuts)[:, None]
         return np.vstack([np.eye(len(self.values), self.size, dtype=bool), numbers >= cuts, numbers < cuts])
 
+    @cached_property
+    def summing(self) -> sparse.csr_array:
+        """`holds`, to multiply by."""
+        return sparse.csr_array(self.holds.astype(np.float64))
+
     def codes(self, column: pa.ChunkedArray | pa.Array) -> Ints:
         distinct, places = _encoded(column)
         common = pa.array(self.values, distinct.type)
@@ -62,21 +69,30 @@ class Census:
     """Counts a column's values batch by batch, in bounded memory."""
 
     def __init__(self, stride: int) -> None:
-        self._counts = pa.table({"value": pa.array([], pa.large_string()), "users": pa.array([], pa.int64())})
+        self._counts = Counter[str | None]()
         self._stride, self._sample = stride, list[Floats]()
 
     def add(self, column: pa.Array) -> None:
         distinct, places = _encoded(column)
-        counts = pa.table({"value": distinct, "users": np.bincount(places, minlength=len(distinct))})
-        merged = pa.concat_tables([self._counts, counts]).group_by("value").aggregate([("users", "sum")])
-        merged = merged.select(["value", "users_sum"]).rename_columns(["value", "users"])
-        self._counts = merged.sort_by([("users", "descending"), ("value", "ascending")])[:MOST_TALLIED]
+        counts = np.bincount(places, minlength=len(distinct))
+        # In a column of nearly unique values, one that a batch holds once is not among the commonest.
+        kept = np.flatnonzero(counts > (np.count_nonzero(counts) > MOST_TALLIED))
+        self._counts.update(dict(zip(distinct.take(kept).to_pylist(), counts[kept].tolist(), strict=True)))
+        if len(self._counts) > 4 * MOST_TALLIED:
+            self._counts = Counter(dict(self._counts.most_common(MOST_TALLIED)))
         sampled = places[:: self._stride]
-        self._sample.append(_numbers(distinct)[sampled[sampled < len(distinct) - 1]])
+        sampled = sampled[sampled < len(distinct) - 1]
+        few = len(distinct) < len(sampled)
+        self._sample.append(_numbers(distinct)[sampled] if few else _numbers(distinct.take(sampled)))
 
     def dimension(self, key: str, column: str, smallest: int, cuts: Iterable[float] | None) -> Dimension:
         """`cuts` are thresholds to have besides the quantiles; None for labels that are never numbers."""
-        common = [row["value"] for row in self._counts[:MOST_VALUES].to_pylist() if row["users"] >= smallest]
+        ranked = sorted(
+            (-users, value or "", value)
+            for value, users in self._counts.items()
+            if users >= smallest and value != ""
+        )
+        common = [value for *_, value in ranked[:MOST_VALUES]]
         values = tuple(sorted(common, key=lambda value: (value is None, value)))
         if cuts is None:
             return Dimension(key, column, values)
@@ -93,7 +109,7 @@ def meets(column: pa.ChunkedArray | pa.Array, label: str | None) -> Bools:
     threshold = threshold_of(label)
     dimension = Dimension("", "", (label,), (threshold[1],) if threshold else ())
     conditions = [place for place, each in enumerate(dimension.labels) if each == label]
-    return np.asarray(dimension.holds[conditions].any(axis=0)[dimension.codes(column)])
+    return np.asarray(dimension.holds[conditions].any(axis=0))[dimension.codes(column)]
 
 
 def _encoded(column: pa.ChunkedArray | pa.Array) -> tuple[pa.Array, Ints]:
@@ -105,5 +121,6 @@ def _encoded(column: pa.ChunkedArray | pa.Array) -> tuple[pa.Array, Ints]:
 
 
 def _numbers(texts: pa.Array) -> Floats:
-    numbers = pd.to_numeric(texts.to_pandas(), errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    numeric = compute.if_else(compute.match_substring_regex(texts, NUMBER), texts, None)
+    numbers = numeric.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return np.where(np.isfinite(numbers), numbers, np.nan)
