@@ -8,7 +8,7 @@ from tests.support.service import RECAUDIT
 
 
 def test_several_hosts_may_migrate_at_once_and_nothing_starts_before(tmp_path, postgres):
-    with Cluster(tmp_path, database_url=postgres.new_database()) as cluster:
+    with Cluster(tmp_path, data_dir=tmp_path, database_url=postgres.new_database()) as cluster:
         early = cluster.run("worker")
         assert early.returncode and "recaudit migrate" in early.stderr
         command = [*RECAUDIT, "migrate"]
@@ -16,7 +16,7 @@ def test_several_hosts_may_migrate_at_once_and_nothing_starts_before(tmp_path, p
         assert [host.wait() for host in hosts] == [0, 0]
         assert "No scheduler" in cluster.run("health", "scheduler").stderr
         cluster.start("scheduler")
-        wait_for(lambda: cluster.run("health", "scheduler").returncode == 0)
+        wait_for(lambda: cluster.run("health", "scheduler").returncode == 0, 60)
 
 
 def test_a_process_that_starts_without_its_database_exits_and_names_the_cause(tmp_path):
