@@ -1,46 +1,43 @@
-"""Coverage, GAP and novelty against RecTools, each from its own form of the data, on one thread."""
+"""The whole job, from Parquet files to numbers, against RecTools, RePlay and one DuckDB query.
 
-import json
+Each runs in a new process, so its start is timed too. The peers compute less and check nothing.
+"""
+
 import statistics
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 
 import numpy as np
 
-from benchmarks.embeddings import grown_users
-from benchmarks.harness import Ratio, medians, one_thread, run_peer
-from recaudit.data.profiles import profiles_of
-from recaudit.metrics.audience import UserBlock
-from recaudit.metrics.families.exposure import item_exposure, spread_rows
-from recaudit.metrics.registry import METRICS
-from recaudit.metrics.summaries import per_user_values
+from benchmarks._shop import OPTIONS, run_audit, run_job, write_shop
+from benchmarks.harness import ROOT, Figure, MissingInputError, Ratio
 
-ITEMS = 100_000
+PEERS = {
+    "RecTools": ("rectools_job", 3),
+    "RePlay": ("replay_job", 3),
+    "One DuckDB query": ("duckdb_job", None),
+}
 
 
-def run(scale: float) -> Iterator[Ratio]:
-    count = int(1_000_000 * scale)
-    ratings = grown_users("random", count, ITEMS, 1)[1]
-    # Each user is shown ten items that the user before rated.
-    lists = np.roll(ratings.indices.reshape(count, -1)[:, ::5], 1, axis=0)
-
-    def measure() -> list[float]:
-        profiles = profiles_of(ratings, False, np.ones(ITEMS, bool), None)
-        snapshot = SimpleNamespace(item_ids=range(ITEMS))
-        users = UserBlock(SimpleNamespace(snapshot=snapshot, profiles=profiles), lists, slice(None), 10)
-        values = per_user_values(
-            [METRICS[name] for name in ("delta_gap", "long_tail_share", "novelty")], users
-        )
-        coverage = spread_rows(item_exposure(lists, ITEMS)[0], "standard")[0].value
-        return [coverage, values["gap_recommended"].mean(), values["novelty"].mean()]
-
-    with one_thread(), TemporaryDirectory() as folder:
-        path, (raters, rated) = Path(folder, "data.npz"), ratings.nonzero()
-        np.savez(path, lists=lists, raters=raters, rated=rated, items=ITEMS)
-        peers = [json.loads(run_peer("rectools_metrics", path)) for _ in range(3)]
-        (seconds,) = medians(measure)
-    np.testing.assert_allclose(measure(), peers[0]["values"], rtol=1e-6)
-    peer_seconds = statistics.median(peer["seconds"] for peer in peers)
-    yield Ratio(f"Coverage, GAP and novelty, {count:,} lists", seconds, "RecTools", peer_seconds, 10)
+def run(scale: float) -> Iterator[Ratio | Figure]:
+    users, python = int(1_000_000 * scale), ROOT / ".venv-peers/bin/python"
+    if not python.exists():
+        raise MissingInputError("run `make bench`, which installs the peers")
+    with TemporaryDirectory() as folder:
+        files, ours, theirs = write_shop(Path(folder), users), [], {}
+        run_audit(write_shop(Path(folder, "warm"), 2000), OPTIONS, RECAUDIT_PARTITION_ROWS="50000")
+        for peer, (script, target) in PEERS.items():
+            ours.append(run_audit(files, OPTIONS))
+            theirs[peer] = run_job(
+                [python if target else sys.executable, ROOT / f"benchmarks/peers/{script}.py", folder]
+            )
+    seconds, values = statistics.median(job.seconds for job in ours), ours[0].values
+    work = f"{users:,} users, files to {values['rows']} rows"
+    for peer, job in theirs.items():
+        # Each treats unrated items in its own way, and only the full data have none.
+        for name in job.values.keys() & values.keys() - ({"coverage", "novelty"} if scale < 1 else set()):
+            np.testing.assert_allclose(job.values[name], values[name], rtol=1e-4, err_msg=f"{peer}: {name}")
+        yield Ratio(work, seconds, f"{peer}, {job.peak_gib:.1f} GiB", job.seconds, PEERS[peer][1])
+    yield Figure("Peak memory", max(job.peak_gib for job in ours), "GiB")

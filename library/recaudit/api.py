@@ -9,12 +9,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from recaudit.core.errors import InputError
+from recaudit.core.progress import Progress, no_progress
 from recaudit.gate.comparison import Audited
 from recaudit.gate.deciding import decide
 from recaudit.inputs.formats.sources import Sources, as_sources
 from recaudit.inputs.role_table import ROLES
 from recaudit.pipeline.audit import run_audit
+from recaudit.pipeline.engines import Engine
 from recaudit.pipeline.options import Options, parse_options
+from recaudit.pipeline.spark import engine_for
 from recaudit.report import outputs
 from recaudit.report.schema import Report
 
@@ -38,12 +41,17 @@ def audit(
     options: Options | Mapping[str, Any] | None = None,
     output_dir: str | os.PathLike[str] | None = None,
     baseline: str | os.PathLike[str] | None = None,
+    spark: str | None = None,
+    progress: Progress | None = None,
 ) -> Report:
-    """Audits one model snapshot in this process.
+    """Audits one model snapshot, of any size.
 
     Each input is a path, a DataFrame, an array, or a list of paths or DataFrames. With `output_dir`, the
     report is kept there as JSON, and the per-pair, per-item and per-user tables as Parquet. `baseline` is an
     earlier audit's `output_dir`, to compare with. Raises `InputError` for bad input.
+
+    If an input is a Spark DataFrame, or `spark` is a master's URL, Spark's executors do the work on users.
+    `progress` is told each stage's name and the fraction of it that is done.
     """
     arguments = locals()
     settings, sources = parse_options(options), as_sources({role: arguments[role] for role in ROLES})
@@ -54,7 +62,8 @@ def audit(
         kept.mkdir(parents=True, exist_ok=True)
     # Working apart keeps an earlier audit's tables out of this one, even when that audit is the baseline.
     with TemporaryDirectory(prefix="recaudit-", dir=kept) as scratch:
-        report = run_audit(sources, settings, Path(scratch))
+        with engine_for(sources, spark, Engine()) as (sources, engine):
+            report = run_audit(sources, settings, Path(scratch), progress or no_progress, engine=engine)
         report = decide(Audited.in_folder(report, Path(scratch)), settings.policy, earlier)
         if kept:
             _keep(report, Path(scratch), kept)

@@ -38,7 +38,7 @@ def profiles_among(raters: Ints, users: int, catalog: Bools) -> Profiles:
     head, tail = np.zeros((2, len(catalog)), bool)
     head[by_popularity[:fifth]] = tail[by_popularity[-fifth:]] = True
     nobody = Sparse((0, len(catalog)))
-    return Profiles(nobody, nobody, raters, raters / users, head, tail)
+    return Profiles(nobody, nobody, raters, raters / max(users, 1), head, tail)
 
 
 def liked_items(ratings: Sparse, explicit: bool, threshold: float | None) -> Sparse:

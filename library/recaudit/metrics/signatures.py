@@ -112,7 +112,7 @@ class CategoryShares:
         return sums
 
     def _half(self, members: Ints, cut: np.uint64, is_lower: bool) -> Ints:
-        return members[self.has_both[members] & ((self.keys[members] < cut) == is_lower)]
+        return members.compress(self.has_both[members] & ((self.keys[members] < cut) == is_lower))
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,8 @@ def audit_partitions(
         has_user_vectors=bool(scorer.vectors and scorer.vectors.users),
         has_lists=scorer.has_lists,
     )
-    plan = Plan(population, scorer, interests, pairs and pairs.counting, pairs and pairs.fold_in)
+    counting, fold_in = (pairs.counting, pairs.fold_in) if pairs else (None, None)
+    plan = Plan(population, scorer, interests, counting, fold_in)
 
     measure = partial(measure_partition, plan)
     if isinstance(partitions, OnePartition):

@@ -63,7 +63,7 @@ class Population:
     def groups_of(self, snapshot: Snapshot, profiles: Profiles | None) -> Groups:
         options = options_of(GroupOptions, self.options)
         return group_users(
-            snapshot.users, profiles and traits_of(profiles, options), self.cuts, options, Notes()
+            snapshot.users, traits_of(profiles, options) if profiles else None, self.cuts, options, Notes()
         )
 
 
@@ -89,7 +89,7 @@ def survey(
 def _count_traits(population: Population, rows: UserRows) -> Sums:
     snapshot, notes = population.snapshot_of(rows), Notes()
     options, profiles = options_of(GroupOptions, population.options), population.profiles_of(snapshot)
-    traits = profiles and traits_of(profiles, options)
+    traits = traits_of(profiles, options) if profiles else None
     counted = traits and count_traits(traits)
     # The cut points are not known yet, but any will show a faulty `group_by` before the heavy work.
     group_users(snapshot.users, traits, cuts_of(counted) if counted else None, options, notes)

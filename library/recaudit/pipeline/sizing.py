@@ -1,13 +1,27 @@
 """How much of an audit is held at once."""
 
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import parquet
 from pydantic import Field, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
+from scipy import sparse
 
+from recaudit.core.errors import InputError
 from recaudit.core.memory import usable_memory
+from recaudit.inputs.formats.sources import Source
 
+MOST_PARTITIONS = 4096
+BYTES_A_ROW_IN_FILES, BYTES_A_PACKED_ROW = 16, 4
 WORKING_BYTES = 3 * 2**30
 BYTES_PER_ROW = 120
 """At the peak of a partition's work."""
+TRAINING_BYTES_A_ROW = 30
+"""The least that reading for a stand-in takes, so that no audit that could fit is refused."""
 
 
 class Sizing(BaseSettings):
@@ -33,3 +47,40 @@ def partition_rows() -> int:
 
 def partitions_at_once() -> int:
     return max(1, Sizing().working_bytes // (partition_rows() * BYTES_PER_ROW))
+
+
+def partition_count(rows: int) -> int:
+    """It follows from the data and not from the cores, so that more of them change no rounding."""
+    count = -(-rows // partition_rows())
+    return min(MOST_PARTITIONS, max(1, count + count % 2 * (count > 1)))
+
+
+def estimated_rows(sources: Iterable[Source]) -> int:
+    """Rough, and from sizes alone."""
+    return sum(map(_estimated_rows, sources))
+
+
+def _estimated_rows(source: Source) -> int:
+    data = source.data
+    if isinstance(data, Path):
+        size = data.stat().st_size
+        # The readers will say what is wrong with a file that is not what it seems.
+        with suppress(pa.ArrowException, OSError):
+            return max(int(parquet.read_metadata(data).num_rows), size // BYTES_A_ROW_IN_FILES)
+        return size // (
+            BYTES_A_PACKED_ROW if source.name.endswith((".gz", ".zip", ".npz")) else BYTES_A_ROW_IN_FILES
+        )
+    if sparse.issparse(data):
+        return int(data.nnz)
+    rows, *widths = getattr(data, "shape", None) or (0,)
+    return int(rows) * max(1, math.prod(widths) // 4)
+
+
+def check_training_fits(rows: int) -> None:
+    if (needed := rows * TRAINING_BYTES_A_ROW) > (memory := Sizing().memory):
+        raise InputError(
+            "limit_exceeded",
+            f"Training a stand-in needs all ratings in one process: about {rows:,} rows take over "
+            f"{needed / 2**30:,.1f} GiB, and there are {memory / 2**30:,.1f}. Send your model's "
+            "recommendations or embeddings, which are audited at any size, or the ratings of fewer users.",
+        )

@@ -20,6 +20,8 @@ class Shard(InProject, Job):
     folder: Mapped[str]
     """Storage prefix of the stage. It ends in a hash of the inputs, so a new attempt finds it again."""
     number: Mapped[int]
+    seal: Mapped[str | None]
+    """For a partition, the key that its files are signed with."""
 
     @property
     def arguments_key(self) -> str:
@@ -33,3 +35,8 @@ class Shard(InProject, Job):
     def answer_key(self) -> str:
         """Each attempt has its own, so a worker that thaws after losing its lease overwrites nothing."""
         return f"{self.folder}/answer-{self.number}-{self.attempt}.npz"
+
+    @property
+    def state_key(self) -> str:
+        """A partition's state after the step."""
+        return f"{self.folder}/state-{self.number}-{self.attempt}"

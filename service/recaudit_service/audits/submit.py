@@ -17,7 +17,7 @@ from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.settings import Settings
 from recaudit_service.tenancy.limits import limit_of, lock_project
 from recaudit_service.tenancy.quota import check_storage
-from recaudit_service.uploads.snapshots.create import add_snapshot, lock_files, store_inputs
+from recaudit_service.uploads.snapshots.create import accept_inputs, add_snapshot, lock_files
 from recaudit_service.uploads.snapshots.requests import SnapshotRequest
 from recaudit_service.uploads.snapshots.tables import Snapshot
 
@@ -42,7 +42,7 @@ def submit_audit(
 ) -> Audit:
     if body.snapshot and body.inputs:
         raise ApiError(422, "invalid_request", "Send either snapshot or inputs, not both.")
-    inputs = [] if body.snapshot else store_inputs(backend, project_id, body)
+    inputs = [] if body.snapshot else accept_inputs(backend, project_id, body)
     digest = request_digest(body)
     with backend.database.write() as session:
         # Submissions of one project take turns, so a key makes one audit.

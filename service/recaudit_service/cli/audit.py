@@ -9,6 +9,7 @@ from recaudit.render.html.document import render_html
 from recaudit.render.text import render_text
 from recaudit_service.cli._inputs import WRITABLE, given, snapshot_flags
 from recaudit_service.cli._policy import exit_code, policy_flag, strict_flag, with_policy
+from recaudit_service.cli._progress import Terminal
 
 
 @click.command("audit")
@@ -23,6 +24,7 @@ from recaudit_service.cli._policy import exit_code, policy_flag, strict_flag, wi
 @click.option("--json", "json_path", type=WRITABLE, help="Write the report here; - prints it.")
 @click.option("--html", "html_path", type=WRITABLE, help="Write the report here as one page; - prints it.")
 @click.option("--output-dir", type=click.Path(file_okay=False), help="Keep the report and its tables here.")
+@click.option("--spark", metavar="URL", help="Work on the executors of this Spark master.")
 def command(
     options: dict[str, Any] | None,
     policy: Policy | None,
@@ -31,15 +33,25 @@ def command(
     json_path: Path | None,
     html_path: Path | None,
     output_dir: str | None,
+    spark: str | None,
     **files: tuple[Path, ...],
 ) -> None:
     """Audit a snapshot here, with no server."""
     if output_dir:
         Path(output_dir).mkdir(parents=True, exist_ok=True)
     _check_destinations(json_path, html_path)
-    report = audit(
-        **given(files), options=with_policy(options, policy), output_dir=output_dir, baseline=baseline
-    )
+    terminal = Terminal()
+    try:
+        report = audit(
+            **given(files),
+            options=with_policy(options, policy),
+            output_dir=output_dir,
+            baseline=baseline,
+            spark=spark,
+            progress=terminal,
+        )
+    finally:
+        terminal.clear()
     if json_path:
         _write(json_path, report.model_dump_json(indent=2))
     if html_path:

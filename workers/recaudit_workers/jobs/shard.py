@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import delete
@@ -17,9 +17,20 @@ from recaudit_service.audits.shards import Shard
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.jobs import UNFINISHED, Job
 from recaudit_service.platform.storage import Storage
+from recaudit_workers.jobs.sealed import load_sealed, save_sealed
 from recaudit_workers.runtime.lease import Lease, LeaseLost, job_starting
 
 SOLVERS: dict[str, Callable[..., Solver]] = {solver.name: solver for solver in (Ranker, ExactSolver)}
+PARTITION = "Partition"
+
+
+class Step(NamedTuple):
+    """What the shards of a stage that goes by partitions share."""
+
+    work: Callable[[Any], Any]
+    advances: bool
+    """Whether it gives a new state as well as an answer."""
+    states: list[str]
 
 
 def run_shard_job(lease: Lease[Shard]) -> None:
@@ -28,15 +39,33 @@ def run_shard_job(lease: Lease[Shard]) -> None:
         if session.get_one(Audit, shard.audit_id).status not in UNFINISHED:
             session.execute(delete(Shard).where(Shard.id == shard.id))
             return
+    if shard.seal:
+        _run_step(lease, shard, shard.seal)
+        return
     with single_threaded_blas():
         solver = stage_solver(storage, shard.solver, shard.arguments_key)
         answer = solver.solve(load_arrays(storage, shard.part_key), partial(lease.progress, "shard"))
     hand_in(lease, answer)
 
 
+def _run_step(lease: Lease[Shard], shard: Shard, seal: str) -> None:
+    storage = lease.backend.storage
+    lease.progress("shard", 0.0)
+    step: Step = stage_solver(storage, PARTITION, shard.arguments_key, seal)
+    with single_threaded_blas():
+        answer = step.work(load_sealed(storage, step.states[shard.number], seal))
+    if step.advances:
+        state, answer = answer
+        save_sealed(storage, shard.state_key, state, seal)
+    save_sealed(storage, shard.answer_key, answer, seal)
+    _settle(lease, shard.answer_key, shard.state_key)
+
+
 @lru_cache(maxsize=1)
-def stage_solver(storage: Storage, name: str, arguments_key: str) -> Solver:
-    """Kept for the stage's next shard. The key holds a hash of the arguments, so it is never stale."""
+def stage_solver(storage: Storage, name: str, arguments_key: str, seal: str | None = None) -> Any:
+    """Kept for the stage's next shard. The key holds a hash or the audit's id, so it is never stale."""
+    if seal:
+        return load_sealed(storage, arguments_key, seal)
     return SOLVERS[name](**load_arrays(storage, arguments_key))
 
 
@@ -54,11 +83,16 @@ def hand_in(lease: Lease[Shard], answer: Arrays) -> None:
     with lease.locked() as (_, shard):
         key = shard.answer_key
     save_arrays(storage, key, answer)
+    _settle(lease, key)
+
+
+def _settle(lease: Lease[Shard], *written: str) -> None:
     try:
         with lease.locked() as (session, shard):
             shard.settle(session, "succeeded")
     except LeaseLost:
-        storage.delete(key)
+        for key in written:
+            lease.backend.storage.delete(key)
         raise
 
 

@@ -1,6 +1,6 @@
-"""Shares an audit's heavy stages among workers.
+"""Shares among workers the heavy stages that do not go by partitions: pairs, and a small audit's ranking.
 
-The audit's own worker keeps the snapshot in memory, offers each large stage as shards, and solves whichever
+The audit's own worker keeps their inputs in memory, offers each large stage as shards, and solves whichever
 nobody else takes. So nothing is read twice, and one worker alone still finishes. A shard has its own lease
 and is redone alone. If the audit's worker is lost, the next one finds the finished shards and keeps them.
 """
@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
 from itertools import chain
+from pathlib import Path
 from time import sleep
 
 import numpy as np
@@ -19,11 +20,13 @@ from sqlalchemy import delete, select
 from recaudit.core.arrays import Arrays
 from recaudit.core.progress import Tick, within
 from recaudit.core.work import Runner, Work, run_here, split
+from recaudit.pipeline.engines import Engine
 from recaudit_service.audits.shards import Shard
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.database import new_id
 from recaudit_service.platform.jobs import UNFINISHED, publish
 from recaudit_service.platform.problems import Problem
+from recaudit_workers.jobs.partitions import ShardEngine
 from recaudit_workers.jobs.shard import hand_in, load_arrays, save_arrays
 from recaudit_workers.runtime.lease import Lease, LeaseLost, run_job
 
@@ -32,11 +35,11 @@ POLL_SECONDS = 0.1
 
 
 @contextmanager
-def shared_out(lease: Lease[Audit], audit: Audit) -> Iterator[Runner]:
-    """A runner for this audit. Its shards are removed on leaving, unless another attempt will need them."""
-    sharing = _Sharing(lease, audit)
+def shared_out(lease: Lease[Audit], audit: Audit, scratch: Path) -> Iterator[tuple[Runner, Engine]]:
+    """The shards of both are removed on leaving, unless another attempt will need them."""
+    sharing = _Sharing(lease, audit, scratch)
     try:
-        yield sharing.run
+        yield sharing.run, sharing.engine
     except Exception:
         sharing.clear()
         raise
@@ -44,9 +47,10 @@ def shared_out(lease: Lease[Audit], audit: Audit) -> Iterator[Runner]:
 
 
 class _Sharing:
-    def __init__(self, lease: Lease[Audit], audit: Audit) -> None:
+    def __init__(self, lease: Lease[Audit], audit: Audit, scratch: Path) -> None:
         self.lease, self.audit, self.backend = lease, audit, lease.backend
         self.prefix, self.offered = f"{audit.storage_key}/shards", lease.claim.attempt > 1
+        self.engine = ShardEngine(lease, self.prefix, scratch)
 
     def run(self, work: Work, tick: Tick) -> Iterator[tuple[slice, Arrays]]:
         wanted = min(MOST_SHARDS, int(work.rows * work.seconds_per_row / self.backend.settings.shard_seconds))
@@ -64,7 +68,7 @@ class _Sharing:
             yield rows, load_arrays(self.backend.storage, shards[number].answer_key)
 
     def clear(self) -> None:
-        if not self.offered:
+        if not (self.offered or self.engine.has_offered):
             return
         with self.backend.database.write() as session:
             audit = session.get(Audit, self.audit.id, with_for_update=True)

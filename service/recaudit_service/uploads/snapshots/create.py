@@ -2,12 +2,15 @@
 
 import io
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from recaudit.core.errors import InputError
+from recaudit.core.progress import Tick, no_tick
+from recaudit.core.work import split
 from recaudit.inputs.formats import sources as library
 from recaudit.inputs.role_table import ROLES, Role, check_roles
 from recaudit_service.platform.backend import Backend
@@ -18,41 +21,72 @@ from recaudit_service.uploads.files.tables import File
 from recaudit_service.uploads.snapshots.models import ensure_model
 from recaudit_service.uploads.snapshots.requests import FileSource, RowsSource, SnapshotRequest, Source
 from recaudit_service.uploads.snapshots.tables import Snapshot, SnapshotInput
-from recaudit_service.uploads.snapshots.uris import UriSource, pull
+from recaudit_service.uploads.snapshots.uris import MAX_PARTS, PARTS_IN_A_REQUEST, Listing, UriSource
 
 StoredInputs = list[tuple[Role, FileSource]]
+AcceptedInputs = Sequence[tuple[Role, FileSource | UriSource]]
+IDS_A_QUERY = 500
 
 
 def store_inputs(backend: Backend, project_id: str, body: SnapshotRequest) -> StoredInputs:
-    """Makes every source a stored file. It may be slow, so it runs outside any transaction."""
-    check_roles(set(body.inputs))
+    """Makes every source a stored file. It may take hours, so it is for workers."""
     return [
         (role, stored)
-        for role, sources in body.inputs.items()
-        for source in (sources if isinstance(sources, list) else [sources])
+        for role, source in _sources(body)
         for stored in _as_files(backend, project_id, role, source)
     ]
 
 
-def _as_files(backend: Backend, project_id: str, role: Role, source: Source) -> list[FileSource]:
+def accept_inputs(backend: Backend, project_id: str, body: SnapshotRequest) -> AcceptedInputs:
+    """The same for a request, which leaves some uris to a worker. It runs outside any transaction."""
+    accepted: list[tuple[Role, FileSource | UriSource]] = []
+    for role, source in _sources(body):
+        if not isinstance(source, UriSource):
+            accepted += [(role, stored) for stored in _as_files(backend, project_id, role, source)]
+            continue
+        listing = Listing.of(backend, project_id, role, source.uri)
+        if source.when == "later" or len(listing.sizes) > PARTS_IN_A_REQUEST:
+            listing.check_size("max_uri_bytes")
+            accepted.append((role, source))
+        else:
+            listing.check_size("max_upload_bytes")
+            accepted += [(role, FileSource(file=file.id, name=name)) for file, name in listing.pull()]
+    return accepted
+
+
+def _sources(body: SnapshotRequest) -> list[tuple[Role, Source]]:
+    check_roles(set(body.inputs))
+    return [
+        (role, source)
+        for role, sources in body.inputs.items()
+        for source in (sources if isinstance(sources, list) else [sources])
+    ]
+
+
+def _as_files(
+    backend: Backend, project_id: str, role: Role, source: Source, tick: Tick = no_tick
+) -> list[FileSource]:
     if isinstance(source, UriSource):
-        return [
-            FileSource(file=file.id, name=name) for file, name in pull(backend, project_id, role, source.uri)
-        ]
+        listing = Listing.of(backend, project_id, role, source.uri)
+        listing.check_size("max_uri_bytes")
+        return [FileSource(file=file.id, name=name) for file, name in listing.pull(tick)]
     if isinstance(source, RowsSource):
         rows = io.BytesIO(json.dumps(source.rows).encode())
         return [FileSource(file=store_file(backend, project_id, f"{role}.json", rows).id)]
     return [source]
 
 
-def add_snapshot(session: Session, project_id: str, body: SnapshotRequest, inputs: StoredInputs) -> Snapshot:
-    # Locked against removal, and in one order so that two requests cannot deadlock.
-    file_ids = sorted({source.file for _, source in inputs})
-    files = {
-        file_id: File.of_project(session, project_id, file_id, with_for_update=True) for file_id in file_ids
-    }
-    for file in files.values():
-        file.use()
+def add_snapshot(
+    session: Session, project_id: str, body: SnapshotRequest, inputs: AcceptedInputs
+) -> Snapshot:
+    stored, pending, position = {}, {}, 0
+    for role, source in inputs:
+        if isinstance(source, UriSource):
+            pending[str(position)] = {"role": role, "uri": source.uri}
+        else:
+            stored[position] = role, source
+        # Room is left for a pending source's parts, since arrays are appended in the order given.
+        position += MAX_PARTS if isinstance(source, UriSource) else 1
     snapshot = Snapshot(
         id=new_id("snp"),
         project_id=project_id,
@@ -60,18 +94,49 @@ def add_snapshot(session: Session, project_id: str, body: SnapshotRequest, input
         version=body.version,
         labels=body.labels,
         data_as_of=body.data_as_of or now(),
-        parts=[
-            SnapshotInput(
-                position=position, role=role, name=source.name or files[source.file].name, file_id=source.file
-            )
-            for position, (role, source) in enumerate(inputs)
-        ],
+        parts=_parts(session, project_id, stored),
+        pending=pending or None,
     )
     session.add(snapshot)
     if not body.model.endswith(":benchmark"):
         ensure_model(session, project_id, body.model)
     session.flush()
     return snapshot
+
+
+def copy_pending(backend: Backend, snapshot: Snapshot, tick: Tick) -> dict[int, tuple[Role, FileSource]]:
+    """Stores the files of the pending sources as they are now, for `add_copied`."""
+    copied: dict[int, tuple[Role, FileSource]] = {}
+    for first, source in (snapshot.pending or {}).items():
+        files = _as_files(backend, snapshot.project_id, source["role"], UriSource(uri=source["uri"]), tick)
+        copied |= {position: (source["role"], file) for position, file in enumerate(files, int(first))}
+    return copied
+
+
+def add_copied(session: Session, snapshot_id: str, copied: dict[int, tuple[Role, FileSource]]) -> None:
+    """If another audit of the snapshot was quicker, its copy stands, and these files expire unused."""
+    snapshot = session.get_one(Snapshot, snapshot_id, with_for_update=True)
+    if snapshot.pending:
+        snapshot.parts, snapshot.pending = snapshot.parts + _parts(session, snapshot.project_id, copied), None
+
+
+def _parts(
+    session: Session, project_id: str, stored: dict[int, tuple[Role, FileSource]]
+) -> list[SnapshotInput]:
+    # Locked against removal, and in one order so that two requests cannot deadlock.
+    file_ids = sorted({source.file for _, source in stored.values()})
+    files: dict[str, File] = {}
+    for rows in split(len(file_ids), IDS_A_QUERY):
+        some = select(File).where(File.project_id == project_id, File.id.in_(file_ids[rows]))
+        files |= {file.id: file for file in session.scalars(some.order_by(File.id).with_for_update())}
+    for file_id in file_ids:
+        (files.get(file_id) or File.of_project(session, project_id, file_id)).use()
+    return [
+        SnapshotInput(
+            position=position, role=role, name=source.name or files[source.file].name, file_id=source.file
+        )
+        for position, (role, source) in stored.items()
+    ]
 
 
 def lock_files(session: Session, snapshot: Snapshot) -> list[File]:

@@ -9,7 +9,7 @@ from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page, PageQuery, View, page
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, resource
-from recaudit_service.uploads.snapshots.create import add_snapshot, store_inputs
+from recaudit_service.uploads.snapshots.create import accept_inputs, add_snapshot
 from recaudit_service.uploads.snapshots.forms import documented_request, read_request
 from recaudit_service.uploads.snapshots.requests import SnapshotRequest
 from recaudit_service.uploads.snapshots.tables import Snapshot
@@ -39,7 +39,7 @@ class SnapshotQuery(PageQuery):
 def create_snapshot() -> Reply:
     """Store a model version's inputs, to be audited later"""
     backend, project_id, body = current_backend(), current_key().project_id, read_request(SnapshotRequest)
-    inputs = store_inputs(backend, project_id, body)
+    inputs = accept_inputs(backend, project_id, body)
     with backend.database.write() as session:
         snapshot = add_snapshot(session, project_id, body, inputs)
         return SnapshotView.of(snapshot), 201, {"Location": f"/v1/snapshots/{snapshot.id}"}

@@ -33,6 +33,8 @@ class Snapshot(InProject, Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     made_for_audit: Mapped[bool] = mapped_column(default=False, server_default=false())
     """Its inputs came with an audit, so it is deleted with the last audit that uses it."""
+    pending: Mapped[dict[str, Any] | None]
+    """The `role` and `uri` of each source that a worker has yet to copy, by its first part's position."""
     parts: Mapped[list[SnapshotInput]] = relationship(
         order_by=SnapshotInput.position, cascade="all, delete-orphan"
     )
@@ -42,4 +44,8 @@ class Snapshot(InProject, Base):
         by_role: dict[str, list[dict[str, str | None]]] = {}
         for part in self.parts:
             by_role.setdefault(part.role, []).append({"file": part.file_id, "name": part.name})
+        for source in (self.pending or {}).values():
+            by_role.setdefault(source["role"], []).append(
+                {"file": None, "name": source["uri"], "copy": "later"}
+            )
         return by_role

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, cast
+from typing import IO, Any, Literal, cast
 
 import fsspec
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from recaudit.core.errors import InputError
+from recaudit.core.progress import Tick, no_tick
 from recaudit.core.records import StrictModel
 from recaudit.inputs.formats.folders import choose_files
 from recaudit_service.platform.backend import Backend
@@ -18,16 +19,24 @@ from recaudit_service.tenancy.prefixes import uri_prefixes_of
 from recaudit_service.uploads.files.store import store_file
 from recaudit_service.uploads.files.tables import File
 
-MAX_PARTS = 1000
+MAX_PARTS, PARTS_IN_A_REQUEST = 100_000, 1000
 
 log = logging.getLogger(__name__)
 
 
 class UriSource(StrictModel):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     uri: str = Field(
         max_length=2000,
         pattern=r"^[^\x00-\x1f]+$",
         description="A file or a folder of parts, under one of RECAUDIT_URI_PREFIXES.",
+    )
+    when: Literal["now", "later"] = Field(
+        "now",
+        alias="copy",
+        exclude_if=lambda when: when == "now",
+        description="`later` leaves the copying to the audit's worker, as over 1,000 parts always do.",
     )
 
 
@@ -55,27 +64,49 @@ def check_uri(uri: str, prefixes: Sequence[str]) -> tuple[str, PurePosixPath]:
     )
 
 
-def pull(backend: Backend, project_id: str, role: str, uri: str) -> list[tuple[File, str]]:
-    """Copies what is there now into storage, and returns each file with its name."""
-    prefixes = uri_prefixes_of(backend, project_id)
-    scheme, root = check_uri(uri, prefixes)
-    with _reading(uri):
-        store = fsspec.filesystem(scheme, skip_instance_cache=True)
-        sizes = _parts(store, root, role, uri, prefixes)
-    if (total := sum(sizes.values())) > (limit := backend.settings.max_upload_bytes):
-        message = f"{uri} holds {total:,} bytes, over the limit of {limit:,} (RECAUDIT_MAX_UPLOAD_BYTES)."
-        raise InputError("limit_exceeded", message)
-    files = []
-    for path in sizes:
-        # A link in a folder may lead out of the prefix.
-        check_uri(f"{scheme}://{path}", prefixes)
+@dataclass(frozen=True)
+class Listing:
+    """The files that a uri names now."""
+
+    backend: Backend
+    project_id: str
+    uri: str
+    prefixes: Sequence[str]
+    store: Any
+    sizes: dict[PurePosixPath, int]
+
+    @classmethod
+    def of(cls, backend: Backend, project_id: str, role: str, uri: str) -> "Listing":
+        prefixes = uri_prefixes_of(backend, project_id)
+        scheme, root = check_uri(uri, prefixes)
         with _reading(uri):
-            stream = store.open(str(path), "rb")
-        # The readers take partition columns, such as country=SE, from the folders in a name.
-        name = "".join(filter(str.isprintable, str(path.relative_to(root.parent))))[-200:]
-        with stream:
-            files.append((store_file(backend, project_id, name, cast(IO[bytes], _Pulled(uri, stream))), name))
-    return files
+            store = fsspec.filesystem(scheme, skip_instance_cache=True)
+            return cls(backend, project_id, uri, prefixes, store, _parts(store, root, role, uri, prefixes))
+
+    def check_size(self, setting: Literal["max_upload_bytes", "max_uri_bytes"]) -> None:
+        if (total := sum(self.sizes.values())) > (limit := getattr(self.backend.settings, setting)):
+            message = (
+                f"{self.uri} holds {total:,} bytes, over the limit of {limit:,} (RECAUDIT_{setting.upper()})."
+            )
+            advice = ' With "copy": "later", a worker copies more.' * (setting == "max_upload_bytes")
+            raise InputError("limit_exceeded", message + advice)
+
+    def pull(self, tick: Tick = no_tick) -> Iterator[tuple[File, str]]:
+        """Copies the files into storage, and gives each with its name."""
+        scheme, root = _located(self.uri)
+        for done, path in enumerate(self.sizes):
+            tick(done / len(self.sizes))
+            # A link in a folder may lead out of the prefix.
+            check_uri(f"{scheme}://{path}", self.prefixes)
+            with _reading(self.uri):
+                stream = self.store.open(str(path), "rb")
+            # The readers take partition columns, such as country=SE, from the folders in a name.
+            name = "".join(filter(str.isprintable, str(path.relative_to(root.parent))))[-200:]
+            with stream:
+                file = store_file(
+                    self.backend, self.project_id, name, cast(IO[bytes], _Pulled(self.uri, stream))
+                )
+            yield file, name
 
 
 @dataclass(frozen=True)
