@@ -4897,6 +4897,14 @@ components:
     UriSource:
       additionalProperties: false
       properties:
+        copy:
+          default: now
+          description: '`later` leaves the copying to the audit''s worker, as over 1,000 parts always do.'
+          enum:
+          - now
+          - later
+          title: Copy
+          type: string
         uri:
           description: A file or a folder of parts, under one of RECAUDIT_URI_PREFIXES.
           maxLength: 2000

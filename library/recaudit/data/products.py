@@ -14,7 +14,11 @@ def summed_over(sets: Sparse, table: Sparse) -> Sparse:
     if width > FEW_COLUMNS:
         return Sparse(sets @ table.astype(np.float64))
     index = np.int32 if rows * width < 2**31 else np.int64
-    starts, columns, sums = np.zeros(rows + 1, index), np.empty(rows * width + 1, index), np.empty(rows * width + 1)
+    starts, columns, sums = (
+        np.zeros(rows + 1, index),
+        np.empty(rows * width + 1, index),
+        np.empty(rows * width + 1),
+    )
     values = table.data.astype(np.float64, copy=False)
     _sum_rows(sets.indptr, sets.indices, table.indptr, table.indices, values, width, starts, columns, sums)
     return Sparse((sums[: starts[-1]], columns[: starts[-1]], starts), (rows, width))
