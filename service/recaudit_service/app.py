@@ -7,11 +7,11 @@ from flask_openapi3 import Info, OpenAPI  # type: ignore[attr-defined]
 
 from recaudit_service.health.requests import observe_requests
 from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.forms import FormRequest
 from recaudit_service.platform.problems import Problem
 from recaudit_service.platform.web import install_error_handlers, invalid_request
 from recaudit_service.tenancy.access import authenticate_request
 from recaudit_service.tenancy.limits import RateLimiter
-from recaudit_service.uploads.snapshots.forms import UploadRequest
 from recaudit_service.wiring import connect
 
 ROUTES = (
@@ -45,7 +45,7 @@ def create_app(backend: Backend | None = None) -> OpenAPI:
         doc_ui=False,
         static_folder=None,
     )
-    app.request_class = UploadRequest
+    app.request_class = FormRequest
     app.extensions["recaudit"] = backend
     app.extensions["rate_limiter"] = RateLimiter(backend)
     app.config["MAX_CONTENT_LENGTH"] = backend.settings.max_upload_bytes
