@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import recaudit
 from benchmarks.harness import Figure, seconds_of
-from recaudit.gate.policy import parse_policy
+from recaudit import Report
+from recaudit.gate.audited import Audited
+from recaudit.gate.deciding import decide
+from recaudit.gate.finishing import finish
 
 BY_NAME_ONLY = True
 USERS, ITEMS, RATED, K = 1_000_000, 100_000, 50, 10
@@ -43,27 +45,21 @@ def write_inputs(folder: Path, users: int) -> dict[str, Path]:
 
 
 def run(scale: float) -> Iterator[Figure]:
-    starter = parse_policy("starter").model_dump(exclude_unset=True)
-    unsearched = {"rules": [rule | {"search": 0} for rule in starter["rules"]]}
+    """Times the steps that search, beside the rest of the same audit. Two whole audits differ by more."""
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-
-        def seconds(inputs: dict[str, Path], options: dict[str, Any], **places: Path) -> float:
-            return seconds_of(
-                lambda: recaudit.audit(**inputs, options={"group_by": ["c2"]} | options, **places)
-            )
-
-        seconds(write_inputs(folder, 2000), {})
+        folder, out = Path(scratch), Path(scratch, "out")
+        recaudit.audit(**write_inputs(folder, 2000))
         inputs = write_inputs(folder, int(USERS * scale))
-        off = {"search_columns": []}
-        plain, searched = (
-            seconds(inputs, off, output_dir=folder / "a"),
-            seconds(inputs, {}, output_dir=folder / "b"),
+        whole = seconds_of(lambda: recaudit.audit(**inputs, options={"group_by": ["c2"]}, output_dir=out))
+        audit = Audited.saved(out)
+        finding = seconds_of(lambda: finish(audit.report, out))
+        rest = whole - finding
+        yield Figure(f"Findings: {finding:.1f} s on {rest:.1f} s", 100 * finding / rest, "%", 20)
+        compared: list[Report] = []
+        rest += seconds_of(lambda: compared.append(decide(audit, None, audit)))
+        both = finding + seconds_of(
+            lambda: recaudit.judge(compared[0], "starter", output_dir=out, baseline=out)
         )
         yield Figure(
-            f"Findings: {plain:.1f} s become {searched:.1f} s", 100 * (searched / plain - 1), "%", 20
+            f"With the starter and a baseline: {both:.1f} s on {rest:.1f} s", 100 * both / rest, "%", 20
         )
-        plain = seconds(inputs, off | {"policy": unsearched}, baseline=folder / "a")
-        searched = seconds(inputs, {"policy": starter}, baseline=folder / "b")
-        work = f"With the starter policy and a baseline: {plain:.1f} s become {searched:.1f} s"
-        yield Figure(work, 100 * (searched / plain - 1), "%", 20)

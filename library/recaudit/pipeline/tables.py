@@ -1,4 +1,4 @@
-"""Writes an audit's per-item and per-user tables."""
+"""Builds an audit's per-item and per-user tables."""
 
 from pathlib import Path
 
@@ -44,12 +44,6 @@ def write_items(folder: Path, audience: Audience, exposure: pd.DataFrame, pool: 
         names = pa.array(snapshot.categories.names, pa.string()).take(members.indices)
         columns = columns.append_column("categories", pa.ListArray.from_arrays(members.indptr, names))
     parquet.write_table(columns, folder / outputs.ITEMS, row_group_size=ROW_GROUP)
-
-
-def write_users(folder: Path, audience: Audience, lists: Ints | None, values: pd.DataFrame) -> None:
-    parquet.write_table(
-        users_table(audience, lists, values), folder / outputs.USERS, row_group_size=ROW_GROUP
-    )
 
 
 def users_table(audience: Audience, lists: Ints | None, values: pd.DataFrame) -> pa.Table:

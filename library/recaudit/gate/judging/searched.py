@@ -145,6 +145,8 @@ class Search:
 
     def _level_trial(self, bound: Bound, measure: Measure, moments: Moments, overlaps: Overlaps) -> _Trial:
         users = moments.users
+        value: Floats
+        error: Floats
         if bound.kind == "max_gap":
             apart = contrast_of(measure, moments)
             behind = np.sign(apart.value) if bound.better == "zero" else -1 if bound.better == "higher" else 1
