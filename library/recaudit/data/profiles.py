@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse, divide, pattern, row_sizes
+from recaudit.core.kernels.compiling import kernel
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,27 @@ def profiles_among(raters: Ints, users: int, catalog: Bools) -> Profiles:
 
 
 def liked_items(ratings: Sparse, explicit: bool, threshold: float | None) -> Sparse:
-    return pattern(ratings, _is_liked(ratings, threshold) if explicit else None)
-
-
-def _is_liked(ratings: Sparse, threshold: float | None) -> Bools:
+    if not explicit:
+        return pattern(ratings)
     if threshold is None:
-        sizes = row_sizes(ratings)
-        means = divide(ratings.sum(axis=1, dtype=np.float64), sizes)
+        means = divide(ratings.sum(axis=1, dtype=np.float64), row_sizes(ratings))
         # A rating equal to the mean is liked, even when the mean was rounded up.
-        return np.asarray(ratings.data >= np.repeat(means - 1e-12 * np.abs(means), sizes))
-    return np.asarray(ratings.data >= threshold)
+        lowest = means - 1e-12 * np.abs(means)
+    else:
+        lowest = np.full(ratings.shape[0], float(threshold))
+    starts, items = _at_least(ratings.indptr, ratings.indices, ratings.data, lowest)
+    return Sparse((np.ones(len(items), np.float32), items, starts), ratings.shape)
+
+
+@kernel
+def _at_least(starts: Ints, items: Ints, values: Floats, lowest: Floats) -> tuple[Ints, Ints]:
+    kept_starts, kept, count = np.zeros_like(starts), np.empty_like(items), 0
+    for user in range(len(lowest)):
+        for entry in range(starts[user], starts[user + 1]):
+            kept[count] = items[entry]
+            count += values[entry] >= lowest[user]
+        kept_starts[user + 1] = count
+    return kept_starts, kept[:count]
 
 
 def mean_over(sets: Sparse, values: Floats | Bools) -> Floats:

@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from recaudit.core.arrays import Bools, Floats, Ints, Sparse, normalize_rows, pattern
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, pattern
 from recaudit.data.lists import as_matrix
+from recaudit.data.products import as_shares, summed_over
 from recaudit.data.profiles import Profiles
 from recaudit.data.snapshot import Categories, Snapshot
 from recaudit.metrics.interests import Interests
@@ -84,11 +85,11 @@ class UserBlock:
     @cached_property
     def liked_categories(self) -> Sparse:
         """This and `listed_categories` are users × categories, with shares that add up to 1 or nothing."""
-        return normalize_rows(self.liked @ self.categories.weights)
+        return as_shares(summed_over(self.liked, self.categories.weights))
 
     @cached_property
     def listed_categories(self) -> Sparse:
-        return normalize_rows(self.listed @ self.categories.weights)
+        return as_shares(summed_over(self.listed, self.categories.weights))
 
     @cached_property
     def hits(self) -> Floats:

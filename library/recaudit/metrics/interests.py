@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from recaudit.core.arrays import Floats, Sparse, divide, normalize_rows, row_sizes, unit_rows
+from recaudit.data.products import row_sums, summed_over
 from recaudit.data.snapshot import Categories, Snapshot, Vectors
 from recaudit.scoring.vector_model import VectorModel
 
@@ -20,8 +21,13 @@ class Interests:
 
     def mix(self, sets: Sparse) -> Floats:
         """Mean of 1 − cosine over each set's pairs: 1 − (|Σx|² − n) / (n(n − 1)). NaN under two items."""
-        sums, sizes = sets @ self.directions, sets @ self.known
-        mix = 1 - divide((sums * sums).sum(axis=1) - sizes, sizes * (sizes - 1))
+        if isinstance(self.directions, Sparse):
+            sums = summed_over(sets, self.directions)
+            squares = row_sums(sums, sums.data**2)
+        else:
+            squares = np.square(sets @ self.directions).sum(axis=1)
+        sizes = sets @ self.known
+        mix = 1 - divide(squares - sizes, sizes * (sizes - 1))
         # A set with one interest must come out as exactly 0, since the mix is also a denominator.
         return np.where(mix < 1e-12, 0.0, mix)
 

@@ -69,6 +69,8 @@ class UserMetric(Metric):
     is_ratio = False
     """If so, a group's value is `offset + scale * Σ first column / Σ second column`."""
     offset, scale = 0.0, 1.0
+    is_logged = False
+    """Only a log has its columns, which are totals over a user's lists."""
     counts_ties = False
     """Whether `conclude` reads `Sample.untied`."""
 

@@ -111,7 +111,7 @@ def conclude_users(
         measures.stereotyping = {"basis": audience.interests.basis, "mix_bins": mix_bins(sums["mixes"])}
     if sums.get("categories") and audience.snapshot.categories:
         names = audience.snapshot.categories.names
-        _add_amplification(measures, Signatures(sums["categories"]), names, sizes, options.min_group_size)
+        add_amplification(measures, Signatures(sums["categories"]), names, sizes, options.min_group_size)
     else:
         notes.skip("amplification", "Needs ratings, and an items table with categories.")
     for name, tally in TALLIES.items():
@@ -119,7 +119,7 @@ def conclude_users(
     return measures
 
 
-def _add_amplification(
+def add_amplification(
     measures: Measures, found: Signatures, names: list[str], sizes: dict[GroupKey, int], min_group_size: int
 ) -> None:
     signatures, compared = [], []

@@ -56,9 +56,10 @@ def _column_sums(
 ) -> tuple[Floats, Floats]:
     totals, squares = np.zeros(width), np.zeros(width)
     for row in rows:
-        for entry in range(starts[row], starts[row + 1]):
-            totals[columns[entry]] += values[entry]
-            squares[columns[entry]] += values[entry] ** 2
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            column, value = np.uint64(columns[entry]), values[entry]
+            totals[column] += value
+            squares[column] += value * value
     return totals, squares
 
 

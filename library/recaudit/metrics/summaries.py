@@ -21,7 +21,7 @@ Members = dict[GroupKey, Ints]
 def possible_metrics(audience: Audience, of_lists: bool, notes: Notes) -> list[UserMetric]:
     possible, reasons = [], {}
     for metric in user_metrics().values():
-        if ("lists" in metric.needs) != of_lists:
+        if metric.is_logged or ("lists" in metric.needs) != of_lists:
             continue
         needs = [need for need in metric.needs if need != "lists"]
         if all(map(audience.has, needs)):

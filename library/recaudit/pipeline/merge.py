@@ -138,7 +138,15 @@ def _write_users(path: Path, tables: Iterable[pa.Table | None]) -> None:
     parts = (table for table in tables if table is not None)
     if (first := next(parts, None)) is None:
         return
-    with parquet.ParquetWriter(path, first.schema) as writer:
+    # Dictionaries and statistics of fractions take most of the time of writing, and save no room.
+    repeating = [
+        field.name
+        for field in first.schema
+        if field.name != "user_id" and not pa.types.is_floating(field.type)
+    ]
+    with parquet.ParquetWriter(
+        path, first.schema, use_dictionary=repeating, write_statistics=["user_id"]
+    ) as writer:
         writer.write_table(first, ROW_GROUP)
         for table in parts:
             writer.write_table(table, ROW_GROUP)

@@ -27,10 +27,10 @@ class Moments:
     def of(cls, values: Floats) -> "Moments":
         if not len(values):
             return cls()
-        mean = float(values.mean())
+        mean = float(values.sum()) / len(values)
         deviations = values - mean
         squares = deviations * deviations
-        return cls(len(values), mean, float(squares.sum()), float(np.einsum("i,i", squares, deviations)))
+        return cls(len(values), mean, float(squares.sum()), float(squares @ deviations))
 
     def __add__(self, other: "Moments") -> "Moments":
         ours, theirs = self.count, other.count

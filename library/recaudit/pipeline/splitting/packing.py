@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Floats
 from recaudit.core.errors import InputError
+from recaudit.data.cells import LARGEST_INDEXED, numbered
 from recaudit.inputs.columns.ids import Ids
 from recaudit.inputs.formats.table import Table, by_row
 from recaudit.inputs.formats.text import TEXT, decoded
@@ -200,7 +201,13 @@ def _ids(parts: list[pa.Table], name: str) -> Ids:
     types = {column.type for column in columns}
     common = next(iter(types)) if len(types) == 1 else TEXT if TEXT in types else pa.int64()
     values = pa.chunked_array([chunk for column in columns for chunk in column.cast(common).chunks], common)
-    encoded = values.combine_chunks().dictionary_encode()
+    values = values.combine_chunks()
+    if common == pa.int32() and len(values) and not values.null_count:
+        numbers = values.to_numpy()
+        if numbers.min() >= 0 and (largest := int(numbers.max())) < LARGEST_INDEXED:
+            codes, distinct = numbered(numbers, largest)
+            return Ids(codes, pa.array(distinct).cast(TEXT))
+    encoded = values.dictionary_encode()
     return Ids(np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.cast(TEXT))
 
 

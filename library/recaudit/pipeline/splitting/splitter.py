@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 
@@ -53,7 +53,7 @@ class Splitter:
             self.counted(found.rows)
         return ledger
 
-    @property
+    @cached_property
     def batch_rows(self) -> int:
         return max(1, partition_rows() // BATCHES_A_PARTITION)
 
