@@ -260,6 +260,27 @@ components:
       - resolved_at
       title: AlertView
       type: object
+    Arm:
+      properties:
+        impressions:
+          title: Impressions
+          type: integer
+        lists:
+          title: Lists
+          type: integer
+        name:
+          title: Name
+          type: string
+        users:
+          title: Users
+          type: integer
+      required:
+      - name
+      - users
+      - lists
+      - impressions
+      title: Arm
+      type: object
     Attempt:
       properties:
         at:
@@ -1706,6 +1727,37 @@ components:
       - created_at
       - finished_at
       title: ErasureView
+      type: object
+    Experiment:
+      properties:
+        arms:
+          description: The control first.
+          items:
+            $ref: '#/components/schemas/Arm'
+          title: Arms
+          type: array
+        changes:
+          description: '`before` is the control''s value and `after` that of the arm which `group` names.'
+          items:
+            $ref: '#/components/schemas/Change'
+          title: Changes
+          type: array
+        column:
+          title: Column
+          type: string
+        control:
+          title: Control
+          type: string
+        users_in_several_arms:
+          title: Users In Several Arms
+          type: integer
+      required:
+      - column
+      - control
+      - arms
+      - users_in_several_arms
+      - changes
+      title: Experiment
       type: object
     ExplicitAls:
       additionalProperties: false
@@ -4069,6 +4121,12 @@ components:
           - type: 'null'
           default: null
           description: The comparison with the anchor, for `max_drift`.
+        experiment:
+          anyOf:
+          - $ref: '#/components/schemas/Experiment'
+          - type: 'null'
+          default: null
+          description: Each arm against the control.
         findings:
           default: []
           items:

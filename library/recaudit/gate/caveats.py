@@ -49,12 +49,16 @@ def caveats_of(report: Report) -> list[str]:
 
 
 def _lacks_baseline(report: Report) -> bool:
-    return report.comparison is None and any(rule.kind == "max_worsening" for rule in report.rules)
+    return not (report.comparison or report.experiment) and any(
+        rule.kind == "max_worsening" for rule in report.rules
+    )
 
 
 def _unchecked(report: Report) -> Iterator[str]:
     has = {row.name for row in report.metrics if row.value is not None}
-    if report.comparison is None:
+    if report.experiment:
+        yield "max_worsening judged each arm against the control, and not against a baseline."
+    elif report.comparison is None:
         yield NO_BASELINE
     elif report.drift is None and any(rule.drift for rule in report.rules):
         yield "Slow drift was not checked: there is no anchor."

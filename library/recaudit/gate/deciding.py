@@ -34,6 +34,8 @@ def decide(
     if policy is None:
         return current.report
     report = judge_audit(current, policy, baseline, anchor, watched)
+    if report.experiment:
+        baseline = None
     only_drift = all(rule.drift for rule in report.rules if rule.result == "fail")
     with names_of(report):
         causes = causes_of(current, anchor if only_drift else baseline, failing_groups(report))

@@ -90,10 +90,14 @@ class Policy(StrictModel):
         return hashlib.sha256("".join(sorted(rules)).encode()).hexdigest()
 
 
-def selects(each: str | list[str] | None, group: Group, candidate: Group) -> bool:
+def selects(
+    each: str | list[str] | None, group: Group, candidate: Group, scopes: frozenset[str] = SCOPES
+) -> bool:
     """Whether a rule with this `each` and `group` is about the candidate, in any scope left open."""
     named = {*group, *([each] if isinstance(each, str) else each or ())}
-    candidate = {key: label for key, label in candidate.items() if key in named or key not in SCOPES}
+    # A whole segment or arm is one of "every group".
+    open_keys = SCOPES if each == EVERY_GROUP else scopes
+    candidate = {key: label for key, label in candidate.items() if key in named or key not in open_keys}
     if not each:
         return candidate == group
     if each == EVERY_GROUP:

@@ -1,5 +1,6 @@
 """The report's numbers, a row each."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
@@ -19,12 +20,18 @@ SCOPES = frozenset({CATEGORY})
 _FIRST_RELEASE_WITHHELD = "The group has fewer than min_group_size"
 
 
+def scopes_in(options: Mapping[str, Any]) -> frozenset[str]:
+    """`SCOPES`, with the keys of an audit's segments and arms."""
+    keys = options.get("split_by"), (options.get("experiment") or {}).get("column")
+    return SCOPES | {key for key in keys if key}
+
+
 def users_of(group: Group) -> Group:
     return {key: label for key, label in group.items() if key not in SCOPES}
 
 
-def scope_of(group: Group) -> Group:
-    return {key: label for key, label in group.items() if key in SCOPES}
+def scope_of(group: Group, scopes: frozenset[str] = SCOPES) -> Group:
+    return {key: label for key, label in group.items() if key in scopes}
 
 
 class MetricRow(Record):

@@ -9,6 +9,7 @@ from recaudit.core.notes import ReportWarning, Skipped
 from recaudit.core.records import Record
 from recaudit.report.accessibility import AccessibilitySection
 from recaudit.report.changes import Cause, Comparison
+from recaudit.report.experiment import Experiment
 from recaudit.report.lists import PopularitySection, StereotypingSection
 from recaudit.report.provenance import Provenance
 from recaudit.report.remedies import TradeOff
@@ -38,6 +39,7 @@ class Report(Record):
     causes: list[Cause] = Field([], description="What changed for the groups that fail.")
     comparison: Comparison | None = None
     drift: Comparison | None = Field(None, description="The comparison with the anchor, for `max_drift`.")
+    experiment: Experiment | None = Field(None, description="Each arm against the control.")
     metrics: list[MetricRow]
     findings: list[Finding] = []
     warnings: list[ReportWarning] = []

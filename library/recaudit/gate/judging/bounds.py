@@ -10,7 +10,7 @@ from recaudit.gate.policy import Policy, Rule, selects
 from recaudit.metrics.metric import Direction
 from recaudit.metrics.registry import METRICS
 from recaudit.report.changes import Change, Comparison
-from recaudit.report.rows import Interval, MetricRow
+from recaudit.report.rows import SCOPES, Interval, MetricRow, scopes_in
 from recaudit.report.rules import BoundKind, Check, Result
 from recaudit.report.schema import Report
 
@@ -33,6 +33,9 @@ class Bound:
     rows: list[MetricRow]
     comparison: Comparison | None
     """With the baseline or, for drift, the anchor."""
+    scopes: frozenset[str] = SCOPES
+    of_arms: bool = False
+    """If so, `comparison` is of an experiment's arms with its control."""
 
     @property
     def better(self) -> Direction:
@@ -43,7 +46,7 @@ class Bound:
         return self.rule.relative and self.kind in ("max_gap", "max_worsening")
 
     def among(self, changes: Iterable[Change]) -> list[Change]:
-        return [change for change in changes if _is_about(self.rule, change)]
+        return [change for change in changes if _is_about(self.rule, change, self.scopes)]
 
     def excess(self, ranged: Ranged) -> Ranged:
         """How far beyond the bound."""
@@ -95,18 +98,21 @@ def _away_from_zero(before: Ranged, after: Ranged, change: Ranged) -> Ranged:
 
 
 def bounds_of(report: Report, policy: Policy) -> list[Bound]:
-    bounds = []
+    bounds, scopes = [], scopes_in(report.provenance.get("options", {}))
+    arms = Comparison(changes=report.experiment.changes) if report.experiment else None
     for rule in policy.rules:
-        rows = [row for row in report.metrics if _is_about(rule, row)]
+        rows = [row for row in report.metrics if _is_about(rule, row, scopes)]
         for name, limit in rule.bounds().items():
             drift = name == "max_drift"
             kind = cast(BoundKind, "max_worsening" if drift else name)
-            bounds.append(Bound(rule, kind, limit, drift, rows, report.drift if drift else report.comparison))
+            comparison = report.drift if drift else arms or report.comparison
+            of_arms = arms is not None and name == "max_worsening"
+            bounds.append(Bound(rule, kind, limit, drift, rows, comparison, scopes, of_arms))
     return bounds
 
 
-def _is_about(rule: Rule, row: MetricRow | Change) -> bool:
-    return row.name == rule.metric and selects(rule.each, rule.group, row.group)
+def _is_about(rule: Rule, row: MetricRow | Change, scopes: frozenset[str]) -> bool:
+    return row.name == rule.metric and selects(rule.each, rule.group, row.group, scopes)
 
 
 def worst_of(results: Iterable[Result]) -> Result:

@@ -43,6 +43,8 @@ def declared_checks(bound: Bound, report: Report, tail: float, found: Found) -> 
             for row in bound.rows
         ]
     checks = [_change_check(bound, change, tail) for change in bound.among(bound.comparison.changes)]
+    if bound.of_arms:
+        return checks or [bound.unsure("No arm has these groups to compare with the control's.")]
     # Many new users with short profiles move a whole report by themselves. The search allows for that.
     if found.has_new_users:
         return checks
@@ -118,7 +120,9 @@ def _gap_checks(bound: Bound, tail: float) -> list[Check]:
         if unmeasured := _unmeasured(bound, row):
             checks.append(unmeasured)
         else:
-            scope = scope_of(row.group) if len(row.group) > 1 else {}
+            # The last key is what is compared, even if it is a scope's.
+            scope = scope_of(row.group, bound.scopes)
+            scope = dict(list(scope.items())[:-1]) if scope == row.group else scope
             groupings.setdefault((frozenset(row.group), *scope.items()), []).append(row)
     return checks + [gap_check(bound, rows, tail) for rows in groupings.values()]
 

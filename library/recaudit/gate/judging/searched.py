@@ -68,7 +68,9 @@ class Search:
         self._watched, self._smallest = watched, max(current.option("min_group_size"), 2)
         self._trials: dict[Bound, list[_Trial]] = {}
         self._gone: dict[str, list[Check]] = {}
-        searching = [bound for bound in bounds if bound.rule.search]
+        searching = [bound for bound in bounds if bound.rule.search and not bound.of_arms]
+        if any(bound.rule.search and bound.of_arms for bound in bounds):
+            self._note("Arms were compared in the groups of options.group_by, and not searched by cell.")
         if not searching:
             return
         if current.option("search_columns") == []:
