@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Client", "InputError", "Options", "Policy", "Report", "ServiceError", "audit", "judge"]
+__all__ = ["Client", "InputError", "Options", "Policy", "Report", "ServiceError", "audit", "judge", "rerank"]
 
 if TYPE_CHECKING:
     from recaudit.api import audit
+    from recaudit.api.reranking import rerank
     from recaudit.client import Client, ServiceError
     from recaudit.core.errors import InputError
     from recaudit.gate.judging import judge
@@ -24,6 +25,7 @@ else:
         "ServiceError": "client",
         "audit": "api",
         "judge": "gate.judging",
+        "rerank": "api.reranking",
     }
 
     def __getattr__(name: str) -> object:

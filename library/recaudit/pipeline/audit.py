@@ -56,9 +56,18 @@ def run_audit(
     `engine` works on the partitions of a large audit, and `run` does other heavy stages. The report is the
     same wherever they do so.
     """
+    with partitioned(sources, options, engine or Engine(), progress) as users:
+        report = audit_partitions(*users, options, folder, progress, run)
+    return finish(report, folder)
+
+
+@contextmanager
+def partitioned(
+    sources: Sources, options: Options, engine: Engine, progress: Progress
+) -> Iterator[tuple[Snapshot, Sums, Partitions]]:
+    """Reads the sources into an outline, a census and partitions of users."""
     progress("reading", 0.0)
     check_roles(set(sources))
-    engine = engine or Engine()
     by_user = {role: parts for role, parts in sources.items() if ROLES[role].user_rows}
     rows = estimated_rows(part for parts in by_user.values() for part in parts)
     trains = options.ignore_own_model or sources.keys().isdisjoint({"item_embeddings", "recommendations"})
@@ -67,12 +76,12 @@ def run_audit(
     has_users = bool(by_user.keys() - {"users"})
     if trains or not has_users or (rows <= partition_rows() and not engine.always_splits):
         snapshot = read_snapshot(engine.collected(sources), options, list_depth(options))
-        return audit_snapshot(snapshot, options, folder, progress, run)
+        with single_threaded_blas():
+            yield _whole(snapshot, options)
+        return
     with _scratch(engine.scratch) as scratch, single_threaded_blas(), _hashes(sources) as hashes:
         outline, census, partitions = _split(sources, by_user, rows, options, engine, scratch, progress)
-        outline = prepare_snapshot(replace(outline, provenance=hashes()), options)
-        report = audit_partitions(outline, census, partitions, options, folder, progress, run)
-    return finish(report, folder)
+        yield prepare_snapshot(replace(outline, provenance=hashes()), options), census, partitions
 
 
 def audit_snapshot(
@@ -84,10 +93,13 @@ def audit_snapshot(
 ) -> Report:
     """Audits users who are all in memory, as one partition."""
     with single_threaded_blas():
-        snapshot = prepare_snapshot(snapshot, options)
-        partitions = OnePartition(user_rows(snapshot))
-        report = audit_partitions(snapshot, take_census(snapshot), partitions, options, folder, progress, run)
+        report = audit_partitions(*_whole(snapshot, options), options, folder, progress, run)
     return finish(report, folder)
+
+
+def _whole(snapshot: Snapshot, options: Options) -> tuple[Snapshot, Sums, Partitions]:
+    snapshot = prepare_snapshot(snapshot, options)
+    return snapshot, take_census(snapshot), OnePartition(user_rows(snapshot))
 
 
 def _split(

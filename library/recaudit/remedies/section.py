@@ -32,7 +32,7 @@ def conclude_remedies(
     results: list[RemedyResult] = []
     for remedy in options.remedies:
         reason, worst = (
-            obstacle_to(remedy, audience, scorer, options.k),
+            obstacle_to(remedy, audience.snapshot, scorer, options.k),
             _worst_served(baseline, AIMS[remedy.name]),
         )
         if not reason and sums["spare"].get(remedy.name) == 0:

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, Sparse
 from recaudit.core.options import options_of
-from recaudit.core.progress import Tick
+from recaudit.core.progress import Tick, no_tick
 from recaudit.core.sums import Sums
 from recaudit.data.profiles import Profiles
+from recaudit.data.snapshot import Snapshot
 from recaudit.metrics.audience import Audience
 from recaudit.metrics.options import MetricOptions
 from recaudit.metrics.section import UserValues, measure_users
@@ -18,6 +20,7 @@ from recaudit.remedies.calibration import calibrate, popularity_bands
 from recaudit.remedies.options import CategoryCalibration, Refit, Remedy, RemedyOptions, Reranking, list_depth
 from recaudit.remedies.refit import fit_interests
 from recaudit.scoring.scorer import Scorer
+from recaudit.scoring.vector_model import VectorModel
 
 AIMS = {
     "multi_vector": "stereotyping",
@@ -26,17 +29,26 @@ AIMS = {
 }
 REPORTED = (*AIMS.values(), "coverage", "gini", "ndcg")
 
-Remedied = Callable[[float], tuple[Ints, float]]
-"""The lists at a strength, and the sum of their scores under the model as it was."""
+
+class Outcome(NamedTuple):
+    lists: Ints
+    score: float
+    """The sum of their scores under the model as it was."""
+    model: VectorModel | None = None
+
+
+Remedied = Callable[[float], Outcome]
 
 
 @dataclass(frozen=True)
-class _Case:
+class Case:
+    """One partition's users, to whom remedies are applied."""
+
     audience: Audience
     profiles: Profiles
     scorer: Scorer
     options: RemedyOptions
-    tick: Tick
+    tick: Tick = no_tick
 
     @property
     def seen(self) -> Sparse | None:
@@ -54,11 +66,11 @@ class _Case:
         assert model is not None
         interests = fit_interests(model, self.profiles.liked, remedy.vectors)
 
-        def at(strength: float) -> tuple[Ints, float]:
+        def at(strength: float) -> Outcome:
             refitted = Scorer(scorer.user_count, interests.blended(strength, k, self.seen, self.tick))
             lists = refitted.lists(k, self.seen, self.tick)
             assert lists is not None
-            return lists, scorer.total_gain(lists)
+            return Outcome(lists, scorer.total_gain(lists), refitted.vectors)
 
         return at
 
@@ -71,10 +83,10 @@ class _Case:
         items, scores = self.candidates
         items, scores = items[:, : remedy.candidates].copy(), scores[:, : remedy.candidates].copy()
 
-        def at(strength: float) -> tuple[Ints, float]:
+        def at(strength: float) -> Outcome:
             chosen = calibrate(items, scores, profiles, classes, k, strength, self.tick)
             lists = np.where(chosen >= 0, np.take_along_axis(items, chosen, axis=1), -1)
-            return lists, float(np.take_along_axis(scores, chosen, axis=1)[chosen >= 0].sum())
+            return Outcome(lists, float(np.take_along_axis(scores, chosen, axis=1)[chosen >= 0].sum()))
 
         return at
 
@@ -88,14 +100,14 @@ class _Case:
         return float(self.candidates[1][:, : lists.shape[1]].sum())
 
 
-def obstacle_to(remedy: Remedy, audience: Audience, scorer: Scorer, k: int) -> str | None:
+def obstacle_to(remedy: Remedy, snapshot: Snapshot, scorer: Scorer, k: int) -> str | None:
     """Why the remedy cannot be tried on any users of this model."""
     model = scorer.vectors
     if isinstance(remedy, Refit):
         if not (scorer.ranks_by_vectors and model and model.users):
             return "Needs a model of user_embeddings and item_embeddings, with no recommendations."
         return "Users already have several vectors." if model.users.values.shape[1] > 1 else None
-    if isinstance(remedy, CategoryCalibration) and not audience.snapshot.categories:
+    if isinstance(remedy, CategoryCalibration) and not snapshot.categories:
         return "Needs an items table with categories."
     return (
         f"Needs its candidates ({remedy.candidates}) to be more than k ({k})."
@@ -109,21 +121,21 @@ def try_remedies(
 ) -> tuple[dict[Hashable, tuple[UserValues, Sums]], Sums]:
     """Measures by remedy and strength, and sums of scores. `model` is the whole audit's scorer."""
     trials: dict[Hashable, tuple[UserValues, Sums]] = {}
-    remedies = [one for one in options.remedies if not obstacle_to(one, audience, model, options.k)]
+    remedies = [one for one in options.remedies if not obstacle_to(one, audience.snapshot, model, options.k)]
     if not (remedies and audience.profiles):
         return trials, {}
     steps, metrics = (
         sum(len(set(remedy.strengths)) for remedy in remedies),
         options_of(MetricOptions, options),
     )
-    case = _Case(audience, audience.profiles, scorer, options, lambda _: tick(len(trials) / steps))
+    case = Case(audience, audience.profiles, scorer, options, lambda _: tick(len(trials) / steps))
     # None of a partition's users need have a vector, and their lists then stay empty.
     sums: Sums = {"score": case.total_score(lists) if scorer.has_lists else 0.0, "scores": {}, "spare": {}}
     for remedy in remedies:
-        remedied: Remedied = case.prepare(remedy) if scorer.has_lists else lambda _: (lists, 0.0)
+        remedied: Remedied = case.prepare(remedy) if scorer.has_lists else lambda _: Outcome(lists, 0.0)
         if isinstance(remedy, Reranking):
             sums["spare"][remedy.name] = case.spare_candidates(remedy) if scorer.has_lists else 0
         for strength in sorted(set(remedy.strengths)):
-            changed, sums["scores"][remedy.name, strength] = remedied(strength)
+            changed, sums["scores"][remedy.name, strength], _ = remedied(strength)
             trials[remedy.name, strength] = measure_users(audience, changed, metrics, REPORTED)
     return trials, sums

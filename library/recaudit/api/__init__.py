@@ -13,6 +13,7 @@ from recaudit.core.progress import Progress, no_progress
 from recaudit.gate.comparison import Audited
 from recaudit.gate.deciding import decide
 from recaudit.inputs.formats.sources import Sources, as_sources
+from recaudit.inputs.given import by_role
 from recaudit.inputs.role_table import ROLES
 from recaudit.pipeline.audit import run_audit
 from recaudit.pipeline.engines import Engine
@@ -38,6 +39,8 @@ def audit(
     users: Any = None,
     holdout: Any = None,
     word_vectors: Any = None,
+    impressions: Any = None,
+    implicit_model: Any = None,
     options: Options | Mapping[str, Any] | None = None,
     output_dir: str | os.PathLike[str] | None = None,
     baseline: str | os.PathLike[str] | None = None,
@@ -54,7 +57,8 @@ def audit(
     `progress` is told each stage's name and the fraction of it that is done.
     """
     arguments = locals()
-    settings, sources = parse_options(options), as_sources({role: arguments[role] for role in ROLES})
+    settings = parse_options(options)
+    sources = as_sources(by_role({name: arguments[name] for name in (*ROLES, "implicit_model")}))
     earlier = None if baseline is None else _saved_audit(Path(baseline))
     kept = None if output_dir is None else Path(output_dir)
     if kept:
