@@ -75,7 +75,7 @@ def test_the_command_writes_the_same_lists_a_partition_at_a_time(tmp_path, monke
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"remedy": "magic"}, "magic"),
+        ({"remedy": "magic"}, "must be one of multi_vector"),
         ({"strength": 0}, "greater than 0"),
         ({"items": None}, "categories"),
         ({"ratings": None}, "Needs ratings"),
