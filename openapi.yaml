@@ -1371,6 +1371,29 @@ components:
       - n
       title: Change
       type: object
+    Cheapest:
+      additionalProperties: true
+      description: The remedy that passes the policy at the least loss of accuracy. Both are null if none passes.
+      properties:
+        message:
+          title: Message
+          type: string
+        remedy:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Remedy
+        strength:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Strength
+      required:
+      - remedy
+      - strength
+      - message
+      title: Cheapest
+      type: object
     Check:
       description: 'A bound applied to one group. `value` is what is bounded: the metric, its gap or its worsening.'
       properties:
@@ -4945,6 +4968,8 @@ components:
             $ref: '#/components/schemas/RemedyRow'
           title: Baseline
           type: array
+        cheapest:
+          $ref: '#/components/schemas/Cheapest'
         results:
           items:
             $ref: '#/components/schemas/RemedyResult'

@@ -99,6 +99,6 @@ def _check_apart(sources: Sources, folder: Path) -> None:
 def _keep(report: Report, scratch: Path, folder: Path) -> None:
     for name in REPLACED:
         (folder / name).unlink(missing_ok=True)
-    for path in list(scratch.iterdir()):
+    for path in [path for path in scratch.iterdir() if path.is_file()]:
         path.replace(folder / path.name)
     (folder / outputs.REPORT).write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")

@@ -40,6 +40,11 @@ class Outcome(NamedTuple):
 Remedied = Callable[[float], Outcome]
 
 
+@dataclass(frozen=True, kw_only=True)
+class TrialValues(UserValues):
+    lists: Ints
+
+
 @dataclass(frozen=True)
 class Case:
     """One partition's users, to whom remedies are applied."""
@@ -137,5 +142,7 @@ def try_remedies(
             sums["spare"][remedy.name] = case.spare_candidates(remedy) if scorer.has_lists else 0
         for strength in sorted(set(remedy.strengths)):
             changed, sums["scores"][remedy.name, strength], _ = remedied(strength)
-            trials[remedy.name, strength] = measure_users(audience, changed, metrics, REPORTED)
+            # Every metric, since a remedy that mends one rule may break another.
+            values, counted = measure_users(audience, changed, metrics)
+            trials[remedy.name, strength] = TrialValues(values.columns, values.shares, lists=changed), counted
     return trials, sums

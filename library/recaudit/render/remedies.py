@@ -1,5 +1,6 @@
 """A report's remedies as lines of text."""
 
+import textwrap
 from itertools import groupby
 
 from recaudit.gate.phrases import group_name
@@ -18,4 +19,6 @@ def remedy_lines(remedies: TradeOff) -> list[str]:
             price = "unknown" if accuracy["lost"] is None else f"{-accuracy['lost']:+.1%}"
             measure = accuracy["metric"].removesuffix("_retained")
             lines.append(f"    strength {result['strength']:<6g}{after:>8}   {measure} {price}")
+    if cheapest := remedies.get("cheapest"):
+        lines.append(textwrap.fill(cheapest["message"], 100, initial_indent="  ", subsequent_indent="  "))
     return lines

@@ -46,6 +46,28 @@ class RemedyResult(Section):
     metrics: list[RemedyRow]
 
 
+class Cheapest(Section):
+    """The remedy that passes the policy at the least loss of accuracy. Both are null if none passes."""
+
+    remedy: str | None
+    strength: float | None
+    message: str
+
+
 class TradeOff(Section, total=False):
     baseline: list[RemedyRow]
     results: list[RemedyResult]
+    cheapest: Cheapest
+    """Only when a rule fails."""
+
+
+def without_cheapest(remedies: TradeOff) -> TradeOff:
+    """It holds only for the policy that it was found by."""
+    kept = remedies.copy()
+    kept.pop("cheapest", None)
+    return kept
+
+
+def trial_file(number: int, name: str) -> str:
+    """Where one of `results` has its own version of an output, until the audit is judged."""
+    return f"trials/{number}/{name}"
