@@ -1,6 +1,5 @@
 """Estimates the shares of accessible pairs in the whole catalogue, from a seeded sample of them."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,11 @@ import numpy as np
 from recaudit.accessibility.pool import numbered_pairs, pair_count
 from recaudit.accessibility.solvers.exact import ExactSolver
 from recaudit.accessibility.solvers.fold_in import fold_in_of
-from recaudit.core.arrays import Bools
+from recaudit.core.arrays import Bools, Floats, Ints
 from recaudit.core.kernels.threads import map_blocks
 from recaudit.core.progress import Tick
 from recaudit.core.work import Runner
 from recaudit.report.rows import MetricRow
-from recaudit.scoring.vector_model import VectorModel
 from recaudit.stats.intervals import wilson
 
 # A pair costs some scans of all item vectors, so the budget bounds pairs × items × dimensions.
@@ -23,26 +21,27 @@ FEWEST_PAIRS, MOST_PAIRS = 30, 1000
 HARD_PAIR_COST = 50
 
 
-def estimate_catalog(
-    model: VectorModel, levels: Collection[str], seed: int, tick: Tick, run: Runner
-) -> tuple[list[MetricRow], dict[str, Any]]:
-    vectors, total = model.items.values, pair_count(len(model.items.rows))
+def sample_pairs(vectors: Floats, seed: int) -> Ints:
+    total = pair_count(len(vectors))
     size = min(total, max(FEWEST_PAIRS, min(MOST_PAIRS, BUDGET // vectors.size)))
-    pairs = numbered_pairs(np.random.default_rng(seed).choice(total, size, replace=False), len(vectors))
-    rows, stable = [], None
-    if "exact" in levels:
-        solver, trial = ExactSolver(vectors, model.biases), pairs[: size // 20 + 1]
-        if size < total and (hard := solver.count_hard(trial)):
-            size = max(min(size, FEWEST_PAIRS), size * len(trial) // (len(trial) + HARD_PAIR_COST * hard))
-            pairs = pairs[:size]
-        answers = run(solver.work(size, lambda rows: pairs[rows]), tick)
-        rows.append(_row("exact", np.concatenate([answer["exact"] for _, answer in answers]), total))
-        del solver  # For a million items it holds gigabytes, and fold-in needs as much.
-    if "fold_in" in levels:
-        fold_in = fold_in_of(vectors)
-        passed, stable = map_blocks(lambda rows: fold_in.passes(pairs[rows]), size, 16), fold_in.stable
-        rows.append(_row("fold_in", np.concatenate(list(passed)), total))
-    return rows, catalog_details(len(vectors), size, stable)
+    return numbered_pairs(np.random.default_rng(seed).choice(total, size, replace=False), len(vectors))
+
+
+def estimate_exact(solver: ExactSolver, pairs: Ints, tick: Tick, run: Runner) -> MetricRow:
+    """It may use only the first of the pairs."""
+    size, total = len(pairs), pair_count(len(solver.geometry.vectors))
+    trial = pairs[: size // 20 + 1]
+    if size < total and (hard := solver.count_hard(trial)):
+        size = max(min(size, FEWEST_PAIRS), size * len(trial) // (len(trial) + HARD_PAIR_COST * hard))
+    answers = run(solver.work(size, lambda rows: pairs[rows]), tick)
+    return _row("exact", np.concatenate([answer["exact"] for _, answer in answers]), total)
+
+
+def estimate_fold_in(vectors: Floats, pairs: Ints) -> tuple[MetricRow, bool]:
+    """Also says whether fold-in is stable."""
+    fold_in = fold_in_of(vectors)
+    passed = map_blocks(lambda rows: fold_in.passes(pairs[rows]), len(pairs), 16)
+    return _row("fold_in", np.concatenate(list(passed)), pair_count(len(vectors))), fold_in.stable
 
 
 def catalog_details(items: int, sampled: int, stable: bool | None) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from recaudit.accessibility.options import AccessibilityOptions
 from recaudit.accessibility.pool import choose_pool, positions_of_set
 from recaudit.core.arrays import Floats, Ints
 from recaudit.data.snapshot import Snapshot
+from recaudit.report.accessibility import NamedItem
 from recaudit.scoring.scorer import Scorer
 from recaudit.scoring.vector_model import VectorModel
 
@@ -37,7 +38,7 @@ class Scope:
         """The pool's positions in `competing`."""
         return np.searchsorted(self.rivals, self.chosen)
 
-    def named(self, item: str) -> dict[str, str | None]:
+    def named(self, item: str) -> NamedItem:
         return {"id": item, "title": self.snapshot.titles(self.snapshot.item_ids.get_indexer([item]))[0]}
 
 
@@ -54,8 +55,8 @@ def scope_of(
     ids = snapshot.item_ids[model.items.rows]
     popularity = None if popularity is None else popularity[model.items.rows]
     chosen = choose_pool(ids, popularity, options, seed)
-    for items in options.sets:
-        positions_of_set(ids, items)
+    for question in options.questions:
+        positions_of_set(ids, question.items)
     rivals = chosen if options.rivals == "pool" else np.arange(len(ids))
     weights = np.ones(len(chosen)) if popularity is None else popularity[chosen]
     return Scope(snapshot, model, ids, chosen, rivals, weights, scorer.proof_obstacle)

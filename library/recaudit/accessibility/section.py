@@ -11,19 +11,25 @@ import pandas as pd
 
 from recaudit.accessibility.breakdowns import Breakdowns
 from recaudit.accessibility.certificates import Prover
-from recaudit.accessibility.counts import Counts, count_users, values_of
-from recaudit.accessibility.estimate import catalog_details, catalog_row, estimate_catalog
+from recaudit.accessibility.counts import Counts, values_of
+from recaudit.accessibility.estimate import (
+    catalog_details,
+    catalog_row,
+    estimate_exact,
+    estimate_fold_in,
+    sample_pairs,
+)
 from recaudit.accessibility.interests import interests_section
-from recaudit.accessibility.options import AccessibilityOptions
+from recaudit.accessibility.options import SetQuestion
 from recaudit.accessibility.pair_table import ROW_GROUP, pair_table
-from recaudit.accessibility.plan import Plan, plan_accessibility
+from recaudit.accessibility.plan import Plan
 from recaudit.accessibility.pool import counts_of_pairs, numbered_pairs, pair_count
 from recaudit.accessibility.scope import Scope
 from recaudit.accessibility.solvers.exact import ExactSolver, first_with_positive_score
 from recaudit.accessibility.spectrum import effective_rank
 from recaudit.accessibility.tally import EXAMPLES, ExactTally
-from recaudit.core.arrays import Arrays, Bools, Ints
-from recaudit.core.notes import Notes
+from recaudit.accessibility.unreachable import find_unreachable
+from recaudit.core.arrays import Arrays, Ints
 from recaudit.core.progress import Tick, within
 from recaudit.core.work import Runner, split
 from recaudit.report import outputs
@@ -43,31 +49,6 @@ class Accessibility:
     details: dict[str, Any] = field(default_factory=dict)
     items: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Columns for the items table, indexed by item numbers."""
-    fails_fold_in: Bools | None = None
-
-
-def audit_accessibility(
-    scope: Scope,
-    options: AccessibilityOptions,
-    seed: int,
-    notes: Notes,
-    folder: Path,
-    tick: Tick,
-    run: Runner,
-) -> Accessibility:
-    from recaudit.scoring.scorer import Scorer
-
-    popularity = np.zeros(len(scope.snapshot.item_ids))
-    popularity[scope.catalog.items.rows[scope.chosen]] = scope.popularity
-    options = options.model_copy(update={"items": list(scope.ids[scope.chosen]), "normalize": False})
-    scorer = Scorer(0, scope.catalog, None, bool(scope.proof_obstacle))
-    flags = {"has_user_vectors": scope.catalog.users is not None, "has_lists": False}
-    plan = plan_accessibility(scope.snapshot, scorer, popularity, options, seed, notes, tick, **flags)
-    notes.skipped = [each for each in notes.skipped if each.section != "accessibility_listed"]
-    counts = count_users(plan.counting, scope.catalog, None, None, None) if plan else {}
-    result = finish_accessibility(plan, counts, 10, 1, folder, tick, run)
-    result.fails_fold_in = plan.fold_in.fails if plan and plan.fold_in else None
-    return result
 
 
 def finish_accessibility(
@@ -90,7 +71,7 @@ def finish_accessibility(
     else:
         examination.tabulate(_without_verdicts(examination.pairs, within(tick, 0.1, 0.8)))
     if plan.scope:
-        examination.describe_catalog(plan.scope, within(tick, 0.8, 0.9))
+        examination.describe_catalog(plan.scope, k, within(tick, 0.8, 1))
     return examination.result
 
 
@@ -178,20 +159,41 @@ class _Examination:
             self.result.details["by_similarity"] = breakdowns.by_similarity(plan.levels)
             self.result.details["by_category"] = breakdowns.by_category(plan.levels)
 
-    def describe_catalog(self, scope: Scope, tick: Tick) -> None:
-        rank = effective_rank(scope.catalog.items.values)
-        self.result.metrics.append(
-            MetricRow(name="effective_rank", subject="items", value=rank, n=len(scope.ids))
+    def describe_catalog(self, scope: Scope, k: int, tick: Tick) -> None:
+        plan, vectors, rows = self.plan, scope.catalog.items.values, self.result.metrics
+        rank = effective_rank(vectors)
+        rows.append(MetricRow(name="effective_rank", subject="items", value=rank, n=len(vectors)))
+        levels, whole = [level for level in plan.levels if level != "observed"], self.size == len(vectors)
+        pairs, stable = sample_pairs(vectors, plan.seed), plan.fold_in_stable
+        if whole:
+            rows += [catalog_row(level, self.shares[level], self.pairs, self.pairs) for level in levels]
+        if "exact" in levels:
+            solver = ExactSolver(vectors, scope.catalog.biases)
+            if not whole:
+                rows.append(estimate_exact(solver, pairs, within(tick, 0, 0.5), self.run))
+                pairs = pairs[: rows[-1].n]
+            self._find_unreachable(scope, solver, k, within(tick, 0.5, 1))
+            del solver  # For a million items it holds gigabytes, and fold-in needs as much.
+        if "fold_in" in levels and not whole:
+            row, stable = estimate_fold_in(vectors, pairs)
+            rows.append(row)
+        if levels:
+            self.result.details["catalog"] = catalog_details(
+                len(vectors), self.pairs if whole else len(pairs), stable
+            )
+
+    def _find_unreachable(self, scope: Scope, solver: ExactSolver, k: int, tick: Tick) -> None:
+        listed, result = np.zeros(len(scope.snapshot.item_ids), bool), self.result
+        if "listed_items" in self.counts:
+            listed = values_of(self.counts["listed_items"]) > 0
+        found = find_unreachable(
+            scope, solver, listed, k, self.plan.options.items == "all", self.plan.seed, tick
         )
-        if not (levels := [level for level in self.plan.levels if level != "observed"]):
-            return
-        if self.size == len(scope.ids):
-            rows = [catalog_row(level, self.shares[level], self.pairs, self.pairs) for level in levels]
-            details = catalog_details(self.size, self.pairs, self.plan.fold_in_stable)
-        else:
-            rows, details = estimate_catalog(scope.catalog, levels, self.plan.seed, tick, self.run)
-        self.result.metrics += rows
-        self.result.details["catalog"] = details
+        result.metrics.append(found.row)
+        result.details["unreachable"] = found.section
+        columns = result.items.drop(columns="in_pool").convert_dtypes()
+        columns = columns.join(found.proved.astype("boolean").rename("unreachable"), how="outer")
+        result.items = columns.assign(in_pool=columns.index.isin(self.plan.counting.pool))
 
     def _positions(self, rows: slice) -> Ints:
         return numbered_pairs(np.arange(rows.start, rows.stop), self.size)
@@ -224,7 +226,9 @@ class _Examination:
         )
         with (self.folder / outputs.PROVER).open("wb") as file:
             prover.save(file)
-        wanted = [list(scope.ids[scope.chosen[pair]]) for pair in examples] + self.plan.options.sets
+        wanted = [
+            SetQuestion(items=list(scope.ids[scope.chosen[pair]])) for pair in examples
+        ] + self.plan.options.questions
         proofs = [self._titled(scope, certificate) for certificate in prover.certificates(wanted)]
         self.result.details["inaccessible_examples"] = [
             {"items": proof["items"], "blockers": proof["blockers"][:5]} for proof in proofs[: len(examples)]

@@ -1,5 +1,9 @@
 """The report's `accessibility`."""
 
+from typing import Literal, NotRequired
+
+from pydantic import Field
+
 from recaudit.core.records import Record, Section
 
 
@@ -26,13 +30,23 @@ class BlockedSet(Section):
     blockers: list[WeightedItem]
 
 
+class Blocking(Section):
+    """A refutation: convex weights over a set's items and over some rivals, whose weighted sums meet."""
+
+    weights: dict[str, float]
+    blockers: dict[str, float]
+
+
 class SetProof(BlockedSet):
     """A certificate, with the items' titles."""
 
-    accessible: bool
+    accessible: bool | None
     margin: float | None
     witness: list[float] | None
     weights: dict[str, float] | None
+    within: NotRequired[int | None]
+    rivals: NotRequired[str]
+    refutations: NotRequired[list[Blocking] | None]
 
 
 class LevelShares(Section):
@@ -80,6 +94,25 @@ class InterestsSection(Section):
     shortfalls: list[InterestPair]
 
 
+class UnreachableShare(Section):
+    name: str
+    examined: int
+    share: float
+
+
+class UnreachableSection(Section):
+    """Of the `examined` items, those `proved` to be in no top `within`, and those with neither proof."""
+
+    within: int
+    items: int
+    examined: int
+    proved: int
+    open: int
+    examples: list[NamedItem]
+    by_category: list[UnreachableShare]
+    by_provider: list[UnreachableShare]
+
+
 class AccessibilitySection(Section, total=False):
     """With lists but no item vectors, it has only `interests`, `pool_size`, `pairs` and empty `levels`."""
 
@@ -95,6 +128,7 @@ class AccessibilitySection(Section, total=False):
     fold_in_stable: bool | None
     observed_ceiling: float | None
     catalog: CatalogSample | None
+    unreachable: UnreachableSection
     inaccessible_examples: list[BlockedSet]
     most_blocked_items: list[BlockedItem]
     sets: list[SetProof]
@@ -103,11 +137,14 @@ class AccessibilitySection(Section, total=False):
 
 
 class Certificate(Record):
-    """A `witness` if the items are accessible together, else `weights` and `blockers`."""
+    """A `witness` if the items are accessible together, else `weights` and `blockers`, or `refutations`."""
 
     items: list[str]
-    accessible: bool
-    margin: float | None
+    accessible: bool | None = Field(description="Null only with `within`, when neither proof was found.")
+    margin: float | None = Field(description="Of the items as the very top of a list, whatever `within`.")
     witness: list[float] | None = None
     weights: dict[str, float] | None = None
     blockers: dict[str, float] | None = None
+    within: int | None = None
+    rivals: Literal["pool", "catalog"] = Field(description="`catalog` also when the pool is all of it.")
+    refutations: list[Blocking] | None = Field(None, description="With `within`. No two share a blocker.")

@@ -35,7 +35,7 @@ class ExactSolver:
         enclosed: Ints | None = None,
     ) -> None:
         self.geometry, self._margin_pool = geometry_of(vectors, biases), margin_pool
-        self._index = index_points(self.geometry.white)
+        self.index = index_points(self.geometry.white)
         self._margin_index = (
             None if margin_pool is None else index_points(margin_points(vectors, biases, margin_pool))
         )
@@ -65,7 +65,7 @@ class ExactSolver:
         found = list(
             map_blocks(lambda rows: self._verdicts(items[rows, None]), len(items), self._block(items), tick)
         )
-        outcomes, _, blame, blockers = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        outcomes, _, blame, blockers, _ = (np.concatenate(parts) for parts in zip(*found, strict=True))
         self._enclosed = np.column_stack([items, blame, blockers])[(blockers >= 0).any(axis=1)]
         return np.asarray(outcomes == SEPARATED)
 
@@ -120,7 +120,7 @@ class ExactSolver:
 
     def _quick_verdicts(self, sets: Ints) -> Nearest:
         lead = max(self.geometry.noise, MEETING_DISTANCE)
-        return nearest_points(self._index, self.geometry.has_ray, sets, lead)
+        return nearest_points(self.index, self.geometry.has_ray, sets, lead, explain=sets.shape[1] == 1)
 
     def _margins(self, sets: Ints) -> Floats:
         assert self._margin_index is not None

@@ -1,6 +1,7 @@
 """Item vectors in the coordinates where verdicts and margins are worked out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,12 +27,16 @@ class Geometry:
     noise: float
     """A lead along a whitened unit direction that is over this survives all rounding, as a witness."""
 
-    def witnesses(self, directions: Floats, sets: Ints) -> Floats:
+    @cached_property
+    def column_scales(self) -> Floats:
+        return _column_scales(self.vectors)
+
+    def witnesses(self, directions: Floats, sets: Ints, spare: int = 0) -> Floats:
         """User vectors that rank items as the whitened `directions` do, given a bias weight of 1."""
         if self.biases is None:
             return directions @ self.unwhiten
         # A direction that ignores the bias is lengthened until the bias cannot close its lead.
-        lead = np.maximum(_leads(directions @ self.white.T, sets), EPSILON)
+        lead = np.maximum(_leads(directions @ self.white.T, sets, spare), EPSILON)
         if not self.has_ray:
             return (directions / lead[:, None]) @ self.unwhiten * self.bias_spread + self.bias_canceller
         weight = np.maximum(directions[:, -1], lead / (4 * np.ptp(self.white[:, -1])))
@@ -39,14 +44,14 @@ class Geometry:
         witnesses: Floats = scaled @ self.unwhiten + self.bias_canceller
         return witnesses
 
-    def separates(self, witnesses: Floats, sets: Ints) -> Bools:
-        """Whether each witness puts its set first by more than any float64 rounding of the scores."""
+    def separates(self, witnesses: Floats, sets: Ints, spare: int = 0) -> Bools:
+        """Whether each witness puts its set ahead of all but `spare` rivals, by more than any rounding."""
         scores = witnesses @ self.vectors.T
-        magnitude = np.abs(witnesses) @ _column_scales(self.vectors)
+        magnitude = np.abs(witnesses) @ self.column_scales
         if self.biases is not None:
             scores += self.biases
             magnitude += np.abs(self.biases).max()
-        proven: Bools = _leads(scores, sets) > 2 * (self.vectors.shape[1] + 2) * EPSILON * magnitude
+        proven: Bools = _leads(scores, sets, spare) > 2 * (self.vectors.shape[1] + 2) * EPSILON * magnitude
         return proven
 
 
@@ -119,9 +124,10 @@ def _column_scales(vectors: Floats) -> Floats:
     return np.asarray(np.maximum(vectors.max(axis=0), -vectors.min(axis=0)), np.float64)
 
 
-def _leads(scores: Floats, sets: Ints) -> Floats:
-    """Lowest member's score less highest rival's. Overwrites `scores`."""
+def _leads(scores: Floats, sets: Ints, spare: int) -> Floats:
+    """Lowest member's score less the highest rival's, after `spare` others. Overwrites `scores`."""
     lowest = np.take_along_axis(scores, sets, axis=1).min(axis=1)
     np.put_along_axis(scores, sets, -np.inf, axis=1)
-    leads: Floats = lowest - scores.max(axis=1)
+    highest = np.partition(scores, -1 - spare)[:, -1 - spare] if spare else scores.max(axis=1)
+    leads: Floats = lowest - highest
     return leads

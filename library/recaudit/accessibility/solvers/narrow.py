@@ -18,6 +18,7 @@ from recaudit.accessibility.solvers.outcomes import (
     SEPARATED,
     STALLED,
     Nearest,
+    record_direction,
     record_meeting,
 )
 from recaudit.accessibility.solvers.point_index import (
@@ -79,6 +80,7 @@ def _solve_stalled(
                     lead, distance = (lowest - highest) / length, _gap(index, qp, size)
                     if lead > proving_lead or (optimal and distance - max(lead, 0.0) <= MARGIN_ERROR):
                         found.outcomes[number], found.distances[number] = SEPARATED, distance
+                        record_direction(found, number, direction)
                         break
                     listed = renew(shortlist, listed, index, direction, lowest - 1, leaders)
                     just_scanned = True

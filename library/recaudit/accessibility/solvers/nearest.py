@@ -22,6 +22,7 @@ from recaudit.accessibility.solvers.outcomes import (
     SEPARATED,
     STALLED,
     Nearest,
+    record_direction,
     record_meeting,
 )
 from recaudit.accessibility.solvers.point_index import (
@@ -42,15 +43,18 @@ RAY_TOLERANCE = 1e-9
 REFLECTIONS_PER_AXIS = 4
 
 
-def nearest_points(index: PointIndex, has_ray: bool, sets: Ints, proving_lead: float | None) -> Nearest:
+def nearest_points(
+    index: PointIndex, has_ray: bool, sets: Ints, proving_lead: float | None, explain: bool = False
+) -> Nearest:
     """Solves each set of rows of the index against all other rows.
 
     The search ends at a unit direction along which the set leads by `proving_lead`; if that is None, at
-    the distance itself. A set with no rival counts as stalled.
+    the distance itself. A set with no rival counts as stalled. `explain` asks for blockers and directions.
     """
     corral, count = new_corral(index), len(sets)
-    blame, blockers = np.full(sets.shape, -1), np.full((count, len(corral.ends) * (sets.shape[1] == 1)), -1)
-    found = Nearest(np.full(count, STALLED, np.int8), np.empty(count), blame, blockers)
+    blame, blockers = np.full(sets.shape, -1), np.full((count, len(corral.ends) * explain), -1)
+    directions = np.zeros((count, index.points.shape[1] * explain))
+    found = Nearest(np.full(count, STALLED, np.int8), np.empty(count), blame, blockers, directions)
     sets, lead = np.array(sets, np.int64, order="C"), np.inf if proving_lead is None else float(proving_lead)
     if sets.shape[1] < len(index.points):
         _solve_all(index, has_ray, sets, lead, corral, new_leaders(index), new_shortlist(index), found)
@@ -101,6 +105,7 @@ def _solve_all(
             lead = (lowest - highest) / length
             if lead > proving_lead or (optimal and distance - max(lead, 0.0) <= MARGIN_ERROR):
                 outcome = SEPARATED
+                record_direction(found, number, point)
                 break
             listed = renew(shortlist, listed, index, point, floor, leaders)
             if not listed:

@@ -18,7 +18,9 @@ class Nearest(NamedTuple):
     blame: Ints
     """Sets × members. Where the hulls meet: the rival with the most weight against that member, else −1."""
     blockers: Ints
-    """Where a single item lies in the hull of its rivals: all those with weight, padded with −1."""
+    """Where the hulls meet: all rivals with weight, padded with −1."""
+    directions: Floats
+    """Where they do not: a direction along which the set leads. This and `blockers` may have no columns."""
 
 
 @subkernel
@@ -31,4 +33,10 @@ def record_meeting(found: Nearest, number: int, members: Ints, ends: Ints, share
             if ends[row, 0] == members[place] and shares[row] > heaviest:
                 found.blame[number, place], heaviest = ends[row, 1], shares[row]
     for row in range(min(size, found.blockers.shape[1])):
-        found.blockers[number, row] = ends[row, 1]
+        found.blockers[number, row] = ends[row, 1] if shares[row] > 0 else -1
+
+
+@subkernel
+def record_direction(found: Nearest, number: int, direction: Floats) -> None:
+    for axis in range(found.directions.shape[1]):
+        found.directions[number, axis] = direction[0, axis]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, Ints, row_lengths
+from recaudit.core.arrays import Bools, Floats, Ints, row_lengths
 from recaudit.core.kernels.compiling import subkernel
 from recaudit.core.kernels.panels import ZERO, aligned_zeros, as_panels, dot, holds, padded_rows, rough_error
 from recaudit.core.kernels.simd import at_least, element, load, lowest_bit, multiply_add, zeros
@@ -25,6 +25,8 @@ class PointIndex(NamedTuple):
     """The row of `points` in each lane of the panels."""
     reach: Floats
     """The greatest length in each panel."""
+    hidden: Bools
+    """Rows that are not rivals."""
 
 
 class Leaders(NamedTuple):
@@ -39,7 +41,8 @@ class Leaders(NamedTuple):
 def index_points(points: Floats) -> PointIndex:
     lengths = row_lengths(points)
     order = np.argsort(-lengths, kind="stable")
-    return PointIndex(padded_rows(points), as_panels(points, order, PANEL), order, lengths[order[::PANEL]])
+    panels, hidden = as_panels(points, order, PANEL), np.zeros(len(points), bool)
+    return PointIndex(padded_rows(points), panels, order, lengths[order[::PANEL]], hidden)
 
 
 def new_leaders(index: PointIndex) -> Leaders:
@@ -76,6 +79,8 @@ def find_leaders(
             lane = lowest_bit(hits)
             hits &= hits - 1
             row = index.order[panel * PANEL + lane]
+            if index.hidden[row]:
+                continue
             score = dot(index.points, row, direction, ZERO)
             if score > leaders.scores[lane] and not holds(members, len(members), row):
                 leaders.rows[lane], leaders.scores[lane] = row, score
@@ -97,7 +102,7 @@ def lowest_member(index: PointIndex, members: Ints, point: Floats) -> tuple[int,
 @subkernel
 def any_rival(index: PointIndex, members: Ints) -> int:
     place = 0
-    while holds(members, len(members), index.order[place]):
+    while index.hidden[index.order[place]] or holds(members, len(members), index.order[place]):
         place += 1
     rival: int = index.order[place]
     return rival

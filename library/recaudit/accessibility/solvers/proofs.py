@@ -4,7 +4,7 @@ This is far slower than the compiled solvers, and shares no step with them. It m
 the rare sets that they cannot settle.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,6 +63,17 @@ def _attempt(geometry: Geometry, members: Ints) -> Floats | Refutation | None:
         witness = geometry.witnesses(nearest.direction[None], members[None])
         if geometry.separates(witness, members[None])[0]:
             return np.asarray(witness[0])
+    return _refutation(geometry, members, nearest)
+
+
+def refutation_among(geometry: Geometry, members: Ints, rivals: Ints) -> Refutation | None:
+    """One whose blockers are among `rivals`, if there is any."""
+    rows = np.concatenate([members, rivals])
+    nearest = _nearest(geometry.white[rows], geometry.has_ray, np.arange(len(members)))
+    return _refutation(geometry, members, replace(nearest, rivals=rows[nearest.rivals]))
+
+
+def _refutation(geometry: Geometry, members: Ints, nearest: _Solution) -> Refutation | None:
     if nearest.distance > MEETING_TOLERANCE:
         return None
     rivals, places = np.unique(nearest.rivals, return_inverse=True)

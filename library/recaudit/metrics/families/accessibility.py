@@ -215,6 +215,24 @@ class ItemAccessibility(OfVectors):
 
 
 @register
+class ItemsUnreachable(OfVectors):
+    """Least share of catalogue items that are on no real list, and proved to be in no user vector's top k.
+
+    Unlisted items with k refutations that share no blocker, over the examined items. No rival is hidden.
+
+    >>> report = audit(item_embeddings=[[-2], [-1], [0], [1], [2]], options={"k": 2})
+    >>> report.metric("items_unreachable").value
+    0.2
+    """
+
+    name = "items_unreachable"
+    label = "Items that are never in a top k"
+    subject = "items"
+    better = "lower"
+    defined_by = (*LIST_OPTIONS, "accessibility.normalize")
+
+
+@register
 class ItemObserved(OfVectors):
     """Share of pool items that some real user ranks first.
 
