@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from recaudit.accessibility.solvers.geometry import scatter_of
 from recaudit.core.arrays import Floats
-from recaudit.core.kernels.threads import map_blocks
 
 KEPT_VARIANCE = 0.999
-ROW_BLOCK = 4096
 
 
 def effective_rank(vectors: Floats) -> int:
@@ -14,13 +13,8 @@ def effective_rank(vectors: Floats) -> int:
     if (vectors.min(axis=0) == vectors.max(axis=0)).all():
         return 0
     centre = vectors.mean(axis=0, dtype=np.float64)
-
-    def scatter(rows: slice) -> Floats:
-        centred = vectors[rows] - centre
-        return np.asarray(centred.T @ centred)
-
     if len(vectors) < vectors.shape[1]:
         variances = np.linalg.svd(vectors - centre, compute_uv=False) ** 2
     else:
-        variances = np.linalg.eigvalsh(np.asarray(sum(map_blocks(scatter, len(vectors), ROW_BLOCK))))[::-1]
+        variances = np.linalg.eigvalsh(scatter_of(vectors, centre))[::-1]
     return int(np.argmax(np.cumsum(variances) >= KEPT_VARIANCE * variances.sum())) + 1

@@ -19,7 +19,7 @@ from recaudit.stats.intervals import wilson
 
 # An item costs up to k refutations, and each of them some scans of all vectors, or as much in overhead.
 BUDGET = 3_000_000_000
-OVERHEAD = 300_000
+OVERHEAD = 900_000
 FEWEST_ITEMS = 20
 FEWEST_IN_A_LABEL = 10
 MOST_LABELS = 30

@@ -43,7 +43,7 @@ class Corral(NamedTuple):
 
 
 def new_corral(index: PointIndex) -> Corral:
-    most, width = min(index.panels.shape[1], len(index.points)) + 3, index.points.shape[1]
+    most, width = min(index.axes, len(index.points)) + 3, index.points.shape[1]
     columns, duals, point = (aligned_zeros((rows, width)) for rows in (most, most, 1))
     trial, weights, scales, shares, taken = np.zeros((5, most))
     return Corral(columns, duals, np.zeros((most, 2), np.int64), trial, weights, scales, shares, taken, point)
@@ -69,19 +69,12 @@ def lifted(corral: Corral, factors: Floats, size: int) -> float:
 
 
 @subkernel
-def admit(corral: Corral, size: int, index: PointIndex, member: int, rival: int, scale: float) -> int:
-    """Adds a column and drops those whose weight falls to zero. Returns the new size, or 0 on failure."""
+def admit(corral: Corral, size: int, member: int, rival: int, scale: float) -> int:
+    """Adds the column that the caller has put at `size`, and drops those whose weight falls to zero.
+
+    Returns the new size, or 0 on failure.
+    """
     columns, duals, trial, shares = corral.columns, corral.duals, corral.trial, corral.shares
-    if size + 1 >= len(columns):
-        return 0
-    clear(columns, size)
-    if member == RAY:
-        columns[size, index.panels.shape[1] - 1] = 1.0
-    else:
-        add_scaled(columns, size, 1.0, index.points, member)
-        add_scaled(columns, size, -1.0, index.points, rival)
-        for axis in range(columns.shape[1]):
-            columns[size, axis] *= scale
     corral.scales[size] = 0.0 if member == RAY else scale
     corral.ends[size, 0], corral.ends[size, 1], corral.weights[size] = member, rival, 0.0
     lift = 0.0 if member == RAY else 1.0

@@ -8,17 +8,20 @@ rivals than that ahead proves the opposite. Both are searched for, and a set may
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
 from recaudit.accessibility.solvers.geometry import Geometry
 from recaudit.accessibility.solvers.nearest import nearest_points
 from recaudit.accessibility.solvers.outcomes import MEETING, MEETING_DISTANCE, SEPARATED
-from recaudit.accessibility.solvers.point_index import PointIndex
+from recaudit.accessibility.solvers.point_index import PointIndex, without
 from recaudit.core.arrays import Floats, Ints, row_lengths
 
-ROUNDS = 2
-TIER_GROWTH = 1.3
+# Rounds of peeling by tiers. A search that finds this share of the refutations that it needs gets more.
+ROUNDS, MOST_ROUNDS, CLOSE = 2, 4, 0.8
+# The first tier holds back this many rivals for each that is scarce.
+HELD, TIER_GROWTH = 20, 1.2
 SCANS, STEPS_PER_SCAN = 4, 10
 FIRST_STEP, MOMENTUM = 0.06, 0.7
 
@@ -39,7 +42,7 @@ def depth_of(geometry: Geometry, index: PointIndex, members: Ints, within: int) 
     search = _Search(geometry, index, members, within - len(members))
     groups, direction = search.peel([np.empty(0, np.int64)])
     scarcity = np.zeros(len(geometry.white))
-    for attempt in range(ROUNDS + 1):
+    for attempt in count():
         if direction is None:
             break
         if (witness := search.witness(direction)) is None:
@@ -47,18 +50,19 @@ def depth_of(geometry: Geometry, index: PointIndex, members: Ints, within: int) 
             witness = search.witness(direction)
         if witness is not None:
             return Depth(witness)
-        if attempt < ROUNDS:
-            scarcity += search.scarcity(direction)
-            groups, direction = search.peel(_tiers(scarcity))
+        if attempt >= (MOST_ROUNDS if len(groups) >= CLOSE * (search.spare + 1) else ROUNDS):
+            break
+        scarcity += search.scarcity(direction)
+        groups, direction = search.peel(_tiers(scarcity))
     return Depth(blockers=groups if len(groups) > search.spare else [])
 
 
 def _tiers(scarcity: Floats) -> list[Ints]:
     """Ever fewer rivals to hold back, so that each refutation spends as few scarce ones as it can."""
-    order = np.argsort(-scarcity, kind="stable")
-    most = 8 * np.count_nonzero(scarcity >= 0.25) + 1
-    counts = np.unique((TIER_GROWTH ** np.arange(np.log(most) / np.log(TIER_GROWTH))).astype(int))
-    return [order[:count] for count in (*counts[::-1], 0)]
+    order = np.argsort(-scarcity)
+    most = HELD * np.count_nonzero(scarcity >= 0.25) + 1
+    sizes = np.unique((TIER_GROWTH ** np.arange(np.log(most) / np.log(TIER_GROWTH))).astype(int))
+    return [order[:size] for size in (*sizes[::-1], 0)]
 
 
 class _Search:
@@ -78,7 +82,7 @@ class _Search:
             hidden = spent.copy()
             hidden[held_back] = hidden[self.members] = True
             while not hidden.all():
-                index = self.index._replace(hidden=hidden)
+                index = without(self.index, hidden)
                 found = nearest_points(index, geometry.has_ray, self.members[None], lead, explain=True)
                 if found.outcomes[0] == SEPARATED:
                     direction = found.directions[0, : self.points.shape[1]]
@@ -99,7 +103,7 @@ class _Search:
         """Every refutation needs a rival that is ahead along `direction`. Those, and the next, are scarce."""
         angles = self._angles(direction)[1]
         ranks = np.empty(len(angles))
-        ranks[np.argsort(-angles, kind="stable")] = np.arange(len(angles))
+        ranks[np.argsort(-angles)] = np.arange(len(angles))
         return np.asarray((1 + ranks / max(1, np.count_nonzero(angles >= 0))) ** -2.0)
 
     def descend(self, direction: Floats) -> Floats:

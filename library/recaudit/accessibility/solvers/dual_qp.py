@@ -37,7 +37,7 @@ class DualQp(NamedTuple):
 
 
 def new_dual_qp(index: PointIndex) -> DualQp:
-    axes, width = index.panels.shape[1], index.points.shape[1]
+    axes, width = index.axes, index.points.shape[1]
     basis, triangle, *rows = (aligned_zeros((count, width)) for count in (axes, axes + 1, 1, 1, 1))
     lengths, weights, shares = np.zeros((3, axes + 1))
     return DualQp(basis, triangle, np.zeros((axes + 1, 2), np.int64), lengths, weights, shares, *rows)

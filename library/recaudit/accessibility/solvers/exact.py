@@ -7,8 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from recaudit.accessibility.solvers.geometry import geometry_of, margin_points
+from recaudit.accessibility.solvers.gram import gram_margins, gram_of
 from recaudit.accessibility.solvers.nearest import nearest_points
-from recaudit.accessibility.solvers.outcomes import MEETING_DISTANCE, SEPARATED, STALLED, Nearest
+from recaudit.accessibility.solvers.outcomes import MEETING_DISTANCE, SEPARATED, STALLED, Nearest, new_nearest
 from recaudit.accessibility.solvers.point_index import index_points
 from recaudit.accessibility.solvers.proofs import Refutation, hull_distance, prove
 from recaudit.core.arrays import Arrays, Bools, Floats, Ints
@@ -36,9 +37,11 @@ class ExactSolver:
     ) -> None:
         self.geometry, self._margin_pool = geometry_of(vectors, biases), margin_pool
         self.index = index_points(self.geometry.white)
-        self._margin_index = (
-            None if margin_pool is None else index_points(margin_points(vectors, biases, margin_pool))
-        )
+        self._margin_index = self._gram = None
+        if margin_pool is not None:
+            points = margin_points(vectors, biases, margin_pool)
+            self._margin_index = index_points(points)
+            self._gram = gram_of(points) if biases is None else None
         # A row for each item known to lie in the hull of others: it, the heaviest of them, then all of them.
         self._enclosed = np.empty((0, 2), np.int64) if enclosed is None else enclosed
 
@@ -52,6 +55,8 @@ class ExactSolver:
         count, axes = self.geometry.white.shape
         # More rivals take more scans, as well as longer ones.
         verdict = 1e-6 + 5e-11 * count ** (4 / 3) * axes
+        if self._gram is not None:
+            return 1e-6 + 4e-10 * count**2
         return float(verdict if self._margin_index is None else 3 * verdict + 2e-8 * axes**2)
 
     def work(self, count: int, pairs: Callable[[slice], Ints]) -> Work:
@@ -119,15 +124,25 @@ class ExactSolver:
         return found
 
     def _quick_verdicts(self, sets: Ints) -> Nearest:
+        if self.geometry.is_simplex:
+            found = new_nearest(self.index, sets, False)
+            found.outcomes[:] = SEPARATED
+            return found
         lead = max(self.geometry.noise, MEETING_DISTANCE)
         return nearest_points(self.index, self.geometry.has_ray, sets, lead, explain=sets.shape[1] == 1)
 
-    def _margins(self, sets: Ints) -> Floats:
+    def _margins(self, pairs: Ints) -> Floats:
+        margins = np.full(len(pairs), np.nan) if self._gram is None else gram_margins(self._gram, pairs)
+        if (left := np.isnan(margins)).any():
+            margins[left] = self._distances(pairs[left])
+        return margins
+
+    def _distances(self, sets: Ints) -> Floats:
         assert self._margin_index is not None
         index, has_ray = self._margin_index, self.geometry.biases is not None
         found = nearest_points(index, has_ray, sets, None)
         for row in np.flatnonzero(found.outcomes == STALLED):
-            found.distances[row] = hull_distance(index.points[:, : index.panels.shape[1]], has_ray, sets[row])
+            found.distances[row] = hull_distance(index.points[:, : index.axes], has_ray, sets[row])
         return found.distances
 
 

@@ -67,4 +67,4 @@ def _scan(index: PointIndex, pairs: Ints, direction: Floats, leaders: Leaders, p
         for axis in range(direction.shape[1]):
             direction[0, axis] = index.points[first, axis] + index.points[second, axis]
         bar = min(dot(index.points, first, direction, ZERO), dot(index.points, second, direction, ZERO)) - TIE
-        passed[number] = find_leaders(index, direction, pairs[number], bar, bar + TIE / 2, leaders) <= bar
+        passed[number] = find_leaders(index, direction, pairs[number], bar, leaders) <= bar

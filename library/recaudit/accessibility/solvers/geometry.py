@@ -7,9 +7,11 @@ import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Ints, row_lengths
 from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.work import split
 
 EPSILON = float(np.finfo(np.float64).eps)
 ROW_BLOCK = 8192
+WIDE = 128
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,12 @@ class Geometry:
     bias_spread: float
     noise: float
     """A lead along a whitened unit direction that is over this survives all rounding, as a witness."""
+
+    @cached_property
+    def is_simplex(self) -> bool:
+        """Affinely independent vectors can be given any scores, so every set of them is accessible."""
+        count, axes = self.white.shape
+        return bool(axes - self.has_ray == count - 1 and self.noise < 1e-3 and self.white[:, 0].any())
 
     @cached_property
     def column_scales(self) -> Floats:
@@ -46,7 +54,10 @@ class Geometry:
 
     def separates(self, witnesses: Floats, sets: Ints, spare: int = 0) -> Bools:
         """Whether each witness puts its set ahead of all but `spare` rivals, by more than any rounding."""
-        scores = witnesses @ self.vectors.T
+        blocks = split(len(self.vectors), ROW_BLOCK)
+        scores = np.hstack(
+            [witnesses @ self.vectors[rows].astype(np.float64, copy=False).T for rows in blocks]
+        )
         magnitude = np.abs(witnesses) @ self.column_scales
         if self.biases is not None:
             scores += self.biases
@@ -99,6 +110,11 @@ def margin_points(vectors: Floats, biases: Floats | None, pool: Ints) -> Floats:
 
 def principal_axes(vectors: Floats, centre: Floats | float, scale: Floats | float) -> tuple[Floats, Floats]:
     """Singular values and right vectors of (vectors − centre) / scale, by a QR of each block of rows."""
+    if WIDE <= vectors.shape[1] < len(vectors):
+        # This is several times faster, but squares the condition, so it is kept only when that is small.
+        squares, axes = np.linalg.eigh(scatter_of(vectors, centre) / np.outer(scale, scale))
+        if squares[0] > 1e-6 * squares[-1]:
+            return np.sqrt(squares[::-1]), np.ascontiguousarray(axes.T[::-1])
 
     def triangle(rows: slice) -> Floats:
         return np.asarray(np.linalg.qr((vectors[rows].astype(np.float64) - centre) / scale, mode="r"))
@@ -106,6 +122,16 @@ def principal_axes(vectors: Floats, centre: Floats | float, scale: Floats | floa
     triangles = map_blocks(triangle, len(vectors), max(ROW_BLOCK, 8 * vectors.shape[1]))
     _, singular, axes = np.linalg.svd(np.vstack(list(triangles)), full_matrices=False)
     return singular, axes
+
+
+def scatter_of(vectors: Floats, centre: Floats | float) -> Floats:
+    """(vectors − centre)ᵀ · (vectors − centre) in float64."""
+
+    def scatter(rows: slice) -> Floats:
+        centred = vectors[rows].astype(np.float64) - centre
+        return np.asarray(centred.T @ centred)
+
+    return np.asarray(sum(map_blocks(scatter, len(vectors), ROW_BLOCK // 2)))
 
 
 def transformed(vectors: Floats, centre: Floats | float, axes: Floats) -> Floats:

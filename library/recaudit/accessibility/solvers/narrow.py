@@ -36,12 +36,13 @@ from recaudit.core.kernels.panels import ZERO, add_scaled, clear, dot
 
 STEPS_PER_AXIS = 200
 RAY_TOLERANCE = 1e-14
+LISTED_SCANS = 8
 
 
 def settle_stalled(index: PointIndex, has_ray: bool, sets: Ints, proving_lead: float, found: Nearest) -> None:
     """Tries again each set that is stalled in `found`. An infinite `proving_lead` asks for the distance."""
     if (found.outcomes == STALLED).any():
-        space = new_dual_qp(index), new_leaders(index), new_shortlist(index)
+        space = new_dual_qp(index), new_leaders(index), new_shortlist(index, LISTED_SCANS)
         _solve_stalled(index, has_ray, sets, proving_lead, *space, found)
 
 
@@ -76,7 +77,7 @@ def _solve_stalled(
                 if lowest - highest >= _wanted_lead(proving_lead, length):
                     if just_scanned:
                         break
-                    highest = find_leaders(index, direction, members, lowest - 1, np.inf, leaders)
+                    highest = find_leaders(index, direction, members, lowest - 1, leaders)
                     lead, distance = (lowest - highest) / length, _gap(index, qp, size)
                     if lead > proving_lead or (optimal and distance - max(lead, 0.0) <= MARGIN_ERROR):
                         found.outcomes[number], found.distances[number] = SEPARATED, distance

@@ -3,7 +3,7 @@
 That vector is the point nearest the origin in the hull of all member − rival differences. A step admits to
 the corral the difference that the current point scores lowest. Steps look only at a shortlist of rivals;
 when it has nothing more to give, one scan of the whole index either confirms the answer or renews the list.
-When only a verdict is wanted, much cheaper reflections go first, and settle most accessible sets.
+When only a verdict is wanted, for one item or two, `cone` does the work instead.
 Sets on which the steps stall go on to `narrow`.
 
 Every answer is checked apart from the steps that led to it. Non-negative weights give a point of the hull,
@@ -12,6 +12,7 @@ whose length bounds the distance from above. The members' lead along that point 
 
 import numpy as np
 
+from recaudit.accessibility.solvers.cone import settle_cones
 from recaudit.accessibility.solvers.corral import RAY, Corral, admit, lifted, new_corral, refresh
 from recaudit.accessibility.solvers.narrow import settle_stalled
 from recaudit.accessibility.solvers.outcomes import (
@@ -22,6 +23,7 @@ from recaudit.accessibility.solvers.outcomes import (
     SEPARATED,
     STALLED,
     Nearest,
+    new_nearest,
     record_direction,
     record_meeting,
 )
@@ -40,7 +42,6 @@ from recaudit.core.kernels.panels import STRIDE, ZERO, add_scaled, clear, dot
 from recaudit.core.kernels.simd import load, multiply_add, total, zeros
 
 RAY_TOLERANCE = 1e-9
-REFLECTIONS_PER_AXIS = 4
 
 
 def nearest_points(
@@ -51,14 +52,17 @@ def nearest_points(
     The search ends at a unit direction along which the set leads by `proving_lead`; if that is None, at
     the distance itself. A set with no rival counts as stalled. `explain` asks for blockers and directions.
     """
-    corral, count = new_corral(index), len(sets)
-    blame, blockers = np.full(sets.shape, -1), np.full((count, len(corral.ends) * explain), -1)
-    directions = np.zeros((count, index.points.shape[1] * explain))
-    found = Nearest(np.full(count, STALLED, np.int8), np.empty(count), blame, blockers, directions)
+    found = new_nearest(index, sets, explain)
     sets, lead = np.array(sets, np.int64, order="C"), np.inf if proving_lead is None else float(proving_lead)
-    if sets.shape[1] < len(index.points):
-        _solve_all(index, has_ray, sets, lead, corral, new_leaders(index), new_shortlist(index), found)
-        settle_stalled(index, has_ray, sets, lead, found)
+    if sets.shape[1] >= len(index.points):
+        return found
+    if lead < np.inf and sets.shape[1] <= 2:
+        settle_cones(index, has_ray, sets, lead, found)
+    else:
+        _solve_all(
+            index, has_ray, sets, lead, new_corral(index), new_leaders(index), new_shortlist(index), found
+        )
+    settle_stalled(index, has_ray, sets, lead, found)
     return found
 
 
@@ -73,12 +77,12 @@ def _solve_all(
     shortlist: Shortlist,
     found: Nearest,
 ) -> None:
-    point, last_axis = corral.point, index.panels.shape[1] - 1
+    point, last_axis = corral.point, index.axes - 1
     optimal = proving_lead == np.inf
     for number in range(len(sets)):
         members, size, listed, outcome = sets[number], ZERO, ZERO, STALLED
         _aim_at(index, members, point)
-        distance, progress, reflections = np.inf, np.inf, REFLECTIONS_PER_AXIS * (last_axis + 1)
+        distance = progress = np.inf
         for _ in range(100 + 4 * last_axis):
             if has_ray:
                 point[0, last_axis] = max(point[0, last_axis], 0.0)
@@ -101,7 +105,7 @@ def _solve_all(
                 floor = lowest - progress * length * (1.0 if optimal else np.sqrt(last_axis + 1))
             else:
                 floor = lowest - (1.0 if optimal else 0.25) * abs(lowest)
-            highest = find_leaders(index, point, members, floor, np.inf, leaders)
+            highest = find_leaders(index, point, members, floor, leaders)
             lead = (lowest - highest) / length
             if lead > proving_lead or (optimal and distance - max(lead, 0.0) <= MARGIN_ERROR):
                 outcome = SEPARATED
@@ -111,10 +115,6 @@ def _solve_all(
             if not listed:
                 enlist(shortlist, ZERO, index, any_rival(index, members))
                 listed += 1
-            if reflections > 0 and not optimal:
-                reflections = _reflect(index, has_ray, members, shortlist, listed, point, reflections)
-                reflections -= 4 + len(index.panels) // 16  # What the scan cost.
-                continue
             share = 0.99 if size and lead > 0 else GOOD_LEAD
             size = _descend(index, has_ray, members, shortlist, listed, optimal, share, corral, size)
             if not size:
@@ -145,37 +145,6 @@ def _apart(index: PointIndex, member: int, rival: int) -> float:
 
 
 @subkernel
-def _reflect(
-    index: PointIndex,
-    has_ray: bool,
-    members: Ints,
-    shortlist: Shortlist,
-    listed: int,
-    point: Floats,
-    budget: int,
-) -> int:
-    """Mirrors the direction so that the lowest member and the strongest rival swap scores, until the members
-    lead (Motzkin and Schoenberg's relaxation). Returns what is left of `budget`.
-    """
-    last_axis, points = index.panels.shape[1] - 1, index.points
-    length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
-    while budget > 0:
-        member, lowest = lowest_member(index, members, point)
-        rival, highest = strongest(shortlist, listed, index, point, length)
-        if lowest > highest:
-            break
-        apart = _apart(index, member, rival)
-        if apart <= 1e-5:
-            return 0
-        add_scaled(point, ZERO, 2 * (highest - lowest) / apart**2, points, member)
-        add_scaled(point, ZERO, -2 * (highest - lowest) / apart**2, points, rival)
-        if has_ray:
-            point[0, last_axis] = abs(point[0, last_axis])
-        budget -= 1
-    return budget
-
-
-@subkernel
 def _descend(
     index: PointIndex,
     has_ray: bool,
@@ -188,7 +157,7 @@ def _descend(
     size: int,
 ) -> int:
     """Takes Wolfe's steps against the shortlist. Returns the corral's size, or 0 on failure."""
-    point, last_axis = corral.point, index.panels.shape[1] - 1
+    point, last_axis = corral.point, index.axes - 1
     for step in range(10 * len(corral.ends)):
         member, lowest = lowest_member(index, members, point)
         length = max(np.sqrt(dot(point, ZERO, point, ZERO)), 1e-300)
@@ -208,7 +177,17 @@ def _descend(
                 break
         else:
             clear(point, ZERO)
-        size = admit(corral, size, index, member, rival, scale)
+        if size + 1 >= len(corral.ends):
+            return 0
+        clear(corral.columns, size)
+        if member == RAY:
+            corral.columns[size, last_axis] = 1.0
+        else:
+            add_scaled(corral.columns, size, 1.0, index.points, member)
+            add_scaled(corral.columns, size, -1.0, index.points, rival)
+            for axis in range(point.shape[1]):
+                corral.columns[size, axis] *= scale
+        size = admit(corral, size, member, rival, scale)
         if twins or not size:
             break
     return size

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from recaudit.accessibility.solvers.point_index import PointIndex
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.kernels.compiling import subkernel
 
@@ -21,6 +24,14 @@ class Nearest(NamedTuple):
     """Where the hulls meet: all rivals with weight, padded with −1."""
     directions: Floats
     """Where they do not: a direction along which the set leads. This and `blockers` may have no columns."""
+
+
+def new_nearest(index: PointIndex, sets: Ints, explain: bool) -> Nearest:
+    """With every set stalled. `explain` makes room for blockers and directions."""
+    count, most = len(sets), min(index.axes, len(index.points)) + 3
+    blame, blockers = np.full(sets.shape, -1), np.full((count, most * explain), -1)
+    directions = np.zeros((count, index.points.shape[1] * explain))
+    return Nearest(np.full(count, STALLED, np.int8), np.empty(count), blame, blockers, directions)
 
 
 @subkernel

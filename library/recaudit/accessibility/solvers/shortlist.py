@@ -29,10 +29,10 @@ class Shortlist(NamedTuple):
     direction: Floats
 
 
-def new_shortlist(index: PointIndex) -> Shortlist:
-    """Has room for a full corral's rivals and two scans' leaders."""
-    axes = index.panels.shape[1]
-    count = -(-min(axes + 2 * PANEL, len(index.points)) // LANES)
+def new_shortlist(index: PointIndex, scans: int = 2) -> Shortlist:
+    """Has room for a full corral's rivals and some scans' leaders."""
+    axes = index.axes
+    count = -(-min(axes + scans * PANEL, len(index.points)) // LANES)
     panels, scores, direction = (
         aligned_zeros(shape, np.float32) for shape in ((count, axes, LANES), (count * LANES,), (axes,))
     )

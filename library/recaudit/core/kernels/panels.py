@@ -3,6 +3,7 @@
 Float32 *panels* score many vectors at once, and only nominate. Float64 *padded rows* then decide.
 """
 
+import math
 from typing import Any, cast
 
 import numpy as np
@@ -42,7 +43,7 @@ def as_panels(vectors: Floats, order: Ints, lanes: int, scale: float = 1.0) -> F
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Floats:
     """Zeros that start on a 64-byte boundary, so that no vector load straddles two cache lines."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return np.asarray(raw[start : start + size].view(dtype).reshape(shape))

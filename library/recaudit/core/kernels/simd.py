@@ -92,6 +92,41 @@ def zeros(_: Any, like: Any, count: Any) -> Any:
 
 
 @_operation
+def as_floats(_: Any, lanes: Any) -> Any:
+    """Signed integers as float32."""
+    floats = Lanes(types.float32, lanes.count)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.sitofp(values[0], context.get_value_type(floats))
+
+    return floats(lanes), emit
+
+
+@_operation
+def add_paired_products(_: Any, sums: Any, lanes: Any, factors: Any, offset: Any) -> Any:
+    """To each int32 sum, adds two neighbouring lanes times the two int16 `factors` at `offset`.
+
+    x86 does this for a whole register in one instruction, which LLVM knows by this very pattern.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        word = Lanes(types.int32, 1)
+        address = _address(context, builder, factors, values[2], values[3], word)
+        both = builder.extract_element(builder.load(address, align=2), cgutils.int32_t(0))
+        short, long = (ir.VectorType(ir.IntType(bits), lanes.count) for bits in (16, 32))
+        repeated = builder.bitcast(_spread(context, builder, types.int32, both, sums), short)
+        products = builder.mul(builder.sext(values[1], long), builder.sext(repeated, long))
+        picks = ir.VectorType(cgutils.int32_t, sums.count)
+        even, odd = (
+            builder.shuffle_vector(products, products, ir.Constant(picks, list(range(start, lanes.count, 2))))
+            for start in (0, 1)
+        )
+        return builder.add(builder.add(even, odd), values[0])
+
+    return sums(sums, lanes, factors, types.intp), emit
+
+
+@_operation
 def multiply_add(_: Any, lanes: Any, factor: Any, addend: Any) -> Any:
     """lanes × factor + addend. The last two may be numbers."""
 

@@ -9,7 +9,7 @@ from pyarrow import compute, parquet
 
 from recaudit.accessibility.tally import FRAGILE_MARGIN
 from recaudit.core.arrays import Bools, Floats
-from recaudit.gate.comparison.audited import Audited
+from recaudit.gate.audited import Audited
 from recaudit.gate.comparison.changes import pool_change
 from recaudit.report import outputs
 from recaudit.report.changes import Change, LostPair, PairChanges

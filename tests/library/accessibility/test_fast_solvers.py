@@ -1,0 +1,61 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from recaudit.accessibility.solvers.cone import settle_cones
+from recaudit.accessibility.solvers.exact import ExactSolver
+from recaudit.accessibility.solvers.geometry import margin_points, principal_axes
+from recaudit.accessibility.solvers.gram import gram_margins, gram_of
+from recaudit.accessibility.solvers.outcomes import SEPARATED, STALLED, new_nearest
+from recaudit.accessibility.solvers.proofs import Refutation, hull_distance, prove
+from tests.support.geometries import HARD, hard_vectors
+
+
+@pytest.mark.parametrize("biased", [False, True])
+@pytest.mark.parametrize("shape", [shape for shape in HARD if "rank deficient" not in shape])
+def test_the_cone_solver_alone_gives_the_verdicts_of_nnls(shape, biased):
+    random = np.random.default_rng(5)
+    solver = ExactSolver(hard_vectors(shape, 14, 3), random.normal(size=14) if biased else None)
+    pairs = np.column_stack(np.triu_indices(14, 1))[::3].copy()
+    found = new_nearest(solver.index, pairs, False)
+    settle_cones(solver.index, solver.geometry.has_ray, pairs, max(solver.geometry.noise, 1e-10), found)
+    settled = found.outcomes != STALLED
+    assert settled.mean() > 0.5
+    expected = [not isinstance(prove(solver.geometry, pair), Refutation) for pair in pairs[settled]]
+    assert (found.outcomes[settled] == SEPARATED).tolist() == expected
+
+
+def test_margins_from_the_gram_matrix_are_those_of_nnls():
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(4, 200))[random.integers(4, size=40)] + random.normal(size=(40, 200))
+    points, pairs = margin_points(vectors, None, np.arange(40)), np.column_stack(np.triu_indices(40, 1))[::20]
+    expected = [hull_distance(points, False, pair) for pair in pairs]
+    assert gram_margins(gram_of(points), pairs) == pytest.approx(expected, abs=1e-6)
+
+
+def test_wide_vectors_get_the_same_axes_by_either_method():
+    vectors = np.random.default_rng(0).normal(size=(300, 130))
+    for last in (1, 1e-9):
+        scaled = vectors * np.append(np.ones(129), last)
+        assert principal_axes(scaled, 0.0, 1.0)[0] == pytest.approx(
+            np.linalg.svd(scaled, compute_uv=False), rel=1e-6
+        )
+
+
+@pytest.mark.server
+def test_after_warming_a_default_audit_compiles_nothing_more():
+    code = """
+import numpy as np, recaudit
+from recaudit.accessibility.warming import compile_kernels
+from recaudit.core.kernels.cache import KernelCache
+compile_kernels()
+load = KernelCache.load_overload
+KernelCache.load_overload = lambda self, *given: print(self._dispatcher.__name__) or load(self, *given)
+random = np.random.default_rng(0)
+ratings = {user: random.choice(30, 5, replace=False).tolist() for user in range(20)}
+vectors = [random.normal(size=(count, 4)).astype("float32") for count in (30, 20)]
+recaudit.audit(item_embeddings=vectors[0], user_embeddings=vectors[1], ratings=ratings)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=280) == ""
