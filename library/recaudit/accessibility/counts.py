@@ -54,10 +54,6 @@ def count_users(
     return counts
 
 
-def add_counts(first: Counts, second: Counts) -> Counts:
-    return first | second | {name: first[name] + second[name] for name in first.keys() & second.keys()}
-
-
 def values_of(row: Sparse) -> Ints:
     return np.asarray(row.toarray()[0])
 

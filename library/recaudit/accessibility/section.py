@@ -236,7 +236,8 @@ class _Examination:
         self.result.details["sets"] = proofs[len(examples) :]
 
     def _titled(self, scope: Scope, certificate: Certificate) -> dict[str, Any]:
-        named, blockers = scope.named, certificate.blockers or {}
+        named, refutations = scope.named, certificate.refutations
+        blockers = refutations[0]["blockers"] if refutations else certificate.blockers or {}
         return certificate.model_dump() | {
             "items": [named(item) for item in certificate.items],
             "blockers": [{**named(item), "weight": weight} for item, weight in blockers.items()],

@@ -16,7 +16,7 @@ UNLESS_SEEN = "Hiding a user's seen items can still let"
 
 
 def accessibility_findings(report: Report) -> Iterator[Finding]:
-    for source in (_interests, _shortfall, _collapsed, _pairs, _fragile, _catalog, _sets):
+    for source in (_interests, _shortfall, _collapsed, _unreachable, _pairs, _fragile, _catalog, _sets):
         yield from source(report)
 
 
@@ -62,6 +62,19 @@ def _collapsed(report: Report) -> Iterator[Finding]:
             "their variance. Pairs that need the others are possible only by a hair."
         )
         yield finding_of("collapsed_embeddings", row, True, message, dimensions=dimensions)
+
+
+def _unreachable(report: Report) -> Iterator[Finding]:
+    found = report.accessibility.get("unreachable")
+    if not found or not found["proved"]:
+        return
+    row, share = report.metric("items_unreachable"), found["proved"] / found["examined"]
+    examined = f"{'a sample of' if row.interval else 'the'} {row.n:,} catalogue items"
+    message = (
+        f"Of {examined}, {found['proved']:,} ({percent(share)}) are on no real list, and never in a "
+        f"single-vector user's top {found['within']} against the whole catalogue. {UNLESS_SEEN} one through."
+    )
+    yield finding_of("unreachable_items", row, share >= NOTABLE_SHARE, message, open=found["open"])
 
 
 def _pairs(report: Report) -> Iterator[Finding]:
@@ -132,11 +145,13 @@ def _catalog(report: Report) -> Iterator[Finding]:
 
 def _sets(report: Report) -> Iterator[Finding]:
     asked = report.accessibility.get("sets", [])
-    if blocked := [proof for proof in asked if not proof["accessible"]]:
+    if blocked := [proof for proof in asked if proof["accessible"] is False]:
         names = [f"“{item['title'] or item['id']}”" for item in blocked[0]["items"]]
+        top = f"in a top {within}" if (within := blocked[0].get("within")) else f"a top {len(names)}"
         message = (
-            f"{len(blocked):,} of the {len(asked):,} sets asked about can never be the top of a "
-            f"single-vector user's list, such as {', '.join(names[:5])}{' and others' * (len(names) > 5)}."
+            f"{len(blocked):,} of the {len(asked):,} sets asked about are out of a single-vector user's "
+            f"reach. One is never {top} against {_rivals(blocked[0].get('rivals', 'pool'))}: "
+            f"{', '.join(names[:5])}{' and others' * (len(names) > 5)}. {UNLESS_SEEN} it through."
         )
         evidence = {"example": blocked[0]}
         yield Finding(

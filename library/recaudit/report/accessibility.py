@@ -38,7 +38,7 @@ class Blocking(Section):
 
 
 class SetProof(BlockedSet):
-    """A certificate, with the items' titles."""
+    """A certificate, with the items' titles. With `refutations`, `blockers` are those of the first."""
 
     accessible: bool | None
     margin: float | None

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from flask import render_template, request
 from pyarrow import parquet
 
+from recaudit.accessibility.options import Rivals
 from recaudit.core.errors import InputError
 from recaudit.report import outputs
 from recaudit_service.audits.access import own_audit
@@ -19,6 +20,7 @@ from recaudit_service.platform.web import current_backend
 
 SIDES = ("a", "b")
 LONGEST_SEARCH = 300
+LONGEST_LIST = 100
 
 pages = guarded("explorer")
 
@@ -39,22 +41,29 @@ def explore(audit_id: str) -> str:
         for side in SIDES
     }
     ids = [search.item["id"] for search in searches.values() if search.item]
+    within = min(max(request.args.get("within", len(SIDES), type=int), len(SIDES)), LONGEST_LIST)
+    rivals: Rivals = "catalog" if request.args.get("rivals", section["rivals"]) == "catalog" else "pool"
     return render_template(
         "pages/explorer.html",
         audit=audit,
         section=section,
         searches=searches,
         suggestions=catalogue.suggestions(),
-        answer=_answer(audit, catalogue, ids) if len(ids) == len(SIDES) else None,
+        within=within,
+        longest_list=LONGEST_LIST,
+        rivals=rivals,
+        answer=_answer(audit, catalogue, ids, within, rivals) if len(ids) == len(SIDES) else None,
     )
 
 
-def _answer(audit: Audit, catalogue: Catalogue, ids: list[str]) -> dict[str, Any]:
+def _answer(
+    audit: Audit, catalogue: Catalogue, ids: list[str], within: int, rivals: Rivals
+) -> dict[str, Any]:
     if len(set(ids)) < len(ids):
         return {"obstacle": "Both searches lead to the same item. Choose two different ones."}
     answer: dict[str, Any] = {"levels": _stored_levels(audit, ids)}
     try:
-        proof = certificate_of(current_backend().storage, audit, ids).model_dump(mode="json")
+        proof = certificate_of(current_backend().storage, audit, ids, within, rivals).model_dump(mode="json")
     except InputError:
         return answer | {
             "obstacle": "The model has no vector for one of these items, so nothing can be proved."
@@ -65,7 +74,7 @@ def _answer(audit: Audit, catalogue: Catalogue, ids: list[str]) -> dict[str, Any
         return answer | {
             "obstacle": "This audit made no proofs. Its report says why, under what was skipped."
         }
-    weights = proof["blockers"] or {}
+    weights = proof["refutations"][0]["blockers"] if proof["refutations"] else {}
     named = catalogue.by_id(list(weights))
     return answer | {
         "proof": proof,

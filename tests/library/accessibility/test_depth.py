@@ -78,7 +78,11 @@ def test_in_a_plane_the_proved_items_are_those_that_a_sweep_never_lists(tmp_path
     }
     options = {"k": k, "accessibility": {"items": 5}}
     report = recaudit.audit(
-        item_embeddings=vectors, items=pd.DataFrame(items), options=options, output_dir=tmp_path
+        item_embeddings=vectors,
+        item_ids=list(range(80)),
+        items=pd.DataFrame(items),
+        options=options,
+        output_dir=tmp_path,
     )
     table = (
         pd.read_parquet(tmp_path / "items.parquet").astype({"item_id": int}).set_index("item_id").sort_index()

@@ -10,6 +10,7 @@ from scipy.spatial import ConvexHull
 
 import recaudit
 from recaudit.accessibility.certificates import Prover
+from recaudit.accessibility.options import SetQuestion
 from recaudit.accessibility.pool import numbered_pairs, pair_count
 from recaudit.accessibility.solvers import exact
 from tests.support.geometries import HARD, hard_vectors
@@ -142,7 +143,9 @@ def test_hard_geometry_gets_verdicts_that_certificates_prove(tmp_path, shape, bi
     biases = np.random.default_rng(3).integers(-2, 3, len(vectors)) * float(biased)
     _, pairs, prover = examine(tmp_path, vectors, biases if biased else None)
     named = pairs[["item_a", "item_b"]].astype(str).to_numpy().tolist()
-    for pair, certificate in zip(pairs.itertuples(), prover.certificates(named), strict=True):
+    for pair, certificate in zip(
+        pairs.itertuples(), prover.certificates([SetQuestion(items=items) for items in named]), strict=True
+    ):
         assert pair.exact == certificate.accessible
         assert pair.margin == pytest.approx(certificate.margin, abs=1e-5)
         check(certificate, vectors, biases)
@@ -213,7 +216,7 @@ def test_the_check_in_the_docs_accepts_certificates_and_refuses_forged_ones(tmp_
     vectors, biases, ids = random.normal(size=(9, 2)), random.normal(size=9), list("012345678")
     _, pairs, prover = examine(tmp_path, vectors, biases)
     assert 0 < pairs["exact"].mean() < 1
-    for certificate in prover.certificates([list(pair) for pair in combinations(ids, 2)]):
+    for certificate in prover.certificates([SetQuestion(items=pair) for pair in combinations(ids, 2)]):
         given = certificate.model_dump(), pd.DataFrame(vectors, ids), pd.Series(biases, ids)
         assert names["check"](*given)
         others = [item for item in ids if item not in certificate.items][:2]

@@ -56,6 +56,7 @@ KernelCache.load_overload = lambda self, *given: print(self._dispatcher.__name__
 random = np.random.default_rng(0)
 ratings = {user: random.choice(30, 5, replace=False).tolist() for user in range(20)}
 vectors = [random.normal(size=(count, 4)).astype("float32") for count in (30, 20)]
-recaudit.audit(item_embeddings=vectors[0], user_embeddings=vectors[1], ratings=ratings)
+ids = {"item_ids": list(range(30)), "user_ids": list(range(20))}
+recaudit.audit(item_embeddings=vectors[0], user_embeddings=vectors[1], ratings=ratings, **ids)
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=280) == ""

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from recaudit import audit
-from recaudit.accessibility.counts import Counting, add_counts, count_users
+from recaudit.accessibility.counts import Counting, count_users
 from recaudit.core.arrays import Sparse
+from recaudit.core.sums import add
 from recaudit.data.snapshot import Categories, Vectors
 from recaudit.metrics.registry import METRICS
 from recaudit.scoring.vector_model import VectorModel
@@ -122,7 +123,7 @@ def test_counts_are_the_same_however_users_are_split():
         model = VectorModel(items, Vectors(np.arange(len(users[rows])), users[rows]))
         return count_users(counting, model, categories, listed[rows], liked[rows])
 
-    whole, joined = count(slice(50)), add_counts(add_counts({}, count(slice(17))), count(slice(17, 50)))
+    whole, joined = count(slice(50)), add(add({}, count(slice(17))), count(slice(17, 50)))
     assert whole.keys() == joined.keys()
     assert all(whole[name].nnz and not (whole[name] != joined[name]).nnz for name in whole)
 

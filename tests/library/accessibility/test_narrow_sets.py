@@ -45,7 +45,7 @@ def test_alone_it_gives_the_verdicts_and_margins_of_nnls(monkeypatch, shape, bia
 def test_a_sparsely_rated_model_leaves_nothing_to_the_slow_solver(monkeypatch, biased):
     vectors = sparse_model()
     biases = np.abs(vectors[:, 0]) if biased else None
-    pairs = numbered_pairs(np.arange(0, pair_count(150), 97), 150)
+    pairs = numbered_pairs(np.arange(0, pair_count(150), 37), 150)
     solver, accessible = assert_equal_to_nnls(vectors, biases, pairs)
     assert 0 < accessible.mean() < 1 and solver.count_hard(pairs) == 0
     monkeypatch.setattr(nearest, "settle_stalled", lambda *_: None)

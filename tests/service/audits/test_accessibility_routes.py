@@ -39,3 +39,18 @@ def test_items_show_their_blockers_in_json_and_csv(audited):
     assert service.get(f"{path}/items", in_pool=False)["data"][0]["blockers"] is None
     table = service.http.get(f"{path}/items", params={"format": "csv"}).text
     assert f'[""{row["blockers"][0]}""' in table and "null" not in table
+
+
+def test_a_certificate_takes_a_list_length_and_rivals(audited):
+    service, path = audited
+    inner = (VECTORS - VECTORS.mean()).pow(2).sum(axis=1).idxmin()
+
+    def ask(**query):
+        return service.get(f"{path}/certificate", item=inner, **query)
+
+    assert ask()["blockers"] and (ask()["rivals"], ask(rivals="pool")["rivals"]) == ("catalog", "pool")
+    deep = ask(within=2, rivals="catalog")
+    assert (deep["accessible"], len(deep["refutations"]), deep["blockers"]) == (False, 2, None)
+    assert ask(within=len(VECTORS) - 1)["accessible"]
+    for query in ({"within": 1}, {"within": 1001}, {"rivals": "all"}):
+        assert service.http.get(f"{path}/certificate", params={"item": BEST_FIVE, **query}).status_code == 422

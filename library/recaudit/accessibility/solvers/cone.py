@@ -124,7 +124,7 @@ def _settle_all(
                 add_scaled(wide, DIRECTION, 1.0, corral.point, ZERO)
                 if walls.shortest[0] > TINY or reach > 4 * proving_lead * _largest(corral.scales, size):
                     continue
-                # Equal angles would leave the lead over a near twin under the rounding. Shorter walls get more.
+                # Equal angles would leave a near twin's lead under the rounding. Short walls get more.
                 walls.shortest[0] = NEAR_TWIN
             size, stuck = ZERO, 0
             for place in range(count):
@@ -158,7 +158,7 @@ def _reflect(walls: Walls, count: int, budget: int) -> int:
 def _descend(
     walls: Walls, count: int, index: PointIndex, anchor: int, corral: Corral, size: int, share: float
 ) -> tuple[int, int]:
-    """Wolfe's steps toward the origin in the hull of the walls. Returns the size, or 0, and the steps taken."""
+    """Wolfe's steps toward the origin in the walls' hull. Returns the size, or 0, and the steps taken."""
     point, steps, shortest = corral.point, 0, np.inf
     if not size:
         clear(point, ZERO)

@@ -1,8 +1,8 @@
 """Margins among points that have more dimensions than they are many, as a pool of text embeddings has.
 
-Such points are nearly at right angles, so coordinate steps on their Gram matrix settle quickly, at a cost that
-does not depend on the dimensions. The steps seek signed weights z, positive on the pair and negative on
-rivals, that minimise ½ z·G·z less the pair's weight. A multiplier and a penalty hold their sum to zero.
+Such points are nearly at right angles, so coordinate steps on their Gram matrix settle quickly, at a cost
+that does not depend on the dimensions. The steps seek signed weights z, positive on the pair and negative
+on rivals, that minimise ½ z·G·z less the pair's weight. A multiplier and a penalty hold their sum to zero.
 
 As in `nearest`, the weights bound the margin from above, and the pair's lead along them from below.
 """
@@ -46,7 +46,7 @@ def _sweep_all(gram: Floats, pairs: Ints, space: Floats, margins: Floats) -> Non
         for _ in range(MOST_SWEEPS):
             worst = 0.0
             for row in range(len(gram)):
-                weight, is_member = space[0, row], row == first or row == second
+                weight, is_member = space[0, row], (row == first) | (row == second)
                 slope = space[1, row] + multiplier + PENALTY * total - is_member
                 if weight == 0 and (slope >= 0 if is_member else slope <= 0):
                     continue

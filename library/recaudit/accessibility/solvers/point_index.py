@@ -143,7 +143,7 @@ def find_leaders(
 
 @subkernel
 def _scan(index: PointIndex, leaders: Leaders, lowest: float) -> int:
-    """Fills the ceilings until the points are too short to score `lowest`. Returns the place where it ended."""
+    """Fills the ceilings until points are too short to score `lowest`. Returns the place where it ended."""
     panels, pairs, first = index.panels, index.panels.shape[1], ZERO
     for panel in range(len(panels)):
         if index.reach[panel] * (1 + 1e-9) < lowest:

@@ -63,7 +63,7 @@ def subtract(wide: Floats, row: int, points: Floats, first: int, second: int) ->
 
 @subkernel
 def to_unit(wide: Floats, row: int, shortest: float) -> float:
-    """Takes out the row's part along the tie, and divides it by its length or `shortest`. Returns the length."""
+    """Drops the row's part along the tie, and divides by its length or `shortest`. Returns the length."""
     width = wide.shape[1]
     # Twice, since little but rounding is left of the difference to a twin of the other member.
     for _ in range(2 * (row != TIE)):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.core.arrays import Floats, Sparse, pattern, row_sizes
+from recaudit.data.products import summed_over
 from recaudit.data.snapshot import Categories
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Direction, Sample, UserShare, register
@@ -28,13 +29,13 @@ class UserInterests(NamedTuple):
 
 
 def user_interests(liked: Sparse, listed: Sparse, categories: Categories) -> UserInterests:
-    likes = Sparse(liked @ categories.members)
+    likes = summed_over(liked, categories.members)
     sizes = row_sizes(likes)
     totals, has_list = np.repeat(row_sizes(liked), sizes), np.repeat(row_sizes(listed) > 0, sizes)
     held = (likes.data >= FEWEST_LIKES) & (ONE_IN * likes.data >= totals) & has_list
     shares = Sparse((np.where(held, likes.data / totals, 0.0), likes.indices, likes.indptr), likes.shape)
     shares.eliminate_zeros()
-    return UserInterests(shares, pattern(Sparse(shares.multiply(listed @ categories.members))))
+    return UserInterests(shares, pattern(Sparse(shares.multiply(summed_over(listed, categories.members)))))
 
 
 class Served(UserShare):

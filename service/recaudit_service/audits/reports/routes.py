@@ -4,6 +4,7 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 from pydantic import Field
 
+from recaudit.accessibility.options import Rivals, Within
 from recaudit.metrics.registry import MetricDefinition, metric_definitions
 from recaudit.report import outputs
 from recaudit.report.accessibility import Certificate
@@ -52,6 +53,8 @@ class UserQuery(TableQuery):
 
 class CertificateQuery(Query):
     item: list[str] = Field(min_length=1, max_length=1000)
+    within: Within | None = None
+    rivals: Rivals | None = Field(None, description="What the items must beat. Default: the audit's.")
 
 
 def _output(path: AuditPath, name: str) -> BinaryIO:
@@ -110,10 +113,9 @@ def list_users(path: AuditPath, query: UserQuery) -> Reply:
 
 @api.get("/audits/<audit_id>/certificate", responses={200: Certificate})
 def get_certificate(path: AuditPath, query: CertificateQuery) -> Reply:
-    """Prove whether some items can be recommended together"""
-    return certificate_of(current_backend().storage, own_audit(path.audit_id), query.item).model_dump(
-        mode="json"
-    )
+    """Prove whether some items can be the top of a list, or within a top k"""
+    storage, audit = current_backend().storage, own_audit(path.audit_id)
+    return certificate_of(storage, audit, query.item, query.within, query.rivals).model_dump(mode="json")
 
 
 @api.get("/metric-definitions", responses={200: Page[MetricDefinition]})
