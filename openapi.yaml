@@ -85,11 +85,13 @@ components:
           default: []
           description: Sets of item ids to get certificates for.
           items:
-            items:
-              type: string
-            maxItems: 1000
-            minItems: 1
-            type: array
+            anyOf:
+            - items:
+                type: string
+              maxItems: 1000
+              minItems: 1
+              type: array
+            - $ref: '#/components/schemas/SetQuestion'
           maxItems: 1000
           title: Sets
           type: array
@@ -165,6 +167,8 @@ components:
             $ref: '#/components/schemas/SetProof'
           title: Sets
           type: array
+        unreachable:
+          $ref: '#/components/schemas/UnreachableSection'
       title: AccessibilitySection
       type: object
     Accuracy:
@@ -990,6 +994,25 @@ components:
       - blockers
       title: BlockedSet
       type: object
+    Blocking:
+      additionalProperties: true
+      description: 'A refutation: convex weights over a set''s items and over some rivals, whose weighted sums meet.'
+      properties:
+        blockers:
+          additionalProperties:
+            type: number
+          title: Blockers
+          type: object
+        weights:
+          additionalProperties:
+            type: number
+          title: Weights
+          type: object
+      required:
+      - weights
+      - blockers
+      title: Blocking
+      type: object
     Bpr:
       additionalProperties: false
       description: Bayesian personalised ranking of liked items above the rest, by `implicit`.
@@ -1215,11 +1238,14 @@ components:
       title: Cause
       type: object
     Certificate:
-      description: A `witness` if the items are accessible together, else `weights` and `blockers`.
+      description: A `witness` if the items are accessible together, else `weights` and `blockers`, or `refutations`.
       properties:
         accessible:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Null only with `within`, when neither proof was found.
           title: Accessible
-          type: boolean
         blockers:
           anyOf:
           - additionalProperties:
@@ -1237,7 +1263,24 @@ components:
           anyOf:
           - type: number
           - type: 'null'
+          description: Of the items as the very top of a list, whatever `within`.
           title: Margin
+        refutations:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Blocking'
+            type: array
+          - type: 'null'
+          default: null
+          description: With `within`. No two share a blocker.
+          title: Refutations
+        rivals:
+          description: '`catalog` also when the pool is all of it.'
+          enum:
+          - pool
+          - catalog
+          title: Rivals
+          type: string
         weights:
           anyOf:
           - additionalProperties:
@@ -1246,6 +1289,12 @@ components:
           - type: 'null'
           default: null
           title: Weights
+        within:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Within
         witness:
           anyOf:
           - items:
@@ -1258,6 +1307,7 @@ components:
       - items
       - accessible
       - margin
+      - rivals
       title: Certificate
       type: object
     Change:
@@ -4376,6 +4426,7 @@ components:
           - accessibility_margin
           - accessibility_fragile
           - item_accessibility
+          - items_unreachable
           - item_observed
           - blocked_interest_pairs
           - amplification
@@ -4646,11 +4697,13 @@ components:
       type: object
     SetProof:
       additionalProperties: true
-      description: A certificate, with the items' titles.
+      description: A certificate, with the items' titles. With `refutations`, `blockers` are those of the first.
       properties:
         accessible:
+          anyOf:
+          - type: boolean
+          - type: 'null'
           title: Accessible
-          type: boolean
         blockers:
           items:
             $ref: '#/components/schemas/WeightedItem'
@@ -4666,6 +4719,16 @@ components:
           - type: number
           - type: 'null'
           title: Margin
+        refutations:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Blocking'
+            type: array
+          - type: 'null'
+          title: Refutations
+        rivals:
+          title: Rivals
+          type: string
         weights:
           anyOf:
           - additionalProperties:
@@ -4673,6 +4736,11 @@ components:
             type: object
           - type: 'null'
           title: Weights
+        within:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Within
         witness:
           anyOf:
           - items:
@@ -4688,6 +4756,39 @@ components:
       - witness
       - weights
       title: SetProof
+      type: object
+    SetQuestion:
+      additionalProperties: false
+      properties:
+        items:
+          items:
+            type: string
+          maxItems: 1000
+          minItems: 1
+          title: Items
+          type: array
+        rivals:
+          anyOf:
+          - enum:
+            - pool
+            - catalog
+            type: string
+          - type: 'null'
+          default: null
+          description: 'Default: the audit''s.'
+          title: Rivals
+        within:
+          anyOf:
+          - description: 'Length of the list. Default: the number of items.'
+            maximum: 1000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          title: Within
+      required:
+      - items
+      title: SetQuestion
       type: object
     ShareLink:
       properties:
@@ -4976,6 +5077,69 @@ components:
           title: Results
           type: array
       title: TradeOff
+      type: object
+    UnreachableSection:
+      additionalProperties: true
+      description: Of the `examined` items, those `proved` to be in no top `within`, and those with neither proof.
+      properties:
+        by_category:
+          items:
+            $ref: '#/components/schemas/UnreachableShare'
+          title: By Category
+          type: array
+        by_provider:
+          items:
+            $ref: '#/components/schemas/UnreachableShare'
+          title: By Provider
+          type: array
+        examined:
+          title: Examined
+          type: integer
+        examples:
+          items:
+            $ref: '#/components/schemas/NamedItem'
+          title: Examples
+          type: array
+        items:
+          title: Items
+          type: integer
+        open:
+          title: Open
+          type: integer
+        proved:
+          title: Proved
+          type: integer
+        within:
+          title: Within
+          type: integer
+      required:
+      - within
+      - items
+      - examined
+      - proved
+      - open
+      - examples
+      - by_category
+      - by_provider
+      title: UnreachableSection
+      type: object
+    UnreachableShare:
+      additionalProperties: true
+      properties:
+        examined:
+          title: Examined
+          type: integer
+        name:
+          title: Name
+          type: string
+        share:
+          title: Share
+          type: number
+      required:
+      - name
+      - examined
+      - share
+      title: UnreachableShare
       type: object
     UriSource:
       additionalProperties: false
@@ -5772,6 +5936,32 @@ paths:
           minItems: 1
           title: Item
           type: array
+      - in: query
+        name: within
+        required: false
+        schema:
+          anyOf:
+          - description: 'Length of the list. Default: the number of items.'
+            maximum: 1000
+            minimum: 1.0
+            type: integer
+          - type: 'null'
+          default: null
+          title: Within
+      - description: 'What the items must beat. Default: the audit''s.'
+        in: query
+        name: rivals
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - pool
+            - catalog
+            type: string
+          - type: 'null'
+          default: null
+          description: 'What the items must beat. Default: the audit''s.'
+          title: Rivals
       responses:
         '200':
           content:
@@ -5787,7 +5977,7 @@ paths:
           description: A problem document (RFC 9457).
       security:
       - key: []
-      summary: Prove whether some items can be recommended together
+      summary: Prove whether some items can be the top of a list, or within a top k
       tags:
       - reports
   /v1/audits/{audit_id}/comparison:
@@ -7180,6 +7370,7 @@ paths:
             - accessibility_margin
             - accessibility_fragile
             - item_accessibility
+            - items_unreachable
             - item_observed
             - blocked_interest_pairs
             - amplification

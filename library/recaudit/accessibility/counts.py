@@ -36,14 +36,14 @@ def count_users(
 ) -> Counts:
     """`listed` and `liked` are some users × all items, and `model` holds the same users' vectors."""
     counts: Counts = {}
-    if len(counting.rivals) and model and model.users:
+    if len(counting.rivals) and model and (users := model.users):
         if len(counting.rivals) < len(model.items.rows):
             model = model.select_items(np.searchsorted(model.items.rows, counting.rivals))
         competing = model.with_unit_items() if counting.normalize else model
         firsts, counts["observed"] = observed_counts(
             competing, np.searchsorted(counting.rivals, counting.pool), tick, run
         )
-        counts["firsts"], counts["user_vectors"] = _row(firsts), _row(np.array([len(model.users.rows)]))
+        counts["firsts"], counts["user_vectors"] = _row(firsts), _row(np.array([len(users.rows)]))
     if listed is not None:
         counts["listed"] = _together(listed, counting.pool)
         counts["listed_items"] = _row(np.bincount(listed.indices, minlength=listed.shape[1]))

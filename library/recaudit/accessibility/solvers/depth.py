@@ -104,13 +104,13 @@ class _Search:
         angles = self._angles(direction)[1]
         ranks = np.empty(len(angles))
         ranks[np.argsort(-angles)] = np.arange(len(angles))
-        return np.asarray((1 + ranks / max(1, np.count_nonzero(angles >= 0))) ** -2.0)
+        return np.asarray((1 + ranks / max(1, int(np.count_nonzero(angles >= 0)))) ** -2.0)
 
     def descend(self, direction: Floats) -> Floats:
         """Turns the direction down a smoothed count of the rivals ahead. Returns the best that it met."""
         best, fewest, velocity = direction, len(self.points), np.zeros_like(direction)
         for scan in range(SCANS + 1):
-            direction = direction / (np.linalg.norm(direction) or 1.0)
+            direction = direction / (float(np.linalg.norm(direction)) or 1.0)
             weakest, angles = self._angles(direction)
             ahead = int(np.count_nonzero(angles >= 0))
             if ahead < fewest:

@@ -56,7 +56,7 @@ class ExactSolver:
         # More rivals take more scans, as well as longer ones.
         verdict = 1e-6 + 5e-11 * count ** (4 / 3) * axes
         if self._gram is not None:
-            return 1e-6 + 4e-10 * count**2
+            return float(1e-6 + 8e-10 * count**2)
         return float(verdict if self._margin_index is None else 3 * verdict + 2e-8 * axes**2)
 
     def work(self, count: int, pairs: Callable[[slice], Ints]) -> Work:

@@ -5,7 +5,7 @@ memory, so it reads them rounded to a byte an axis. Those that the rounding coul
 again in float64, so the highest score is that of float64 scoring.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,7 +70,7 @@ def index_points(points: Floats) -> PointIndex:
     (count, axes), lengths = points.shape, row_lengths(points)
     order, places = np.argsort(-lengths, kind="stable"), np.empty(count, np.int64)
     places[order] = np.arange(count)
-    panels = aligned_zeros((-(-count // PANEL), (axes + 1) // 2, PANEL, 2), np.int8)
+    panels: Any = aligned_zeros((-(-count // PANEL), (axes + 1) // 2, PANEL, 2), np.int8)
     units, errors = (aligned_zeros((len(panels) * PANEL,), np.float32) for _ in range(2))
     errors[count:] = -np.inf
     for block in split(count, 16 * PANEL):

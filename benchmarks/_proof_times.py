@@ -1,0 +1,36 @@
+"""Times one job with whichever recaudit is on the path, so that `proofs` can run it on the release too."""
+
+import statistics
+import sys
+import time
+
+import numpy as np
+
+import recaudit
+
+
+def verdicts(file: str) -> float:
+    """Seconds for the file's pairs. The set-up is left out, as it is nothing beside all pairs."""
+    try:
+        from recaudit.accessibility.solvers.exact import ExactSolver
+    except ImportError:
+        from recaudit.accessibility.exact import Judge as ExactSolver
+    saved = np.load(file)
+    solver, pairs, times = ExactSolver(saved["items"]), saved["pairs"], []
+    solver.settle_items(np.unique(pairs))
+    for _ in range(3):
+        start = time.perf_counter()
+        exact = solver.solve({"pairs": pairs})["exact"]
+        times.append(time.perf_counter() - start)
+    np.save(f"{file}.npy", exact)
+    return statistics.median(times)
+
+
+def audit(file: str) -> float:
+    saved, start = np.load(file), time.perf_counter()
+    recaudit.audit(item_embeddings=saved["items"], user_embeddings=saved.get("users"))
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    print({"verdicts": verdicts, "audit": audit}[sys.argv[1]](sys.argv[2]))
