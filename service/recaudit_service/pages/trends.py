@@ -8,7 +8,6 @@ from recaudit.gate.policy import Rule, selects
 from recaudit.render.html import wording
 from recaudit.render.html.summary import groupings_of, harm, natural_place
 from recaudit.report.rows import Group
-from recaudit.report.rules import BoundKind
 from recaudit.report.schema import Report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.series.history import HistoryPoint
@@ -30,7 +29,7 @@ class Line:
 @dataclass(frozen=True)
 class Bound:
     rule: Rule
-    kind: BoundKind
+    kind: str
     limit: float
     drawn: bool
     """Whether it is a level that holds for some line of the chart."""
