@@ -48,7 +48,7 @@ def test_wide_vectors_get_the_same_axes_by_either_method():
 def test_after_warming_a_default_audit_compiles_nothing_more():
     code = """
 import numpy as np, recaudit
-from recaudit.accessibility.warming import compile_kernels
+from recaudit.pipeline.warming import compile_kernels
 from recaudit.core.kernels.cache import KernelCache
 compile_kernels()
 load = KernelCache.load_overload
