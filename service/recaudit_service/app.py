@@ -30,6 +30,7 @@ ROUTES = (
     "uploads.snapshots.routes",
     "monitoring.webhooks.routes",
     "lifecycle.routes",
+    "tenancy.event_routes",
 )
 
 

@@ -19,6 +19,7 @@ from recaudit_service.uploads.files.tables import File
 
 TABLES = (
     "tenancy.tables",
+    "tenancy.events",
     "uploads.files.tables",
     "uploads.files.pending_deletes",
     "uploads.snapshots.tables",
@@ -28,6 +29,7 @@ TABLES = (
     "audits.benchmarks.tables",
     "audits.reports.tables",
     "series.tables",
+    "series.decision_tables",
     "monitoring.alerts.tables",
     "monitoring.monitors.tables",
     "monitoring.webhooks.tables",

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, UniqueConstraint, exists, tuple_
+from sqlalchemy import BigInteger, ColumnElement, ForeignKey, Index, UniqueConstraint, exists, false, tuple_
 from sqlalchemy.orm import Mapped, aliased, mapped_column
 
 from recaudit_service.platform.jobs import UNFINISHED, Job
@@ -47,6 +47,10 @@ class Audit(InProject, Job):
     """Of the policy that judged it. Null too if it avoided being compared with a good version."""
     accepted_at: Mapped[datetime | None]
     accepted_reason: Mapped[str | None]
+    restricted: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Its project requires approval, and no key with that scope chose its options."""
+    kept_anchor_id: Mapped[str | None]
+    """If it needed a waiver of a change rule, the anchor that later versions keep."""
 
     @classmethod
     def startable(cls) -> ColumnElement[bool]:

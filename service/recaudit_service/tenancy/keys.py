@@ -13,9 +13,11 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt
 from recaudit.core.errors import InputError
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import new_id
+from recaudit_service.tenancy.events import record_keyless
 from recaudit_service.tenancy.tables import ApiKey, Project
 
 SCOPES = ("read", "write", "users")
+"""What a key gets by default. `approve` must be asked for."""
 DEFAULT_PROJECT = "default"
 
 
@@ -43,6 +45,7 @@ def add_key(session: Session, secret: str, project_name: str, name: str, scopes:
         id=new_id("key"), project_id=project.id, name=name, digest=digest_of(secret), scopes=sorted(scopes)
     )
     session.add(key)
+    record_keyless(session, project.id, "key.created", key.id, name=name, scopes=key.scopes)
     return key
 
 

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any, Self
 
-from sqlalchemy import BigInteger, ForeignKey
+from sqlalchemy import BigInteger, ForeignKey, false
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from recaudit_service.platform.database import Base, now
@@ -16,6 +16,7 @@ class Project(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     last_served_at: Mapped[datetime | None]
     """When a worker last took one of its jobs."""
+    require_approval: Mapped[bool] = mapped_column(default=False, server_default=false())
     # Each limit, where it is null, is the setting of the same name.
     max_requests_per_minute: Mapped[int | None]
     max_queued_audits: Mapped[int | None]

@@ -18,7 +18,7 @@ from recaudit_service.platform.fields import Text
 from recaudit_service.platform.jobs import publish
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.tenancy.limits import lock_project
-from recaudit_service.uploads.snapshots.create import add_snapshot, store_inputs
+from recaudit_service.uploads.snapshots.create import accept_inputs, add_snapshot
 from recaudit_service.uploads.snapshots.requests import SnapshotRequest
 
 SERIES_SUFFIX = ":benchmark"
@@ -40,7 +40,7 @@ def submit_benchmark(
     if body.snapshot and body.inputs:
         raise ApiError(422, "invalid_request", "Send either snapshot or inputs, not both.")
     planned = None if body.snapshot else body.plan(body.inputs)
-    inputs = [] if body.snapshot else store_inputs(backend, project_id, body)
+    inputs = [] if body.snapshot else accept_inputs(backend, project_id, body)
     digest = request_digest(body)
     replay = select(Benchmark).filter_by(project_id=project_id, idempotency_key=idempotency_key)
     with backend.database.write() as session:
