@@ -22,6 +22,7 @@ ROUTES = (
     "uploads.files.routes",
     "series.comparison_routes",
     "series.routes",
+    "series.waiver_routes",
     "monitoring.monitors.routes",
     "health.routes",
     "pages.routes",

@@ -3,11 +3,14 @@
 Only the scheduler sends webhooks, and no `uri` prefix is allowed, so such a service connects to nothing.
 """
 
+from datetime import date, timedelta
+
 from tests.support.samples import as_csv, small_snapshot
 
 MODEL = "secret-model"
 POLICY = {"rules": [{"metric": "coverage", "min": 1.5}]}
 MONITOR = {"model": MODEL, "cron": "0 6 * * *"}
+WAIVER = {"metric": "gini", "reason": "Known.", "until": str(date.today() + timedelta(days=30))}
 WEBHOOK = {"url": "http://127.0.0.1/never-sent"}
 FILES = as_csv({role: frame for role, frame in small_snapshot().items() if "embeddings" not in role})
 
@@ -26,6 +29,8 @@ def furnish(service):
         "audit_id": audit["id"],
         "snapshot_id": audit["snapshot"],
         "name": MODEL,
+        "waiver_id": send("POST", f"models/{MODEL}/waivers", json=WAIVER)["id"],
+        "link_id": send("POST", f"audits/{audit['id']}/share-links").get("id", ""),
         "file_id": send("POST", "files", content=FILES["ratings"])["id"],
         "monitor_id": send("POST", "monitors", json=MONITOR)["id"],
         "webhook_id": webhook["id"],

@@ -10,6 +10,7 @@ from recaudit_service.monitoring.monitors.silence import watch_for_silence
 from recaudit_service.monitoring.webhooks.delivery import deliver_webhooks, prune_deliveries
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.logs import configure_logs
+from recaudit_service.series.waivers import expire_waivers
 from recaudit_service.wiring import connect
 from recaudit_workers.jobs.housekeeping import expire_old_data, tidy_storage
 from recaudit_workers.runtime.sweeper import sweep_jobs
@@ -29,6 +30,7 @@ DUTIES: list[Duty] = [
     expire_old_data,
     start_due_runs,
     watch_for_silence,
+    expire_waivers,
     send_webhooks,
     prune_deliveries,
 ]

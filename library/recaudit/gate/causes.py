@@ -59,7 +59,7 @@ def failing_groups(report: Report) -> list[Group]:
     """Those that the failed rules name, in their order. If all are about items, everyone."""
     of_users = {row.name for row in report.metrics if row.subject == "users"}
     failed = [rule for rule in report.rules if rule.result == "fail"]
-    failed = [rule for rule in failed if rule.severity == "fail"] or failed
+    failed = [rule for rule in failed if rule.severity == "fail" and not rule.waived] or failed
     groups = [users_of(rule.group) for rule in failed if rule.metric in of_users] or [{}] * bool(failed)
     return [group for place, group in enumerate(groups) if group not in groups[:place]][:MOST_GROUPS]
 

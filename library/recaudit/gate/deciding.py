@@ -10,6 +10,7 @@ from recaudit.gate.judging import judge_audit
 from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import Policy
 from recaudit.report.rows import Group
+from recaudit.report.rules import Waiver
 from recaudit.report.schema import Report
 
 
@@ -19,6 +20,7 @@ def decide(
     baseline: Audited | None = None,
     anchor: Audited | None = None,
     watched: Sequence[Group] = (),
+    waivers: Sequence[Waiver] = (),
 ) -> Report:
     """The report with its comparisons and, given a policy, its verdict and the causes of any failure.
 
@@ -33,7 +35,7 @@ def decide(
     )
     if policy is None:
         return current.report
-    report = judge_audit(current, policy, baseline, anchor, watched)
+    report = judge_audit(current, policy, baseline, anchor, watched, waivers)
     if report.experiment:
         baseline = None
     only_drift = all(rule.drift for rule in report.rules if rule.result == "fail")

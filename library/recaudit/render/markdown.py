@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from recaudit.gate.judging.results import amount, limit_of, skipped_note
 from recaudit.gate.phrases import group_name, names_of
-from recaudit.render.rules import MOST_RATES, rate_phrase, worst_first
+from recaudit.render.rules import MOST_RATES, decision_lines, rate_phrase, worst_first
 from recaudit.report.changes import Comparison
 from recaudit.report.rows import Interval
 from recaudit.report.rules import RuleResult
@@ -24,9 +24,11 @@ def render_markdown(report: Report, title: str) -> str:
 def _markdown(report: Report, title: str) -> str:
     verdict = MARKS[report.verdict] if report.verdict else "no policy"
     blocks = [
-        f"## {_text(title)}: {verdict}",
+        f"## {_text(title)}: {verdict}" + " (with waivers)" * bool(report.waivers),
         ", ".join(f"{count:,} {_text(name)}" for name, count in report.data.items()),
     ]
+    if decisions := decision_lines(report):
+        blocks.append("\n".join(f"- {_text(line)}" for line in decisions))
     if report.caveats:
         blocks.append("\n".join(f"> - {_text(caveat)}" for caveat in report.caveats))
     if report.rules:
@@ -52,7 +54,7 @@ def _rule_cells(rule: RuleResult) -> list[str]:
     notes += [f"{group_name(rate.group)}: {rate_phrase(rate)}." for rate in rule.rates[:MOST_RATES]]
     group = " against ".join(group_name(group) for group in (rule.group, rule.versus) if group)
     return [
-        result,
+        f"{rule.result} (waived)" if rule.waived else result,
         wanted + " (warns)" * warns,
         "" if rule.result == "not_judged" else group,
         "" if rule.value is None else amount(rule, rule.value) + span,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from recaudit.gate.phrases import group_name, names_of
 from recaudit.metrics.registry import METRICS
 from recaudit.render.remedies import remedy_lines
-from recaudit.render.rules import MOST_RATES, rate_phrase, worst_first
+from recaudit.render.rules import MOST_RATES, decision_lines, rate_phrase, worst_first
 from recaudit.report.changes import Cause, Comparison
 from recaudit.report.rows import MetricRow
 from recaudit.report.rules import RuleResult
@@ -40,7 +40,8 @@ def cause_lines(causes: Sequence[Cause]) -> list[str]:
 def _text(report: Report) -> str:
     lines = [", ".join(f"{count:,} {name}" for name, count in report.data.items())]
     if report.verdict:
-        lines.append(f"Verdict: {report.verdict}")
+        lines.append(f"Verdict: {report.verdict}" + " (with waivers)" * bool(report.waivers))
+    lines += [_bullet(line) for line in decision_lines(report)]
     lines += [_bullet(caveat, "?") for caveat in report.caveats]
     by_group = {name for name, metric in METRICS.items() if metric.chart}
     shown = [
@@ -91,6 +92,8 @@ def _metric_line(row: MetricRow) -> str:
 
 
 def _outcome(rule: RuleResult) -> str:
+    if rule.waived:
+        return f"{rule.result} (waived)"
     if rule.severity == "warn" and rule.result in ("fail", "inconclusive"):
         return "warning" if rule.result == "fail" else "inconclusive (only warns)"
     return rule.result.replace("_", " ")

@@ -1,5 +1,6 @@
 """What a policy made of a report."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -23,6 +24,25 @@ class Rate(Record):
     ratio: float = Field(description="To the highest group's value.")
 
 
+class Waiver(Record):
+    """A known failure that was accepted for a time."""
+
+    id: str
+    metric: str
+    group: Group | None = None
+    reason: str
+    until: datetime
+    limit: float | None = Field(None, description="A check whose `value` is worse than this is not covered.")
+
+
+class PolicySource(Record):
+    """Which policy the service judged by."""
+
+    source: str = Field(description="`model` for the stored one, else `options` or `monitor`.")
+    version: int | None = Field(None, description="Of the stored policy, if that judged.")
+    replaced_version: int | None = Field(None, description="Of the stored policy, if another took its place.")
+
+
 class Check(Record):
     """A bound applied to one group. `value` is what is bounded: the metric, its gap or its worsening."""
 
@@ -38,6 +58,7 @@ class Check(Record):
     unsure: bool = Field(False, description="Not judged because of `unsure: skip`.")
     searched: bool = Field(False, description="The group is a cell of the search.")
     rates: list[Rate] = []
+    waived: str | None = Field(None, description="The waiver that keeps this result out of the verdict.")
 
 
 class RuleResult(Check):

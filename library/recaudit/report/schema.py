@@ -14,7 +14,7 @@ from recaudit.report.lists import PopularitySection, StereotypingSection
 from recaudit.report.provenance import Provenance
 from recaudit.report.remedies import TradeOff
 from recaudit.report.rows import Group, GroupSize, MetricRow
-from recaudit.report.rules import RuleResult, Verdict
+from recaudit.report.rules import PolicySource, RuleResult, Verdict, Waiver
 
 SCHEMA_VERSION = 1
 
@@ -33,6 +33,8 @@ class Report(Record):
     data: dict[str, int] = Field(description="Counts of `users`, `items`, `ratings` and any `sampled_users`.")
     verdict: Verdict | None = None
     rules: list[RuleResult] = Field([], description="The policy's results, one for each bound.")
+    policy: PolicySource | None = None
+    waivers: list[Waiver] = Field([], description="Those that cover a check of this report.")
     caveats: list[str] = Field(
         [], description="What the verdict does not cover, and doubts about the inputs."
     )

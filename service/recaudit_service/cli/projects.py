@@ -55,7 +55,7 @@ def list_projects() -> None:
 @click.option(
     "--require-approval/--no-require-approval",
     default=None,
-    help="Whether policies, pins, waivers and accepting a version need a key with the approve scope.",
+    help="Whether policies, pins, waivers and accepting need a key with the approve scope.",
 )
 def set_limits(
     name: str, prefixes: tuple[str, ...], require_approval: bool | None, **limits: int | None

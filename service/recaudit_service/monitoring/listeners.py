@@ -10,6 +10,7 @@ from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.breaches import follow_report, forget_breaches
 from recaudit_service.monitoring.alerts.causes import cause_of
 from recaudit_service.monitoring.alerts.states import set_monitor_alert
+from recaudit_service.monitoring.alerts.waivers import follow_waivers, forget_waivers
 from recaudit_service.monitoring.monitors.pulls import note_audited
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.monitoring.webhooks.outbox import announce
@@ -27,6 +28,7 @@ def on_job_ended(session: Session, job: Job) -> None:
 
 def on_policy_removed(session: Session, model: Model) -> None:
     forget_breaches(session, model, monitor_id=None)
+    forget_waivers(session, model)
 
 
 def _audit_ended(session: Session, audit: Audit) -> None:
@@ -64,6 +66,7 @@ def on_report_saved(session: Session, audit: Audit, report: Report) -> None:
         audit.monitor_id is None or _exists(session, audit.monitor_id)
     ):
         follow_report(session, model, audit, report)
+        follow_waivers(session, model, report)
 
 
 def _run_ended_alone(session: Session, run: MonitorRun) -> None:

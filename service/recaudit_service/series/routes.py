@@ -9,25 +9,25 @@ from recaudit.gate.policy import MetricName, Policy
 from recaudit.report.rules import Verdict
 from recaudit_service.audits.tables import Audit
 from recaudit_service.audits.views import AuditPath, AuditView
-from recaudit_service.platform.bodies import Reply, documented_body, json_body
+from recaudit_service.platform.bodies import Reply, documented_body, json_body, raw_body
 from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page, PageQuery, View
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
+from recaudit_service.series import decisions
 from recaudit_service.series.history import HistoryPoint, history_response
-from recaudit_service.series.policies import POLICY_BODY, requested_policy
+from recaudit_service.series.policies import POLICY_BODY
+from recaudit_service.series.policy_versions import PolicyVersionView, find_policy_versions
 from recaudit_service.series.standing import deciding_audit
-from recaudit_service.series.verdicts import accept
 from recaudit_service.series.versions import (
     AUDIT_ORDER,
     comes_before,
     get_model,
-    lock_model,
     models_of,
-    policy_removed,
     series,
 )
-from recaudit_service.tenancy.access import current_key, owned, resource
+from recaudit_service.tenancy.access import approvers_too, current_key, owned, resource
+from recaudit_service.tenancy.events import Reason, Why
 from recaudit_service.uploads.snapshots.models import Model
 from recaudit_service.uploads.snapshots.requests import ModelName, Time
 
@@ -57,12 +57,11 @@ class ModelPath(BaseModel):
 
 class BaselineRequest(StrictModel):
     audit: Text
+    reason: Reason | None = Field(None, description="Kept in the event log.")
 
 
 class AcceptRequest(StrictModel):
-    reason: str = Field(
-        max_length=2000, pattern=r"^[^\x00]*[^\x00\s][^\x00]*$", description="Why it was meant."
-    )
+    reason: Reason = Field(description="Why it was meant.")
 
 
 class HistoryQuery(PageQuery):
@@ -82,10 +81,6 @@ class HistoryQuery(PageQuery):
 
 def _model(session: Session, path: ModelPath) -> Model:
     return get_model(session, current_key().project_id, path.name)
-
-
-def _locked(session: Session, path: ModelPath) -> Model:
-    return lock_model(session, current_key().project_id, path.name)
 
 
 def _view(session: Session, model: Model) -> dict[str, Any]:
@@ -145,23 +140,28 @@ def get_policy(path: ModelPath) -> Reply:
     raise ApiError(404, "not_found", f"The model {path.name!r} has no policy.")
 
 
+@api.get("/models/<name>/policy/versions", responses={200: Page[PolicyVersionView]})
+def list_policy_versions(path: ModelPath, query: PageQuery) -> Reply:
+    """List every policy that a model has had, newest first"""
+    with current_backend().database.read() as session:
+        return find_policy_versions(session, current_key().project_id, path.name, query)
+
+
 @api.put("/models/<name>/policy", responses={200: Policy}, openapi_extensions=POLICY_BODY)
-def set_policy(path: ModelPath) -> Reply:
+@approvers_too
+def set_policy(path: ModelPath, query: Why) -> Reply:
     """Store the policy for a model's audits that bring none"""
-    policy = requested_policy().model_dump(mode="json", exclude_unset=True)
+    text = raw_body()
     with current_backend().database.write() as session:
-        _locked(session, path).policy = policy
-    return policy
+        return decisions.set_policy(session, current_key(), path.name, text, query.reason)
 
 
 @api.delete("/models/<name>/policy", responses={204: None})
-def delete_policy(path: ModelPath) -> Reply:
+@approvers_too
+def delete_policy(path: ModelPath, query: Why) -> Reply:
     """Remove a model's policy, and resolve the alerts that no monitor keeps up"""
     with current_backend().database.write() as session:
-        _model(session, path)
-        model = _locked(session, path)
-        model.policy = None
-        policy_removed(session, model)
+        decisions.remove_policy(session, current_key(), path.name, query.reason)
     return "", 204
 
 
@@ -179,34 +179,33 @@ def get_baseline(path: ModelPath) -> Reply:
     responses={200: VersionView},
     openapi_extensions=documented_body(BaselineRequest),
 )
-def pin_baseline(path: ModelPath) -> Reply:
+@approvers_too
+def pin_baseline(path: ModelPath, query: Why) -> Reply:
     """Pin the audit that later ones are compared with; it may be another model's"""
     body = json_body(BaselineRequest)
     with current_backend().database.write() as session:
-        audit = owned(session, Audit, body.audit, with_for_update=True)
-        audit.require_succeeded()
-        _locked(session, path).baseline_id = audit.id
+        audit = decisions.pin(session, current_key(), path.name, body.audit, body.reason or query.reason)
     return VersionView.of(audit)
 
 
 @api.delete("/models/<name>/baseline", responses={204: None})
-def unpin_baseline(path: ModelPath) -> Reply:
+@approvers_too
+def unpin_baseline(path: ModelPath, query: Why) -> Reply:
     """Go back to the automatic baseline"""
     with current_backend().database.write() as session:
-        _model(session, path)
-        _locked(session, path).baseline_id = None
+        decisions.unpin(session, current_key(), path.name, query.reason)
     return "", 204
 
 
 @api.post(
     "/audits/<audit_id>/accept", responses={200: AuditView}, openapi_extensions=documented_body(AcceptRequest)
 )
+@approvers_too
 def accept_audit(path: AuditPath) -> Reply:
     """Take a version's change as meant, so that later versions are compared with it"""
     with current_backend().database.read() as session:
         owned(session, Audit, path.audit_id)
     body = json_body(AcceptRequest)
     with current_backend().database.write() as session:
-        audit = owned(session, Audit, path.audit_id, with_for_update=True)
-        accept(session, audit, body.reason)
+        audit = decisions.accept(session, current_key(), path.audit_id, body.reason)
     return AuditView.of(audit)

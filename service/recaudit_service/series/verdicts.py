@@ -1,4 +1,4 @@
-"""Judges stored audits, and takes a change as meant."""
+"""Judges stored audits again."""
 
 from dataclasses import replace
 
@@ -12,11 +12,10 @@ from recaudit.report.changes import Comparison
 from recaudit.report.schema import Report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.backend import Backend
-from recaudit_service.platform.database import now
 from recaudit_service.platform.hooks import Hook
-from recaudit_service.platform.problems import ApiError
 from recaudit_service.series.comparing import compare_with, stored
-from recaudit_service.series.versions import anchor_of, lock_model
+from recaudit_service.series.versions import anchor_of
+from recaudit_service.series.waivers import active_waivers
 from recaudit_service.uploads.snapshots.models import Model
 
 change_accepted: Hook[[Session, Model, Audit]] = Hook()
@@ -39,6 +38,7 @@ def judged_again(backend: Backend, audit: Audit, policy: Policy, baseline: Audit
         comparison = compare_with(backend, current, baseline)
     with backend.database.read() as session:
         baseline = baseline or _audit_of(session, comparison)
+        waivers = active_waivers(session, audit.project_id, audit.model)
         anchor = None
         if policy.has_drift:
             anchor = _audit_of(session, drift) if drift else anchor_of(session, audit)
@@ -46,20 +46,8 @@ def judged_again(backend: Backend, audit: Audit, policy: Policy, baseline: Audit
     if oldest and drift is None:
         drift = comparison if oldest is earlier else compare(current, oldest, pairs=0)
     report = current.report.model_copy(update={"comparison": comparison, "drift": drift})
-    return judge_audit(replace(current, report=report), policy, earlier, oldest)
+    return judge_audit(replace(current, report=report), policy, earlier, oldest, waivers=waivers)
 
 
 def _audit_of(session: Session, comparison: Comparison | None) -> Audit | None:
     return session.get(Audit, comparison.baseline) if comparison and comparison.baseline else None
-
-
-def accept(session: Session, audit: Audit, reason: str) -> None:
-    """Lets a locked audit be a baseline, whatever its verdict. A repeat changes nothing."""
-    audit.require_succeeded()
-    if audit.benchmark_id:
-        raise ApiError(
-            409, "not_a_version", "The audit is an entry of a benchmark, not a version of a model."
-        )
-    if audit.accepted_at is None:
-        audit.accepted_at, audit.accepted_reason = now(), reason
-        change_accepted(session, lock_model(session, audit.project_id, audit.model), audit)

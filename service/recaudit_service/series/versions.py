@@ -19,6 +19,7 @@ from recaudit_service.uploads.snapshots.tables import Snapshot
 VERSION_ORDER = (Audit.data_as_of, Audit.snapshot_id)
 AUDIT_ORDER = (*VERSION_ORDER, Audit.id)
 RECENT = timedelta(days=30)
+CLOCK_SLACK = timedelta(days=1)
 MOST_CANDIDATES = 200
 
 policy_removed: Hook[[Session, Model]] = Hook()
@@ -69,6 +70,9 @@ def newest_snapshot(session: Session, project_id: str, name: str) -> Snapshot | 
 
 def earlier_versions(audit: Audit) -> Select[Any]:
     earlier = series(audit.project_id, audit.model).where(comes_before(audit, VERSION_ORDER))
+    if audit.restricted:
+        # Or taking the baseline's name would be a way to avoid it.
+        return earlier
     # A pipeline that sends a version again must not have it judged against itself.
     return earlier.where(Audit.version.is_distinct_from(audit.version)) if audit.version else earlier
 
@@ -101,16 +105,28 @@ def default_baseline(session: Session, audit: Audit, policy: Policy | None = Non
 
 
 def anchor_of(session: Session, audit: Audit) -> Audit | None:
-    """The oldest passing version of the 30 days before, or the latest accepted or pinned one if newer."""
+    """The oldest passing version of the 30 days before, or the latest accepted or pinned one if newer.
+
+    While a change rule is waived the anchor stays, however old it gets.
+    """
     recent = earlier_versions(audit).where(Audit.data_as_of >= audit.data_as_of - RECENT)
     passing = recent.where(Audit.verdict == "pass", Audit.rules_digest.is_not(None), ~_failed())
+    unwaived = passing.where(Audit.kept_anchor_id.is_(None)).order_by(None).order_by(*AUDIT_ORDER)
+    kept = _kept_anchor(session, audit)
+    accepted = (earlier_versions(audit) if kept else recent).where(Audit.accepted_at.is_not(None))
     found = [
-        _most_alike(session, audit, passing.order_by(None).order_by(*AUDIT_ORDER)),
-        _most_alike(session, audit, recent.where(Audit.accepted_at.is_not(None))),
+        kept or _most_alike(session, audit, unwaived),
+        _most_alike(session, audit, accepted),
         pinned_baseline(session, audit),
     ]
     usable = [each for each in found if each and _meaning(each) == _meaning(audit)]
     return max(usable, key=lambda each: (each.data_as_of, each.snapshot_id), default=None)
+
+
+def _kept_anchor(session: Session, audit: Audit) -> Audit | None:
+    passing = earlier_versions(audit).where(Audit.verdict == "pass", Audit.rules_digest.is_not(None))
+    last = _most_alike(session, audit, passing)
+    return session.get(Audit, last.kept_anchor_id) if last and last.kept_anchor_id else None
 
 
 def next_references(session: Session, project_id: str, name: str) -> list[Audit]:

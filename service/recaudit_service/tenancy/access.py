@@ -1,5 +1,6 @@
 """Decides who is calling and what they may touch."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from flask import current_app, g, request
@@ -9,10 +10,12 @@ from sqlalchemy.orm import Session
 
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
+from recaudit_service.tenancy.approvals import APPROVE
 from recaudit_service.tenancy.keys import find_key
 from recaudit_service.tenancy.tables import ApiKey, InProject
 
 Row = TypeVar("Row", bound=InProject)
+View = TypeVar("View", bound=Callable[..., Any])
 GUARDED = ("/v1/", "/metrics")
 
 
@@ -21,6 +24,12 @@ def resource(name: str, tagged: bool = True) -> APIBlueprint:
     return APIBlueprint(
         name, __name__, url_prefix="/v1", abp_tags=[Tag(name=name)] * tagged, abp_security=[{"key": []}]
     )
+
+
+def approvers_too(view: View) -> View:
+    """Marks a route that `approve` opens without `write`, so that a reviewer's key need not upload."""
+    view.approvers_too = True  # type: ignore[attr-defined]
+    return view
 
 
 def authenticate_request() -> None:
@@ -37,6 +46,10 @@ def authenticate_request() -> None:
     if key is None:
         raise ApiError(401, "unauthorized", "Send a valid API key as 'Authorization: Bearer KEY'.")
     admit(key)
+    if APPROVE in key.scopes and hasattr(
+        current_app.view_functions.get(request.endpoint or ""), "approvers_too"
+    ):
+        return
     require_scope("read" if request.method in ("GET", "HEAD", "OPTIONS") else "write")
 
 

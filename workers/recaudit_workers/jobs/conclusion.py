@@ -10,6 +10,7 @@ from recaudit.core.errors import InputError
 from recaudit.gate.comparison import Audited
 from recaudit.gate.deciding import decide
 from recaudit.gate.policy import Policy
+from recaudit.gate.waivers import waives_a_change
 from recaudit.pipeline.options import parse_options
 from recaudit.report.schema import Report
 from recaudit_service.audits.reports.store import save_report
@@ -18,38 +19,45 @@ from recaudit_service.monitoring.alerts.breaches import watched_groups
 from recaudit_service.monitoring.monitors.shrinkage import with_shrinkage_warnings
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.series.approved import held, held_for_approval
+from recaudit_service.series.policy_versions import judging_policy
 from recaudit_service.series.verdicts import sides_of
-from recaudit_service.series.versions import anchor_of, default_baseline, series, stored_policy
+from recaudit_service.series.versions import anchor_of, default_baseline, series
+from recaudit_service.series.waivers import active_waivers
 from recaudit_workers.runtime.lease import Lease, LeaseLost
 
 
 def conclude_audit(lease: Lease[Audit], audit: Audit, report: Report, outputs: Path) -> None:
     storage = lease.backend.storage
     lease.progress("judging", 0.0)
-    report, digest = _judged(lease.backend, audit, report, outputs)
+    report, digest, kept_anchor_id = _judged(lease.backend, audit, report, outputs)
     # Each attempt has its own place, so a worker that thaws after losing its lease overwrites nothing.
     output_key = f"{audit.storage_key}/{lease.claim.attempt}"
     for path in list(outputs.iterdir()):
         storage.put(path, f"{output_key}/{path.name}")
     try:
         with lease.locked() as (session, locked):
-            locked.rules_digest = digest
+            locked.rules_digest, locked.kept_anchor_id = digest, kept_anchor_id
             save_report(session, locked, report, output_key)
     except LeaseLost:
         storage.delete(output_key)
         raise
 
 
-def _judged(backend: Backend, audit: Audit, report: Report, outputs: Path) -> tuple[Report, str | None]:
-    """The report with its verdict, and the digest of the rules that vouch for it."""
+def _judged(
+    backend: Backend, audit: Audit, report: Report, outputs: Path
+) -> tuple[Report, str | None, str | None]:
+    """The report with its verdict, the digest of the rules that vouch for it, and any anchor to keep."""
     own_policy = parse_options(audit.options).policy
     if audit.benchmark_id:
-        return decide(Audited.in_folder(report, outputs), own_policy), None
+        return decide(Audited.in_folder(report, outputs), own_policy), None, None
     with backend.database.read() as session:
         current = Audited.in_folder(with_shrinkage_warnings(session, audit, report), outputs)
     while True:
         with backend.database.read() as session:
-            policy = own_policy or stored_policy(session, audit.project_id, audit.model)
+            policy, source = judging_policy(session, audit, own_policy)
+            waivers = active_waivers(session, audit.project_id, audit.model)
+            hold = held_for_approval(session, audit) if policy else None
             baseline = _baseline(session, audit, policy)
             anchor = anchor_of(session, audit) if baseline and policy and policy.has_drift else None
             watched = watched_groups(session, audit.project_id, audit.model)
@@ -63,7 +71,10 @@ def _judged(backend: Backend, audit: Audit, report: Report, outputs: Path) -> tu
                 raise
         else:
             if _still_stored(backend, used):
-                return report, policy.digest() if policy and not slipped else None
+                break
+    report = (held(report, hold) if hold else report).model_copy(update={"policy": source})
+    kept = (anchor or baseline) if waives_a_change(report) else None
+    return report, policy.digest() if policy and not slipped else None, kept.id if kept else None
 
 
 def _slipped_past(session: Session, audit: Audit, baseline: Audit | None) -> bool:

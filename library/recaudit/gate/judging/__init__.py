@@ -14,7 +14,7 @@ from recaudit.gate.judging.searched import Search
 from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import Policy, parse_policy
 from recaudit.report.rows import Group
-from recaudit.report.rules import Result
+from recaudit.report.rules import Result, Waiver
 from recaudit.report.schema import Report
 from recaudit.stats import intervals
 
@@ -41,10 +41,13 @@ def judge_audit(
     baseline: Audited | None = None,
     anchor: Audited | None = None,
     watched: Sequence[Group] = (),
+    waivers: Sequence[Waiver] = (),
 ) -> Report:
     """`baseline` and `anchor` are those of the report's comparisons. `watched` cells always get checks."""
     report = current.report
-    bounds = bounds_of(report, policy)
+    bounds = bounds_of(report, policy, waivers)
+    # A waived cell keeps its bounds, though the quantiles move.
+    watched = [*watched, *(waiver.group for waiver in waivers if waiver.group)]
     search = Search(bounds, current, baseline, anchor, watched)
     tests = sum(declared_tests(bound) + search.tests(bound) for bound in bounds)
     # Bonferroni. Each test is one-sided, and no interval gets narrower than the report's own.
@@ -56,6 +59,15 @@ def judge_audit(
             checks = declared_checks(bound, report, tail, found) + blind_checks(bound, report)
             results.append(result_of(bound, checks, found))
         floor: Result = "inconclusive" if any(each.code in INCOMPLETE for each in report.warnings) else "pass"
-        verdict = worst_of([floor, *(result.result for result in results if result.severity == "fail")])
-        judged = report.model_copy(update={"rules": results, "verdict": verdict, "causes": []})
+        counted = [result.result for result in results if result.severity == "fail" and not result.waived]
+        used = {check.waived for result in results for check in result.checks}
+        judged = report.model_copy(
+            update={
+                "rules": results,
+                "verdict": worst_of([floor, *counted]),
+                "causes": [],
+                "policy": None,
+                "waivers": [waiver for waiver in waivers if waiver.id in used],
+            }
+        )
         return judged.model_copy(update={"caveats": caveats_of(judged) + search.caveats})

@@ -1,17 +1,18 @@
 """One bound of a rule, with the rows that it is about."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 
 from recaudit.gate.policy import Policy, Rule, selects
+from recaudit.gate.waivers import covering
 from recaudit.metrics.metric import Direction
 from recaudit.metrics.registry import METRICS
 from recaudit.report.changes import Change, Comparison
 from recaudit.report.rows import SCOPES, Interval, MetricRow, scopes_in
-from recaudit.report.rules import BoundKind, Check, Result
+from recaudit.report.rules import BoundKind, Check, Result, Waiver
 from recaudit.report.schema import Report
 
 # A value that equals its bound on paper must not fail by a rounding error.
@@ -33,6 +34,7 @@ class Bound:
     rows: list[MetricRow]
     comparison: Comparison | None
     """With the baseline or, for drift, the anchor."""
+    waivers: Sequence[Waiver] = ()
     scopes: frozenset[str] = SCOPES
     of_arms: bool = False
     """If so, `comparison` is of an experiment's arms with its control."""
@@ -56,6 +58,11 @@ class Bound:
         return value - self.limit, low - self.limit, high - self.limit
 
     def check(self, value: float, interval: Interval | None, **fields: Any) -> Check:
+        check = self._judged(value, interval, **fields)
+        waiver = covering(self.waivers, self.rule.metric, self.kind, check)
+        return check.model_copy(update={"waived": waiver.id}) if waiver else check
+
+    def _judged(self, value: float, interval: Interval | None, **fields: Any) -> Check:
         _, least, most = self.excess((value, *(interval or (value, value))))
         if least > ROUNDING or most <= ROUNDING:
             return Check(
@@ -97,7 +104,7 @@ def _away_from_zero(before: Ranged, after: Ranged, change: Ranged) -> Ranged:
     )
 
 
-def bounds_of(report: Report, policy: Policy) -> list[Bound]:
+def bounds_of(report: Report, policy: Policy, waivers: Sequence[Waiver] = ()) -> list[Bound]:
     bounds, scopes = [], scopes_in(report.provenance.get("options", {}))
     arms = Comparison(changes=report.experiment.changes) if report.experiment else None
     for rule in policy.rules:

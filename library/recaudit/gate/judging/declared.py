@@ -48,12 +48,13 @@ def declared_checks(bound: Bound, report: Report, tail: float, found: Found) -> 
     # Many new users with short profiles move a whole report by themselves. The search allows for that.
     if found.has_new_users:
         return checks
-    failed = [check.group for check in checks if check.result == "fail"]
+    failed = [(check.group, check.waived) for check in checks if check.result == "fail"]
     wider = (_change_check(bound, change, tail) for change in bound.among(bound.comparison.everyone))
     return checks + [
         check.model_copy(update={"reason": ON_EVERYONE})
         for check in wider
-        if check.result == "fail" and check.group not in failed
+        if check.result == "fail"
+        and not any(each in failed for each in ((check.group, None), (check.group, check.waived)))
     ]
 
 
@@ -124,7 +125,13 @@ def _gap_checks(bound: Bound, tail: float) -> list[Check]:
             scope = scope_of(row.group, bound.scopes)
             scope = dict(list(scope.items())[:-1]) if scope == row.group else scope
             groupings.setdefault((frozenset(row.group), *scope.items()), []).append(row)
-    return checks + [gap_check(bound, rows, tail) for rows in groupings.values()]
+    for rows in groupings.values():
+        checks.append(gap_check(bound, rows, tail))
+        # A waiver for the worst group must not hide the next worst.
+        while checks[-1].waived and len(rows) > 2:
+            rows = [row for row in rows if row.group != checks[-1].group]
+            checks.append(gap_check(bound, rows, tail))
+    return checks
 
 
 def _change_check(bound: Bound, change: Change, tail: float) -> Check:

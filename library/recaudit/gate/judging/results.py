@@ -9,7 +9,12 @@ from recaudit.report.rules import Check, RuleResult
 
 
 def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
-    def badness(check: Check) -> tuple[int, int, float]:
+    def badness(check: Check) -> tuple[float, ...]:
+        """A waived check comes after all that count against the version, and before those that pass."""
+        key = unwaived_badness(check)
+        return WORST_FIRST.index("pass") - 0.5 if check.waived else key[0], *key
+
+    def unwaived_badness(check: Check) -> tuple[int, int, float]:
         value = -math.inf if check.value is None else -check.value if bound.kind == "min" else check.value
         if check.result == "fail" and check.searched:
             # The cell with most harm in all explains the failure best, not the one with the highest value.
@@ -41,7 +46,10 @@ def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
         message="",
         checks=checks,
     )
-    failures = sum(check.result == "fail" for check in (checks if not found.failed else found.checks))
+    counted = [
+        check for check in (found.checks if found.failed else checks) if worst.waived or not check.waived
+    ]
+    failures = sum(check.result == "fail" for check in counted)
     return result.model_copy(update={"message": _message(result, failures, bool(found.failed))})
 
 

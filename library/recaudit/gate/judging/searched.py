@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -231,12 +232,21 @@ def _judge(bound: Bound, trial: _Trial, tail: float, watched: Sequence[Group], f
     found.has_new_users |= trial.overlaps is None
     if unsure.any():
         found.could_miss.append(float(ranged[1 if bound.kind == "min" else 2][_highest(most, unsure)]))
-    shown = (
-        trial.overlaps.explaining(excess, least, trial.users, fails, MOST_NAMED) if trial.overlaps else [0]
-    )
+    shown, named = [0], MOST_NAMED
+    while trial.overlaps:
+        shown = trial.overlaps.explaining(excess, least, trial.users, fails, named)
+        # Waived cells must not take the places of one that fails for a cause of its own.
+        if len(shown) < named or not all(check(cell, ranged).waived for cell in shown):
+            break
+        named *= 2
     if not shown:
         shown = [_highest(by, among) for by, among in ((least, unsure), (excess, passes)) if among.any()]
     checks = {cell: check(cell, ranged) for cell in shown}
+    blocking = [each for each in checks.values() if each.result != "pass"]
+    if bound.rule.unsure != "skip" and blocking and all(each.waived for each in blocking):
+        doubts = sorted(map(int, np.flatnonzero(unsure)), key=lambda cell: -least[cell])
+        uncovered = (cell for cell in doubts if not check(cell, ranged).waived)
+        checks |= {cell: check(cell, ranged) for cell in islice(uncovered, 1)}
     for group in watched:
         scope = trial.measure.scope
         users = {key: label for key, label in group.items() if key not in scope}

@@ -18,7 +18,7 @@ from recaudit.gate.phrases import group_name, names_of, users_named
 from recaudit.metrics.registry import METRICS
 from recaudit.render.html import changes, summary, wording
 from recaudit.render.leaderboard import best_of_columns, leaderboard_table
-from recaudit.render.rules import MOST_RATES, rate_phrase
+from recaudit.render.rules import MOST_RATES, decision_lines, rate_phrase
 from recaudit.render.text import cause_lines
 from recaudit.report.changes import Comparison
 from recaudit.report.leaderboard import Leaderboard
@@ -119,6 +119,7 @@ def _environment() -> Environment:
         "leaderboard_table": leaderboard_table,
         "best_of_columns": best_of_columns,
         "cause_lines": cause_lines,
+        "decision_lines": decision_lines,
         "most_rates": MOST_RATES,
         "definitions": METRICS,
     }

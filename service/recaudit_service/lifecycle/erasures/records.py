@@ -14,7 +14,7 @@ from recaudit_service.lifecycle.erasures.ids import ErasedUsers, names_users
 from recaudit_service.platform.database import Base, Database
 from recaudit_service.uploads.snapshots.tables import Snapshot
 
-WORDED = {"version", "message", "reason", "accepted_reason", "group_key"}
+WORDED = {"version", "message", "reason", "text", "accepted_reason", "group_key"}
 FILE_NAMES = {"files", "snapshot_inputs"}
 # What the service needs as it is, in order to work.
 SETTINGS = {

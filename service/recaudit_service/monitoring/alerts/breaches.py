@@ -20,6 +20,7 @@ from recaudit_service.monitoring.alerts.tables import Alert, AlertKind
 from recaudit_service.uploads.snapshots.models import Model
 
 KINDS: dict[Severity, AlertKind] = {"fail": "policy_failed", "warn": "policy_warned"}
+AS_A_PASS = {"result": "pass"}
 QUOTED_RULES = 5
 QUOTED_CAUSES = 2
 Breach = dict[str, Any]
@@ -63,6 +64,10 @@ def on_change_accepted(session: Session, model: Model, audit: Audit) -> None:
 def _follow(session: Session, model: Model, audit: Audit, report: Report, severity: Severity) -> None:
     rules = [rule for rule in report.rules if rule.severity == severity]
     checked = [(_breach(rule, check, audit), check) for rule in rules for check in rule.checks]
+    # A waived check is no breach, and clears one as a pass does.
+    checked = [
+        (breach, check.model_copy(update=AS_A_PASS) if check.waived else check) for breach, check in checked
+    ]
     alerts = firing(session, model, kind=KINDS[severity])
     known: list[Breach] = alerts[0].details["breaches"] if alerts else []
     began = {_identity(breach): breach["since"] for breach in known if "since" in breach}
@@ -151,7 +156,11 @@ def _identity(breach: Breach) -> str:
 
 
 def _message(audit: Audit, report: Report, severity: Severity, found: list[Breach]) -> str:
-    failed = [rule for rule in report.rules if (rule.result, rule.severity) == ("fail", severity)]
+    failed = [
+        rule
+        for rule in report.rules
+        if (rule.result, rule.severity) == ("fail", severity) and not rule.waived
+    ]
     began = {_identity(breach): breach["since"] for breach in found}
     sentences = []
     for rule in failed[:QUOTED_RULES]:

@@ -1,14 +1,15 @@
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from recaudit_service.monitoring.alerts.states import AlertView, resolve
+from recaudit_service.monitoring.alerts.manage import resolve_by_hand
+from recaudit_service.monitoring.alerts.states import AlertView
 from recaudit_service.monitoring.alerts.tables import Alert, AlertKind, AlertState
 from recaudit_service.platform.bodies import Reply
 from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page, PageQuery, page
 from recaudit_service.platform.web import current_backend
-from recaudit_service.series.versions import lock_model
 from recaudit_service.tenancy.access import current_key, owned, resource
+from recaudit_service.tenancy.events import Why
 
 api = resource("alerts")
 
@@ -40,12 +41,7 @@ def get_alert(path: AlertPath) -> Reply:
 
 
 @api.post("/alerts/<alert_id>/resolve", responses={200: AlertView})
-def resolve_alert(path: AlertPath) -> Reply:
+def resolve_alert(path: AlertPath, query: Why) -> Reply:
     """Resolve an alert by hand; if its cause is found again, a new one fires"""
     with current_backend().database.write() as session:
-        alert = owned(session, Alert, path.alert_id)
-        lock_model(session, alert.project_id, alert.model)
-        session.refresh(alert)
-        if alert.state == "firing":
-            resolve(session, alert)
-        return AlertView.of(alert)
+        return AlertView.of(resolve_by_hand(session, current_key(), path.alert_id, query.reason))

@@ -7,7 +7,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 from recaudit_service.platform.database import Base, now
 from recaudit_service.tenancy.tables import InProject
 
-AlertKind = Literal["policy_failed", "policy_warned", "audit_failed", "audit_overdue", "no_new_snapshot"]
+AlertKind = Literal[
+    "policy_failed", "policy_warned", "audit_failed", "audit_overdue", "no_new_snapshot", "waiver_ended"
+]
 AlertState = Literal["firing", "resolved"]
 
 
