@@ -31,6 +31,7 @@ ROUTES = (
     "uploads.snapshots.routes",
     "monitoring.webhooks.routes",
     "lifecycle.routes",
+    "lifecycle.evidence.routes",
     "tenancy.event_routes",
 )
 

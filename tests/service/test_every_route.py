@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from recaudit_service.platform.database import Base
 from recaudit_service.tenancy.keys import SCOPES
-from tests.support.furnished import MODEL, MONITOR, POLICY, WEBHOOK, furnish
+from tests.support.furnished import MODEL, MONITOR, POLICY, WAIVER, WEBHOOK, furnish
 from tests.support.service import LocalService
 
 PUBLIC = re.compile(r"/(healthz|readyz|openapi\.yaml|docs.*|static/.*|sign-in|sign-out|shared/.*)")
@@ -49,6 +49,7 @@ def call(client, ids, method, path):
         "verdict": POLICY,
         "baseline": {"audit": ids["audit_id"]},
         "monitors": MONITOR,
+        "waivers": WAIVER,
         ids["monitor_id"]: MONITOR,
         "webhooks": WEBHOOK,
         "erasures": {"user_ids": ["u1"]},

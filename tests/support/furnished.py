@@ -3,14 +3,14 @@
 Only the scheduler sends webhooks, and no `uri` prefix is allowed, so such a service connects to nothing.
 """
 
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 
 from tests.support.samples import as_csv, small_snapshot
 
 MODEL = "secret-model"
 POLICY = {"rules": [{"metric": "coverage", "min": 1.5}]}
 MONITOR = {"model": MODEL, "cron": "0 6 * * *"}
-WAIVER = {"metric": "gini", "reason": "Known.", "until": str(date.today() + timedelta(days=30))}
+WAIVER = {"metric": "gini", "reason": "Known.", "until": str(datetime.now(UTC) + timedelta(days=30))}
 WEBHOOK = {"url": "http://127.0.0.1/never-sent"}
 FILES = as_csv({role: frame for role, frame in small_snapshot().items() if "embeddings" not in role})
 

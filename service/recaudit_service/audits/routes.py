@@ -21,7 +21,7 @@ class Idempotency(BaseModel):
 @api.post("/audits", responses={202: AuditView}, openapi_extensions=documented_request(AuditRequest))
 def create_audit(header: Idempotency) -> Reply:
     """Start an audit"""
-    audit = submit_audit(current_backend(), current_key().project_id, read_request(AuditRequest), header.key)
+    audit = submit_audit(current_backend(), current_key(), read_request(AuditRequest), header.key)
     return AuditView.of(audit), 202, {"Location": f"/v1/audits/{audit.id}"}
 
 

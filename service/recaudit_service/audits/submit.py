@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from recaudit.gate.policy import parse_policy
 from recaudit.pipeline.options import Options, parse_options
 from recaudit_service.audits.idempotency import request_digest
 from recaudit_service.audits.tables import Audit
@@ -15,9 +16,12 @@ from recaudit_service.platform.fields import Text
 from recaudit_service.platform.jobs import publish
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.settings import Settings
+from recaudit_service.tenancy.approvals import CLOCK_SLACK, is_restricted, require_approval
 from recaudit_service.tenancy.limits import limit_of, lock_project
 from recaudit_service.tenancy.quota import check_storage
+from recaudit_service.tenancy.tables import ApiKey, Project
 from recaudit_service.uploads.snapshots.create import accept_inputs, add_snapshot, lock_files
+from recaudit_service.uploads.snapshots.models import Model
 from recaudit_service.uploads.snapshots.requests import SnapshotRequest
 from recaudit_service.uploads.snapshots.tables import Snapshot
 
@@ -38,8 +42,9 @@ class AuditRequest(SnapshotRequest):
 
 
 def submit_audit(
-    backend: Backend, project_id: str, body: AuditRequest, idempotency_key: str | None = None
+    backend: Backend, key: ApiKey, body: AuditRequest, idempotency_key: str | None = None
 ) -> Audit:
+    project_id = key.project_id
     if body.snapshot and body.inputs:
         raise ApiError(422, "invalid_request", "Send either snapshot or inputs, not both.")
     inputs = [] if body.snapshot else accept_inputs(backend, project_id, body)
@@ -57,11 +62,35 @@ def submit_audit(
         else:
             snapshot = add_snapshot(session, project_id, body, inputs)
             snapshot.made_for_audit = True
+        _check_approval(session, key, body, snapshot)
         audit = add_audit(session, snapshot, body.options)
+        audit.restricted = is_restricted(key)
         audit.labels, audit.baseline_id = snapshot.labels | body.labels, body.baseline
         audit.idempotency_key, audit.request_digest = idempotency_key, digest
     publish(backend, Audit, audit.id)
     return audit
+
+
+def _check_approval(session: Session, key: ApiKey, body: AuditRequest, snapshot: Snapshot) -> None:
+    """Refuses the plain ways to pass oneself. Options are weighed when the audit is judged."""
+    if not is_restricted(key):
+        return
+    if body.baseline:
+        require_approval(key, "Choosing a baseline", "Leave it out.")
+    if own := body.options.policy:
+        model = session.get(Model, {"project_id": key.project_id, "name": snapshot.model})
+        if not (model and model.policy and parse_policy(model.policy).digest() == own.digest()):
+            require_approval(key, "Sending a policy", "Leave it out, and the model's policy judges.")
+    latest = now() + CLOCK_SLACK
+    if snapshot.data_as_of > latest:
+        require_approval(key, "Dating a version in the future")
+    later = select(Audit.id).filter_by(
+        project_id=key.project_id, model=snapshot.model, status="succeeded", benchmark_id=None
+    )
+    if session.scalar(
+        later.where(Audit.data_as_of > snapshot.data_as_of, Audit.data_as_of <= latest).limit(1)
+    ):
+        require_approval(key, "Auditing a version that is dated before the model's newest")
 
 
 def add_audit(session: Session, snapshot: Snapshot, options: Options) -> Audit:
@@ -75,6 +104,7 @@ def add_audit(session: Session, snapshot: Snapshot, options: Options) -> Audit:
         labels=snapshot.labels,
         data_as_of=snapshot.data_as_of,
         options=options.model_dump(mode="json", exclude_unset=True),
+        restricted=session.get_one(Project, snapshot.project_id).require_approval,
     )
     session.add(audit)
     return audit

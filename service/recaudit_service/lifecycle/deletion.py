@@ -10,6 +10,9 @@ from sqlalchemy.orm import Session
 
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.tenancy.approvals import require_approval
+from recaudit_service.tenancy.events import record
+from recaudit_service.tenancy.tables import ApiKey
 from recaudit_service.uploads.files.pending_deletes import schedule_delete
 from recaudit_service.uploads.files.tables import Cause, File, RemovedFile
 from recaudit_service.uploads.snapshots.create import lock_files
@@ -17,6 +20,15 @@ from recaudit_service.uploads.snapshots.models import Model
 from recaudit_service.uploads.snapshots.tables import Snapshot, SnapshotInput
 
 STRAGGLERS = timedelta(minutes=10)
+
+
+def delete_audit_for(session: Session, key: ApiKey, audit: Audit, reason: str | None = None) -> None:
+    """Any finished version may be a baseline or an anchor tomorrow, or be the record of a failure."""
+    if audit.status in ("succeeded", "failed") and not audit.benchmark_id:
+        require_approval(key, "Deleting a version's audit")
+    details = {"version": audit.version, "status": audit.status, "verdict": audit.verdict}
+    record(session, key, "audit.deleted", audit.id, model=audit.model, reason=reason, **details)
+    delete_audit(session, audit)
 
 
 def delete_audit(session: Session, audit: Audit) -> None:

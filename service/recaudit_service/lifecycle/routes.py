@@ -11,7 +11,8 @@ from recaudit_service.lifecycle import deletion
 from recaudit_service.platform.bodies import Reply
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
-from recaudit_service.tenancy.access import owned, resource
+from recaudit_service.tenancy.access import current_key, owned, resource
+from recaudit_service.tenancy.events import Why, record
 from recaudit_service.uploads.files.pending_deletes import run_pending_deletes
 from recaudit_service.uploads.files.routes import FilePath
 from recaudit_service.uploads.files.tables import File
@@ -27,12 +28,12 @@ api = resource("lifecycle", tagged=False)
     tags=[Tag(name="audits")],
     operation_id="audits_delete_audit_audits__audit_id__delete",
 )
-def delete_audit(path: AuditPath) -> Reply:
+def delete_audit(path: AuditPath, query: Why) -> Reply:
     """Delete an audit with its results and the uploads that came with it, stopping it if it runs"""
     backend = current_backend()
     with backend.database.write() as session:
         audit = owned(session, Audit, path.audit_id, with_for_update=True)
-        deletion.delete_audit(session, audit)
+        deletion.delete_audit_for(session, current_key(), audit, query.reason)
     run_pending_deletes(backend, audit.project_id)
     return "", 204
 
@@ -43,7 +44,7 @@ def delete_audit(path: AuditPath) -> Reply:
     tags=[Tag(name="benchmarks")],
     operation_id="benchmarks_remove_benchmark_benchmarks__benchmark_id__delete",
 )
-def remove_benchmark(path: BenchmarkPath) -> Reply:
+def remove_benchmark(path: BenchmarkPath, query: Why) -> Reply:
     """Delete a benchmark with its audits"""
     backend = current_backend()
     with backend.database.write() as session:
@@ -51,6 +52,7 @@ def remove_benchmark(path: BenchmarkPath) -> Reply:
         for audit in locked_audits(session, benchmark):
             deletion.delete_audit(session, audit)
         session.delete(benchmark)
+        record(session, current_key(), "benchmark.deleted", benchmark.id, reason=query.reason)
     run_pending_deletes(backend)
     return "", 204
 
@@ -61,13 +63,15 @@ def remove_benchmark(path: BenchmarkPath) -> Reply:
     tags=[Tag(name="snapshots")],
     operation_id="snapshots_delete_snapshot_snapshots__snapshot_id__delete",
 )
-def delete_snapshot(path: SnapshotPath) -> Reply:
+def delete_snapshot(path: SnapshotPath, query: Why) -> Reply:
     """Delete a snapshot that no audit uses, with the files that nothing else uses"""
     with current_backend().database.write() as session:
         snapshot = owned(session, Snapshot, path.snapshot_id, with_for_update=True)
         if audit_id := deletion.audit_using(session, snapshot):
             raise ApiError(409, "snapshot_in_use", f"Audit {audit_id} uses this snapshot. Delete it first.")
         deletion.delete_snapshot(session, snapshot)
+        what = {"model": snapshot.model, "reason": query.reason, "version": snapshot.version}
+        record(session, current_key(), "snapshot.deleted", snapshot.id, **what)
     run_pending_deletes(current_backend(), snapshot.project_id)
     return "", 204
 
@@ -78,12 +82,13 @@ def delete_snapshot(path: SnapshotPath) -> Reply:
     tags=[Tag(name="files")],
     operation_id="files_delete_file_files__file_id__delete",
 )
-def delete_file(path: FilePath) -> Reply:
+def delete_file(path: FilePath, query: Why) -> Reply:
     """Delete a file that no snapshot uses"""
     with current_backend().database.write() as session:
         file = owned(session, File, path.file_id, with_for_update=True)
         if snapshot_id := deletion.snapshot_using(session, file):
             raise ApiError(409, "file_in_use", f"Snapshot {snapshot_id} uses this file. Delete it first.")
         deletion.delete_file(session, file)
+        record(session, current_key(), "file.deleted", file.id, reason=query.reason)
     run_pending_deletes(current_backend(), file.project_id)
     return "", 204

@@ -48,7 +48,7 @@ def _submit() -> Audit:
     named = {name: value for name in ("model", "version", "data_as_of") if (value := _field(name))}
     files = MultiDict([(role, file) for role, file in request.files.items(multi=True) if file])
     body = read_form(backend, project_id, AuditRequest, named | {"options": json.dumps(_options())}, files)
-    return submit_audit(backend, project_id, body)
+    return submit_audit(backend, current_key(), body)
 
 
 def _options() -> dict[str, Any]:

@@ -10,12 +10,12 @@ from recaudit.report.schema import Report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.database import now
 from recaudit_service.series.versions import (
-    CLOCK_SLACK,
     VERSION_ORDER,
     comes_before,
     pinned_baseline,
     series,
 )
+from recaudit_service.tenancy.approvals import CLOCK_SLACK
 
 # These say how to read the day's files, or add to a report without bearing on its verdict.
 FREE_OPTIONS = {"policy", "read", "remedies", "window"}

@@ -4,7 +4,7 @@ from sqlalchemy.orm import Session
 
 from recaudit.gate.comparison import SHOWN_PAIRS
 from recaudit.report.changes import Comparison
-from recaudit.report.rules import RuleResult, Verdict
+from recaudit.report.rules import RuleResult, Verdict, Waiver
 from recaudit_service.audits.access import own_audit
 from recaudit_service.audits.tables import Audit
 from recaudit_service.audits.views import AuditPath
@@ -40,6 +40,7 @@ class Judgement(BaseModel):
     rules: list[RuleResult]
     baseline: str | None
     caveats: list[str] = []
+    waivers: list[Waiver] = []
 
 
 def _baseline(audit: Audit, choice: str | None) -> Audit:

@@ -19,7 +19,6 @@ from recaudit_service.uploads.snapshots.tables import Snapshot
 VERSION_ORDER = (Audit.data_as_of, Audit.snapshot_id)
 AUDIT_ORDER = (*VERSION_ORDER, Audit.id)
 RECENT = timedelta(days=30)
-CLOCK_SLACK = timedelta(days=1)
 MOST_CANDIDATES = 200
 
 policy_removed: Hook[[Session, Model]] = Hook()

@@ -1,9 +1,13 @@
 """In a project that requires approval, only a key with the scope `approve` may change what passes."""
 
+from datetime import timedelta
+
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.tenancy.tables import ApiKey
 
 APPROVE = "approve"
+CLOCK_SLACK = timedelta(days=1)
+"""How far ahead a version may be dated, for clocks and time zones."""
 
 
 def is_restricted(key: ApiKey) -> bool:

@@ -89,6 +89,7 @@ def test_a_backup_restores_whole_and_its_queued_audits_run(any_service, restore)
     shutil.rmtree(any_service.backend.settings.storage_url)
     restored_rows = all_rows(restored)
     restored_rows["api_keys"].pop()  # The test service adds a key of its own.
+    restored_rows["events"].pop()
     assert restored_rows == rows
     assert answers(restored, any_service.key, done) == expected
     assert restored.finish(queued)["status"] == "succeeded"

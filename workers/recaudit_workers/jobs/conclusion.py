@@ -65,7 +65,7 @@ def _judged(
         used = [each for each in (baseline, anchor) if each]
         try:
             earlier, oldest = sides_of(backend, baseline, anchor)
-            report = decide(current, policy, earlier, oldest, watched)
+            report = decide(current, policy, earlier, oldest, watched, waivers)
         except (ApiError, FileNotFoundError, NoResultFound):
             if _still_stored(backend, used):
                 raise

@@ -34,10 +34,10 @@ class Bound:
     rows: list[MetricRow]
     comparison: Comparison | None
     """With the baseline or, for drift, the anchor."""
-    waivers: Sequence[Waiver] = ()
     scopes: frozenset[str] = SCOPES
     of_arms: bool = False
     """If so, `comparison` is of an experiment's arms with its control."""
+    waivers: Sequence[Waiver] = ()
 
     @property
     def better(self) -> Direction:
@@ -114,7 +114,7 @@ def bounds_of(report: Report, policy: Policy, waivers: Sequence[Waiver] = ()) ->
             kind = cast(BoundKind, "max_worsening" if drift else name)
             comparison = report.drift if drift else arms or report.comparison
             of_arms = arms is not None and name == "max_worsening"
-            bounds.append(Bound(rule, kind, limit, drift, rows, comparison, scopes, of_arms))
+            bounds.append(Bound(rule, kind, limit, drift, rows, comparison, scopes, of_arms, waivers))
     return bounds
 
 

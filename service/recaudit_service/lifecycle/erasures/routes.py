@@ -17,6 +17,7 @@ from recaudit_service.platform.paging import Page, PageQuery, View, page
 from recaudit_service.platform.problems import ApiError, Problem
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, require_scope, resource
+from recaudit_service.tenancy.events import record
 from recaudit_service.uploads.files.pending_deletes import PendingDelete, schedule_delete
 
 MAX_QUEUED = 1000
@@ -70,6 +71,8 @@ def create_erasure() -> Reply:
     with backend.database.write() as session:
         session.execute(delete(PendingDelete).filter_by(id=cleanup.id))
         session.add(erasure)
+        # It takes no reason, which would be likely to name the person.
+        record(session, current_key(), "erasure.requested", erasure.id, users=erasure.users)
     publish(backend, Erasure, erasure.id)
     return ErasureView.of(erasure), 202, {"Location": f"/v1/erasures/{erasure.id}"}
 

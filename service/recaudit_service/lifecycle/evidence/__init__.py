@@ -1,0 +1,1 @@
+"""A model's record over a period, as a zip for a reviewer."""
