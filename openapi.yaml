@@ -226,6 +226,7 @@ components:
           - audit_failed
           - audit_overdue
           - no_new_snapshot
+          - waiver_ended
           title: Kind
           type: string
         message:
@@ -560,6 +561,15 @@ components:
           pattern: ^[^\x00-\x1f]+$
           title: Audit
           type: string
+        reason:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       required:
       - audit
       title: BaselineRequest
@@ -1534,6 +1544,13 @@ components:
           default: null
           description: For a gap, the best group; `group` is the worst.
           title: Versus
+        waived:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The waiver that keeps this result out of the verdict.
+          title: Waived
       required:
       - result
       title: Check
@@ -1800,6 +1817,62 @@ components:
       - created_at
       - finished_at
       title: ErasureView
+      type: object
+    EventView:
+      properties:
+        at:
+          format: date-time
+          title: At
+          type: string
+        details:
+          additionalProperties: true
+          title: Details
+          type: object
+        id:
+          title: Id
+          type: string
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Null for a command on the server, or for the scheduler.
+          title: Key
+        key_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Key Name
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+        subject:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of what changed.
+          title: Subject
+        type:
+          description: Such as `policy.set`. Later releases may add types.
+          title: Type
+          type: string
+      required:
+      - id
+      - type
+      - at
+      - key
+      - key_name
+      - model
+      - subject
+      - reason
+      - details
+      title: EventView
       type: object
     Experiment:
       properties:
@@ -2430,6 +2503,12 @@ components:
           - inconclusive
           title: Verdict
           type: string
+        waivers:
+          default: []
+          items:
+            $ref: '#/components/schemas/Waiver'
+          title: Waivers
+          type: array
       required:
       - verdict
       - rules
@@ -3395,6 +3474,23 @@ components:
       - next_cursor
       title: Page[ErasureView]
       type: object
+    Page_EventView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/EventView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[EventView]
+      type: object
     Page_FileView_:
       properties:
         data:
@@ -3480,6 +3576,23 @@ components:
       - next_cursor
       title: Page[MonitorView]
       type: object
+    Page_PolicyVersionView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/PolicyVersionView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[PolicyVersionView]
+      type: object
     Page_RecommenderDescription_:
       properties:
         data:
@@ -3530,6 +3643,23 @@ components:
       - data
       - next_cursor
       title: Page[SnapshotView]
+      type: object
+    Page_WaiverView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/WaiverView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[WaiverView]
       type: object
     Page_WebhookView_:
       properties:
@@ -3618,6 +3748,72 @@ components:
       required:
       - rules
       title: Policy
+      type: object
+    PolicySource:
+      description: Which policy the service judged by.
+      properties:
+        replaced_version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: Of the stored policy, if another took its place.
+          title: Replaced Version
+        source:
+          description: '`model` for the stored one, else `options` or `monitor`.'
+          title: Source
+          type: string
+        version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: Of the stored policy, if that judged.
+          title: Version
+      required:
+      - source
+      title: PolicySource
+      type: object
+    PolicyVersionView:
+      properties:
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Key
+        policy:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          description: Null where the policy was removed.
+          title: Policy
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: As it was sent.
+          title: Text
+        version:
+          title: Version
+          type: integer
+      required:
+      - version
+      - policy
+      - text
+      - key
+      - reason
+      - created_at
+      title: PolicyVersionView
       type: object
     Popular:
       additionalProperties: false
@@ -4218,6 +4414,11 @@ components:
             $ref: '#/components/schemas/MetricRow'
           title: Metrics
           type: array
+        policy:
+          anyOf:
+          - $ref: '#/components/schemas/PolicySource'
+          - type: 'null'
+          default: null
         popularity:
           $ref: '#/components/schemas/PopularitySection'
           default: {}
@@ -4266,6 +4467,13 @@ components:
           - type: 'null'
           default: null
           title: Verdict
+        waivers:
+          default: []
+          description: Those that cover a check of this report.
+          items:
+            $ref: '#/components/schemas/Waiver'
+          title: Waivers
+          type: array
         warnings:
           default: []
           items:
@@ -4637,6 +4845,13 @@ components:
           default: null
           description: For a gap, the best group; `group` is the worst.
           title: Versus
+        waived:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The waiver that keeps this result out of the verdict.
+          title: Waived
       required:
       - result
       - metric
@@ -5223,6 +5438,196 @@ components:
       - finished_at
       title: VersionView
       type: object
+    Waiver:
+      description: A known failure that was accepted for a time.
+      properties:
+        group:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: string
+              - type: 'null'
+            type: object
+          - type: 'null'
+          default: null
+          title: Group
+        id:
+          title: Id
+          type: string
+        limit:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: A check whose `value` is worse than this is not covered.
+          title: Limit
+        metric:
+          title: Metric
+          type: string
+        reason:
+          title: Reason
+          type: string
+        until:
+          format: date-time
+          title: Until
+          type: string
+      required:
+      - id
+      - metric
+      - reason
+      - until
+      title: Waiver
+      type: object
+    WaiverRequest:
+      additionalProperties: false
+      properties:
+        group:
+          anyOf:
+          - maxProperties: 10
+            patternProperties:
+              ^[^\x00-\x1f]+$:
+                anyOf:
+                - maxLength: 200
+                  minLength: 1
+                  pattern: ^[^\x00-\x1f]+$
+                  type: string
+                - type: 'null'
+            propertyNames:
+              maxLength: 200
+              minLength: 1
+            type: object
+          - type: 'null'
+          default: null
+          description: 'Covers this group and those within it. Default: every group.'
+          title: Group
+        limit:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: A check whose `value` is worse than this is not covered.
+          title: Limit
+        metric:
+          enum:
+          - stereotyping
+          - miscalibration
+          - gap_profile
+          - gap_recommended
+          - delta_gap
+          - long_tail_share
+          - novelty
+          - precision
+          - recall
+          - ndcg
+          - accessibility_exact
+          - accessibility_robust
+          - accessibility_listed
+          - effective_rank
+          - accessibility_fold_in
+          - accessibility_observed
+          - accessibility_multi_vector
+          - accessibility_exact_catalog
+          - accessibility_fold_in_catalog
+          - accessibility_margin
+          - accessibility_fragile
+          - item_accessibility
+          - items_unreachable
+          - item_observed
+          - blocked_interest_pairs
+          - amplification
+          - coverage
+          - gini
+          - exposure_ratio
+          - interests_served
+          - interest_pairs_served
+          - served_share
+          - seen_share
+          - shown_rate
+          title: Metric
+          type: string
+        reason:
+          maxLength: 2000
+          pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+          title: Reason
+          type: string
+        until:
+          description: At most a year ahead. A date means its start, in UTC.
+          format: date-time
+          title: Until
+          type: string
+      required:
+      - metric
+      - reason
+      - until
+      title: WaiverRequest
+      type: object
+    WaiverView:
+      properties:
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        ended_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          title: Ended At
+        group:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: string
+              - type: 'null'
+            type: object
+          - type: 'null'
+          title: Group
+        id:
+          title: Id
+          type: string
+        key:
+          description: The key that granted it.
+          title: Key
+          type: string
+        limit:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Limit
+        metric:
+          title: Metric
+          type: string
+        model:
+          title: Model
+          type: string
+        reason:
+          title: Reason
+          type: string
+        state:
+          enum:
+          - active
+          - expired
+          - withdrawn
+          title: State
+          type: string
+        until:
+          format: date-time
+          title: Until
+          type: string
+      required:
+      - id
+      - model
+      - metric
+      - group
+      - reason
+      - until
+      - limit
+      - state
+      - key
+      - created_at
+      - ended_at
+      title: WaiverView
+      type: object
     WebhookRequest:
       additionalProperties: false
       properties:
@@ -5491,6 +5896,7 @@ paths:
             - audit_failed
             - audit_overdue
             - no_new_snapshot
+            - waiver_ended
             type: string
           - type: 'null'
           default: null
@@ -5551,6 +5957,19 @@ paths:
         schema:
           title: Alert Id
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '200':
           content:
@@ -5813,6 +6232,19 @@ paths:
         schema:
           title: Audit Id
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '204':
           description: No Content
@@ -6797,6 +7229,19 @@ paths:
         schema:
           title: Benchmark Id
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '204':
           description: No Content
@@ -6967,6 +7412,121 @@ paths:
       summary: Get an erasure's status and receipt
       tags:
       - erasures
+  /v1/events:
+    get:
+      operationId: events_list_events_events_get
+      parameters:
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      - in: query
+        name: model
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          title: Model
+      - in: query
+        name: type
+        required: false
+        schema:
+          default: []
+          items:
+            enum:
+            - alert.resolved
+            - audit.accepted
+            - audit.deleted
+            - baseline.pinned
+            - baseline.unpinned
+            - benchmark.deleted
+            - erasure.requested
+            - file.deleted
+            - key.created
+            - key.revoked
+            - monitor.changed
+            - monitor.created
+            - monitor.deleted
+            - monitor.paused
+            - monitor.resumed
+            - policy.removed
+            - policy.set
+            - project.changed
+            - share_link.created
+            - share_link.withdrawn
+            - snapshot.deleted
+            - waiver.created
+            - waiver.expired
+            - waiver.withdrawn
+            - webhook.created
+            - webhook.deleted
+            - webhook.enabled
+            - webhook.rotated
+            type: string
+          title: Type
+          type: array
+      - in: query
+        name: since
+        required: false
+        schema:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Since
+      - in: query
+        name: until
+        required: false
+        schema:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Until
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_EventView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List who changed what and why, newest first
+      tags:
+      - events
   /v1/files:
     get:
       operationId: files_list_files_files_get
@@ -7075,6 +7635,19 @@ paths:
         schema:
           title: File Id
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '204':
           description: No Content
@@ -7224,6 +7797,19 @@ paths:
           pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
           title: Name
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '204':
           description: No Content
@@ -7278,6 +7864,19 @@ paths:
           pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
           title: Name
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       requestBody:
         content:
           application/json:
@@ -7302,6 +7901,61 @@ paths:
       summary: Pin the audit that later ones are compared with; it may be another model's
       tags:
       - models
+  /v1/models/{name}/evidence:
+    get:
+      operationId: evidence_get_evidence_models__name__evidence_get
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      - description: 'Default: the beginning.'
+        in: query
+        name: since
+        required: false
+        schema:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          description: 'Default: the beginning.'
+          title: Since
+      - description: 'Default: now. A date means its start, in UTC.'
+        in: query
+        name: until
+        required: false
+        schema:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          description: 'Default: now. A date means its start, in UTC.'
+          title: Until
+      responses:
+        '200':
+          content:
+            application/zip:
+              schema:
+                format: binary
+                type: string
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Download a model's reports, policies, waivers, alerts and events as a zip, with no rows of users
+      tags:
+      - evidence
   /v1/models/{name}/history:
     get:
       operationId: models_get_history_models__name__history_get
@@ -7468,6 +8122,19 @@ paths:
           pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
           title: Name
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '204':
           description: No Content
@@ -7522,6 +8189,19 @@ paths:
           pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
           title: Name
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       requestBody:
         content:
           application/json:
@@ -7549,6 +8229,205 @@ paths:
       summary: Store the policy for a model's audits that bring none
       tags:
       - models
+  /v1/models/{name}/policy/versions:
+    get:
+      operationId: models_list_policy_versions_models__name__policy_versions_get
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_PolicyVersionView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List every policy that a model has had, newest first
+      tags:
+      - models
+  /v1/models/{name}/waivers:
+    get:
+      operationId: waivers_list_waivers_models__name__waivers_get
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      - in: query
+        name: state
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - active
+            - expired
+            - withdrawn
+            type: string
+          - type: 'null'
+          default: null
+          title: State
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_WaiverView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List a model's waivers, newest first, with those that have ended
+      tags:
+      - waivers
+    post:
+      operationId: waivers_create_waiver_models__name__waivers_post
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WaiverRequest'
+        required: true
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WaiverView'
+          description: Created
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Accept a known failure until a date, in audits that are judged from now on
+      tags:
+      - waivers
+  /v1/models/{name}/waivers/{waiver_id}:
+    delete:
+      operationId: waivers_withdraw_waiver_models__name__waivers__waiver_id__delete
+      parameters:
+      - in: path
+        name: name
+        required: true
+        schema:
+          maxLength: 200
+          pattern: ^[^\x00-\x1f/.][^\x00-\x1f/]*$
+          title: Name
+          type: string
+      - in: path
+        name: waiver_id
+        required: true
+        schema:
+          title: Waiver Id
+          type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
+      responses:
+        '204':
+          description: No Content
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: End a waiver now; it stays on record
+      tags:
+      - waivers
   /v1/monitors:
     get:
       operationId: monitors_list_monitors_monitors_get
@@ -7642,6 +8521,19 @@ paths:
         schema:
           title: Monitor Id
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '204':
           description: No Content
@@ -7692,6 +8584,19 @@ paths:
         schema:
           title: Monitor Id
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       requestBody:
         content:
           application/json:
@@ -7726,6 +8631,19 @@ paths:
         schema:
           title: Monitor Id
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '200':
           content:
@@ -7754,6 +8672,19 @@ paths:
         schema:
           title: Monitor Id
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '200':
           content:
@@ -8023,6 +8954,19 @@ paths:
         schema:
           title: Snapshot Id
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '204':
           description: No Content
@@ -8353,6 +9297,7 @@ tags:
 - name: files
 - name: gates
 - name: models
+- name: waivers
 - name: monitors
 - name: operations
 - name: html
@@ -8360,3 +9305,5 @@ tags:
 - name: reports
 - name: snapshots
 - name: webhooks
+- name: evidence
+- name: events

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from recaudit.gate.audited import Audited
 from recaudit.gate.causes import causes_of, failing_groups
@@ -9,6 +10,7 @@ from recaudit.gate.comparison import compare
 from recaudit.gate.judging import judge_audit
 from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import Policy
+from recaudit.gate.remedying import with_cheapest
 from recaudit.report.rows import Group
 from recaudit.report.rules import Waiver
 from recaudit.report.schema import Report
@@ -26,6 +28,20 @@ def decide(
 
     The anchor may be the baseline itself. `watched` cells get checks of their own.
     """
+    judge = partial(
+        _decided, policy=policy, baseline=baseline, anchor=anchor, watched=watched, waivers=waivers
+    )
+    return with_cheapest(judge(current), current, judge)
+
+
+def _decided(
+    current: Audited,
+    policy: Policy | None,
+    baseline: Audited | None,
+    anchor: Audited | None,
+    watched: Sequence[Group],
+    waivers: Sequence[Waiver],
+) -> Report:
     comparison = compare(current, baseline) if baseline else None
     drift = None
     if anchor and policy and policy.has_drift:

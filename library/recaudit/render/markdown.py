@@ -35,6 +35,8 @@ def _markdown(report: Report, title: str) -> str:
         header = ["Result", "Rule", "Worst group", "Value", "Note"]
         blocks.append(_table(header, map(_rule_cells, worst_first(report.rules))))
     blocks += _section("Causes", [line for cause in report.causes[:1] for line in cause.lines])
+    cheapest = report.remedies.get("cheapest")
+    blocks += _section("Remedy", [cheapest["message"]] if cheapest else [])
     blocks += _section("Findings", [finding.message for finding in report.findings])
     blocks += ["### Metrics", _metrics(report)]
     warnings = list(report.warnings)
@@ -48,7 +50,8 @@ def _markdown(report: Report, title: str) -> str:
 def _rule_cells(rule: RuleResult) -> list[str]:
     warns = rule.severity == "warn"
     result = "⚠️ warning" if warns and rule.result == "fail" else MARKS[rule.result]
-    wanted = f"{rule.metric}: {'drift at most' if rule.drift else BOUNDS[rule.kind]} {limit_of(rule)}"
+    bound = "drift at most" if rule.drift else BOUNDS.get(rule.kind, rule.kind)
+    wanted = f"{rule.metric}: {bound} {limit_of(rule)}"
     span = f" ({' to '.join(amount(rule, end) for end in rule.interval)})" if rule.interval else ""
     notes = [rule.reason, None if rule.result == "fail" else skipped_note(rule)]
     notes += [f"{group_name(rate.group)}: {rate_phrase(rate)}." for rate in rule.rates[:MOST_RATES]]

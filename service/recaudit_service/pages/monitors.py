@@ -1,5 +1,6 @@
 """Monitors: their schedules and last runs, and the buttons that steer them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from flask import abort, redirect, render_template, request, url_for
@@ -15,14 +16,20 @@ from recaudit_service.monitoring.monitors.runs import last_run, run_now
 from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
+from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.paging import PageQuery, page
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
 from recaudit_service.series.versions import latest_audit, models_of
 from recaudit_service.tenancy.access import current_key
+from recaudit_service.tenancy.tables import ApiKey
 
 MOST_MODELS = 1000
-ACTIONS = {"pause": pause, "resume": resume, "run": run_now}
+ACTIONS: dict[str, Callable[[Backend, ApiKey, str], object]] = {
+    "pause": pause,
+    "resume": resume,
+    "run": lambda backend, key, monitor_id: run_now(backend, key.project_id, monitor_id),
+}
 
 pages = guarded("monitor")
 
@@ -59,7 +66,7 @@ def create() -> ResponseReturnValue:
             newest = latest_audit(session, current_key().project_id, body.model)
         add_monitor(
             current_backend(),
-            current_key().project_id,
+            current_key(),
             body.model_copy(update={"options": parse_options(newest.options if newest else None)}),
         )
     except ApiError as error:

@@ -33,7 +33,8 @@ def conclude_audit(lease: Lease[Audit], audit: Audit, report: Report, outputs: P
     report, digest, kept_anchor_id = _judged(lease.backend, audit, report, outputs)
     # Each attempt has its own place, so a worker that thaws after losing its lease overwrites nothing.
     output_key = f"{audit.storage_key}/{lease.claim.attempt}"
-    for path in list(outputs.iterdir()):
+    # Folders are working files with rows of users, and are never stored.
+    for path in [path for path in outputs.iterdir() if path.is_file()]:
         storage.put(path, f"{output_key}/{path.name}")
     try:
         with lease.locked() as (session, locked):

@@ -13,6 +13,7 @@ from recaudit.gate.judging.results import result_of
 from recaudit.gate.judging.searched import Search
 from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import Policy, parse_policy
+from recaudit.report.remedies import without_cheapest
 from recaudit.report.rows import Group
 from recaudit.report.rules import Result, Waiver
 from recaudit.report.schema import Report
@@ -67,6 +68,7 @@ def judge_audit(
                 "verdict": worst_of([floor, *counted]),
                 "causes": [],
                 "policy": None,
+                "remedies": without_cheapest(report.remedies),
                 "waivers": [waiver for waiver in waivers if waiver.id in used],
             }
         )

@@ -3,24 +3,34 @@
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
 
 from recaudit.core.records import StrictModel
 from recaudit.gate.policy import GivenPolicy
 from recaudit.inputs.role_table import Role, check_roles
 from recaudit.pipeline.options import Options, parse_options
+from recaudit_service.monitoring.alerts.breaches import forget_breaches
+from recaudit_service.monitoring.alerts.states import set_monitor_alert
+from recaudit_service.monitoring.alerts.tables import AlertKind
 from recaudit_service.monitoring.monitors import runs
 from recaudit_service.monitoring.monitors.schedule import Cron, Zone
-from recaudit_service.monitoring.monitors.tables import Monitor
+from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.series.versions import lock_model
+from recaudit_service.tenancy.approvals import require_approval
+from recaudit_service.tenancy.events import EventType, record
+from recaudit_service.tenancy.limits import lock_project
 from recaudit_service.tenancy.prefixes import uri_prefixes_of
+from recaudit_service.tenancy.tables import ApiKey
 from recaudit_service.uploads.snapshots.models import ensure_model
 from recaudit_service.uploads.snapshots.requests import ModelName
 from recaudit_service.uploads.snapshots.uris import UriSource, check_uri
 
 MAX_MONITORS = 1000
+OWN_ALERTS: tuple[AlertKind, ...] = ("audit_failed", "audit_overdue", "no_new_snapshot")
 
 
 class MonitorRequest(StrictModel):
@@ -63,30 +73,90 @@ def monitor_columns(backend: Backend, project_id: str, body: MonitorRequest) -> 
     return defaults | body.model_dump(mode="json", exclude_unset=True)
 
 
-def add_monitor(backend: Backend, project_id: str, body: MonitorRequest) -> Monitor:
-    monitor = Monitor(id=new_id("mon"), project_id=project_id, **monitor_columns(backend, project_id, body))
+def add_monitor(
+    backend: Backend, key: ApiKey, body: MonitorRequest, monitor_id: str | None = None
+) -> Monitor:
+    """A form names its `monitor_id` beforehand, so that sending it twice makes one monitor."""
+    project_id, columns = key.project_id, monitor_columns(backend, key.project_id, body)
+    if columns["policy"] or columns["options"]:
+        require_approval(key, "Giving a monitor its own policy or options")
+    monitor = Monitor(id=monitor_id or new_id("mon"), project_id=project_id, **columns)
     runs.schedule_next(monitor)
     with backend.database.write() as session:
+        lock_project(session, project_id)
+        if monitor_id and session.get(Monitor, monitor_id):
+            return Monitor.of_project(session, project_id, monitor_id)
         if (
             session.scalar(select(func.count()).where(Monitor.project_id == project_id)) or 0
         ) >= MAX_MONITORS:
             raise ApiError(409, "limit_exceeded", f"A project may have {MAX_MONITORS:,} monitors.")
         ensure_model(session, project_id, monitor.model)
         session.add(monitor)
+        _record(session, key, "monitor.created", monitor)
     return monitor
 
 
-def pause(backend: Backend, project_id: str, monitor_id: str) -> Monitor:
+def replace(
+    backend: Backend, key: ApiKey, monitor_id: str, body: MonitorRequest, reason: str | None = None
+) -> Monitor:
+    columns = monitor_columns(backend, key.project_id, body)
     with backend.database.write() as session:
-        monitor = Monitor.of_project(session, project_id, monitor_id, with_for_update=runs.LOCK)
-        monitor.next_run_at = None
+        monitor = Monitor.of_project(session, key.project_id, monitor_id, with_for_update=runs.LOCK)
+        require_approval(key, "Changing a monitor")
+        if columns["model"] != monitor.model:
+            raise ApiError(409, "model_differs", "A monitor keeps its model. Create another for this one.")
+        changed = [name for name, value in columns.items() if value != getattr(monitor, name)]
+        if {"inputs", "options"} & set(changed):
+            monitor.seen_files = []
+        for name in changed:
+            setattr(monitor, name, columns[name])
+        if {"cron", "timezone"} & set(changed) and not monitor.paused:
+            runs.schedule_next(monitor)
+        if changed:
+            _record(session, key, "monitor.changed", monitor, reason, changed=changed)
     return monitor
 
 
-def resume(backend: Backend, project_id: str, monitor_id: str) -> Monitor:
+def remove(backend: Backend, key: ApiKey, monitor_id: str, reason: str | None = None) -> None:
     with backend.database.write() as session:
-        monitor = Monitor.of_project(session, project_id, monitor_id, with_for_update=runs.LOCK)
+        monitor = Monitor.of_project(session, key.project_id, monitor_id)
+        require_approval(key, "Deleting a monitor")
+        # Runs before the model, the order in which a failing run locks them.
+        session.execute(delete(MonitorRun).filter_by(monitor_id=monitor.id))
+        model = lock_model(session, monitor.project_id, monitor.model)
+        for kind in OWN_ALERTS:
+            set_monitor_alert(session, model, monitor.id, kind, None)
+        forget_breaches(session, model, monitor.id)
+        _record(session, key, "monitor.deleted", monitor, reason)
+        session.execute(delete(Monitor).filter_by(id=monitor.id))
+
+
+def pause(backend: Backend, key: ApiKey, monitor_id: str, reason: str | None = None) -> Monitor:
+    with backend.database.write() as session:
+        monitor = Monitor.of_project(session, key.project_id, monitor_id, with_for_update=runs.LOCK)
+        require_approval(key, "Pausing a monitor")
+        if not monitor.paused:
+            monitor.next_run_at = None
+            _record(session, key, "monitor.paused", monitor, reason)
+    return monitor
+
+
+def resume(backend: Backend, key: ApiKey, monitor_id: str, reason: str | None = None) -> Monitor:
+    with backend.database.write() as session:
+        monitor = Monitor.of_project(session, key.project_id, monitor_id, with_for_update=runs.LOCK)
         if monitor.paused:
+            # It may have been paused because its own policy or options are no longer wanted.
+            require_approval(key, "Resuming a monitor")
             monitor.watching_since = now()
             runs.schedule_next(monitor)
+            _record(session, key, "monitor.resumed", monitor, reason)
     return monitor
+
+
+def _record(
+    session: Session, key: ApiKey, type: EventType, monitor: Monitor, reason: str | None = None, **more: Any
+) -> None:
+    """A monitor's own policy has no versions, so its events keep it."""
+    policy = monitor.policy or monitor.options.get("policy")
+    details = more | ({"policy": policy} if policy and type in ("monitor.created", "monitor.changed") else {})
+    record(session, key, type, monitor.id, model=monitor.model, reason=reason, **details)

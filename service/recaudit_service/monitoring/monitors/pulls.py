@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.series.versions import latest_audit, newest_snapshot
+from recaudit_service.series.waivers import active_waivers
 from recaudit_service.uploads.snapshots.create import StoredInputs
 from recaudit_service.uploads.snapshots.models import Model
 from recaudit_service.uploads.snapshots.tables import Snapshot
@@ -39,6 +40,7 @@ def run_digest(session: Session, monitor: Monitor, snapshot: Snapshot) -> str | 
     model = session.get_one(Model, {"project_id": monitor.project_id, "name": monitor.model})
     policy = monitor.policy or monitor.options.get("policy") or model.policy
     causes = [snapshot.id, monitor.options, policy, model.baseline_id, version("recaudit")]
+    causes += [waiver.id for waiver in active_waivers(session, monitor.project_id, monitor.model)]
     return hashlib.sha256(json.dumps(causes, sort_keys=True).encode()).hexdigest()
 
 

@@ -2,17 +2,15 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import delete, select
+from sqlalchemy import select
 
-from recaudit_service.monitoring.alerts.breaches import forget_breaches
-from recaudit_service.monitoring.alerts.states import set_monitor_alert
-from recaudit_service.monitoring.alerts.tables import AlertKind
 from recaudit_service.monitoring.monitors import runs
 from recaudit_service.monitoring.monitors.manage import (
     MonitorRequest,
     add_monitor,
-    monitor_columns,
     pause,
+    remove,
+    replace,
     resume,
 )
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
@@ -20,13 +18,12 @@ from recaudit_service.platform.bodies import Reply, documented_body, json_body
 from recaudit_service.platform.fields import Text
 from recaudit_service.platform.jobs import Status
 from recaudit_service.platform.paging import Page, PageQuery, View, page
-from recaudit_service.platform.problems import ApiError, Problem
+from recaudit_service.platform.problems import Problem
 from recaudit_service.platform.web import current_backend
-from recaudit_service.series.versions import lock_model
 from recaudit_service.tenancy.access import current_key, owned, resource
+from recaudit_service.tenancy.events import Why
 
 api = resource("monitors")
-OWN_ALERTS: tuple[AlertKind, ...] = ("audit_failed", "audit_overdue", "no_new_snapshot")
 
 
 class MonitorView(View):
@@ -68,7 +65,7 @@ class MonitorQuery(PageQuery):
 @api.post("/monitors", responses={201: MonitorView}, openapi_extensions=documented_body(MonitorRequest))
 def create_monitor() -> Reply:
     """Audit a model on a schedule"""
-    monitor = add_monitor(current_backend(), current_key().project_id, json_body(MonitorRequest))
+    monitor = add_monitor(current_backend(), current_key(), json_body(MonitorRequest))
     return MonitorView.of(monitor), 201, {"Location": f"/v1/monitors/{monitor.id}"}
 
 
@@ -91,48 +88,29 @@ def get_monitor(path: MonitorPath) -> Reply:
 @api.put(
     "/monitors/<monitor_id>", responses={200: MonitorView}, openapi_extensions=documented_body(MonitorRequest)
 )
-def replace_monitor(path: MonitorPath) -> Reply:
+def replace_monitor(path: MonitorPath, query: Why) -> Reply:
     """Replace a monitor's settings; it keeps its model, its alerts and whether it is paused"""
-    columns = monitor_columns(current_backend(), current_key().project_id, json_body(MonitorRequest))
-    with current_backend().database.write() as session:
-        monitor = owned(session, Monitor, path.monitor_id, with_for_update=runs.LOCK)
-        if columns["model"] != monitor.model:
-            raise ApiError(409, "model_differs", "A monitor keeps its model. Create another for this one.")
-        rescheduled = (columns["cron"], columns["timezone"]) != (monitor.cron, monitor.timezone)
-        if (columns["inputs"], columns["options"]) != (monitor.inputs, monitor.options):
-            monitor.seen_files = []
-        for name, value in columns.items():
-            setattr(monitor, name, value)
-        if rescheduled and not monitor.paused:
-            runs.schedule_next(monitor)
-        return MonitorView.of(monitor)
+    body = json_body(MonitorRequest)
+    return MonitorView.of(replace(current_backend(), current_key(), path.monitor_id, body, query.reason))
 
 
 @api.delete("/monitors/<monitor_id>", responses={204: None})
-def delete_monitor(path: MonitorPath) -> Reply:
+def delete_monitor(path: MonitorPath, query: Why) -> Reply:
     """Delete a monitor and resolve its alerts; its audits stay"""
-    with current_backend().database.write() as session:
-        monitor = owned(session, Monitor, path.monitor_id)
-        # Runs before the model, the order in which a failing run locks them.
-        session.execute(delete(MonitorRun).filter_by(monitor_id=monitor.id))
-        model = lock_model(session, monitor.project_id, monitor.model)
-        for kind in OWN_ALERTS:
-            set_monitor_alert(session, model, monitor.id, kind, None)
-        forget_breaches(session, model, monitor.id)
-        session.execute(delete(Monitor).filter_by(id=monitor.id))
+    remove(current_backend(), current_key(), path.monitor_id, query.reason)
     return "", 204
 
 
 @api.post("/monitors/<monitor_id>/pause", responses={200: MonitorView})
-def pause_monitor(path: MonitorPath) -> Reply:
+def pause_monitor(path: MonitorPath, query: Why) -> Reply:
     """Stop scheduled runs, and alerts about their absence"""
-    return MonitorView.of(pause(current_backend(), current_key().project_id, path.monitor_id))
+    return MonitorView.of(pause(current_backend(), current_key(), path.monitor_id, query.reason))
 
 
 @api.post("/monitors/<monitor_id>/resume", responses={200: MonitorView})
-def resume_monitor(path: MonitorPath) -> Reply:
+def resume_monitor(path: MonitorPath, query: Why) -> Reply:
     """Go on from the next scheduled time"""
-    return MonitorView.of(resume(current_backend(), current_key().project_id, path.monitor_id))
+    return MonitorView.of(resume(current_backend(), current_key(), path.monitor_id, query.reason))
 
 
 @api.post("/monitors/<monitor_id>/run", responses={202: RunView})
