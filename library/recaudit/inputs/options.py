@@ -1,11 +1,13 @@
 """Options that decide how inputs are read."""
 
-from typing import Annotated, Literal
+from datetime import datetime
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, field_validator
 
 from recaudit.core.records import StrictModel
 from recaudit.inputs.role_table import Role
+from recaudit.inputs.window import Window
 
 Column = Literal[
     "user_id",
@@ -26,6 +28,9 @@ Column = Literal[
     "eligible",
     "categories",
     "tags",
+    "request_id",
+    "position",
+    "clicked",
 ]
 Wanted = StrictBool | StrictInt | StrictFloat | str | None
 
@@ -63,11 +68,21 @@ class ReadOptions(StrictModel):
         return name
 
 
+class Arms(StrictModel):
+    column: str = Field(min_length=1, description="Of `impressions` or `users`.")
+    control: str = Field(min_length=1)
+
+
 class InputOptions(StrictModel):
     read: dict[Role, ReadOptions] = Field({}, description="How to read the files of each role.")
     where: dict[Role, dict[str, Wanted | Annotated[list[Wanted], Field(min_length=1)]]] = Field(
         {}, description="Role → column → the value, or values, of the rows to keep."
     )
+    window: Window | None = Field(None, description="The span of `impressions` to audit.")
+    split_by: str | None = Field(
+        None, min_length=1, description="A column that names segments, each with its own catalogue."
+    )
+    experiment: Arms | None = Field(None, description="The arms of an A/B test in `impressions`.")
     feedback: Literal["explicit", "implicit"] | None = Field(
         None, description="Default: explicit when a column is named as a rating."
     )
@@ -79,3 +94,9 @@ class InputOptions(StrictModel):
     on_id_mismatch: Literal["refuse", "intersect"] = Field(
         "refuse", description="What to do when two inputs share under half of the smaller one's ids."
     )
+
+    def as_of(self, time: datetime) -> Self:
+        """With an open window ending then."""
+        if self.window is None or self.window.end:
+            return self
+        return self.model_copy(update={"window": self.window.model_copy(update={"end": time})})

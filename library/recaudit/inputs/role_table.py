@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from recaudit.core.errors import InputError
 
-Kind = Literal["labels", "ids", "vectors", "biases", "lists", "words", "interactions"]
+Kind = Literal["labels", "ids", "vectors", "biases", "lists", "words", "interactions", "log"]
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,9 @@ ROLES = {
         has_user_ids=True,
         user_rows="lists",
         is_enough=True,
+    ),
+    "impressions": RoleSpec(
+        "A log of what was served: many lists a user.", "log", keyed=_LISTS, has_user_ids=True, is_enough=True
     ),
     "items": RoleSpec(
         "The catalogue, with titles and categories.",

@@ -46,5 +46,7 @@ class Provenance(Section, total=False):
     reading: dict[str, RoleReading]
     id_matches: list[IdMatch]
     options: dict[str, Any]
+    window: dict[str, str]
+    """The `start` and `end` that a log was read for."""
     seed: int
     versions: dict[str, str]

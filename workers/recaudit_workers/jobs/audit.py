@@ -31,6 +31,11 @@ def run_audit_job(lease: Lease[Audit]) -> None:
             engine_for(sources, lease.backend.settings.spark_url, shards) as (sources, engine),
         ):
             report = run_audit(
-                sources, parse_options(audit.options), Path(outputs), lease.progress, run, engine
+                sources,
+                parse_options(audit.options).as_of(audit.data_as_of),
+                Path(outputs),
+                lease.progress,
+                run,
+                engine,
             )
         conclude_audit(lease, audit, report, Path(outputs))

@@ -47,7 +47,8 @@ def read_aligned(sources: Sources, options: InputOptions, grouped: GroupColumns,
     return replace(snapshot, provenance=provenance)
 
 
-def assemble(read: Inputs, options: InputOptions, k: int) -> Snapshot:
+def assemble(read: Inputs, options: InputOptions, k: int, clicks: pa.Table | None = None) -> Snapshot:
+    """`clicks` has further ids to number, in `user` and `item`."""
     notes, matches = Notes(), Matches(options.on_id_mismatch == "refuse")
     users, items = ids_by_role(read)
     user_side, item_side = identified_embeddings(read, users, items, options)
@@ -61,7 +62,10 @@ def assemble(read: Inputs, options: InputOptions, k: int) -> Snapshot:
         items["recommendations"] = lists.items.names
     compare_ids(read, users, items, matches, notes)
 
-    user_ids = ids_of(users, "ratings", "holdout", "recommendations", "user_embeddings").sort()
+    if clicks:
+        users["clicks"], items["clicks"] = clicks["user"].unique(), clicks["item"].unique()
+    with_users = ("ratings", "holdout", "recommendations", "user_embeddings", "impressions", "clicks")
+    user_ids = ids_of(users, *with_users).sort()
     item_ids = union(items.values()).sort()
     catalog = _catalog(read.items, items, item_ids)
     explicit = read.ratings is not None and (options.feedback or read.ratings.kind) in ("explicit", "rating")
@@ -119,7 +123,7 @@ def _catalog(labels: Labels | None, items: IdsByRole, item_ids: pa.Array) -> Boo
     if labels:
         catalog = eligible_mask(labels, item_ids)
     elif items.keys() & {"ratings", "item_embeddings"}:
-        catalog = positions(item_ids, ids_of(items, "ratings", "item_embeddings")) >= 0
+        catalog = positions(item_ids, ids_of(items, "ratings", "item_embeddings", "impressions")) >= 0
     else:
         catalog = np.ones(len(item_ids), bool)
     if not catalog.any() and items:

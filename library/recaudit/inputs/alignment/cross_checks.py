@@ -23,9 +23,11 @@ IdsByRole = dict[str, pa.Array]
 
 
 def ids_by_role(read: Inputs) -> tuple[IdsByRole, IdsByRole]:
-    pairs = {"ratings": read.ratings, "holdout": read.holdout, "recommendations": read.recommendations}
+    pairs = {role: getattr(read, role) for role in ("ratings", "holdout", "recommendations", "impressions")}
     users = {role: rows.users.names for role, rows in pairs.items() if rows}
     items = {role: rows.items.names for role, rows in pairs.items() if rows}
+    if read.impressions and not len(read.impressions.users):
+        del users["impressions"]
     if read.users:
         users["users"] = read.users.ids()
     if read.items:
@@ -136,7 +138,9 @@ def compare_ids(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Match
     notes.warn("catalog_items_without_vectors", unembedded, "Some rows of the items table have no vector.")
     beyond("item", ("recommendations",), ("items",) if "items" in items else ("ratings", "item_embeddings"))
     beyond("user", ("recommendations",), ("ratings",) if "ratings" in users else ("user_embeddings",))
-    beyond("user", ("holdout",), ("ratings", "recommendations", "user_embeddings"))
+    beyond("item", ("impressions",), ("items",) if "items" in items else ("ratings",))
+    beyond("user", ("impressions",), ("ratings",))
+    beyond("user", ("holdout",), ("ratings", "recommendations", "impressions", "user_embeddings"))
     if items.keys() & {"items", "ratings", "item_embeddings"}:
         unknown, _ = beyond("item", ("holdout",), ("items", "ratings", "item_embeddings", "recommendations"))
         notes.warn("unknown_holdout_items", unknown, "Some held-out items are in no other input.")
@@ -159,8 +163,10 @@ def compare_ids(read: Inputs, users: IdsByRole, items: IdsByRole, matches: Match
         notes.warn(
             "no_shared_items", not matched, "No listed item is in anyone's holdout. Are the ids alike?"
         )
+    elif "impressions" in items:
+        beyond("item", ("holdout",), ("impressions",))
     unlabelled, unused = beyond(
-        "user", ("ratings", "holdout", "recommendations", "user_embeddings"), ("users",)
+        "user", ("ratings", "holdout", "recommendations", "impressions", "user_embeddings"), ("users",)
     )
     notes.warn(
         "users_without_labels", unlabelled, "Some users are not in the users table and have no labels."

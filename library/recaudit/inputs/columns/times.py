@@ -53,13 +53,16 @@ def _dates(table: Table, column: int, rows: Ints, text: pd.Series) -> list[Float
     if fitting := [form for form in formats if _parse(everything, form).notna().all()]:
         return [_seconds(_parse(text, form)) for form in fitting]
     row = int(np.argmax(dates.isna() & text.notna()))
+    stake, instead = ", and it decides between two ratings of one item", "take the mean"
+    if table.reading.spec.kind == "log":
+        stake, instead = "", "go without"
     raise table.fault(
         "invalid_time",
         column,
         rows[row],
-        f"{text[row][:80]!r} is not a time in a form that fits the whole column, and it decides between two "
-        f"ratings of one item. Write times as 2024-01-31T09:30, or set {table.reading.option('columns')} to "
-        '{"timestamp": null} to take the mean.',
+        f"{text[row][:80]!r} is not a time in a form that fits the whole column{stake}. "
+        f"Write times as 2024-01-31T09:30, or set {table.reading.option('columns')} to "
+        f'{{"timestamp": null}} to {instead}.',
     )
 
 

@@ -42,6 +42,12 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
         "time",
     ),
     "rank": ("rank", "ranking position pos rnk"),
+    "request_id": ("requestid", "reqid listid slateid recommendationid recid", "request"),
+    "position": ("position", "slot"),
+    "clicked": (
+        "clicked",
+        "click isclick isclicked wasclicked clicks clickeditems clickedids clickeditemids clickeditem",
+    ),
     "score": (
         "score",
         "prediction predictedrating predictedscore est",
@@ -73,8 +79,13 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
 }
 # Beyond this many strings, the spellings of an id yield to a column called `id`: a track has an artist_id.
 SURE_ID_TIERS = 3
+# These mean something in one role only.
+UNTELLING = ("label", "request_id", "position", "clicked")
 KNOWN = {
-    spelling for ours, tiers in SPELLINGS.items() if ours != "label" for spelling in " ".join(tiers).split()
+    spelling
+    for ours, tiers in SPELLINGS.items()
+    if ours not in UNTELLING
+    for spelling in " ".join(tiers).split()
 }
 RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 # What pandas calls an index that it saved without a name.

@@ -77,7 +77,7 @@ def check_labels(table: Table, is_used: bool) -> None:
     reading, role = table.reading, looks_like(table)
     if role is None or role in ("items", "users", *reading.roles) or len(table.reading.options.columns):
         return
-    if not is_used and "recommendations" not in reading.roles:
+    if not is_used and reading.roles.isdisjoint({"recommendations", "impressions"}):
         reading.refuse(wrong_role(table, role))
     elif role.endswith("_embeddings"):
         message = f"The vectors in {reading.role} were not used. This looks like {role}: send it as that too."
@@ -91,7 +91,7 @@ def _are_akin(role: str, table: Table) -> bool:
         return kind in ("vectors", "words") or (table.is_array and kind != "labels")
     if role == "recommendations":
         return kind not in ("vectors", "labels", "ids", "biases")
-    return role == "ratings" and kind not in ("vectors", "labels", "ids", "biases", "words")
+    return role == "ratings" and kind not in ("vectors", "labels", "ids", "biases", "words", "log")
 
 
 def _holds_vectors(table: Table, named: int | None) -> bool:

@@ -22,6 +22,7 @@ from recaudit.inputs.options import InputOptions, ReadOptions
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.role_table import ROLES, Kind, Role
 from recaudit.inputs.roles.embeddings import Rows, read_biases, read_embeddings
+from recaudit.inputs.roles.impressions import LogIds, read_log_ids
 from recaudit.inputs.roles.interactions import Interactions, read_interactions
 from recaudit.inputs.roles.labels import Labels, read_items, read_users
 from recaudit.inputs.roles.lists import Lists, read_lists
@@ -48,6 +49,7 @@ class Inputs:
     user_embeddings: Rows | None = None
     item_biases: Rows | None = None
     recommendations: Lists | None = None
+    impressions: LogIds | None = None
     ratings: Interactions | None = None
     holdout: Interactions | None = None
     word_vectors: WordVectors | None = None
@@ -68,7 +70,7 @@ class Inputs:
 
     def has_ids(self) -> bool:
         """Whether any input names its users or items."""
-        tables = (self.users, self.items, self.recommendations, self.row_ids.given)
+        tables = (self.users, self.items, self.recommendations, self.impressions, self.row_ids.given)
         arrays = (self.item_embeddings, self.user_embeddings, self.item_biases)
         return (
             any(tables)
@@ -165,6 +167,8 @@ def _read_role(
             return read_biases(sources, reading)
         case "lists":
             return read_lists(sources, reading, row_ids)
+        case "log":
+            return read_log_ids(sources, reading)
         case "words":
             return read_word_vectors(sources, reading)
         case "interactions":

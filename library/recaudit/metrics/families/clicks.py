@@ -1,0 +1,23 @@
+"""What users did with what they were shown. Only a log can say."""
+
+from recaudit.metrics.families.interests import Served
+from recaudit.metrics.metric import register
+
+
+@register
+class ClickRate(Served):
+    """Share of impressions that were clicked.
+
+    Σ clicks / Σ impressions, over the group's users.
+
+    >>> log = {"user_id": ["u", "u", "u", "v"], "item_id": list("abca"), "clicked": [1, 0, 0, 0]}
+    >>> audit(impressions=log).metric("click_rate").value
+    0.25
+    """
+
+    name = "click_rate"
+    label = "Click rate"
+    is_logged = True
+    defined_by = ("k",)
+    columns = ("clicks", "impressions")
+    each_user_needs = counted = "an impression"

@@ -1,0 +1,1 @@
+"""Audits an impression log, in which a user has many lists."""

@@ -1,0 +1,151 @@
+"""Compares each arm of an experiment with its control."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import stdtrit
+
+from recaudit.core.arrays import Floats, Ints
+from recaudit.core.errors import InputError
+from recaudit.core.notes import Notes
+from recaudit.core.sums import Sums
+from recaudit.gate.audited import row_key
+from recaudit.gate.comparison.changes import measured_change, reported_change
+from recaudit.gate.phrases import group_name
+from recaudit.inputs.columns.log_values import Keys
+from recaudit.metrics.families.exposure import spread_rows
+from recaudit.pipeline.logs.plan import LogPlan
+from recaudit.report.changes import Change
+from recaudit.report.experiment import Arm, Experiment
+from recaudit.report.rows import Group, MetricRow
+from recaudit.report.schema import Finding
+from recaudit.stats.groups import GroupKey
+from recaudit.stats.intervals import TAIL, Estimate
+
+FOLDS = 20
+"""Of users, for the jackknife."""
+SAMPLED = ("coverage", "gini")
+ON_SAMPLES = "Measured on seeded samples with equally many users."
+
+
+def count_arms(plan: LogPlan, items: Ints, users: Ints, keys: Keys, segments: Ints, arms: Ints) -> Sums:
+    """Item counts by fold, of as many of an arm's users as of the control's. Partitions are random."""
+    options = plan.options
+    assert options.experiment
+    names, item_count = plan.contexts[options.experiment.column].names, len(plan.whole.snapshot.item_ids)
+    is_armed = np.array([name is not None for name in names])[arms]
+    pairs = np.unique(users[is_armed].astype(np.int64) * len(names) + arms[is_armed])
+    sums: Sums = {"several": int((np.bincount(pairs // len(names)) > 1).sum())}
+    scopes: dict[GroupKey, Ints] = {(): np.arange(len(users))}
+    for code, label in enumerate(plan.contexts[options.split_by].names if options.split_by else ()):
+        scopes[((str(options.split_by), label),)] = np.flatnonzero(segments == code)
+
+    def counted(rows: Ints, members: Ints, size: int) -> Ints:
+        folds = np.full(len(keys), -1)
+        folds[members[np.argsort(keys[members], kind="stable")[:size]]] = np.arange(size) % FOLDS
+        rows = rows[folds[users[rows]] >= 0]
+        cells = (folds[users[rows], None] * item_count + items[rows])[items[rows] >= 0]
+        return np.bincount(cells, minlength=FOLDS * item_count).reshape(FOLDS, item_count).astype(np.int32)
+
+    control = names.index(options.experiment.control)
+    for scope, inside in scopes.items():
+        for arm in (code for code, name in enumerate(names) if code != control and name is not None):
+            sides = [inside[arms[inside] == code] for code in (control, arm)]
+            members = [np.unique(users[rows]) for rows in sides]
+            size = min(map(len, members))
+            sums[scope, names[arm]] = (size, *map(counted, sides, members, (size, size)))
+    return sums
+
+
+def experiment_of(plan: LogPlan, rows: list[MetricRow], sums: Sums, notes: Notes) -> Experiment:
+    assert plan.options.experiment
+    column, control = plan.options.experiment.column, plan.options.experiment.control
+    arms = [
+        Arm(
+            name=name,
+            users=sums["views"][scope, ()]["sizes"][()],
+            lists=sums["scopes"][scope]["lists"],
+            impressions=int(sums["scopes"][scope]["exposure"][0].sum()),
+        )
+        for name in sorted(filter(None, plan.contexts[column].names), key=lambda name: name != control)
+        if (scope := ((column, name),)) in sums["scopes"]
+    ]
+    if len(arms) < 2 or arms[0].name != control:
+        raise InputError("one_arm", f"options.experiment needs lists of {control!r} and of another arm.")
+    by_key, changes = {row_key(row.name, row.group): row for row in rows}, list[Change]()
+    for row in rows:
+        if row.group.get(column) == control and row.name not in SAMPLED:
+            for arm in arms[1:]:
+                group = row.group | {column: arm.name}
+                changes.append(_change(row, by_key.get(row_key(row.name, group)), group))
+    samples = {key: counts for key, counts in sums["arms"].items() if key != "several"}
+    for (scope, name), counts in samples.items() if plan.whole.snapshot.catalog_known else ():
+        if (*scope, (column, name)) in sums["scopes"]:
+            changes += _sampled_changes(plan, scope, {**dict(scope), column: name}, *counts)
+    several = sums["arms"]["several"]
+    message = "Some users have lists in several arms. They count in each, which blurs the comparison."
+    notes.warn("users_in_several_arms", several, message)
+    return Experiment(
+        column=column, control=control, arms=arms, users_in_several_arms=several, changes=changes
+    )
+
+
+def _change(control: MetricRow, arm: MetricRow | None, group: Group) -> Change:
+    change = reported_change(control, arm, True).model_copy(update={"group": group})
+    if control.name == "amplification" and change.status == "compared":
+        reason = "Each arm's users choose their own signature category."
+        cleared = dict.fromkeys(("change", "interval", "worsening"))
+        return change.model_copy(update=cleared | {"status": "incomparable", "reason": reason})
+    reason = change.reason and change.reason.replace("baseline", "control").replace("now", "in this arm")
+    return change.model_copy(update={"reason": reason})
+
+
+def _sampled_changes(
+    plan: LogPlan, scope: GroupKey, group: Group, size: int, control: Ints, arm: Ints
+) -> Iterator[Change]:
+    segment = plan.segments[plan.contexts[scope[0][0]].names.index(scope[0][1])] if scope else plan.whole
+    catalog = segment.snapshot.catalog
+
+    def spread(counts: Ints) -> Floats:
+        return np.array([row.value for row in spread_rows(counts[catalog], plan.options.gini_variant)], float)
+
+    values, variances = [], []
+    for folds in (control, arm):
+        whole = folds.sum(axis=0)
+        values.append(spread(whole))
+        variances.append((FOLDS - 1) * np.var([spread(whole - fold) for fold in folds], axis=0))
+    reaches = -stdtrit(FOLDS - 1, TAIL) * np.sqrt(np.sum(variances, axis=0))
+    for name, before, after, reach in zip(SAMPLED, *values, reaches, strict=True):
+        if size < max(FOLDS, plan.options.min_group_size) or np.isnan(before + after + reach):
+            reason = "An arm has too few users to compare."
+            yield Change(
+                name=name, subject="items", group=group, status="incomparable", n=size, reason=reason
+            )
+        else:
+            interval = float(after - before - reach), float(after - before + reach)
+            sides = Estimate(float(before), None), Estimate(float(after), None)
+            change = measured_change(name, group, *sides, interval, size, False)
+            yield change.model_copy(update={"reason": ON_SAMPLES})
+
+
+def arm_findings(experiment: Experiment) -> Iterator[Finding]:
+    """The clicks of each arm, claiming no more than the interval does."""
+    for change in experiment.changes:
+        if change.name == "click_rate" and len(change.group) == 1 and change.interval:
+            low, high = change.interval
+            claim = (
+                "no difference is shown" if low <= 0 <= high else f"it is {'higher' if low > 0 else 'lower'}"
+            )
+            message = (
+                f"The click rate is {change.after:.2%} for {group_name(change.group)} and {change.before:.2%} "
+                f"for the control: {claim}. The 95% interval of the difference is {100 * low:+.3f} to "
+                f"{100 * high:+.3f} points."
+            )
+            yield Finding(
+                code="arm_click_rate",
+                severity="warn" if high < 0 else "info",
+                metric=change.name,
+                group=change.group,
+                message=message,
+                evidence={"value": change.change, "interval": change.interval, "n": change.n},
+            )

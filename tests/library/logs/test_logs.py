@@ -1,0 +1,173 @@
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recaudit import InputError, audit
+from recaudit.render.text import render_text
+from recaudit.studies.shop import HARMED, Shop
+
+SHOP, START = Shop(360), datetime(2026, 3, 1, tzinfo=UTC)
+BESIDE = {"items": SHOP.items(), "users": SHOP.users(), "ratings": SHOP.ratings()}
+MARKETS = {"split_by": "market", "group_by": ["age"]}
+
+
+def days(count, **how):
+    return pd.concat([SHOP.day(START + timedelta(day), **how) for day in range(count)], ignore_index=True)
+
+
+def values(report, scope=None):
+    scope = (scope or {}).items()
+    return {
+        (row.name, frozenset(row.group.items() - scope), part): number
+        for row in report.metrics
+        if scope <= row.group.items() and row.value is not None
+        for part, number in enumerate([row.value, row.n, *(row.interval or ())])
+    }
+
+
+def warned(report):
+    return {warning.code: warning.count for warning in report.warnings}
+
+
+def test_one_list_a_user_gives_what_recommendations_do():
+    log = days(1)
+    log = log[log.request_id == log.groupby("user_id").request_id.transform("min")]
+    options = {"group_by": ["age"], "watch_categories": ["Garden"]}
+    ours = values(audit(impressions=log, **BESIDE, options=options))
+    theirs = values(audit(recommendations=log[["user_id", "item_id", "position"]], **BESIDE, options=options))
+    shared = [key for key in ours if key[0] not in ("click_rate", "shown_rate") and key in theirs]
+    assert {"stereotyping", "delta_gap", "gini", "miscalibration", "amplification"} <= {
+        key[0] for key in shared
+    }
+    assert {key: ours[key] for key in shared} == pytest.approx({key: theirs[key] for key in shared})
+
+
+def test_users_weigh_the_same_but_clicks_are_pooled():
+    log = {
+        "user_id": list("uuuv"),
+        "request_id": [1, 2, 3, 4],
+        "item_id": list("aabb"),
+        "clicked": [1, 1, 0, 0],
+    }
+    report = audit(impressions=log, ratings={"u": ["a"], "v": ["a"]}, options={"group_by": ["request_id"]})
+    assert (report.metric("seen_share").value, report.metric("seen_share").n) == (pytest.approx(1 / 3), 2)
+    assert report.metric("click_rate").value == 0.5
+    assert (report.data["lists"], report.data["impressions"]) == (4, 4)
+
+
+def test_every_layout_and_partitioning_gives_the_same_report(tmp_path, monkeypatch):
+    log = days(2)
+    log = log[log.request_id == log.groupby(["user_id", "timestamp"]).request_id.transform("min")]
+    expected = values(audit(impressions=log, **BESIDE, options=MARKETS))
+    keys = ["request_id", "user_id", "timestamp", "market"]
+    requests = log.groupby(keys).item_id.agg(list).rename("list").to_frame()
+    clicked = log[log.clicked].groupby(keys).item_id.agg(list).reindex(requests.index)
+    requests = requests.assign(
+        clicked=[each if isinstance(each, list) else [] for each in clicked]
+    ).reset_index()
+    requests.to_json(tmp_path / "log.jsonl", orient="records", lines=True, date_format="iso")
+    log.sample(frac=1, random_state=0).to_csv(tmp_path / "log.csv", index=False)
+    unnamed = log.drop(columns="request_id").assign(row_id=range(len(log)), brand=log.item_id % 3)
+    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "2000")
+    for form in (requests, tmp_path / "log.jsonl", tmp_path / "log.csv", unnamed):
+        assert values(audit(impressions=form, **BESIDE, options=MARKETS)) == pytest.approx(expected)
+
+
+def test_positions_count_from_the_lowest_and_two_items_in_one_place_are_two_lists(tmp_path):
+    log = {"user_id": ["u"] * 5, "position": [1, 3, 1, 1, 4], "item_id": list("abacd")}
+    report = audit(impressions=log, options={"k": 3}, output_dir=tmp_path)
+    assert pd.read_parquet(tmp_path / "items.parquet").exposure.tolist() == [1, 0.5, 1, 0]
+    assert warned(report).items() >= {"tied_positions": 1, "duplicate_list_items": 1}.items()
+
+
+def test_a_segment_equals_an_audit_of_its_own_files():
+    log, items, ratings = days(3), SHOP.items(), SHOP.ratings()
+    together = audit(impressions=log, **BESIDE, options=MARKETS)
+    own = log[log.market == "SE"]
+    alone = audit(
+        impressions=own,
+        items=items[items.market == "SE"],
+        ratings=ratings[ratings.user_id.isin(own.user_id)],
+        users=SHOP.users(),
+        options={"group_by": ["age"]},
+    )
+    assert values(together, {"market": "SE"}) == pytest.approx(values(alone))
+    assert together.metric("coverage", {"market": "SE"}).n == 192
+
+
+def test_a_window_reads_only_its_folders_and_takes_profiles_from_the_clicks_before(tmp_path):
+    for day in range(6):
+        (folder := tmp_path / f"date=2026-03-0{day + 1}").mkdir()
+        SHOP.day(START + timedelta(day)).to_parquet(folder / "part-0.parquet")
+    (tmp_path / "date=2026-03-01" / "part-0.parquet").write_bytes(b"PAR1 damaged")
+    window = {"start": "2026-03-05", "end": "2026-03-07"}
+    report, log = audit(impressions=tmp_path, options={"window": window}), days(6)
+    inside, before = (log[log.timestamp.dt.day.isin(each)] for each in ([5, 6], [3, 4]))
+    assert report.metric("click_rate").value == pytest.approx(inside.clicked.mean())
+    assert report.data["ratings"] == len(before[before.clicked].drop_duplicates(["user_id", "item_id"]))
+    last = audit(impressions=tmp_path, options={"window": {"last": "1d"}})
+    assert last.data["impressions"] == (log.timestamp > log.timestamp.max() - timedelta(1)).sum()
+    for source in (tmp_path, log):
+        with pytest.raises(InputError, match="no rows in the window.*2026-03-01.* to 2026-03-06"):
+            audit(impressions=source, options={"window": {"last": "1d", "end": "2027-01-01"}})
+
+
+def test_the_search_names_the_market_and_the_group(tmp_path):
+    options = {"split_by": "market", "policy": "starter"}
+    audit(impressions=days(3), **BESIDE, options=options, output_dir=tmp_path)
+    assert audit(impressions=days(3, seed=1), **BESIDE, options=options, baseline=tmp_path).verdict == "pass"
+    report = audit(impressions=days(3, is_broken=True), **BESIDE, options=options, baseline=tmp_path)
+    assert (
+        next(r.group for r in report.rules if r.metric == "miscalibration" and r.result == "fail") == HARMED
+    )
+    assert "Garden" in render_text(report) and "Garden" in report.to_html()
+
+
+def armed(seed, is_broken=False):
+    """A fifth of the users are in the new arm."""
+    is_new = np.random.default_rng(seed).random(SHOP.size) < (0.5 if is_broken else 0.2)
+    old, new = days(2), days(2, is_broken=is_broken)
+    return pd.concat(
+        [old[~is_new[old.user_id]].assign(arm="old"), new[is_new[new.user_id]].assign(arm="new")]
+    )
+
+
+ARMS = {"experiment": {"column": "arm", "control": "old"}, "group_by": ["age"], "policy": "starter"}
+
+
+def test_change_rules_gate_the_arm():
+    report = audit(impressions=armed(0, True), **BESIDE, options=ARMS | {"split_by": "market"})
+    assert report.verdict == "fail" and "users_in_several_arms" not in warned(report)
+    assert next(r for r in report.rules if r.metric == "miscalibration").group == HARMED | {"arm": "new"}
+    assert render_text(report) and report.to_html()
+    mixed = days(1).assign(arm=lambda log: np.where(log.request_id % 2, "old", "new"))
+    several = (mixed.groupby("user_id").arm.nunique() > 1).sum()
+    assert warned(audit(impressions=mixed, **BESIDE, options=ARMS))["users_in_several_arms"] == several
+
+
+@pytest.mark.slow
+def test_splits_of_one_policy_seldom_fail():
+    verdicts = [audit(impressions=armed(seed), **BESIDE, options=ARMS).verdict for seed in range(200)]
+    print({verdict: verdicts.count(verdict) for verdict in verdicts})
+    assert verdicts.count("fail") <= 10
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "words"),
+    [
+        ({}, {"where": {"impressions": {"market": "FR"}}}, "'DE', 'SE'"),
+        ({}, {"where": {"impressions": {"market": "FR"}}, "window": {"last": "1d"}}, "'DE', 'SE'"),
+        ({}, {"experiment": {"column": "market", "control": "FR"}}, "'DE', 'SE'"),
+        ({}, {"split_by": "country"}, "neither"),
+        ({}, {"sample_users": 50}, "does not apply"),
+        ({"clicked": 0.3}, {}, "a click is 0 or 1"),
+        ({"timestamp": "01/02/2026"}, {}, "days cannot be told"),
+        ({"market": "FR"}, {"split_by": "market"}, "no row for the segment 'FR'"),
+        ({"item_id": "x"}, {}, "item"),
+    ],
+)
+def test_refusals(change, options, words):
+    with pytest.raises(InputError, match=words):
+        audit(impressions=days(1).assign(**change), **BESIDE, options=options)
