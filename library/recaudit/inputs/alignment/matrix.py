@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from recaudit.core.arrays import Floats, Ints, Sparse
-from recaudit.inputs.columns.blocks import computed, gathered
+from recaudit.data.cells import sorted_cells
+from recaudit.inputs.columns.blocks import gathered
 from recaudit.inputs.columns.ids import positions
 from recaudit.inputs.columns.times import read_times
 from recaudit.inputs.reading import Reading
@@ -16,7 +17,8 @@ def interaction_matrix(
 ) -> Sparse:
     """Explicit ratings merge to the latest, else to their mean. Implicit ones add up."""
     item_bits = len(items).bit_length()
-    cells, order = _sorted_cells(rows, users, items, item_bits)
+    user_of, item_of = positions(rows.users.names, users), positions(rows.items.names, items)
+    cells, order = sorted_cells(rows.users.codes, user_of, rows.items.codes, item_of, len(users), item_bits)
     values = gathered(rows.values, order)
     repeats = np.flatnonzero(cells[1:] == cells[:-1]) + 1
     if len(repeats):
@@ -24,7 +26,9 @@ def interaction_matrix(
         is_first = np.append(True, cells[involved[1:]] != cells[involved[:-1]])
         group = np.cumsum(is_first) - 1
         if explicit:
-            values[involved[is_first]] = _latest(rows, order[involved], group, values[involved], reading)
+            values[involved[is_first]] = _latest(
+                rows, order[involved].astype(np.int64), group, values[involved], reading
+            )
             how = "the latest rating, else the mean" if rows.clocks else "their mean"
         else:
             values[involved[is_first]] = _sums(group, values[involved])
@@ -41,33 +45,6 @@ def interaction_matrix(
     starts = np.searchsorted(cells, np.arange(len(users) + 1) << item_bits).astype(index_type)
     cells &= (1 << item_bits) - 1
     return Sparse((values, cells.astype(index_type), starts), (len(users), len(items)))
-
-
-def _sorted_cells(rows: Interactions, users: pa.Array, items: pa.Array, item_bits: int) -> tuple[Ints, Ints]:
-    """Each row's user and item in one integer, ascending, and the rows in that order.
-
-    When the row's number fits in the same integer, one plain sort does it, several times faster than argsort.
-    """
-    count = len(rows.values)
-    row_bits = count.bit_length()
-    is_packed = len(users).bit_length() + item_bits + row_bits <= 64
-    shift = row_bits if is_packed else 0
-    user_part = positions(rows.users.names, users).astype(np.uint64) << np.uint64(item_bits + shift)
-    item_part = positions(rows.items.names, items).astype(np.uint64) << np.uint64(shift)
-
-    def keys_of(some: slice) -> Ints:
-        cells: Ints = user_part.take(rows.users.codes[some]) | item_part.take(rows.items.codes[some])
-        return cells | np.arange(some.start, some.stop, dtype=np.uint64) if is_packed else cells
-
-    keys = computed(count, np.uint64, keys_of)
-    if not is_packed:
-        order = np.argsort(keys)
-        return keys[order].view(np.int64), order
-    keys.sort()
-    order = np.empty(count, np.int32 if count < 2**31 else np.int64)
-    np.bitwise_and(keys, np.uint64((1 << row_bits) - 1), order, casting="unsafe")
-    keys >>= np.uint64(row_bits)
-    return keys.view(np.int64), order
 
 
 def _sums(group: Ints, values: Floats) -> Floats:

@@ -65,7 +65,7 @@ def _sources(role: str, value: Any) -> list[Source]:
         return [value]
     if isinstance(value, bytes | io.IOBase):
         raise InputError("invalid_input", f"{role} takes the path of a file, not its bytes or an open file.")
-    if _is_query(value):
+    if _is_query(value) and not is_spark_frame(value):
         with parsing(role, "a table"):
             return [Source(role, _collected(value))]
     if isinstance(value, Iterator):
@@ -82,6 +82,11 @@ def _sources(role: str, value: Any) -> list[Source]:
     if re.search(r"[*?[]", str(path)) and (matches := _matching(role, path)):
         return matches
     raise InputError("missing_file", f"{role}: there is no file {path}.")
+
+
+def is_spark_frame(value: object) -> bool:
+    """Its rows stay on the executors."""
+    return type(value).__module__.startswith("pyspark.sql") and hasattr(type(value), "mapInArrow")
 
 
 def _is_query(value: Any) -> bool:
