@@ -286,6 +286,23 @@ components:
       - impressions
       title: Arm
       type: object
+    Arms:
+      additionalProperties: false
+      properties:
+        column:
+          description: Of `impressions` or `users`.
+          minLength: 1
+          title: Column
+          type: string
+        control:
+          minLength: 1
+          title: Control
+          type: string
+      required:
+      - column
+      - control
+      title: Arms
+      type: object
     Attempt:
       properties:
         at:
@@ -363,6 +380,7 @@ components:
             - user_ids
             - item_biases
             - recommendations
+            - impressions
             - items
             - users
             - holdout
@@ -402,6 +420,7 @@ components:
               sample: popular
               sets: []
             exclude_seen: true
+            experiment: null
             feedback: null
             gini_variant: standard
             group_by: []
@@ -429,10 +448,12 @@ components:
             search_columns: null
             seed: 0
             similarity: dot
+            split_by: null
             store_user_rows: true
             watch_categories: []
             weighting: binary
             where: {}
+            window: null
         snapshot:
           anyOf:
           - maxLength: 200
@@ -609,6 +630,7 @@ components:
             - user_ids
             - item_biases
             - recommendations
+            - impressions
             - items
             - users
             - holdout
@@ -648,6 +670,7 @@ components:
               sample: popular
               sets: []
             exclude_seen: true
+            experiment: null
             feedback: null
             gini_variant: standard
             group_by: []
@@ -675,10 +698,12 @@ components:
             search_columns: null
             seed: 0
             similarity: dot
+            split_by: null
             store_user_rows: true
             watch_categories: []
             weighting: binary
             where: {}
+            window: null
         recommenders:
           anyOf:
           - items:
@@ -2743,6 +2768,7 @@ components:
             - user_ids
             - item_biases
             - recommendations
+            - impressions
             - items
             - users
             - holdout
@@ -2769,6 +2795,7 @@ components:
               sample: popular
               sets: []
             exclude_seen: true
+            experiment: null
             feedback: null
             gini_variant: standard
             group_by: []
@@ -2796,10 +2823,12 @@ components:
             search_columns: null
             seed: 0
             similarity: dot
+            split_by: null
             store_user_rows: true
             watch_categories: []
             weighting: binary
             where: {}
+            window: null
         policy:
           anyOf:
           - $ref: '#/components/schemas/Policy'
@@ -3077,6 +3106,12 @@ components:
           description: Leave a user's rated items out of computed lists.
           title: Exclude Seen
           type: boolean
+        experiment:
+          anyOf:
+          - $ref: '#/components/schemas/Arms'
+          - type: 'null'
+          default: null
+          description: The arms of an A/B test in `impressions`.
         feedback:
           anyOf:
           - enum:
@@ -3205,6 +3240,7 @@ components:
             - user_ids
             - item_biases
             - recommendations
+            - impressions
             - items
             - users
             - holdout
@@ -3310,6 +3346,14 @@ components:
           - cosine
           title: Similarity
           type: string
+        split_by:
+          anyOf:
+          - minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: A column that names segments, each with its own catalogue.
+          title: Split By
         store_user_rows:
           default: true
           description: Keep the table with a row for each user.
@@ -3362,12 +3406,19 @@ components:
             - user_ids
             - item_biases
             - recommendations
+            - impressions
             - items
             - users
             - holdout
             - word_vectors
           title: Where
           type: object
+        window:
+          anyOf:
+          - $ref: '#/components/schemas/Window'
+          - type: 'null'
+          default: null
+          description: The span of `impressions` to audit.
       title: Options
       type: object
     PageRank:
@@ -3960,6 +4011,11 @@ components:
             type: string
           title: Versions
           type: object
+        window:
+          additionalProperties:
+            type: string
+          title: Window
+          type: object
       title: Provenance
       type: object
     PurgedFile:
@@ -4059,6 +4115,9 @@ components:
             - eligible
             - categories
             - tags
+            - request_id
+            - position
+            - clicked
           title: Columns
           type: object
         decimal:
@@ -4638,11 +4697,12 @@ components:
           - item_observed
           - blocked_interest_pairs
           - amplification
+          - interests_served
+          - interest_pairs_served
+          - click_rate
           - coverage
           - gini
           - exposure_ratio
-          - interests_served
-          - interest_pairs_served
           - served_share
           - seen_share
           - shown_rate
@@ -5137,6 +5197,7 @@ components:
             - user_ids
             - item_biases
             - recommendations
+            - impressions
             - items
             - users
             - holdout
@@ -5535,11 +5596,12 @@ components:
           - item_observed
           - blocked_interest_pairs
           - amplification
+          - interests_served
+          - interest_pairs_served
+          - click_rate
           - coverage
           - gini
           - exposure_ratio
-          - interests_served
-          - interest_pairs_served
           - served_share
           - seen_share
           - shown_rate
@@ -5743,6 +5805,35 @@ components:
       - title
       - weight
       title: WeightedItem
+      type: object
+    Window:
+      additionalProperties: false
+      properties:
+        end:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          description: Excluded. With `last`, the default is `data_as_of`.
+          title: End
+        last:
+          anyOf:
+          - pattern: ^[1-9]\d{0,2}[hdw]$
+            type: string
+          - type: 'null'
+          default: null
+          examples:
+          - 7d
+          title: Last
+        start:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Start
+      title: Window
       type: object
     Word2Vec:
       additionalProperties: false
@@ -6148,6 +6239,10 @@ paths:
                   type: string
                 holdout:
                   description: Interactions that the model has not seen.
+                  format: binary
+                  type: string
+                impressions:
+                  description: 'A log of what was served: many lists a user.'
                   format: binary
                   type: string
                 inputs:
@@ -7145,6 +7240,10 @@ paths:
                   description: Interactions that the model has not seen.
                   format: binary
                   type: string
+                impressions:
+                  description: 'A log of what was served: many lists a user.'
+                  format: binary
+                  type: string
                 inputs:
                   type: string
                 item_biases:
@@ -8028,11 +8127,12 @@ paths:
             - item_observed
             - blocked_interest_pairs
             - amplification
+            - interests_served
+            - interest_pairs_served
+            - click_rate
             - coverage
             - gini
             - exposure_ratio
-            - interests_served
-            - interest_pairs_served
             - served_share
             - seen_share
             - shown_rate
@@ -8874,6 +8974,10 @@ paths:
                   type: string
                 holdout:
                   description: Interactions that the model has not seen.
+                  format: binary
+                  type: string
+                impressions:
+                  description: 'A log of what was served: many lists a user.'
                   format: binary
                   type: string
                 inputs:

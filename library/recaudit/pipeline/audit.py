@@ -26,6 +26,7 @@ from recaudit.inputs.options import InputOptions
 from recaudit.inputs.role_table import ROLES, check_roles
 from recaudit.inputs.roles.read import check_holdout_is_its_own, new_readings, read_inputs
 from recaudit.pipeline.engines import Engine
+from recaudit.pipeline.logs.audit import audit_log, check_log_inputs
 from recaudit.pipeline.merge import audit_partitions
 from recaudit.pipeline.models import prepare_snapshot
 from recaudit.pipeline.options import Options
@@ -56,6 +57,11 @@ def run_audit(
     `engine` works on the partitions of a large audit, and `run` does other heavy stages. The report is the
     same wherever they do so.
     """
+    check_log_inputs(sources, options)
+    if "impressions" in sources:
+        engine = engine or Engine()
+        with _scratch(engine.scratch) as scratch, single_threaded_blas():
+            return audit_log(engine.collected(sources), options, folder, scratch, progress)
     with partitioned(sources, options, engine or Engine(), progress) as users:
         report = audit_partitions(*users, options, folder, progress, run)
     return finish(report, folder)
@@ -67,6 +73,8 @@ def partitioned(
 ) -> Iterator[tuple[Snapshot, Sums, Partitions]]:
     """Reads the sources into an outline, a census and partitions of users."""
     progress("reading", 0.0)
+    if "impressions" in sources:
+        raise InputError("conflicting_inputs", "This needs a model's snapshot, and impressions are a log.")
     check_roles(set(sources))
     by_user = {role: parts for role, parts in sources.items() if ROLES[role].user_rows}
     rows = estimated_rows(part for parts in by_user.values() for part in parts)

@@ -110,7 +110,7 @@ def test_a_window_reads_only_its_folders_and_takes_profiles_from_the_clicks_befo
     last = audit(impressions=tmp_path, options={"window": {"last": "1d"}})
     assert last.data["impressions"] == (log.timestamp > log.timestamp.max() - timedelta(1)).sum()
     for source in (tmp_path, log):
-        with pytest.raises(InputError, match="no rows in the window.*2026-03-01.* to 2026-03-06"):
+        with pytest.raises(InputError, match=r"no rows in the window.*2026-03-01.* to 2026-03-06"):
             audit(impressions=source, options={"window": {"last": "1d", "end": "2027-01-01"}})
 
 
@@ -145,6 +145,18 @@ def test_change_rules_gate_the_arm():
     mixed = days(1).assign(arm=lambda log: np.where(log.request_id % 2, "old", "new"))
     several = (mixed.groupby("user_id").arm.nunique() > 1).sum()
     assert warned(audit(impressions=mixed, **BESIDE, options=ARMS))["users_in_several_arms"] == several
+
+
+def test_open_bandit(real_data):
+    if not (folder := real_data / "open-bandit").exists():
+        pytest.skip("The test data have no open-bandit")
+    log = pd.concat([pd.read_csv(folder / f"{arm}.csv.gz").assign(arm=arm) for arm in ("bts", "random")])
+    options = {"experiment": {"column": "arm", "control": "random"}}
+    report = audit(impressions=log, items=folder / "items.csv", options=options)
+    for arm, clicks, gini in (("bts", 0.0069, 0.671), ("random", 0.0046, 0.042)):
+        assert report.metric("click_rate", {"arm": arm}).value == pytest.approx(clicks)
+        assert report.metric("gini", {"arm": arm}).value == pytest.approx(gini, abs=5e-4)
+    assert "no_user_ids" in warned(report)
 
 
 @pytest.mark.slow

@@ -94,6 +94,12 @@ def _shared(
         for column in side.schema.names
         if column.startswith(GROUP_PREFIX)
     }
+    # The label of a user's lists, such as a surface, is no trait: both sides' lists must have it.
+    for key in labels if "lists" in current.report.data else ():
+        if not key.startswith("@") and all(GROUP_PREFIX + key in side.schema.names for side in (old, new)):
+            now = new[GROUP_PREFIX + key].to_pandas().astype(object)
+            then = labels[key].astype(object)
+            labels[key] = then.where((then == now) | (then.isna() & now.isna()), "(moved)")
     groupings = {
         frozenset(size.group): tuple(size.group)
         for side in (baseline, current)

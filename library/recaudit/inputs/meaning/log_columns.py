@@ -69,9 +69,9 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
     is_spaced = user is not None and holds_several_ids(table, user, item)
     are_lists = is_list_column(table, item) or is_spaced or sample_of(table, item).is_nested
     position, clicked = table.find("position", "rank"), table.find("clicked")
-    if request is None and position is None and clicked is None and not are_lists:
-        if table.find("rating") is not None:
-            raise wrong_role(table, "ratings")
+    is_bare = request is None and position is None and clicked is None and not are_lists
+    if is_bare and table.find("rating") is not None:
+        raise wrong_role(table, "ratings")
     named = {name: table.only(name, found) for name in wanted if (found := table.named(name))}
     used = (user, request, time, item, position, clicked, *named.values())
     kinds = [

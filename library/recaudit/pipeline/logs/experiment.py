@@ -137,9 +137,9 @@ def arm_findings(experiment: Experiment) -> Iterator[Finding]:
                 "no difference is shown" if low <= 0 <= high else f"it is {'higher' if low > 0 else 'lower'}"
             )
             message = (
-                f"The click rate is {change.after:.2%} for {group_name(change.group)} and {change.before:.2%} "
-                f"for the control: {claim}. The 95% interval of the difference is {100 * low:+.3f} to "
-                f"{100 * high:+.3f} points."
+                f"The click rate is {change.after:.2%} for {group_name(change.group)} and "
+                f"{change.before:.2%} for the control: {claim}. The 95% interval of the difference is "
+                f"{100 * low:+.3f} to {100 * high:+.3f} points."
             )
             yield Finding(
                 code="arm_click_rate",
