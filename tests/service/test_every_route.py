@@ -63,11 +63,13 @@ def rows_of_the_project(service):
     projects = Base.metadata.tables["projects"]
     own = select(projects.c.id).where(projects.c.name == "default").scalar_subquery()
     with service.backend.database.read() as session:
-        return {
+        found = {
             table.name: session.execute(select(table).where(table.c.project_id == own)).all()
             for table in tables
             if table.name not in ("request_counts", "api_keys")
         }
+    # The tests make keys as they go.
+    return found | {"events": [event for event in found["events"] if event.type != "key.created"]}
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ def furnish(service):
         "snapshot_id": audit["snapshot"],
         "name": MODEL,
         "waiver_id": send("POST", f"models/{MODEL}/waivers", json=WAIVER)["id"],
-        "link_id": send("POST", f"audits/{audit['id']}/share-links").get("id", ""),
+        "link_id": send("POST", f"audits/{audit['id']}/share-links").get("id", "shl_none"),
         "file_id": send("POST", "files", content=FILES["ratings"])["id"],
         "monitor_id": send("POST", "monitors", json=MONITOR)["id"],
         "webhook_id": webhook["id"],

@@ -77,5 +77,5 @@ def create() -> ResponseReturnValue:
 @pages.post("/monitors/<monitor_id>")
 def steer(monitor_id: str) -> ResponseReturnValue:
     action = ACTIONS.get(request.form.get("action", "")) or abort(400)
-    action(current_backend(), current_key().project_id, monitor_id)
+    action(current_backend(), current_key(), monitor_id)
     return redirect(url_for(".index"), 303)
