@@ -28,6 +28,7 @@ from recaudit.pipeline.plan import Stage, survey
 from recaudit.pipeline.provenance import provenance_of
 from recaudit.pipeline.sample import SAMPLED
 from recaudit.pipeline.tables import ROW_GROUP, write_items
+from recaudit.pipeline.trials import write_trials
 from recaudit.remedies.options import RemedyOptions
 from recaudit.remedies.section import conclude_remedies
 from recaudit.report import outputs
@@ -112,6 +113,7 @@ def audit_partitions(
     )
     write_items(folder, audience, measures.items, access.items)
     _write_users(folder / outputs.USERS, partitions.answers(table_of, stage("saving")))
+    write_trials(folder, remedies, lambda trial: conclude(trial, Notes()), partitions, outline.item_ids)
     return Report(
         data=data,
         metrics=measures.metrics + unlisted.metrics + access.metrics,
