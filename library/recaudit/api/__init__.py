@@ -3,11 +3,12 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
+from recaudit.accessibility.certificates import Prover
 from recaudit.core.errors import InputError
 from recaudit.core.progress import Progress, no_progress
 from recaudit.gate.comparison import Audited
@@ -20,7 +21,9 @@ from recaudit.pipeline.engines import Engine
 from recaudit.pipeline.options import Options, parse_options
 from recaudit.pipeline.spark import engine_for
 from recaudit.report import outputs
+from recaudit.report.accessibility import Certificate
 from recaudit.report.schema import Report
+from recaudit.report.tables import Tables
 
 # What a comparison reads, so none may be left over from an earlier audit.
 REPLACED = (outputs.REPORT, outputs.PAIRS, outputs.ITEMS, outputs.USERS, outputs.PROVER)
@@ -43,15 +46,17 @@ def audit(
     implicit_model: Any = None,
     options: Options | Mapping[str, Any] | None = None,
     output_dir: str | os.PathLike[str] | None = None,
-    baseline: str | os.PathLike[str] | None = None,
+    baseline: Report | str | os.PathLike[str] | None = None,
     spark: str | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Audits one model snapshot, of any size.
 
     Each input is a path, a DataFrame, an array, or a list of paths or DataFrames. With `output_dir`, the
-    report is kept there as JSON, and the per-pair, per-item and per-user tables as Parquet. `baseline` is an
-    earlier audit's `output_dir`, to compare with. Raises `InputError` for bad input.
+    report is kept there as JSON, and the per-pair, per-item and per-user tables as Parquet. Without it, the
+    tables are kept in a temporary folder for as long as the report is in use. `baseline` is an earlier
+    audit's report or `output_dir`, to compare with. `implicit_model` is a fitted model of `implicit`, in
+    place of both embeddings. Raises `InputError` for bad input.
 
     If an input is a Spark DataFrame, or `spark` is a master's URL, Spark's executors do the work on users.
     `progress` is told each stage's name and the fraction of it that is done.
@@ -59,8 +64,8 @@ def audit(
     arguments = locals()
     settings = parse_options(options)
     sources = as_sources(by_role({name: arguments[name] for name in (*ROLES, "implicit_model")}))
-    earlier = None if baseline is None else _saved_audit(Path(baseline))
-    kept = None if output_dir is None else Path(output_dir)
+    earlier = None if baseline is None else _earlier_audit(baseline)
+    kept = None if output_dir is None else Path(output_dir).absolute()
     if kept:
         _check_apart(sources, kept)
         kept.mkdir(parents=True, exist_ok=True)
@@ -69,12 +74,22 @@ def audit(
         with engine_for(sources, spark, Engine()) as (sources, engine):
             report = run_audit(sources, settings, Path(scratch), progress or no_progress, engine=engine)
         report = decide(Audited.in_folder(report, Path(scratch)), settings.policy, earlier)
-        if kept:
-            _keep(report, Path(scratch), kept)
+        folder = kept or Path(mkdtemp(prefix="recaudit-"))
+        _keep(report, Path(scratch), folder)
+    tables = Tables(folder, _certify)
+    report._tables = tables if kept else tables.removed_when_unused()
     return report
 
 
-def _saved_audit(folder: Path) -> Audited:
+def _certify(prover: BinaryIO, items: list[str], **question: Any) -> Certificate:
+    return Prover.load(prover).certificate(items, **question)
+
+
+def _earlier_audit(baseline: Report | str | os.PathLike[str]) -> Audited:
+    if isinstance(baseline, Report):
+        baseline._tables.check_still_there()
+        return Audited(baseline, baseline._tables.open)
+    folder = Path(baseline)
     try:
         return Audited.in_folder(Report.model_validate_json((folder / outputs.REPORT).read_bytes()), folder)
     except (OSError, ValidationError):

@@ -1,20 +1,24 @@
 """The report's JSON form."""
 
-from collections.abc import Mapping
+import html
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from pydantic import Field
+import pandas as pd
+from pydantic import Field, PrivateAttr
 
 from recaudit.core.notes import ReportWarning, Skipped
 from recaudit.core.records import Record
-from recaudit.report.accessibility import AccessibilitySection
+from recaudit.report.accessibility import AccessibilitySection, Certificate
 from recaudit.report.changes import Cause, Comparison
 from recaudit.report.experiment import Experiment
+from recaudit.report.frames import frame_of
 from recaudit.report.lists import PopularitySection, StereotypingSection
 from recaudit.report.provenance import Provenance
 from recaudit.report.remedies import TradeOff
 from recaudit.report.rows import Group, GroupSize, MetricRow
 from recaudit.report.rules import PolicySource, RuleResult, Verdict, Waiver
+from recaudit.report.tables import TableName, Tables
 
 SCHEMA_VERSION = 1
 
@@ -56,6 +60,8 @@ class Report(Record):
     remedies: TradeOff = {}
     provenance: Provenance = {}
 
+    _tables: Tables = PrivateAttr(default_factory=Tables)
+
     def metric(self, name: str, group: Mapping[str, str | None] | None = None) -> MetricRow:
         """The row of one metric, overall or for one group. Raises `KeyError` if there is none."""
         for row in self.metrics:
@@ -63,9 +69,37 @@ class Report(Record):
                 return row
         raise KeyError(f"The report has no {name} for group {dict(group or {})}.")
 
+    def to_frame(self) -> pd.DataFrame:
+        """The metric rows, with each interval as `low` and `high`."""
+        return frame_of(self.metrics)
+
+    def table(self, name: TableName) -> pd.DataFrame:
+        """A local audit's `pairs`, `items` or `users`."""
+        return self._tables.table(name)
+
+    def certificate(self, items: Iterable[Any], **question: Any) -> Certificate:
+        """Proves whether these items can be recommended together. It also takes `within` and `rivals`."""
+        return self._tables.certificate(items, **question)
+
     def to_html(self, *, model: str | None = None, version: str | None = None) -> str:
         """The report as one self-contained page, headed by the model's name and version if given."""
         # The renderer imports this module.
         from recaudit.render.html.document import render_html
 
         return render_html(self, model=model, version=version)
+
+    def _repr_html_(self) -> str:
+        """A frame keeps the page's styles apart from the notebook's, and the base keeps its links inside."""
+        page = html.escape(self.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1))
+        style = "width:100%;height:720px;border:0"
+        return f'<iframe title="Audit report" sandbox style="{style}" srcdoc="{page}"></iframe>'
+
+    def __repr__(self) -> str:
+        failing = sum(rule.result == "fail" for rule in self.rules)
+        verdict = (
+            f"{self.verdict}, {failing} of {len(self.rules)} rules fail" if self.verdict else "no verdict"
+        )
+        counts = {**self.data, "metric rows": len(self.metrics), "findings": len(self.findings)}
+        return f"<Report: {verdict}; {', '.join(f'{count:,} {name}' for name, count in counts.items())}>"
+
+    __str__ = __repr__
