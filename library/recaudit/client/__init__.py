@@ -11,14 +11,13 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 from urllib.parse import quote
 
-import httpx
-
 from recaudit.client.connection import Connection, ServiceError
-from recaudit.client.files import as_file, with_factors
+from recaudit.client.files import as_file
+from recaudit.client.resources import Resources, address, policy_document
 from recaudit.core.errors import InputError
-from recaudit.gate.policy import parse_policy
 from recaudit.inputs.formats.sources import Source, Sources, as_sources
-from recaudit.inputs.role_table import ROLES, Role, check_roles
+from recaudit.inputs.given import by_role
+from recaudit.inputs.role_table import Role
 from recaudit.pipeline.options import Options, parse_options
 from recaudit.report import outputs
 from recaudit.report.schema import Report
@@ -29,7 +28,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 SLOWEST_POLL_SECONDS = 2.0
 
 
-class Client:
+class Client(Resources):
     """`url` and `key` default to `RECAUDIT_URL` and `RECAUDIT_API_KEY`.
 
     While the service is away or busy, each request is tried again for up to `retry_seconds`.
@@ -73,7 +72,7 @@ class Client:
             raise InputError("invalid_request", "model is a name. Pass a fitted model as implicit_model.")
         settings = parse_options(options).model_dump(mode="json", exclude_unset=True)
         if policy is not None:
-            settings["policy"] = parse_policy(policy).model_dump(mode="json", exclude_unset=True)
+            settings["policy"] = policy_document(policy)
         body = {
             "model": model,
             "version": version,
@@ -81,9 +80,7 @@ class Client:
             "data_as_of": data_as_of.isoformat() if isinstance(data_as_of, date) else data_as_of,
             "options": settings,
         } | ({"baseline": baseline} if baseline else {})
-        uris, sources = _sort_inputs(
-            inputs if implicit_model is None else with_factors(inputs, implicit_model)
-        )
+        uris, sources = _sort_inputs(inputs | {"implicit_model": implicit_model})
         headers = {"Idempotency-Key": quote(idempotency_key or uuid.uuid4().hex, safe=":/@=+")}
 
         def start() -> str:
@@ -101,8 +98,8 @@ class Client:
 
     def wait(self, audit_id: str, timeout: float | None = None) -> Report:
         """The audit's report. Raises `ServiceError` if it fails, is cancelled or outlasts `timeout`."""
-        address, started, told = f"/v1/audits/{quote(audit_id, safe='')}", time.monotonic(), None
-        while (audit := self._service.call("GET", address))["status"] in ("queued", "running"):
+        started, told = time.monotonic(), None
+        while not _has_ended(audit := self.audit(audit_id)):
             stage, tenths = audit["progress"]["stage"], int(10 * audit["progress"]["fraction"])
             parts = audit["progress"].get("partitions")
             if told != (told := (stage, tenths)):
@@ -118,30 +115,21 @@ class Client:
             raise ServiceError(f"The audit failed. {error['detail']}", error["code"])
         if audit["status"] == "cancelled":
             raise ServiceError("The audit was cancelled.", "cancelled")
-        return Report.model_validate(self._service.call("GET", f"{address}/report"))
+        return self.report(audit_id)
 
     def accept(self, audit_id: str, reason: str) -> None:
         """Takes the audit's change as meant, so that later versions are compared with it."""
-        self._service.call("POST", f"/v1/audits/{quote(audit_id, safe='')}/accept", json={"reason": reason})
+        self._service.call("POST", address("audits", audit_id, "accept"), json={"reason": reason})
 
     def download(self, audit_id: str, output_dir: str | os.PathLike[str]) -> None:
         """Saves the report, and the tables of items and users, as `recaudit.audit` does.
 
         The key needs the `users` scope.
         """
-        address, folder = f"/v1/audits/{quote(audit_id, safe='')}", Path(output_dir)
-        report = self._service.call("GET", f"{address}/report")
+        report, folder = self._get(address("audits", audit_id, "report")), Path(output_dir)
         folder.mkdir(parents=True, exist_ok=True)
         for table, name in (("items", outputs.ITEMS), ("users", outputs.USERS)):
-            # A page of one row gets any refusal in the service's own words.
-            self._service.call("GET", f"{address}/{table}", params={"limit": 1})
-            try:
-                request = self._service.http.stream("GET", f"{address}/{table}", params={"format": "parquet"})
-                with request as response, (folder / name).open("wb") as file:
-                    file.writelines(response.raise_for_status().iter_bytes())
-            except httpx.HTTPError as error:
-                (folder / name).unlink(missing_ok=True)
-                raise ServiceError(f"Could not download the {table} table: {error}", "unreachable") from None
+            self._service.save(address("audits", audit_id, table), folder / name, {"format": "parquet"})
         (folder / outputs.REPORT).write_text(json.dumps(report), encoding="utf-8")
 
     def close(self) -> None:
@@ -176,13 +164,15 @@ class Client:
         return found[0]["id"] if found else None
 
 
+def _has_ended(audit: Mapping[str, Any]) -> bool:
+    """A newer service may have more statuses, on either side."""
+    return audit["status"] in ("succeeded", "failed", "cancelled") or (
+        audit["status"] not in ("queued", "running") and bool(audit.get("finished_at"))
+    )
+
+
 def _sort_inputs(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Sources]:
     """What the service fetches itself, and what must be uploaded."""
-    given = {role: value for role, value in inputs.items() if value is not None}
-    if unknown := sorted(set(given) - set(ROLES)):
-        raise InputError(
-            "unknown_role", f"{unknown[0]!r} is not an input role. The roles: {', '.join(ROLES)}."
-        )
-    check_roles(set(given))
+    given = by_role(inputs)
     uris = {role: value for role, value in given.items() if isinstance(value, dict) and set(value) == {"uri"}}
     return uris, as_sources({role: value for role, value in given.items() if role not in uris})

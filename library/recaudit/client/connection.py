@@ -3,8 +3,9 @@
 import ipaddress
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import httpx
@@ -24,6 +25,8 @@ class ServiceError(Exception):
 
     `code` is the problem's stable code, and `status` the HTTP status if there was an answer.
     """
+
+    was_sent = True
 
     def __init__(
         self, message: str, code: str = "error", status: int | None = None, retry_after: float = 0
@@ -61,16 +64,45 @@ class Connection:
             ) from None
         self._retry_seconds, self._tell, self._answered = retry_seconds, tell, False
 
-    def call(self, method: str, path: str, upload: Path | None = None, **request: Any) -> Any:
-        """Every request must be safe to repeat."""
-        retrying = Retrying(
-            retry=retry_if_exception(_is_passing),
+    def call(
+        self, method: str, path: str, upload: Path | None = None, repeatable: bool = True, **request: Any
+    ) -> Any:
+        """A request that is not `repeatable` is sent again only if the service cannot have acted on it."""
+        retrying = self._retrying(_is_passing if repeatable else _was_turned_away)
+        return retrying(self._once, method, path, upload, request)
+
+    def save(self, path: str, target: Path, params: dict[str, Any]) -> None:
+        """The file appears only once it is whole."""
+        with TemporaryDirectory(prefix=".recaudit-", dir=target.parent) as folder:
+            self._retrying(_is_passing)(self._save_once, path, unfinished := Path(folder) / "part", params)
+            unfinished.replace(target)
+
+    def _save_once(self, path: str, target: Path, params: dict[str, Any]) -> None:
+        with self._reaching(), self.http.stream("GET", path, params=params) as response:
+            self._answered = True
+            if not response.is_success or "html" in response.headers.get("Content-Type", ""):
+                response.read()
+                raise _refusal(response)
+            with target.open("wb") as file:
+                file.writelines(response.iter_bytes())
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.RequestError as error:
+            failure = ServiceError(f"Cannot reach {self.http.base_url}: {error}", "unreachable")
+            failure.was_sent = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            raise failure from None
+
+    def _retrying(self, when: Callable[[BaseException], bool]) -> Retrying:
+        return Retrying(
+            retry=retry_if_exception(when),
             wait=_pause,
             stop=self._out_of_time,
             before_sleep=lambda state: self._tell(f"Trying again: {_error(state)}"),
             reraise=True,
         )
-        return retrying(self._once, method, path, upload, request)
 
     def _out_of_time(self, state: RetryCallState) -> bool:
         patience = self._retry_seconds if self._answered else min(self._retry_seconds, FIRST_CONTACT_SECONDS)
@@ -83,11 +115,11 @@ class Connection:
                 "content": self._chunks(upload),
                 "headers": {"Content-Length": str(upload.stat().st_size)},
             }
-        try:
+        with self._reaching():
             response = self.http.request(method, path, **request)
-        except httpx.RequestError as error:
-            raise ServiceError(f"Cannot reach {self.http.base_url}: {error}", "unreachable") from None
         self._answered = True
+        if response.status_code == httpx.codes.NO_CONTENT:
+            return None
         if response.is_success:
             with suppress(ValueError):
                 return response.json()
@@ -130,6 +162,10 @@ def _refusal(response: httpx.Response) -> ServiceError:
 
 def _is_passing(error: BaseException) -> bool:
     return isinstance(error, ServiceError) and (error.code == "unreachable" or error.status in BUSY)
+
+
+def _was_turned_away(error: BaseException) -> bool:
+    return isinstance(error, ServiceError) and (not error.was_sent or error.status == 429)
 
 
 def _error(state: RetryCallState) -> ServiceError:

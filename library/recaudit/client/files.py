@@ -1,6 +1,5 @@
 """Writes what a caller holds in memory as files that the service reads."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,25 +11,12 @@ from pyarrow import parquet
 from pydantic_core import to_json
 from scipy import sparse
 
-from recaudit.core.errors import InputError
 from recaudit.inputs.formats.records import memory_table
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.options import ReadOptions
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.role_table import ROLES, Role
-
-
-def with_factors(inputs: Mapping[str, Any], model: Any) -> dict[str, Any]:
-    """The inputs, with the vectors of a fitted `implicit` model."""
-    model = model.to_cpu() if hasattr(model, "to_cpu") else model
-    factors = {f"{side}_embeddings": getattr(model, f"{side}_factors", None) for side in ("user", "item")}
-    if any(values is None for values in factors.values()):
-        message = "implicit_model has no factors. Fit it first, or send its lists as recommendations."
-        raise InputError("missing_input", message)
-    if twice := [role for role in factors if inputs.get(role) is not None]:
-        raise InputError("conflicting_inputs", f"Send implicit_model or {twice[0]}, not both.")
-    return {**inputs, **factors}
 
 
 def as_file(role: Role, source: Source, folder: Path) -> Path:
