@@ -12,6 +12,8 @@ from tests.service.test_client import client, front  # noqa: F401
 from tests.support.gates import BY_GENDER, POLICY, version
 from tests.support.samples import small_snapshot
 
+pytestmark = pytest.mark.slow
+
 # ruff: noqa: F811
 
 

@@ -30,7 +30,9 @@ WRITERS = {".parquet": parquet.ParquetWriter, ".csv": csv.CSVWriter}
 @overload
 def rerank(*, remedy: str | dict[str, Any], strength: float, output: Place, **inputs: Any) -> Path: ...
 @overload
-def rerank(*, remedy: str | dict[str, Any], strength: float, **inputs: Any) -> pd.DataFrame: ...
+def rerank(
+    *, remedy: str | dict[str, Any], strength: float, output: None = None, **inputs: Any
+) -> pd.DataFrame: ...
 def rerank(
     *,
     remedy: str | dict[str, Any],
@@ -87,7 +89,7 @@ def _check_places(places: list[Path], sources: Sources) -> None:
 
 def _write(parts: Iterable[Reranked], places: dict[str, Path]) -> list[pa.Table]:
     """Returns the lists if they have no place."""
-    held, writers = [], dict[str, Any]()
+    held, writers = list[pa.Table](), dict[str, Any]()
     with ExitStack() as stack:
         for part in parts:
             held += [] if "lists" in places else [part.lists]

@@ -39,7 +39,8 @@ def write_trials(
         measures = measures_of(key)
         report = Report(data={}, metrics=measures.metrics, stereotyping=measures.stereotyping)
         path.write_text(report.model_dump_json(), encoding="utf-8")
-    names, writers = pa.array(item_ids.to_numpy(object), pa.large_string()), []
+    names = pa.array(item_ids.to_numpy(object), pa.large_string())
+    writers: list[parquet.ParquetWriter] = []
     with ExitStack() as stack:
         for table, changes in partitions.answers(_changes_of, no_tick):
             for number, key in enumerate(keys if table is not None else []):

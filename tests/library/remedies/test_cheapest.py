@@ -6,6 +6,8 @@ from recaudit.render.text import render_text
 from tests.support.partitions import shop
 from tests.support.samples import as_csv
 
+pytestmark = pytest.mark.slow
+
 INPUTS = {
     role: frame for role, frame in shop(1).items() if role in ("ratings", "recommendations", "items", "users")
 }

@@ -9,6 +9,8 @@ from recaudit import InputError, audit, rerank
 from recaudit_service.cli import main
 from tests.support.partitions import shop
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = {"k": 5, "group_by": ["club"], "min_group_size": 5, "accessibility": {"items": 3}}
 VECTORS = ("user_embeddings", "item_embeddings")
 
