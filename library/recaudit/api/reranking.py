@@ -51,6 +51,8 @@ def rerank(
     `multi_vector`, `embeddings_dir` gets the new user vectors and the item vectors that they score against.
     """
     settings, sources = parse_options(options), as_sources(by_role(inputs))
+    if "impressions" in sources:
+        raise InputError("remedy_not_possible", "A log shows what was served, and cannot be re-ranked.")
     chosen = chosen_remedy(remedy, strength, settings)
     settings, places = with_remedy(settings, chosen), {} if output is None else {"lists": Path(output)}
     if embeddings_dir is not None:
