@@ -17,6 +17,7 @@ def test_each_role_can_be_passed_and_has_somewhere_to_go(role):
 
 def test_a_role_with_a_row_a_user_is_sampled_and_erased():
     by_user = {role for role, spec in ROLES.items() if spec.side == "user" or "user_id" in spec.columns}
-    assert by_user == {role for role, spec in ROLES.items() if spec.has_user_ids}
+    # A log has many rows a user, and is never sampled.
+    assert by_user | {"impressions"} == {role for role, spec in ROLES.items() if spec.has_user_ids}
     fields = {field.name for field in dataclasses.fields(Snapshot)}
     assert all(ROLES[role].user_rows in fields for role in by_user if ROLES[role].kind != "ids")

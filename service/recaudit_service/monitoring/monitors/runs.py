@@ -33,7 +33,7 @@ def schedule_next(monitor: Monitor) -> None:
 
 
 def last_run(session: Session, monitor: Monitor) -> MonitorRun | None:
-    runs = select(MonitorRun).filter_by(monitor_id=monitor.id)
+    runs = select(MonitorRun).filter_by(monitor_id=monitor.id, backfill=False)
     return session.scalar(runs.order_by(MonitorRun.id.desc()).limit(1))
 
 
@@ -122,7 +122,11 @@ def queue_audit(session: Session, monitor: Monitor, run: MonitorRun, snapshot: S
     """Ends the run by handing the snapshot to an audit."""
     policy = {"policy": monitor.policy} if monitor.policy else {}
     # Limits are left to the audit: if one has been lowered since, it fails and alerts.
-    audit = add_audit(session, snapshot, Options.model_validate(monitor.options | policy))
+    options = Options.model_validate(monitor.options | policy)
+    # What a monitor pulls is dated to its run, but another's snapshot may be old.
+    audit = add_audit(
+        session, snapshot, options if monitor.inputs else options.as_of(run.scheduled_for or now())
+    )
     audit.monitor_id = monitor.id
     session.flush()
     run.audit_id = audit.id

@@ -21,9 +21,9 @@ def with_shrinkage_warnings(session: Session, audit: Audit, report: Report) -> R
     """Call it before judging. Rows are held against the monitor's last whole run, not a run as short."""
     monitor = session.get(Monitor, audit.monitor_id) if audit.monitor_id else None
     # An empty list is a monitor whose sources or options have just been replaced.
-    if monitor is None or not monitor.inputs or monitor.seen_files == []:
+    if monitor is None or not (monitor.inputs or monitor.options.get("window")) or monitor.seen_files == []:
         return report
-    before, after = _last_whole_reading(session, audit), report.provenance.get("reading", {})
+    before, after = _last_whole_reading(session, audit), _reading(report)
     warnings = [
         ReportWarning(
             code=ROWS_FELL,
@@ -37,6 +37,20 @@ def with_shrinkage_warnings(session: Session, audit: Audit, report: Report) -> R
     return report.model_copy(update={"warnings": [*report.warnings, *warnings]})
 
 
+def thin_window(session: Session, audit: Audit) -> str | None:
+    """Why a succeeded audit of a window is cause for an alert all the same."""
+    warnings = load_report(session, audit).warnings if audit.options.get("window") else []
+    return next((warning.message for warning in warnings if warning.code == ROWS_FELL), None)
+
+
+def _reading(report: Report) -> dict[str, Any]:
+    """Of a log, only the rows in the window count, however many files hold them."""
+    reading: dict[str, Any] = dict(report.provenance.get("reading", {}))
+    if "window" in report.provenance:
+        reading["impressions"] = {"files": [], "rows": reading["impressions"]["rows_kept"]}
+    return reading
+
+
 def _fell(before: Any, after: Any) -> bool:
     share = FAR_WITH_FEWER_FILES if len(after["files"]) < len(before["files"]) else FAR
     return bool(after["rows"] <= share * before["rows"] and before["rows"])
@@ -46,9 +60,13 @@ def _last_whole_reading(session: Session, audit: Audit) -> Any:
     earlier = select(Audit).filter_by(
         project_id=audit.project_id, model=audit.model, monitor_id=audit.monitor_id, status="succeeded"
     )
+    if audit.options.get("window"):
+        earlier = earlier.where(Audit.data_as_of <= audit.data_as_of)
     pinned = pinned_baseline(session, audit)
-    for each in session.scalars(earlier.where(Audit.id < audit.id).order_by(Audit.id.desc())).all():
+    for each in session.scalars(
+        earlier.where(Audit.id < audit.id).order_by(Audit.data_as_of.desc(), Audit.id.desc())
+    ).all():
         report = load_report(session, each)
         if each is pinned or each.accepted or all(warning.code != ROWS_FELL for warning in report.warnings):
-            return report.provenance.get("reading", {})
+            return _reading(report)
     return {}

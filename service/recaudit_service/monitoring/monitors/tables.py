@@ -71,3 +71,5 @@ class MonitorRun(InProject, Job):
     """Of all that its audit depends on."""
     unchanged: Mapped[bool] = mapped_column(default=False, server_default=false())
     """Nothing had changed, so `audit_id` is an earlier run's."""
+    backfill: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """It is for a past time, and alerts nobody."""
