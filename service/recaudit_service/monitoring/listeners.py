@@ -12,17 +12,18 @@ from recaudit_service.monitoring.alerts.causes import cause_of
 from recaudit_service.monitoring.alerts.states import set_monitor_alert
 from recaudit_service.monitoring.alerts.waivers import follow_waivers, forget_waivers
 from recaudit_service.monitoring.monitors.pulls import note_audited
+from recaudit_service.monitoring.monitors.shrinkage import thin_window
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.monitoring.webhooks.outbox import announce
 from recaudit_service.platform.jobs import Job
-from recaudit_service.series.versions import AUDIT_ORDER, comes_before, lock_model, series
+from recaudit_service.series.versions import AUDIT_ORDER, comes_before, is_backfilled, lock_model, series
 from recaudit_service.uploads.snapshots.models import Model
 
 
 def on_job_ended(session: Session, job: Job) -> None:
     if isinstance(job, Audit):
         _audit_ended(session, job)
-    elif isinstance(job, MonitorRun) and (job.error or job.unchanged):
+    elif isinstance(job, MonitorRun) and not job.backfill and (job.error or job.unchanged):
         _run_ended_alone(session, job)
 
 
@@ -32,7 +33,7 @@ def on_policy_removed(session: Session, model: Model) -> None:
 
 
 def _audit_ended(session: Session, audit: Audit) -> None:
-    if audit.benchmark_id:
+    if audit.benchmark_id or is_backfilled(audit):
         return
     code = audit.error and audit.error["code"]
     name = f"The audit of version {audit.version}" if audit.version else "The audit"
@@ -48,14 +49,14 @@ def _audit_ended(session: Session, audit: Audit) -> None:
     if audit.monitor_id and audit.status != "cancelled":
         model = lock_model(session, audit.project_id, audit.model)
         if monitor := session.get(Monitor, audit.monitor_id):
-            trouble = message if audit.status == "failed" else None
+            trouble = message if audit.status == "failed" else thin_window(session, audit)
             set_monitor_alert(session, model, monitor.id, "audit_failed", trouble, audit.id, _fault(audit))
             if monitor.inputs and audit.status == "succeeded":
                 note_audited(session, monitor, audit)
 
 
 def on_report_saved(session: Session, audit: Audit, report: Report) -> None:
-    if audit.benchmark_id or report.verdict is None:
+    if audit.benchmark_id or is_backfilled(audit) or report.verdict is None:
         return
     model = lock_model(session, audit.project_id, audit.model)
     # An older version that is audited late says nothing about the model now.

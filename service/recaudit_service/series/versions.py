@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session, aliased
 
 from recaudit.gate.audited import defining_options
 from recaudit.gate.policy import Policy, parse_policy
+from recaudit.inputs.window import Window
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.hooks import Hook
@@ -67,11 +68,17 @@ def newest_snapshot(session: Session, project_id: str, name: str) -> Snapshot | 
     return session.scalar(snapshots.order_by(Snapshot.data_as_of.desc(), Snapshot.id.desc()).limit(1))
 
 
+def is_backfilled(audit: Audit) -> bool:
+    return bool(audit.monitor_id and "backfill" in audit.labels)
+
+
 def earlier_versions(audit: Audit) -> Select[Any]:
     earlier = series(audit.project_id, audit.model).where(comes_before(audit, VERSION_ORDER))
     if audit.restricted:
         # Or taking the baseline's name would be a way to avoid it.
         return earlier
+    if not is_backfilled(audit):
+        earlier = earlier.where(Audit.monitor_id.is_(None) | Audit.labels["backfill"].as_string().is_(None))
     # A pipeline that sends a version again must not have it judged against itself.
     return earlier.where(Audit.version.is_distinct_from(audit.version)) if audit.version else earlier
 
@@ -90,6 +97,14 @@ def default_baseline(session: Session, audit: Audit, policy: Policy | None = Non
         return pinned
     earlier, accepted = earlier_versions(audit), Audit.accepted_at.is_not(None)
     standing = earlier.where(accepted | ~_failed())
+    if (window := audit.options.get("window")) and (length := Window.model_validate(window).length):
+        # Windows that overlap share most of their rows, so a slow decline would pass a step at a time.
+        apart = accepted | (Audit.data_as_of <= audit.data_as_of - length)
+        good = standing.where(accepted | (Audit.verdict == "pass") | Audit.verdict.is_(None))
+        oldest = [each.order_by(None).order_by(*AUDIT_ORDER) for each in (good, standing)]
+        return next(
+            filter(None, (_most_alike(session, audit, each) for each in (good.where(apart), *oldest))), None
+        )
     if policy is None and audit.verdict is None:
         latest: Audit | None = session.scalar(standing.limit(1))
         return latest and _most_alike(session, audit, standing.filter_by(snapshot_id=latest.snapshot_id))

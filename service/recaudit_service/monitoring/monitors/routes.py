@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from recaudit_service.monitoring.monitors import runs
+from recaudit_service.monitoring.monitors.backfill import BackfillRequest, backfill
 from recaudit_service.monitoring.monitors.manage import (
     MonitorRequest,
     add_monitor,
@@ -52,6 +53,10 @@ class RunView(View):
     )
     error: Problem | None
     created_at: datetime
+
+
+class Backfill(View):
+    runs: list[RunView]
 
 
 class MonitorPath(BaseModel):
@@ -118,6 +123,17 @@ def run_monitor(path: MonitorPath) -> Reply:
     """Run now, even if paused; the schedule is unchanged"""
     run = runs.run_now(current_backend(), current_key().project_id, path.monitor_id)
     return RunView.of(run), 202, {"Location": f"/v1/monitors/{run.monitor_id}/runs"}
+
+
+@api.post(
+    "/monitors/<monitor_id>/backfill",
+    responses={202: Backfill},
+    openapi_extensions=documented_body(BackfillRequest),
+)
+def backfill_monitor(path: MonitorPath) -> Reply:
+    """Audit a rolling window for past scheduled times, with no alerts"""
+    made = backfill(current_backend(), current_key().project_id, path.monitor_id, json_body(BackfillRequest))
+    return Backfill(runs=[RunView.of(run) for run in made]), 202
 
 
 @api.get("/monitors/<monitor_id>/runs", responses={200: Page[RunView]})
