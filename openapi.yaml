@@ -573,6 +573,33 @@ components:
       - finished_at
       title: AuditView
       type: object
+    Backfill:
+      properties:
+        runs:
+          items:
+            $ref: '#/components/schemas/RunView'
+          title: Runs
+          type: array
+      required:
+      - runs
+      title: Backfill
+      type: object
+    BackfillRequest:
+      additionalProperties: false
+      properties:
+        end:
+          format: date-time
+          title: End
+          type: string
+        start:
+          format: date-time
+          title: Start
+          type: string
+      required:
+      - start
+      - end
+      title: BackfillRequest
+      type: object
     BaselineRequest:
       additionalProperties: false
       properties:
@@ -8719,6 +8746,40 @@ paths:
       security:
       - key: []
       summary: Replace a monitor's settings; it keeps its model, its alerts and whether it is paused
+      tags:
+      - monitors
+  /v1/monitors/{monitor_id}/backfill:
+    post:
+      operationId: monitors_backfill_monitor_monitors__monitor_id__backfill_post
+      parameters:
+      - in: path
+        name: monitor_id
+        required: true
+        schema:
+          title: Monitor Id
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BackfillRequest'
+        required: true
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Backfill'
+          description: Accepted
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Audit a rolling window for past scheduled times, with no alerts
       tags:
       - monitors
   /v1/monitors/{monitor_id}/pause:

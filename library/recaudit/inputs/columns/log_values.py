@@ -29,7 +29,7 @@ def run_starts(columns: list[pa.ChunkedArray], rows: int) -> Ints:
 
 def mixed(keys: Keys, more: NDArray[np.integer]) -> Keys:
     state = (keys ^ more.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-    return (state ^ state >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(1)
+    return np.asarray((state ^ state >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(1))
 
 
 def hashed(values: pa.ChunkedArray) -> Keys:
@@ -59,7 +59,7 @@ def read_microseconds(table: Table, column: int, rows: Ints) -> Ints:
     return np.asarray(counts, np.int64)
 
 
-def _of_seconds(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+def _of_seconds(numbers: NDArray[np.floating]) -> NDArray[np.floating]:
     if ((numbers >= DIGITS_OF_A_DATE[0]) & (numbers <= DIGITS_OF_A_DATE[1])).all():
         days = pd.to_datetime(numbers.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce")
         if not days.hasnans:

@@ -121,7 +121,8 @@ class LogReader:
     def _after_newest(self, sources: list[Source]) -> datetime:
         """Looks at the dated folders from the newest back, until some have rows."""
         days = [day_of(source.name) for source in sources]
-        for newest in sorted(set(filter(None, days)), reverse=True) or [None]:
+        dated: list[datetime | None] = [*sorted({day for day in days if day}, reverse=True)]
+        for newest in dated or [None]:
             reading = self.reading.aside()
             reading.options, reading.where, reading.is_batched = (
                 self.reading.options,
@@ -168,13 +169,14 @@ class LogReader:
                 dict(zip(labels, counts[1].to_pylist(), strict=True))
             )
         if columns.are_lists or columns.are_alone or reading.only_ids:
-            heads = np.arange(table.rows)
+            heads: Ints = np.arange(table.rows)
         else:
             heads = run_starts([data[column] for column in columns.keys], table.rows)
         users = None
         if columns.user is not None:
             users = encode_ids(data[columns.user].take(heads), table, columns.user, heads)
-        times, keys = np.zeros(len(heads), np.int64), np.zeros(len(heads), np.uint64)
+        times: Ints = np.zeros(len(heads), np.int64)
+        keys: Keys = np.zeros(len(heads), np.uint64)
         if reading.only_ids:
             nothing, no = Ids(np.zeros(0, np.int32), pa.array([], TEXT)), np.zeros(0, bool)
             return Stretches(heads, nothing, None, no, users, keys, times, {}, no, no)
@@ -188,6 +190,7 @@ class LogReader:
         for column in columns.context:
             keys = mixed(keys, hashed(data[column].take(heads)))
         self._rows += table.rows
+        places: Ints | None
         if columns.are_lists:
             starts, items, places, clicks = _of_requests(table, columns)
         else:

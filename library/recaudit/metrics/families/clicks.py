@@ -18,6 +18,6 @@ class ClickRate(Served):
     name = "click_rate"
     label = "Click rate"
     is_logged = True
-    defined_by = ("k",)
+    defined_by = ("k",)  # type: ignore[assignment]
     columns = ("clicks", "impressions")
     each_user_needs = counted = "an impression"

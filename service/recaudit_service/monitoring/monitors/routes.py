@@ -22,6 +22,7 @@ from recaudit_service.platform.paging import Page, PageQuery, View, page
 from recaudit_service.platform.problems import Problem
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, resource
+from recaudit_service.tenancy.approvals import require_approval
 from recaudit_service.tenancy.events import Why
 
 api = resource("monitors")
@@ -132,8 +133,9 @@ def run_monitor(path: MonitorPath) -> Reply:
 )
 def backfill_monitor(path: MonitorPath) -> Reply:
     """Audit a rolling window for past scheduled times, with no alerts"""
+    require_approval(current_key(), "A backfill")
     made = backfill(current_backend(), current_key().project_id, path.monitor_id, json_body(BackfillRequest))
-    return Backfill(runs=[RunView.of(run) for run in made]), 202
+    return {"runs": [RunView.of(run) for run in made]}, 202
 
 
 @api.get("/monitors/<monitor_id>/runs", responses={200: Page[RunView]})
