@@ -67,7 +67,7 @@ def test_harm_to_one_group_in_one_market_gives_one_alert_and_one_resolution(tmp_
         assert alert["state"] == "resolved" and "market = SE, age = 55+" in alert["message"]
 
         past = {"start": (first + timedelta(5)).isoformat(), "end": (first + timedelta(7)).isoformat()}
-        assert len(service.post(f"{path}/backfill", json=past).json()["runs"]) == 1
+        assert len(service.http.post(f"{path}/backfill", json=past).json()["runs"]) == 1
         wait_for(lambda: runs()[0]["audit"])
         assert service.finish(runs()[0]["audit"])["labels"] == {"backfill": "true"}
         wait_for(

@@ -2,14 +2,17 @@ import shlex
 import socket
 import sys
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import click
+import pandas as pd
 
 from recaudit.client import Client, ServiceError
 from recaudit.gate.policy import STARTER
 from recaudit.render.text import render_text
+from recaudit.studies.shop import Shop
 from recaudit.studies.synthetic import demo_inputs
 from recaudit_service.cli import Failure
 from recaudit_service.cli._server import data_dir_flag
@@ -19,6 +22,8 @@ from recaudit_service.tenancy.keys import saved_key_path
 
 HOST = "127.0.0.1"
 OPTIONS = {"group_by": ["community"], "remedies": True}
+SHOP_OPTIONS = {"window": {"last": "7d"}, "split_by": "market", "group_by": ["age"], "k": 8}
+WEEKS = 5
 
 
 @click.command("demo")
@@ -39,8 +44,11 @@ def command() -> None:
             page.write_text(report.to_html(model="demo"), encoding="utf-8")
             page.with_suffix(".json").write_text(report.model_dump_json(indent=2), encoding="utf-8")
             click.echo(f"\n{render_text(report)}\n\nReport: {page.as_uri()}")
+            click.echo(f"\nAuditing {WEEKS} weeks of a generated shop's log, in two markets…")
+            _audit_shop(client, data_dir / "shop")
             if sys.stdin.isatty() and sys.stdout.isatty():
-                click.echo(f"Pages:  {service.url}/audits/{audit_id}\nSign in with {_where_the_key_is()}.")
+                click.echo(f"Pages:  {service.url}/audits/{audit_id}")
+                click.echo(f"Shop:   {service.url}/models/shop\nSign in with {_where_the_key_is()}.")
                 click.echo("Still serving. Press Ctrl-C to stop.")
                 service.watch()
             else:
@@ -56,6 +64,29 @@ def _write_snapshot(folder: Path) -> dict[str, Any]:
         files[role] = folder / f"{role}.parquet"
         frame.to_parquet(files[role], index=False)
     return files
+
+
+def _audit_shop(client: Client, folder: Path) -> None:
+    """A version a week. The last but one has a bad release, which raises an alert."""
+    shop, today = Shop(), datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    folder.mkdir(parents=True, exist_ok=True)
+    files: dict[str, Any] = {role: folder / f"{role}.parquet" for role in ("items", "users", "ratings")}
+    for role, path in files.items():
+        getattr(shop, role)().to_parquet(path, index=False)
+    audits = {}
+    for week in range(1, WEEKS + 1):
+        end, log = today - timedelta(weeks=WEEKS - week), folder / f"week-{week}.parquet"
+        days = [shop.day(end - timedelta(day), is_broken=week == WEEKS - 1) for day in range(7, 0, -1)]
+        pd.concat(days).to_parquet(log, index=False)
+        version: dict[str, Any] = {"model": "shop", "version": f"week-{week}", "data_as_of": end.isoformat()}
+        audits[week] = client.submit(
+            **version, options=SHOP_OPTIONS, policy=STARTER, impressions=log, **files
+        )
+    for week, audit_id in audits.items():
+        report = client.wait(audit_id)
+        click.echo(f"  week-{week}: {report.verdict}")
+        for line in report.causes[0].lines[:2] if report.verdict == "fail" and report.causes else ():
+            click.echo(f"    {line}")
 
 
 def _where_the_key_is() -> str:
