@@ -22,7 +22,7 @@ from recaudit.core.kernels.threads import single_threaded_blas
 from recaudit.core.limits import Limits
 from recaudit.core.progress import Counted, Tick
 from recaudit.core.sums import Sums, total
-from recaudit.inputs.formats.sources import Source, Sources
+from recaudit.inputs.formats.sources import Source, Sources, is_spark_frame
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.role_table import ROLES
 from recaudit.pipeline.engines import Engine
@@ -36,10 +36,6 @@ from recaudit.pipeline.splitting.splitter import Splitter, check_spellings
 
 TASKS_A_CORE = 4
 BYTES_A_ROW = 24
-
-
-def is_spark_frame(data: object) -> bool:
-    return type(data).__module__.startswith("pyspark.sql") and hasattr(type(data), "mapInArrow")
 
 
 @contextmanager
@@ -147,13 +143,20 @@ class SparkEngine(Engine):
 
     def split(self, sources: Sources, splitter: Splitter) -> tuple[dict[str, Ledger], Partitions, int]:
         cluster, ledgers, runs = self.cluster, {}, []
-        for role, (first, *others) in sources.items():
-            reading = splitter.read.readings[role]
-            if not is_spark_frame(first.data):
-                ledgers[role] = splitter.split([first, *others], reading)
+        for role, parts in sources.items():
+            reading, frames = (
+                splitter.read.readings[role],
+                [part.data for part in parts if is_spark_frame(part.data)],
+            )
+            if not frames:
+                ledgers[role] = splitter.split(parts, reading)
                 continue
+            if len(parts) > 1:
+                raise InputError(
+                    "invalid_input", f"{role} takes one Spark DataFrame. Join its parts with unionByName."
+                )
             pack = partial(_pack_batches, splitter.packer, reading, splitter.batch_rows, Limits())
-            packed = cluster.kept(first.data.mapInArrow(pack, "is_run boolean, content binary").rdd)
+            packed = cluster.kept(frames[0].mapInArrow(pack, "is_run boolean, content binary").rdd)
             ledgers[role] = Ledger()
             for ledger in cluster.each(
                 packed.filter(lambda row: not row[0]).map(_content), lambda _: splitter.counted(0)

@@ -1,0 +1,33 @@
+"""One audit of lists on two one-thread workers, against one such worker."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import sleep
+
+from benchmarks._shop import OPTIONS, write_shop
+from benchmarks.harness import Ratio
+from benchmarks.served_audits import warm_service
+
+
+def run(scale: float) -> Iterator[Ratio]:
+    users, seconds, reports = int(1_000_000 * scale), [], []
+    with TemporaryDirectory() as folder:
+        inputs = {role: {"uri": str(path)} for role, path in write_shop(Path(folder), users).items()}
+        for workers in (2, 1):
+            with warm_service(workers, threads=1, uri_prefixes=f'["{folder}"]') as service:
+                posted = service.http.post(
+                    "/v1/audits", json={"inputs": inputs, "options": OPTIONS, "model": "shop"}
+                )
+                audit = posted.raise_for_status().json()
+                while audit["status"] in ("queued", "running"):
+                    sleep(1)
+                    audit = service.get(f"/v1/audits/{audit['id']}")
+                reports.append(service.get(f"/v1/audits/{audit['id']}/report"))
+            started, finished = (
+                datetime.fromisoformat(audit[time]) for time in ("started_at", "finished_at")
+            )
+            seconds.append((finished - started).total_seconds())
+    assert reports[0] == reports[1]
+    yield Ratio(f"{users:,} users' lists, two workers", seconds[0], "one worker", seconds[1], 1.6)
