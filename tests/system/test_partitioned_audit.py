@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -60,7 +61,7 @@ def test_two_workers_share_the_partitions_and_outlive_a_kill(files, tmp_path):
 def test_spark_dataframes_give_the_same_audit_though_an_executor_is_killed(files, tmp_path, monkeypatch):
     from pyspark.sql import SparkSession
 
-    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "7000")
+    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "20000")
     monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     builder = SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui.enabled", False)
@@ -70,9 +71,9 @@ def test_spark_dataframes_give_the_same_audit_though_an_executor_is_killed(files
     def kill_an_executor(stage, fraction):
         if stage == "measuring" and not killed:
             children = psutil.Process(spark.sparkContext._gateway.proc.pid).children(recursive=True)
-            killed.append(
-                next(one for one in children if "CoarseGrainedExecutorBackend" in " ".join(one.cmdline()))
-            )
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    killed.extend([child] * ("CoarseGrainedExecutorBackend" in " ".join(child.cmdline())))
             killed[0].kill()
 
     with builder.getOrCreate() as spark:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, Ints, Sparse, row_sizes
-from recaudit.core.kernels.compiling import kernel
+from recaudit.core.arrays import Floats, Sparse, row_sizes
 
 FEW_COLUMNS = 64
 
@@ -13,6 +12,8 @@ def summed_over(sets: Sparse, table: Sparse) -> Sparse:
     rows, width = sets.shape[0], table.shape[1]
     if width > FEW_COLUMNS:
         return Sparse(sets @ table.astype(np.float64))
+    from recaudit.data.loops import sum_rows
+
     index = np.int32 if rows * width < 2**31 else np.int64
     starts, columns, sums = (
         np.zeros(rows + 1, index),
@@ -20,33 +21,8 @@ def summed_over(sets: Sparse, table: Sparse) -> Sparse:
         np.empty(rows * width + 1),
     )
     values = table.data.astype(np.float64, copy=False)
-    _sum_rows(sets.indptr, sets.indices, table.indptr, table.indices, values, width, starts, columns, sums)
+    sum_rows(sets.indptr, sets.indices, table.indptr, table.indices, values, width, starts, columns, sums)
     return Sparse((sums[: starts[-1]], columns[: starts[-1]], starts), (rows, width))
-
-
-@kernel
-def _sum_rows(
-    set_starts: Ints,
-    items: Ints,
-    item_starts: Ints,
-    item_columns: Ints,
-    values: Floats,
-    width: int,
-    starts: Ints,
-    columns: Ints,
-    sums: Floats,
-) -> None:
-    totals, filled = np.zeros(width), 0
-    for row in range(len(set_starts) - 1):
-        for item in items[set_starts[row] : set_starts[row + 1]]:
-            for entry in range(np.uint64(item_starts[item]), np.uint64(item_starts[item + 1])):
-                totals[np.uint64(item_columns[entry])] += values[entry]
-        for column in range(width):
-            # Written either way, and kept by moving on, which spares a branch that cannot be predicted.
-            columns[filled], sums[filled] = column, totals[column]
-            filled += totals[column] != 0
-            totals[column] = 0
-        starts[row + 1] = filled
 
 
 def row_sums(matrix: Sparse, values: Floats) -> Floats:

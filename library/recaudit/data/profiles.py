@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse, divide, pattern, row_sizes
-from recaudit.core.kernels.compiling import kernel
 
 
 @dataclass(frozen=True)
@@ -51,19 +50,10 @@ def liked_items(ratings: Sparse, explicit: bool, threshold: float | None) -> Spa
         lowest = means - 1e-12 * np.abs(means)
     else:
         lowest = np.full(ratings.shape[0], float(threshold))
-    starts, items = _at_least(ratings.indptr, ratings.indices, ratings.data, lowest)
+    from recaudit.data.loops import at_least
+
+    starts, items = at_least(ratings.indptr, ratings.indices, ratings.data, lowest)
     return Sparse((np.ones(len(items), np.float32), items, starts), ratings.shape)
-
-
-@kernel
-def _at_least(starts: Ints, items: Ints, values: Floats, lowest: Floats) -> tuple[Ints, Ints]:
-    kept_starts, kept, count = np.zeros_like(starts), np.empty_like(items), 0
-    for user in range(len(lowest)):
-        for entry in range(starts[user], starts[user + 1]):
-            kept[count] = items[entry]
-            count += values[entry] >= lowest[user]
-        kept_starts[user + 1] = count
-    return kept_starts, kept[:count]
 
 
 def mean_over(sets: Sparse, values: Floats | Bools) -> Floats:
