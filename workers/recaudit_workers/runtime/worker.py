@@ -3,6 +3,8 @@
 import logging
 import os
 import signal
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -48,8 +50,17 @@ def worker_app(backend: Backend, work: Work) -> Celery:
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     signals.setup_logging.connect(lambda **_: configure_logs(settings.log_level), weak=False)
     signals.worker_ready.connect(lambda **_: _in_background(_keep_house, backend), weak=False)
+    signals.worker_ready.connect(lambda **_: _in_background(_compile_kernels, backend), weak=False)
     signals.worker_shutting_down.connect(lambda **_: _in_background(_hand_back, backend), weak=False)
     return app
+
+
+def _compile_kernels(_: Backend) -> None:
+    """Fills the kernel cache, so that the first audit does not wait for the compiler.
+
+    In a process of its own: a child forked while Numba's lock is held would never get it.
+    """
+    subprocess.run([sys.executable, "-m", "recaudit.pipeline.warming"], check=False)
 
 
 def _in_background(duty: Callable[[Backend], None], backend: Backend) -> None:
