@@ -2567,6 +2567,38 @@ components:
       - baseline
       title: Judgement
       type: object
+    LinkView:
+      properties:
+        created_at:
+          format: date-time
+          title: Created At
+          type: string
+        expires_at:
+          format: date-time
+          title: Expires At
+          type: string
+        id:
+          title: Id
+          type: string
+        key:
+          description: The id of the key that made it.
+          title: Key
+          type: string
+        state:
+          enum:
+          - active
+          - expired
+          - withdrawn
+          title: State
+          type: string
+      required:
+      - id
+      - state
+      - key
+      - created_at
+      - expires_at
+      title: LinkView
+      type: object
     LostPair:
       properties:
         item_a:
@@ -3602,6 +3634,23 @@ components:
       - data
       - next_cursor
       title: Page[HistoryPoint]
+      type: object
+    Page_LinkView_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/LinkView'
+          title: Data
+          type: array
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      required:
+      - data
+      - next_cursor
+      title: Page[LinkView]
       type: object
     Page_MetricDefinition_:
       properties:
@@ -5098,11 +5147,15 @@ components:
           format: date-time
           title: Expires At
           type: string
+        id:
+          title: Id
+          type: string
         url:
           description: Opens the HTML report, less anything about single users, with no key.
           title: Url
           type: string
       required:
+      - id
       - url
       - expires_at
       title: ShareLink
@@ -7003,8 +7056,58 @@ paths:
       tags:
       - html
   /v1/audits/{audit_id}/share-links:
+    get:
+      operationId: html_list_share_links_audits__audit_id__share_links_get
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 1000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: The previous page's next_cursor.
+          title: Cursor
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_LinkView_'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: List a report's links, newest first, without their addresses
+      tags:
+      - html
     post:
-      description: <br/>The link ends early if this key is revoked or the audit is deleted.
+      description: <br/>The link ends early if it is withdrawn, this key is revoked or the audit is deleted.
       operationId: html_create_share_link_audits__audit_id__share_links_post
       parameters:
       - in: path
@@ -7038,6 +7141,49 @@ paths:
       security:
       - key: []
       summary: Make a link that shows the report to someone with no key
+      tags:
+      - html
+  /v1/audits/{audit_id}/share-links/{link_id}:
+    delete:
+      operationId: html_withdraw_share_link_audits__audit_id__share_links__link_id__delete
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      - in: path
+        name: link_id
+        required: true
+        schema:
+          title: Link Id
+          type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
+      responses:
+        '204':
+          description: No Content
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Withdraw one link; the report's other links keep working
       tags:
       - html
   /v1/audits/{audit_id}/users:
@@ -9254,6 +9400,19 @@ paths:
         schema:
           title: Webhook Id
           type: string
+      - description: Kept in the event log.
+        in: query
+        name: reason
+        required: false
+        schema:
+          anyOf:
+          - maxLength: 2000
+            pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: Kept in the event log.
+          title: Reason
       responses:
         '204':
           description: No Content

@@ -39,6 +39,10 @@ class Visitor(httpx.Client):
         token = re.search(r'name="csrf_token" value="([^"]+)"', self.get("/sign-in").text)[1]
         return self.post(path, data={"csrf_token": token, **fields}, files=files)
 
+    def upload(self, files, **fields):
+        """Both steps, with the same fields."""
+        return self.submit(self.submit("/upload", files, **fields).url.path, action="start", **fields)
+
     def read(self, path, **params):
         response = self.get(path, params=params or None)
         assert response.status_code == 200, text_of(response.text)

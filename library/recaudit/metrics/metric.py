@@ -24,6 +24,8 @@ class Metric:
     """What pages call it."""
     subject: Subject
     better: Direction
+    reading: Literal["parity", "neutral"] | None = None
+    """How pages word a change where `better` would mislead: by nearness to 1, or with no judgement."""
     is_share = False
     """Whether pages show it as a percentage."""
     defined_by: tuple[str, ...] = LIST_OPTIONS

@@ -1,17 +1,20 @@
 """The list of audits, and one audit from queue to report."""
 
+from contextlib import suppress
+
 from flask import Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from werkzeug.utils import secure_filename
+from sqlalchemy.exc import IntegrityError
 
 from recaudit_service.audits import manage
 from recaudit_service.audits.access import own_audit
 from recaudit_service.audits.manage import find_audits
 from recaudit_service.audits.views import AuditQuery
 from recaudit_service.pages.access import guarded
-from recaudit_service.pages.forms import filled_in
-from recaudit_service.pages.reports import report_body, report_file
-from recaudit_service.pages.sharing import ShareQuery, make_link
+from recaudit_service.pages.forms import filled_in, row_id
+from recaudit_service.pages.reports import as_download, report_body, report_file
+from recaudit_service.pages.sharing import ShareQuery, links_of, make_link, url_of, withdraw_link
+from recaudit_service.platform.paging import PageQuery
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key
 
@@ -41,16 +44,26 @@ def show(audit_id: str) -> str:
 @pages.get("/audits/<audit_id>/download")
 def download(audit_id: str) -> Response:
     audit = own_audit(audit_id)
-    response = report_file(audit)
-    name = secure_filename(f"{audit.model} {audit.version or audit.id} report.html")
-    response.headers.set("Content-Disposition", "attachment", filename=name)
-    return response
+    return as_download(report_file(audit), f"{audit.model} {audit.version or audit.id} report.html")
 
 
-@pages.route("/audits/<audit_id>/share", methods=["GET", "POST"])
+@pages.get("/audits/<audit_id>/share")
 def share(audit_id: str) -> str:
-    link = make_link(audit_id, filled_in(ShareQuery, request.form)) if request.method == "POST" else None
-    return render_template("pages/share.html", audit=own_audit(audit_id), link=link)
+    links = links_of(audit_id, filled_in(PageQuery, request.args), lambda link: link)
+    return render_template("pages/share.html", audit=own_audit(audit_id), links=links, url_of=url_of)
+
+
+@pages.post("/audits/<audit_id>/share")
+def add_link(audit_id: str) -> ResponseReturnValue:
+    with suppress(IntegrityError):
+        make_link(audit_id, filled_in(ShareQuery, request.form), row_id("lnk"))
+    return redirect(url_for(".share", audit_id=audit_id), 303)
+
+
+@pages.post("/audits/<audit_id>/share/<link_id>/withdraw")
+def withdraw(audit_id: str, link_id: str) -> ResponseReturnValue:
+    withdraw_link(audit_id, link_id)
+    return redirect(url_for(".share", audit_id=audit_id), 303)
 
 
 @pages.post("/audits/<audit_id>/cancel")

@@ -7,14 +7,16 @@ from typing import Any
 from recaudit.gate.phrases import names_of
 from recaudit.render.html.document import render_body, render_changes, render_html
 from recaudit.report.leaderboard import Leaderboard
+from recaudit_service.pages.catalogues import catalogue_mismatch
 from recaudit_service.series.comparing import comparison_of, stored
 from recaudit_service.series.derived import Subject
 
 # JSON, since labels come from uploads and PostgreSQL stores no NUL.
 
 
-def report_body(subject: Subject, leaderboard: str | None) -> str:
-    return json.dumps(render_body(stored(subject.backend, subject.audit).report, _parsed(leaderboard)))
+def report_body(subject: Subject, leaderboard: str | None, explorer: str) -> str:
+    report = stored(subject.backend, subject.audit).report
+    return json.dumps(render_body(report, _parsed(leaderboard), explorer=explorer))
 
 
 def report_document(subject: Subject, leaderboard: str | None, shared: bool) -> str:
@@ -31,8 +33,13 @@ def report_document(subject: Subject, leaderboard: str | None, shared: bool) -> 
 
 
 def changes_section(subject: Subject) -> str:
-    with names_of(stored(subject.backend, subject.audit).report):
-        return json.dumps(render_changes(comparison_of(subject)))
+    """`mismatch` says why the audits cannot be compared; otherwise there is `html`."""
+    assert subject.baseline
+    current = stored(subject.backend, subject.audit)
+    if mismatch := catalogue_mismatch(current, stored(subject.backend, subject.baseline)):
+        return json.dumps({"mismatch": mismatch})
+    with names_of(current.report):
+        return json.dumps({"html": render_changes(comparison_of(subject))})
 
 
 def trend_charts(subject: Subject, charts: list[dict[str, Any]]) -> str:

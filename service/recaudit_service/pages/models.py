@@ -5,7 +5,7 @@ import json
 from flask import render_template, request
 from markupsafe import Markup
 from pydantic import BaseModel, Field
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import parse_policy
@@ -49,19 +49,19 @@ class TrendQuery(BaseModel):
 def index() -> str:
     project_id, after = current_key().project_id, filled_in(ModelsQuery, request.args).after
     following = models_of(project_id).where(Model.name > after) if after else models_of(project_id)
-    firing = select(Alert.model, func.count()).filter_by(project_id=project_id, state="firing")
+    firing = select(Alert).filter_by(project_id=project_id, state="firing").order_by(Alert.id)
     with current_backend().database.read() as session:
         names = [model.name for model in session.scalars(following.limit(PAGE_SIZE + 1))]
         latest = {name: deciding_audit(session, project_id, name) for name in names[:PAGE_SIZE]}
         points = history_points(session, list(filter(None, latest.values())), LISTED_METRICS)
-        alerts = dict(session.execute(firing.group_by(Alert.model)).all())
+        alerts = session.scalars(firing.where(Alert.model.in_(latest))).all()
     return render_template(
         "pages/models.html",
         latest=latest,
         site=(current_backend().settings.public_url or request.url_root).rstrip("/"),
         metrics=LISTED_METRICS,
         values={(point.audit, point.name): point.value for point in points},
-        alerts=alerts,
+        alerts={name: [alert for alert in alerts if alert.model == name] for name in latest},
         next_after=names[PAGE_SIZE - 1] if len(names) > PAGE_SIZE else None,
     )
 

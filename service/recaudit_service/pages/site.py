@@ -9,9 +9,24 @@ from flask_wtf.csrf import generate_csrf
 from werkzeug.wrappers import Response as BaseResponse
 
 from recaudit.render.html.document import FILTERS, TEMPLATES, stylesheet
-from recaudit_service.pages import access, audits, comparison, explorer, models, monitors, sharing, upload
+from recaudit_service.pages import (
+    access,
+    audits,
+    comparison,
+    decisions,
+    explorer,
+    models,
+    monitors,
+    record,
+    sharing,
+    upload,
+    webhooks,
+)
+from recaudit_service.pages.access import may_decide
 from recaudit_service.pages.forms import wants_a_page
 from recaudit_service.pages.signing import SignedCookie
+from recaudit_service.pages.version_choices import version_name
+from recaudit_service.platform.database import new_id
 from recaudit_service.platform.problems import MEDIA_TYPE
 
 CONTENT_POLICY = (
@@ -25,6 +40,19 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 NOT_PAGES = ("/v1/", "/docs", "/healthz", "/readyz", "/metrics", "/openapi.yaml")
+PAGE_MODULES = (
+    access,
+    audits,
+    comparison,
+    decisions,
+    explorer,
+    models,
+    monitors,
+    record,
+    sharing,
+    upload,
+    webhooks,
+)
 
 assets = Blueprint("assets", __name__, static_folder="static", static_url_path="/static")
 assets.jinja_loader = TEMPLATES
@@ -48,9 +76,10 @@ def install(state: BlueprintSetupState) -> None:
     app.session_interface = SignedCookie()
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters |= FILTERS
-    app.jinja_env.globals["csrf_token"] = generate_csrf
+    app.jinja_env.filters["version_name"] = version_name
+    app.jinja_env.globals |= {"csrf_token": generate_csrf, "new_id": new_id, "may_decide": may_decide}
     app.register_blueprint(assets)
-    for module in (access, audits, comparison, explorer, models, monitors, sharing, upload):
+    for module in PAGE_MODULES:
         app.register_blueprint(module.pages)
     app.after_request(_finish_page)
 

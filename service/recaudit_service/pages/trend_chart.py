@@ -63,13 +63,13 @@ def trend_chart(
             x=x, y=y, color=colour, shape=alt.Shape("shape:N", scale=None)
         ),
         chart_of(limits)
-        .mark_text(align="left", dy=-8, color="#a83a00", fontSize=11)
+        .mark_text(align="left", dy=-8, color="#a83a00")
         .encode(x=alt.value(2), y=y, text="label:N"),
         chart_of(failures)
         .mark_point(shape="cross", angle=45, filled=True, opacity=1, size=70, color=drawing.VERMILION)
         .encode(x=x, y=alt.value(-20)),
         chart_of(_labels(versions))
-        .mark_text(color=drawing.MUTED, fontSize=11)
+        .mark_text(color=drawing.MUTED)
         .encode(x=x, y=alt.value(HEIGHT + 14), text="label:N"),
     ]
     description = f"{wording.metric_name(metric)} over {count} versions. The key below has the latest values."
@@ -78,7 +78,7 @@ def trend_chart(
 
 def _labels(versions: list[str]) -> list[dict[str, Any]]:
     """The newest version's, and as many before it as fit."""
-    labels = [drawing.fitted(version, LONGEST_LABEL) for version in versions]
+    labels = drawing.fitted_apart(versions, LONGEST_LABEL)
     room = min(LONGEST_LABEL, 9 * max(map(len, labels))) + 10
     step = ceil(len(labels) * room / (drawing.WIDTH - LEFT - RIGHT))
     return [{"place": place, "label": labels[place]} for place in range(len(labels) - 1, -1, -step)][::-1]

@@ -1,74 +1,120 @@
-"""The form that starts an audit."""
+"""Starts an audit in two steps: the files, then how to read and measure them."""
 
-import json
+from datetime import timedelta
 from typing import Any
 
-from flask import redirect, render_template, request, url_for
+from flask import g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
 from werkzeug.datastructures import MultiDict
 
-from recaudit.core.errors import InputError
-from recaudit.gate.policy import STARTER
-from recaudit.inputs.role_table import ROLES
-from recaudit_service.audits.submit import AuditRequest, submit_audit
-from recaudit_service.audits.tables import Audit
+from recaudit.inputs.role_table import ROLES, check_roles
+from recaudit.pipeline.options import Options
+from recaudit_service.audits.idempotency import request_digest
+from recaudit_service.audits.submit import submit_audit
 from recaudit_service.pages.access import guarded
-from recaudit_service.pages.forms import wants_a_page
-from recaudit_service.platform.bodies import parse_json
+from recaudit_service.pages.forms import WHOLE_FORM, Faults, collecting, wants_a_page
+from recaudit_service.pages.tables import UploadDraft
+from recaudit_service.pages.upload_reading import understanding_of
+from recaudit_service.pages.upload_settings import audit_request, column_choices, sent_settings
+from recaudit_service.pages.version_choices import baseline_choices
+from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
-from recaudit_service.tenancy.access import current_key, require_scope
+from recaudit_service.tenancy.access import current_key, owned, require_scope
 from recaudit_service.uploads.snapshots.forms import read_form
+from recaudit_service.uploads.snapshots.requests import SnapshotRequest
 
-pages = guarded("upload")
+DRAFT_LIFETIME = timedelta(days=7)
+
+pages = guarded("upload", keeps_late_forms=True)
 
 
 @pages.get("/upload")
 def form() -> str:
     require_scope("write")
-    return render_template("pages/upload.html", roles=list(ROLES), typed=request.args)
+    return render_template("pages/upload.html", roles=list(ROLES), values=request.args, faults={})
 
 
 @pages.post("/upload")
-def start() -> ResponseReturnValue:
-    typed = request.form
-    try:
-        audit = _submit()
-    except (ApiError, InputError) as error:
-        # The page's script asks for problem documents, and shows them without losing the chosen files.
-        if not wants_a_page():
-            raise
-        return render_template("pages/upload.html", roles=list(ROLES), typed=typed, error=str(error)), 422
-    return redirect(url_for("audit_pages.show", audit_id=audit.id), 303)
+def receive() -> ResponseReturnValue:
+    """Whatever else is wrong is left to the next step, where the files are safe."""
+    faults: Faults = {}
+    with collecting(faults):
+        if not (inputs := _stored_files()):
+            raise ApiError(422, "missing_input", "Choose at least one file.")
+        key = current_key()
+        owner = {"project_id": key.project_id, "key_id": key.id}
+        draft = UploadDraft(id=new_id("upl"), **owner, inputs=inputs, settings=sent_settings())
+        with current_backend().database.write() as session:
+            session.execute(delete(UploadDraft).where(UploadDraft.created_at < now() - DRAFT_LIFETIME))
+            session.add(draft)
+        return redirect(url_for(".review", draft_id=draft.id), 303)
+    if not wants_a_page():
+        # The page's script shows a problem document without losing the chosen files.
+        raise ApiError(422, "invalid_request", " ".join(faults[WHOLE_FORM]))
+    return render_template("pages/upload.html", roles=list(ROLES), values=request.form, faults=faults), 422
 
 
-def _submit() -> Audit:
-    """Turns the form into the API's own, less what was left blank."""
-    backend, project_id = current_backend(), current_key().project_id
-    named = {name: value for name in ("model", "version", "data_as_of") if (value := _field(name))}
+def _stored_files() -> dict[str, Any]:
     files = MultiDict([(role, file) for role, file in request.files.items(multi=True) if file])
-    body = read_form(backend, project_id, AuditRequest, named | {"options": json.dumps(_options())}, files)
-    return submit_audit(backend, current_key(), body)
+    body = read_form(current_backend(), current_key().project_id, SnapshotRequest, {}, files)
+    inputs: dict[str, Any] = body.model_dump(mode="json")["inputs"]
+    return inputs
 
 
-def _options() -> dict[str, Any]:
-    options = parse_json(_field("options") or "{}", "Other options")
-    if not isinstance(options, dict):
-        raise ApiError(422, "invalid_request", 'Other options must be an object, such as {"seed": 1}.')
-    columns = [column.strip() for column in _field("group_by").split(",") if column.strip()]
-    own_fields = {
-        "k": _field("k"),
-        "group_by": columns,
-        "remedies": bool(_field("remedies")),
-        "policy": STARTER if _field("starter") else None,
-    }
-    for name, value in own_fields.items():
-        if value and name in options:
-            raise ApiError(422, "invalid_request", f"{name} is set both in its field and in other options.")
-        if value:
-            options[name] = value
-    return options
+@pages.get("/upload/<draft_id>")
+def review(draft_id: str) -> ResponseReturnValue:
+    require_scope("write")
+    with current_backend().database.read() as session:
+        draft = _own_draft(session, draft_id)
+    return _reviewed(draft, start=False)
 
 
-def _field(name: str) -> str:
-    return request.form.get(name, "").strip()
+@pages.post("/upload/<draft_id>")
+def settle(draft_id: str) -> ResponseReturnValue:
+    added, dropped = _stored_files(), request.form.getlist("drop")
+    with current_backend().database.write() as session:
+        draft = _own_draft(session, draft_id)
+        draft.inputs = {role: files for role, files in draft.inputs.items() if role not in dropped} | added
+        draft.settings = sent_settings()
+    if g.sign_in_lapsed or added or dropped or request.form.get("action") != "start":
+        return redirect(url_for(".review", draft_id=draft.id), 303)
+    return _reviewed(draft, start=True)
+
+
+def _own_draft(session: Session, draft_id: str) -> UploadDraft:
+    """Its page shows rows of users, so only the key that sent them may open it."""
+    draft = owned(session, UploadDraft, draft_id)
+    if draft.key_id != current_key().id:
+        raise ApiError(404, "not_found", "This upload was begun with another key.")
+    return draft
+
+
+def _reviewed(draft: UploadDraft, start: bool) -> ResponseReturnValue:
+    backend, body = current_backend(), None
+    faults: Faults = {}
+    with collecting(faults):
+        check_roles(set(draft.inputs))
+    with collecting(faults):
+        body = audit_request(draft)
+    options = body.options if body else Options.model_validate({"read": column_choices(draft)})
+    understood = understanding_of(backend, draft, options)
+    if start and body and not faults and not understood.is_refused:
+        with collecting(faults):
+            # A second click finds the same audit, while changed settings start another.
+            audit = submit_audit(backend, current_key(), body, f"{draft.id}:{request_digest(body)}")
+            return redirect(url_for("audit_pages.show", audit_id=audit.id), 303)
+    with backend.database.read() as session:
+        baselines = baseline_choices(session, draft.project_id, body.model if body else "default")
+    page = render_template(
+        "pages/upload_review.html",
+        draft=draft,
+        values=MultiDict(draft.settings),
+        faults=faults,
+        understood=understood,
+        baselines=baselines,
+        roles=list(ROLES),
+    )
+    return page, 422 if start else 200

@@ -97,6 +97,7 @@ def test_any_label_is_drawn_as_text(label):
     for name in ("groups", "interests", "pairs"):
         charts = re.findall(r"(?s)<svg.*?</svg>", section(html, name))
         drawn = [text for chart in charts for text in ElementTree.fromstring(chart).itertext()]
+        drawn += map(text_of, re.findall(r'<tr><th scope="row">.*?</th>', section(html, name)))
         assert any(text.startswith(label[:11]) for text in drawn), name
 
 

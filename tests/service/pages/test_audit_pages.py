@@ -1,42 +1,15 @@
-import pytest
+from urllib.parse import quote
 
 from recaudit_service.pages import audits
 from tests.support.pages import HOSTILE, Visitor, text_of
 from tests.support.samples import as_csv, small_snapshot
 
 FILES = {role: (f"{role}.csv", content) for role, content in as_csv(small_snapshot()).items()}
-LEFT_EMPTY = {"holdout": ("", b"")}
 
 
 def test_a_project_with_no_audits_is_offered_the_upload_form(service):
     page = Visitor(service, service.key).read("/audits")
     assert "No audits yet" in page and "Upload a snapshot" in page
-
-
-def test_the_form_starts_the_audit_that_it_describes(audited, visitor):
-    fields = {"model": " feed ", "version": "", "group_by": "gender, ", "k": "5", "options": '{"seed": 3}'}
-    page = visitor.submit("/upload", FILES | LEFT_EMPTY, data_as_of="2024-05-01T10:30", **fields)
-    assert "Waiting for a worker" in page.text
-    audit = audited.finish(page.url.path.removeprefix("/audits/"))
-    assert (audit["model"], audit["version"], audit["data_as_of"]) == ("feed", None, "2024-05-01T10:30:00Z")
-    assert audit["options"] == {"k": 5, "seed": 3, "group_by": ["gender"]}
-    report = visitor.read(page.url)
-    assert "gender = F" in report and "item_embeddings.csv" in report
-
-
-@pytest.mark.parametrize(
-    ("files", "fields", "cause"),
-    [
-        (LEFT_EMPTY, {}, "Send at least one of"),
-        (FILES, {"options": "{seed: 1"}, "Other options is not valid JSON"),
-        (FILES, {"options": "[]"}, "must be an object"),
-        (FILES, {"options": '{"sede": 1}'}, "options.sede: unknown name"),
-        (FILES, {"options": '{"k": 3}', "k": "4"}, "k is set both"),
-    ],
-)
-def test_a_refused_form_names_the_cause_and_keeps_what_was_typed(visitor, files, fields, cause):
-    page = visitor.submit("/upload", files, model="typed name", **fields)
-    assert page.status_code == 422 and cause in text_of(page.text) and 'value="typed name"' in page.text
 
 
 def test_a_failed_audit_shows_its_cause_and_a_way_on(audited, visitor):
@@ -48,7 +21,7 @@ def test_a_failed_audit_shows_its_cause_and_a_way_on(audited, visitor):
 
 
 def test_an_audit_is_cancelled_from_its_page(audited, visitor):
-    address = visitor.submit("/upload", FILES).url.path
+    address = visitor.upload(FILES).url.path
     assert "The audit was cancelled" in visitor.submit(f"{address}/cancel").text
     assert audited.get(f"/v1{address}")["status"] == "cancelled"
 
@@ -56,7 +29,7 @@ def test_an_audit_is_cancelled_from_its_page(audited, visitor):
 def test_older_audits_are_a_link_away_under_the_same_filter(audited, visitor, monkeypatch):
     monkeypatch.setattr(audits, "PAGE_SIZE", 1)
     for version in ("old", "new"):
-        visitor.submit("/upload", FILES, model="paged", version=version)
+        visitor.upload(FILES, model="paged", version=version)
     first = visitor.get("/audits?model=paged").text
     older = first.split('">Older audits')[0].rpartition('href="')[2].replace("&amp;", "&")
     assert "paged new" in first and "paged old" not in first
@@ -75,6 +48,12 @@ def test_the_api_and_the_download_give_the_same_file(audited, visitor):
     downloaded = visitor.get(f"/audits/{audited.audit_id}/download")
     assert served.headers["Content-Type"] == "text/html; charset=utf-8" and served.text == downloaded.text
     assert downloaded.headers["Content-Disposition"] == "attachment; filename=films_1_report.html"
+
+
+def test_a_download_keeps_a_name_in_another_script(audited, visitor):
+    audit = audited.audit(as_csv(small_snapshot()), model="推薦", version='春/"1')
+    header = visitor.get(f"/audits/{audit['id']}/download").headers["Content-Disposition"]
+    assert header.endswith(f"filename*=UTF-8''{quote('推薦_春_1_report.html')}")
 
 
 def test_the_html_report_is_refused_until_the_audit_has_succeeded(audited):

@@ -1,5 +1,7 @@
 """Headless Chromium against `recaudit serve`. Any console error, dialog or outside request fails a test."""
 
+import zipfile
+
 import pytest
 from playwright.sync_api import expect
 
@@ -70,13 +72,15 @@ def test_someone_uploads_movielens_reads_the_report_and_looks_up_a_pair(real_dat
     page.get_by_label("Name").first.fill("films")
     page.locator("[name=ratings]").set_input_files(real_data / "ml-latest-small" / "ratings.csv")
     page.locator("[name=items]").set_input_files(real_data / "ml-latest-small" / "movies.csv")
+    page.get_by_role("button", name="Upload and check").click()
+    expect(page.locator("#items")).to_contain_text("Toy Story (1995)")
     page.get_by_role("button", name="Start the audit").click()
 
     expect(page.locator("#progress")).to_contain_text("The audit is running", timeout=AUDIT_MILLISECONDS)
     page.locator("#verdict, [role=alert]").wait_for(timeout=AUDIT_MILLISECONDS)
     expect(page.locator("#verdict")).to_contain_text("Worst served: niche users")
     expect(page.locator("#provenance")).to_contain_text("610 users, 9,742 items and 100,836 ratings")
-    expect(page.locator("#pairs svg text", has_text="Film-Noir").first).to_be_visible()
+    expect(page.locator("#pairs .heat th", has_text="Film-Noir").first).to_be_visible()
 
     page.get_by_role("link", name="Pair explorer").click()
     page.get_by_label("First item").fill("toy story")
@@ -94,6 +98,9 @@ def test_scripts_in_uploads_stay_text_on_every_page_and_no_page_is_wider_than_a_
         "/": None,
         "/audits": None,
         "/models/<script>3": "<b>1",
+        **{f"/models/<script>3/{tab}": None for tab in ("versions", "policy", "waivers", "events")},
+        "/monitors/new": None,
+        "/webhooks": None,
         "/upload": None,
         audit: "<script>1",
         f"{audit}/compare": "<script>2",
@@ -123,7 +130,7 @@ def test_the_downloaded_report_is_styled_and_printable_with_no_request(page, hos
 def test_a_shared_link_opens_after_signing_out(page, hostile_audits):
     page.goto(f"/audits/{hostile_audits[0]}/share")
     page.get_by_role("button", name="Make a link").click()
-    link = page.locator("#link").input_value()
+    link = page.locator("input[readonly]").input_value()
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("API key")).to_be_visible()
     page.goto(link)
@@ -134,13 +141,80 @@ def test_a_refused_upload_keeps_its_files(page, faults):
     page.goto("/upload")
     ratings = {"name": "r.csv", "mimeType": "text/csv", "buffer": as_csv(small_snapshot())["ratings"]}
     page.locator("[name=ratings]").set_input_files(ratings)
+    page.get_by_role("button", name="Upload and check").click()
     page.get_by_label("List length").fill("0")
     page.get_by_role("button", name="Start the audit").click()
-    expect(page.get_by_role("alert")).to_contain_text("options.k")
+    expect(page.locator("#k-fault")).to_contain_text("greater than")
     page.get_by_label("List length").fill("3")
     page.get_by_role("button", name="Start the audit").click()
     expect(page.locator("#provenance")).to_contain_text("r.csv")
     assert "422" in faults.pop()
+
+
+def test_an_upload_goes_on_after_signing_in_again(page, served):
+    page.goto("/upload")
+    ratings = {"name": "r.csv", "mimeType": "text/csv", "buffer": as_csv(small_snapshot())["ratings"]}
+    page.locator("[name=ratings]").set_input_files(ratings)
+    page.context.clear_cookies()
+    page.get_by_role("button", name="Upload and check").click()
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="sign in on a new tab").click()
+    opened.value.get_by_label("API key").fill(served.key)
+    opened.value.keyboard.press("Enter")
+    expect(opened.value.get_by_role("heading", name="Upload a snapshot")).to_be_visible()
+    page.get_by_role("button", name="Upload and check").click()
+    expect(page.locator("#ratings")).to_contain_text("Understood")
+
+
+def test_on_a_phone_chart_text_is_readable_and_a_heat_map_keeps_its_names(page, hostile_audits):
+    page.set_viewport_size({"width": 375, "height": 720})
+    page.goto(f"/audits/{hostile_audits[1]}")
+    size = (
+        "text => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getCTM().a, text.getCTM().b)"
+    )
+    assert min(page.locator("svg text").evaluate_all(f"texts => texts.map({size})")) >= 11
+    expect(page.locator(".heat tbody th").first).to_have_css("position", "sticky")
+
+
+def test_a_team_runs_its_gate_through_the_pages_alone(page, hostile_audits):
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).first.click()
+
+    def follow(name):
+        page.get_by_role("link", name=name, exact=True).first.click()
+
+    follow("Models")
+    follow("<script>3")
+    press("Resolve")
+    follow("Policy")
+    page.get_by_label("Rules").fill("rules:\n  - {metric: gini, max: 0.99}")
+    press("Preview")
+    expect(page.locator("#preview")).to_contain_text("Pass")
+    press("Save the policy")
+    follow("Versions")
+    page.get_by_text("Accept or pin").first.click()
+    page.get_by_label("Reason").first.fill("A known trade-off")
+    press("Accept")
+    page.get_by_text("Accept or pin").first.click()
+    press("Pin as baseline")
+    follow("Waivers")
+    page.get_by_label("Reason").fill("Until the next training")
+    press("Add the waiver")
+    press("Withdraw")
+    follow("Monitors")
+    follow("Add a monitor")
+    page.get_by_label("Model").first.fill("<script>3")
+    page.get_by_role("button", name="Add the monitor").dblclick()
+    press("Run now")
+    expect(page.locator("#runs")).to_contain_text("Pass")
+    follow("Monitors")
+    expect(page.locator("#monitors tbody tr")).to_have_count(1)
+    page.goto("/models/<script>3/events")
+    for event in ("Alert resolved", "Policy set", "Audit accepted", "Baseline pinned", "Waiver withdrawn"):
+        expect(page.locator("table")).to_contain_text(event)
+    with page.expect_download() as download:
+        press("Download the evidence")
+    assert zipfile.is_zipfile(download.value.path())
 
 
 def test_the_api_docs_load_from_the_service_itself(page):

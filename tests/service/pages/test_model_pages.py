@@ -44,7 +44,7 @@ def value(service, version, metric, group=None):
 
 def test_an_empty_project_is_told_how_to_start(service):
     visitor = Visitor(service, service.key)
-    assert "No models yet" in visitor.read("/") and "Upload a first snapshot" in visitor.read("/monitors")
+    assert "No models yet" in visitor.read("/") and "Add a monitor" in visitor.read("/monitors")
 
 
 def test_models_show_the_newest_version_and_not_the_last_upload(watched, visitor):
@@ -90,14 +90,22 @@ def test_another_projects_models_and_baselines_are_absent(watched):
     assert outsider.get(f"/audits/{audit_id}/compare?baseline={watched.versions[1]['id']}").status_code == 404
 
 
-def test_a_monitor_is_added_paused_and_run_from_its_page(watched, visitor):
-    refused = visitor.submit("/monitors", model="feed", cron="every day", timezone="UTC")
-    assert "expected five fields" in refused.text and 'value="every day"' in refused.text
-    visitor.submit("/monitors", model="feed", cron="0 6 * * *", timezone="Asia/Tokyo")
-    (monitor,) = watched.get("/v1/monitors")["data"]
-    assert monitor["options"] == {"group_by": ["gender"], "k": 3} and "21:00 UTC" in visitor.read("/monitors")
-    address = f"/monitors/{monitor['id']}"
-    assert "Paused" in text_of(visitor.submit(address, action="pause").text)
-    assert "Queued" in text_of(visitor.submit(address, action="run").text)
-    watched.finish(watched.get(f"/v1{address}/runs")["data"][0]["audit"])
-    assert "21:00 UTC 0 6 * * * in Asia/Tokyo Pass" in text_of(visitor.submit(address, action="resume").text)
+def test_a_comparison_opens_with_who_was_hurt_and_warns_when_it_runs_backwards(watched, visitor):
+    old, new = (watched.versions[version]["id"] for version in (1, 2))
+    page = visitor.read(f"/audits/{new}/compare", baseline=old)
+    assert re.search("from version v1 Hurt most: .* went from", page) and "runs backwards" not in page
+    assert re.search(r"For \d+ shared users", page)
+    backwards = visitor.get(f"/audits/{old}/compare", params={"baseline": new}).text
+    assert "runs backwards" in backwards and f'/audits/{new}/compare?baseline={old}">Swap' in backwards
+
+
+def test_books_are_not_compared_with_films_that_have_the_same_ids(watched, visitor):
+    frames = small_snapshot()
+    frames["items"]["title"] = [f"Novel {number}" for number in range(len(frames["items"]))]
+    books = watched.audit(as_csv(frames), {"k": 3}, model="books")["id"]
+    page = visitor.read(f"/audits/{books}/compare", baseline=watched.versions[1]["id"])
+    assert "These cannot be compared" in page and "“Film 0” before and “Novel 0” after" in page
+    assert "Better" not in page and "Worse" not in page
+    assert f"books unnamed · {wording.moment(watched.get(f'/v1/audits/{books}')['data_as_of'])}" in (
+        visitor.read(f"/audits/{watched.versions[1]['id']}/compare")
+    )

@@ -1,10 +1,11 @@
+import re
 from datetime import datetime, timedelta
 
 import pytest
 from sqlalchemy import update
 
 from recaudit_service.pages import sharing
-from recaudit_service.platform.database import now
+from recaudit_service.platform.database import new_id, now
 from recaudit_service.tenancy.keys import digest_of
 from recaudit_service.tenancy.tables import ApiKey
 from tests.support.pages import Visitor, text_of
@@ -70,7 +71,26 @@ def test_a_report_with_values_for_single_users_is_not_shared(audited):
     assert new_link(audited, audit["id"]).json()["code"] == "groups_too_small"
 
 
-def test_the_share_page_makes_a_link_that_works(audited, visitor):
-    page = visitor.submit(f"/audits/{audited.audit_id}/share", expires_in_seconds="86400")
-    url = page.text.split('id="link"')[1].split('value="')[1].split('"')[0]
-    assert "Provenance" in Visitor(audited).read(url)
+def test_the_share_page_makes_one_link_however_often_it_is_sent_and_withdraws_it(audited, visitor):
+    audit_id, link_id = audited.audit(as_csv(small_snapshot()))["id"], new_id("lnk")
+    for _ in range(2):
+        page = visitor.submit(f"/audits/{audit_id}/share", expires_in_seconds="86400", row_id=link_id)
+    (url,) = re.findall(r'readonly value="([^"]+)"', page.text)
+    assert page.request.method == "GET" and "Provenance" in Visitor(audited).read(url)
+    assert url not in Visitor(audited, audited.new_key(scopes=["read"])).get(page.url).text
+    assert "Withdrawn" in visitor.submit(f"/audits/{audit_id}/share/{link_id}/withdraw").text
+    assert Visitor(audited).get(url).status_code == 410
+
+
+def test_the_api_lists_links_and_withdraws_one_on_the_record(audited):
+    kept, withdrawn = (new_link(audited).json() for _ in range(2))
+    address = f"/v1/audits/{audited.audit_id}/share-links"
+    for _ in range(2):
+        assert audited.http.delete(f"{address}/{withdrawn['id']}?reason=leaked").status_code == 204
+    assert [link["state"] for link in audited.get(address)["data"][:2]] == ["withdrawn", "active"]
+    assert [Visitor(audited).get(link["url"]).status_code for link in (kept, withdrawn)] == [200, 410]
+    events = [event for event in audited.get("/v1/events")["data"] if event["subject"] == withdrawn["id"]]
+    assert [(event["type"], event["reason"]) for event in events] == [
+        ("share_link.withdrawn", "leaked"),
+        ("share_link.created", None),
+    ]

@@ -73,6 +73,7 @@ class ExposureRatio(Metric):
 
     name = "exposure_ratio"
     label = "Exposure ratio"
+    reading = "parity"
     subject = "items"
     better = "higher"
 

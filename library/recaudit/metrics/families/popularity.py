@@ -42,6 +42,7 @@ class GapProfile(Gap):
 
     name = "gap_profile"
     label = "Popularity of rated items"
+    reading = "neutral"
     defined_by = ()
     columns = ("gap_profile", "gap_recommended")
 

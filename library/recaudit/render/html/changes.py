@@ -2,27 +2,54 @@
 
 from typing import Literal
 
+from recaudit.metrics.registry import METRICS
 from recaudit.render.html.summary import SMALLEST_SHARED_GROUP
+from recaudit.render.html.wording import SMALL_SHARES
 from recaudit.report.changes import Change, Comparison
+from recaudit.report.experiment import Experiment
 
-Trend = Literal["worse", "better", "unclear", "same", "unknown"]
+Trend = Literal["worse", "better", "unclear", "same", "unknown", "nearer", "further", "moved"]
 LEAST_VISIBLE = 0.0005
+GRAVEST_FIRST = ("served_share", "ndcg", "stereotyping", "interest_pairs_served", "delta_gap")
 
 
 def trend(change: Change) -> Trend:
     if change.status != "compared" or change.change is None or change.worsening is None:
         return "unknown"
-    if abs(change.change) < LEAST_VISIBLE:
+    least = LEAST_VISIBLE / (10 if change.name in SMALL_SHARES else 1)
+    if abs(change.change) < least:
         return "same"
+    if change.interval and change.interval[0] <= 0 <= change.interval[1]:
+        return "unclear"
+    reading = METRICS[change.name].reading if change.name in METRICS else None
+    if reading == "neutral":
+        return "moved"
+    if reading == "parity":
+        before, after = (_evenness(value or 0) for value in (change.before, change.after))
+        return "nearer" if after > before else "further" if after < before else "moved"
     # A value that should be zero can cross it, and end as far away as it began.
-    if abs(change.worsening) < LEAST_VISIBLE or (
-        change.interval and change.interval[0] <= 0 <= change.interval[1]
-    ):
+    if abs(change.worsening) < least:
         return "unclear"
     return "worse" if change.worsening > 0 else "better"
 
 
-def showable(comparison: Comparison, shared: bool) -> list[Change]:
+def _evenness(ratio: float) -> float:
+    """Half of a fair share is as uneven as twice it."""
+    return min(ratio, 1 / ratio) if ratio > 0 else 0.0
+
+
+def most_hurt(changes: list[Change]) -> Change | None:
+    """The users who lost most, on the gravest metric on which any clearly did."""
+    worse = [change for change in changes if change.subject == "users" and trend(change) == "worse"]
+    gravity = {name: place for place, name in enumerate(GRAVEST_FIRST)}
+    return min(
+        worse,
+        key=lambda change: (gravity.get(change.name, len(gravity)), change.name, -(change.worsening or 0)),
+        default=None,
+    )
+
+
+def showable(comparison: Comparison | Experiment, shared: bool) -> list[Change]:
     """Leaves out rows with no value on either side and, if `shared`, those about very few users."""
     return [
         change

@@ -16,7 +16,8 @@ from markupsafe import Markup
 from recaudit.gate.judging.results import skipped_note
 from recaudit.gate.phrases import group_name, names_of, users_named
 from recaudit.metrics.registry import METRICS
-from recaudit.render.html import changes, summary, wording
+from recaudit.render.html import changes, scopes, summary, wording
+from recaudit.render.html.heat_map import heat_rows
 from recaudit.render.leaderboard import best_of_columns, leaderboard_table
 from recaudit.render.rules import MOST_RATES, decision_lines, rate_phrase
 from recaudit.render.text import cause_lines
@@ -30,8 +31,9 @@ FILTERS: dict[str, Any] = {
     "capitalized": wording.capitalized,
     "change": wording.change,
     "commas": "{:,}".format,
-    "group_label": lambda group: wording.short(wording.group_label(group)),
-    "group_name": lambda group: wording.short(group_name(group)),
+    "direction": wording.direction,
+    "group_label": lambda group: wording.short_name(wording.group_label(group)),
+    "group_name": lambda group: wording.short_name(group_name(group)),
     "grouping_name": wording.grouping_name,
     "json_text": lambda value: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
     "metric_name": wording.metric_name,
@@ -41,8 +43,9 @@ FILTERS: dict[str, Any] = {
     "skipped_note": skipped_note,
     "share": lambda value: wording.number(value, "coverage"),
     "short": wording.short,
+    "short_name": wording.short_name,
     "span": wording.span,
-    "users_named": lambda group: wording.short(users_named(group)),
+    "users_named": lambda group: wording.short_name(users_named(group)),
     "words": wording.words,
 }
 
@@ -82,12 +85,19 @@ def render_html(
     )
 
 
-def render_body(report: Report, leaderboard: Leaderboard | None = None, *, shared: bool = False) -> Markup:
-    """The report below its heading, for a page that has `stylesheet`."""
+def render_body(
+    report: Report,
+    leaderboard: Leaderboard | None = None,
+    *,
+    shared: bool = False,
+    explorer: str | None = None,
+) -> Markup:
+    """The report below its heading, for a page that has `stylesheet`. Items link to any `explorer`."""
     body = _render(
         "body",
         report=report,
         shared=shared,
+        explorer=explorer,
         opening=summary.opening_of(report),
         overall=summary.overall_rows(report),
         comparison=report.comparison,
@@ -116,6 +126,8 @@ def _environment() -> Environment:
     environment.globals |= {
         "summary": summary,
         "changes": changes,
+        "scopes": scopes,
+        "heat_rows": heat_rows,
         "leaderboard_table": leaderboard_table,
         "best_of_columns": best_of_columns,
         "cause_lines": cause_lines,

@@ -9,6 +9,7 @@ from recaudit.report.rows import Group
 
 NO_VALUE = "–"
 LONGEST_TEXT = 150
+SMALL_SHARES = ("click_rate",)
 
 _BUILT_IN_GROUPINGS = {"@popularity": "taste for popular items", "@activity": "activity"}
 
@@ -34,6 +35,8 @@ def number(value: float | None, metric: str = "") -> str:
     """A metric's value. A partial share is never rounded to none or all."""
     if value is None:
         return NO_VALUE
+    if metric in SMALL_SHARES:
+        return _typeset(f"{value:z.2%}")
     if is_share(metric) and 0 <= value <= 1:
         return percent(value).replace("under ", "<").replace("over ", ">")
     return _typeset(f"{value:z.1%}" if is_share(metric) else f"{value:z.3f}")
@@ -43,7 +46,8 @@ def change(value: float | None, metric: str = "") -> str:
     """A difference between two values of a metric. Shares differ by percentage points."""
     if not value:
         return NO_VALUE if value is None else "0"
-    return _typeset(f"{100 * value:+.1f} pt" if is_share(metric) else f"{value:+.3f}")
+    digits = 2 if metric in SMALL_SHARES else 1
+    return _typeset(f"{100 * value:+.{digits}f} pt" if is_share(metric) else f"{value:+.3f}")
 
 
 def span(interval: Iterable[float] | None, metric: str = "") -> str:
@@ -72,6 +76,21 @@ def short(value: object, length: int = LONGEST_TEXT) -> str:
     """Uploads may hold text of any length, and a report has a size to keep to."""
     text = str(value)
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def short_name(name: str) -> str:
+    """Long names often differ only at the end, so this cuts the middle."""
+    half = LONGEST_TEXT // 2
+    return name if len(name) <= LONGEST_TEXT else f"{name[:half]}…{name[1 - half :]}"
+
+
+def direction(metric: str) -> str:
+    definition = METRICS[metric]
+    if definition.reading:
+        return {"parity": "Nearer to 1 is more even.", "neutral": "No direction is better."}[
+            definition.reading
+        ]
+    return {"lower": "Lower", "higher": "Higher", "zero": "Nearer to zero"}[definition.better] + " is better."
 
 
 def moment(time: datetime | str | None) -> str:

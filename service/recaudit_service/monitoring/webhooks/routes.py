@@ -1,35 +1,25 @@
 from datetime import datetime
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 import httpx
 from pydantic import BaseModel, Field, model_validator
-from sqlalchemy import func, select
+from sqlalchemy import select
 
-from recaudit.core.records import StrictModel
-from recaudit_service.monitoring.webhooks.addresses import check_url
+from recaudit_service.monitoring.webhooks import manage
 from recaudit_service.monitoring.webhooks.formats import Format
-from recaudit_service.monitoring.webhooks.outbox import TEST_EVENT, Event, enqueue
+from recaudit_service.monitoring.webhooks.manage import WebhookRequest
+from recaudit_service.monitoring.webhooks.outbox import Event
 from recaudit_service.monitoring.webhooks.sending import Attempt
-from recaudit_service.monitoring.webhooks.signing import new_secret, rotate
+from recaudit_service.monitoring.webhooks.signing import rotate
 from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
 from recaudit_service.platform.bodies import Reply, documented_body, json_body
-from recaudit_service.platform.database import new_id
 from recaudit_service.platform.paging import Page, PageQuery, Query, View, page
-from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, resource
-from recaudit_service.uploads.snapshots.requests import ModelName
+from recaudit_service.tenancy.events import Why, record
 
 api = resource("webhooks")
-MAX_WEBHOOKS = 100
 DeliveryStatus = Literal["pending", "delivered", "failed"]
-
-
-class WebhookRequest(StrictModel):
-    url: str = Field(max_length=2000, pattern=r"^[^\x00-\x20]+$")
-    events: list[Event] = Field([*get_args(Event)], min_length=1, max_length=20)
-    format: Format = "json"
-    model: ModelName | None = Field(None, description="Default: every model.")
 
 
 class WebhookView(View):
@@ -79,15 +69,7 @@ class DeliveryQuery(PageQuery):
 @api.post("/webhooks", responses={201: NewWebhookView}, openapi_extensions=documented_body(WebhookRequest))
 def create_webhook() -> Reply:
     """Register a receiver of finished audits and alerts"""
-    backend, project_id, body = current_backend(), current_key().project_id, json_body(WebhookRequest)
-    check_url(body.url, backend.settings.allow_private_webhooks)
-    webhook = Webhook(id=new_id("whk"), project_id=project_id, secret=new_secret(), **body.model_dump())
-    with backend.database.write() as session:
-        if (
-            session.scalar(select(func.count()).where(Webhook.project_id == project_id)) or 0
-        ) >= MAX_WEBHOOKS:
-            raise ApiError(409, "limit_exceeded", f"A project may have {MAX_WEBHOOKS} webhooks.")
-        session.add(webhook)
+    webhook = manage.add_webhook(current_backend(), current_key(), json_body(WebhookRequest))
     return NewWebhookView.of(webhook), 201, {"Location": f"/v1/webhooks/{webhook.id}"}
 
 
@@ -107,10 +89,9 @@ def get_webhook(path: WebhookPath) -> Reply:
 
 
 @api.delete("/webhooks/<webhook_id>", responses={204: None})
-def delete_webhook(path: WebhookPath) -> Reply:
+def delete_webhook(path: WebhookPath, query: Why) -> Reply:
     """Delete a webhook with its log and its unsent messages"""
-    with current_backend().database.write() as session:
-        session.delete(owned(session, Webhook, path.webhook_id, with_for_update=True))
+    manage.remove(current_backend(), current_key(), path.webhook_id, query.reason)
     return "", 204
 
 
@@ -120,26 +101,21 @@ def rotate_webhook_secret(path: WebhookPath, query: RotationQuery) -> Reply:
     with current_backend().database.write() as session:
         webhook = owned(session, Webhook, path.webhook_id, with_for_update=True)
         rotate(webhook, query.overlap_seconds)
+        record(session, current_key(), "webhook.rotated", webhook.id, model=webhook.model)
     return NewWebhookView.of(webhook)
 
 
 @api.post("/webhooks/<webhook_id>/enable", responses={200: WebhookView})
 def enable_webhook(path: WebhookPath) -> Reply:
     """Send again to a webhook that a 410 turned off, or that Retry-After holds back"""
-    with current_backend().database.write() as session:
-        webhook = owned(session, Webhook, path.webhook_id, with_for_update=True)
-        webhook.disabled_at = webhook.held_until = None
-    return WebhookView.of(webhook)
+    return WebhookView.of(manage.enable(current_backend(), current_key(), path.webhook_id))
 
 
 @api.post("/webhooks/<webhook_id>/test", responses={202: DeliveryView})
 def test_webhook(path: WebhookPath) -> Reply:
     """Queue a test message; it is tried once, and the delivery log has the outcome"""
-    data = {"message": "This webhook works."}
-    with current_backend().database.write() as session:
-        webhook = owned(session, Webhook, path.webhook_id, with_for_update=True)
-        delivery = enqueue(session, webhook, TEST_EVENT, TEST_EVENT, data)
-    return DeliveryView.of(delivery), 202, {"Location": f"/v1/webhooks/{webhook.id}/deliveries"}
+    delivery = manage.send_test(current_backend(), current_key(), path.webhook_id)
+    return DeliveryView.of(delivery), 202, {"Location": f"/v1/webhooks/{delivery.webhook_id}/deliveries"}
 
 
 @api.get("/webhooks/<webhook_id>/deliveries", responses={200: Page[DeliveryView]})

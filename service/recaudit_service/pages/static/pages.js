@@ -23,7 +23,7 @@ async function keepLive(region) {
 }
 
 // Sends the form from here, to show progress and to keep the chosen files if it is refused.
-function uploadWithProgress(event) {
+async function uploadWithProgress(event) {
   event.preventDefault();
   const form = event.currentTarget;
   const [button, bar, alert] = ["button", "progress", "#refusal"].map((part) => form.querySelector(part));
@@ -36,17 +36,28 @@ function uploadWithProgress(event) {
     alert.textContent = message;
     alert.focus();
   };
+  const askToSignIn = (address) => {
+    refuse("Your sign-in has ended. Your files are still chosen: ");
+    alert.append(Object.assign(document.createElement("a"), { href: address, target: "_blank", textContent: "sign in on a new tab" }));
+    alert.append(", then send them again here.");
+  };
+  setBusy(true);
+  // Signing in anew changes the form's token.
+  const current = await fetch(location.href).catch(() => null);
+  if (current?.redirected) return askToSignIn(current.url);
+  const token = new DOMParser().parseFromString((await current?.text()) ?? "", "text/html").querySelector("[name=csrf_token]");
+  if (token) form.elements.csrf_token.value = token.value;
   const request = new XMLHttpRequest();
   request.open("POST", form.action);
   request.responseType = "json";
   request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
   request.onerror = () => refuse("The upload was cut off. Check your connection and the files' size, then try again.");
   request.onload = () => {
-    if (request.status < 400) location.assign(request.responseURL);
+    if (new URL(request.responseURL).searchParams.has("unsent")) askToSignIn(request.responseURL);
+    else if (request.status < 400) location.assign(request.responseURL);
     else refuse(request.response?.detail ?? `The upload was refused with status ${request.status}.`);
   };
   request.send(new FormData(form));
-  setBusy(true);
 }
 
 async function copyField({ currentTarget: button }) {

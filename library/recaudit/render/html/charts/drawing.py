@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import accumulate
+from os.path import commonprefix
 from typing import Any
-from unicodedata import east_asian_width
+from unicodedata import combining, east_asian_width
 
 import altair as alt
 import vl_convert
@@ -20,9 +21,8 @@ from markupsafe import Markup
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
 INK, MUTED, GREY, FAINT = "#1a2433", "#556174", "#98a2b3", "#e6e9ef"
 DASHED = [4, 3]
-WIDTH = 420
-"""Readable on a phone, and two fit side by side on a desktop or on paper."""
-WIDE = 800
+WIDTH = 372
+"""A phone of 375 pixels has 343 for it, which keeps text of 12 pixels above 11."""
 ROW = 24
 LEAST_SPAN = 0.1
 """An axis that hugged the values would make a trifling difference look large."""
@@ -62,22 +62,46 @@ def chart_of(rows: list[dict[str, Any]]) -> alt.Chart:
 
 def fitted(text: str, pixels: int) -> str:
     """Cuts a label to about this width. Vega's `limit` takes seconds on scripts that it has no font for."""
-    widths = (
-        12 if east_asian_width(char) in "WF" else 8.5 if char.isupper() else 6 for char in text[:pixels]
-    )
-    room = sum(width <= pixels for width in accumulate(widths))
-    return text if room == len(text) else text[: room - 1] + "…"
+    room = sum(width <= pixels for width in accumulate(map(_width, text[:pixels])))
+    return text if room == len(text) else text[: max(room - 2, 1)] + "…"
 
 
-def scale_over(values: Iterable[float | None], **scale: Any) -> alt.Scale:
-    """A scale that holds all the values, and is at least `LEAST_SPAN` long."""
+def _width(char: str) -> float:
+    if combining(char):
+        return 0
+    if east_asian_width(char) in "WF" or char in "MW":
+        return 12
+    if char in "mw" or char.isupper() or not char.isascii():
+        return 9
+    return 3.6 if char in " ,.:()fijlrt" else 6.7
+
+
+def fitted_apart(texts: list[str], pixels: int) -> list[str]:
+    """Like `fitted`, but labels that would be cut to the same text show where they differ."""
+    labels = {text: fitted(text, pixels) for text in texts}
+    for label in set(labels.values()):
+        alike = [text for text in labels if labels[text] == label]
+        if len(alike) > 1:
+            start = len(commonprefix(alike))  # noqa: RUF071
+            start = max(alike[0].rfind(" ", 0, start) + 1, start - 6)
+            ends = [
+                fitted(f"{fitted(label, pixels // 2).rstrip('…')}…{text[start:]}", pixels) for text in alike
+            ]
+            if len(set(ends)) < len(ends):
+                ends = [fitted(f"{number}. {text}", pixels) for number, text in enumerate(alike, 1)]
+            labels.update(zip(alike, ends, strict=True))
+    return [labels[text] for text in texts]
+
+
+def scale_over(values: Iterable[float | None], least: float = LEAST_SPAN, **scale: Any) -> alt.Scale:
+    """A scale that holds all the values, and is at least `least` long."""
     known = [value for value in values if value is not None]
     low, high = min(known), max(known)
-    slack = max(0, LEAST_SPAN - (high - low)) / 2
+    slack = max(0, least - (high - low)) / 2
     # Widening never takes a scale across 0 or 1, which most metrics cannot pass.
     start = max(low - slack, 0) if low >= 0 else low - slack
-    start = min(start, 1 - LEAST_SPAN) if high <= 1 else start
-    return alt.Scale(domain=[start, max(high, start + LEAST_SPAN)], zero=False, **scale)
+    start = min(start, 1 - least) if high <= 1 else start
+    return alt.Scale(domain=[start, max(high, start + least)], zero=False, **scale)
 
 
 def line_position(count: int) -> alt.Y:

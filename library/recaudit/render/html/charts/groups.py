@@ -1,5 +1,6 @@
 """Charts of how user groups are served."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import altair as alt
@@ -11,18 +12,20 @@ from recaudit.render.html.charts.drawing import (
     DASHED,
     GREY,
     INK,
+    LEAST_SPAN,
     MUTED,
     ROW,
     VERMILION,
     WIDTH,
     chart_of,
     fitted,
+    fitted_apart,
     line_position,
     scale_over,
     svg,
 )
 from recaudit.render.html.summary import Grouping, groupings_of, natural_place
-from recaudit.report.changes import Change
+from recaudit.report.changes import Cause, Change
 from recaudit.report.rows import Group, MetricRow
 from recaudit.report.schema import Report
 
@@ -33,7 +36,18 @@ def metric_by_group(report: Report, metric: str, worst: Group | None) -> Markup:
     lines = [_value_line(report.metric(metric), worst)]
     for grouping in groupings_of(report, metric):
         lines += [{"heading": _heading(grouping)}, *(_value_line(row, worst) for row in grouping.rows)]
-    return _dot_plot(lines, f"{wording.metric_name(metric)} by group. The table of groups has the figures.")
+    return _dot_plot(
+        lines,
+        f"{wording.metric_name(metric)} by group. The table of groups has the figures.",
+        report.metric(metric),
+    )
+
+
+def side_by_side(rows: list[MetricRow], marked: Group | None = None) -> Markup:
+    """One metric for each segment or arm."""
+    lines = [_value_line(row, marked) for row in rows]
+    in_words = " ".join(f"{wording.short(line['label'], 40)}: {line['figure']}." for line in lines)
+    return _dot_plot(lines, f"{wording.metric_name(rows[0].name)}. {in_words}", rows[0])
 
 
 def change_by_group(changes: list[Change]) -> Markup:
@@ -45,13 +59,13 @@ def change_by_group(changes: list[Change]) -> Markup:
             by_keys.setdefault(tuple(change.group), []).append(change)
     lines: list[dict[str, Any]] = []
     for keys, rows in by_keys.items():
-        lines += [{"heading": fitted(wording.grouping_name(keys), 380)}] if keys else []
+        lines += [{"heading": fitted(wording.grouping_name(keys), WIDTH - 30)}] if keys else []
         lines += map(_change_line, sorted(rows, key=lambda row: natural_place(row.group)))
-    return _dot_plot(lines, f"{wording.metric_name(changes[0].name)} before and after, by group.")
+    return _dot_plot(lines, f"{wording.metric_name(changes[0].name)} before and after, by group.", changes[0])
 
 
 def _heading(grouping: Grouping) -> str:
-    name, shown = fitted(wording.grouping_name(grouping.keys), 220), len(grouping.rows)
+    name, shown = fitted(wording.grouping_name(grouping.keys), 190), len(grouping.rows)
     part = f": worst {shown - 1} and best of {grouping.measured:,}"
     return name if shown == grouping.measured else name + part
 
@@ -59,7 +73,7 @@ def _heading(grouping: Grouping) -> str:
 def _line(row: MetricRow | Change, marked: bool) -> dict[str, Any]:
     size = f"{row.n:,}"
     return {
-        "label": fitted(wording.group_label(row.group), 156 - 6 * len(size)),
+        "label": wording.group_label(row.group),
         "size": size,
         "colour": VERMILION if marked else BLUE if row.group else INK,
         "shape": "diamond" if marked else "circle",
@@ -77,18 +91,21 @@ def _change_line(row: Change) -> dict[str, Any]:
     return _line(row, False) | ends | {"figure": wording.change(row.change, row.name)}
 
 
-def _dot_plot(lines: list[dict[str, Any]], description: str) -> Markup:
+def _dot_plot(lines: list[dict[str, Any]], description: str, kind: MetricRow | Change) -> Markup:
     """Each line is a heading, or a group: its name and size, a dot on a stroke, and a figure."""
-    left, right = 170, 56
-    lines = [line | {"line": number} for number, line in enumerate(lines)]
+    left, right = 140, 56
+    lines = [line | {"line": number} for number, line in enumerate(_labelled(lines, left))]
     y = line_position(len(lines))
     headings = chart_of([line for line in lines if "heading" in line]).encode(y=y)
     rows = chart_of([line for line in lines if "value" in line]).encode(y=y)
     ends = [line.get(end) for line in lines for end in ("low", "value", "high")]
-    scale = scale_over([0, *ends], padding=10, nice=False)
-    x = alt.X("value:Q", title=None, axis=alt.Axis(tickCount=4, labelFlush=False), scale=scale)
+    scale = scale_over(
+        [0, *ends], LEAST_SPAN / (100 if kind.name in wording.SMALL_SHARES else 1), padding=10, nice=False
+    )
+    units = "~%" if wording.is_share(kind.name) else "~f"
+    x = alt.X("value:Q", title=None, axis=alt.Axis(format=units, tickCount=3, labelFlush=False), scale=scale)
     colour = alt.Color("colour:N", scale=None)
-    sizes: dict[str, Any] = {"align": "right", "color": MUTED, "fontSize": 11}
+    sizes: dict[str, Any] = {"align": "right", "color": MUTED}
     layers = [
         chart_of([{"value": 0}]).mark_rule(color=GREY).encode(x=x),
         rows.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q", color=colour),
@@ -99,12 +116,25 @@ def _dot_plot(lines: list[dict[str, Any]], description: str) -> Markup:
         headings.mark_text(align="left", fontWeight="bold", dy=3).encode(
             x=alt.value(-left), text="heading:N"
         ),
-        rows.mark_text(align="left").encode(x=alt.value(-left), text="label:N"),
+        chart_of([line for line in lines if "label" in line])
+        .mark_text(align="left")
+        .encode(x=alt.value(-left), y=y, text="label:N"),
         rows.mark_text(**sizes).encode(x=alt.value(-10), text="size:N"),
-        chart_of([{}]).mark_text(text="users", **sizes).encode(x=alt.value(-10), y=alt.value(-6)),
+        chart_of([{}]).mark_text(text=kind.subject, **sizes).encode(x=alt.value(-10), y=alt.value(-6)),
         rows.mark_text(align="right").encode(x=alt.value(WIDTH - left - 1), text="figure:N"),
     ]
     return svg(layers, description, height=ROW * len(lines), left=left, right=right, top=14, bottom=24)
+
+
+def _labelled(lines: list[dict[str, Any]], left: int) -> Iterator[dict[str, Any]]:
+    """A name that has no room beside its dot gets the line above it."""
+    names = fitted_apart([line.get("label", "") for line in lines], WIDTH)
+    for line, name in zip(lines, names, strict=True):
+        if "label" in line and fitted(line["label"], left - 16 - 7 * len(line["size"])) != line["label"]:
+            yield {"label": name}
+            yield line | {"label": ""}
+        else:
+            yield line
 
 
 def liked_and_shown(categories: list[dict[str, Any]]) -> Markup:
@@ -113,21 +143,34 @@ def liked_and_shown(categories: list[dict[str, Any]]) -> Markup:
     return paired_bars(shares, ("Liked", "Shown"), "Each category's share of liked items and of shown items.")
 
 
+def cause_shares(cause: Cause) -> Markup:
+    moved = [(entry.name, entry.before, entry.after) for entry in cause.categories]
+    sides = ("Other users", "These users") if cause.against == "other_users" else ("Before", "After")
+    return paired_bars(moved, sides, "Each category's share of the places on lists.")
+
+
+def served_and_mirror(shares: list[tuple[str, float, float]]) -> Markup:
+    return paired_bars(shares, ("Mirror", "Lists"), "What the mirror would serve, against what lists do.")
+
+
 def paired_bars(shares: list[tuple[str, float, float]], sides: tuple[str, str], description: str) -> Markup:
     """Two labelled bars for each name: grey for what users do, blue for what the model does."""
-    left = 112
-    names = [{"line": line, "name": fitted(name, left - 8)} for line, (name, *_) in enumerate(shares)]
+    beside = 112
+    is_beside = all(fitted(name, beside - 8) == name for name, *_ in shares)
+    left, lift, spread = (beside, 0.0, 0.2) if is_beside else (0, 0.28, 0.14)
+    labels = fitted_apart([name for name, *_ in shares], WIDTH)
+    names = [{"line": line - lift, "name": name} for line, name in enumerate(labels)]
     values = [
         {"line": line + shift, "side": side, "share": share, "figure": wording.number(share, "coverage")}
         for line, (_, *both) in enumerate(shares)
-        for side, share, shift in zip(sides, both, (-0.19, 0.19), strict=True)
+        for side, share, shift in zip(sides, both, (lift / 2 - spread, lift / 2 + spread), strict=True)
     ]
-    y, row = line_position(len(shares)), 32 if len(shares) > 6 else 48
+    y, row = line_position(len(shares)), 34 if is_beside and len(shares) > 6 else 50
     bars = chart_of(values).encode(y=y, x=alt.X("share:Q", axis=None, scale=alt.Scale(nice=False)))
     colour = alt.Color("side:N", scale=alt.Scale(domain=list(sides), range=[GREY, BLUE]))
     layers = [
-        bars.mark_bar(orient="horizontal", size=row * 0.34).encode(color=colour),
-        bars.mark_text(align="left", dx=5, fontSize=11, color=MUTED).encode(text="figure:N"),
+        bars.mark_bar(orient="horizontal", size=row * spread * 1.8).encode(color=colour),
+        bars.mark_text(align="left", dx=5, color=MUTED).encode(text="figure:N"),
         chart_of(names).mark_text(align="left").encode(y=y, x=alt.value(-left), text="name:N"),
     ]
     in_words = " ".join(

@@ -37,7 +37,7 @@ def trade_off(results: list[dict[str, Any]]) -> Markup:
         path.mark_line(color=BLUE, strokeWidth=1.5).encode(order="step:Q"),
         path.mark_circle(size=70, opacity=1).encode(color=alt.Color("colour:N", scale=None)),
         path.properties(data={"values": _apart(points, across["domain"], up["domain"])})
-        .mark_text(dx=4, dy=-12, fontSize=11, color=MUTED)
+        .mark_text(dx=4, dy=-12, color=MUTED)
         .encode(text="label:N"),
     ]
     description = f"{metric} against accuracy lost, at each strength. The table below has the same figures."

@@ -1,0 +1,139 @@
+"""How an upload's files are understood, and everything that is wrong with them at once."""
+
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from recaudit.core.errors import InputError
+from recaudit.inputs.formats.parts import tables_of
+from recaudit.inputs.formats.sources import Source, Sources
+from recaudit.inputs.role_table import ROLES
+from recaudit.inputs.roles.read import new_readings
+from recaudit.pipeline.inspection import SHOWN_ROWS, inspect_inputs
+from recaudit.pipeline.options import Options
+from recaudit_service.pages.tables import UploadDraft
+from recaudit_service.platform.backend import Backend
+from recaudit_service.uploads.files.tables import File
+
+MOST_INSPECTED_BYTES = 32 * 2**20
+"""More than this is too slow to read within a request, and is left to the audit."""
+MOST_COLUMNS = 200
+_INTERACTIONS = ("user_id", "item_id", "rating", "weight", "timestamp")
+PICKED_COLUMNS = {
+    "ratings": _INTERACTIONS,
+    "holdout": _INTERACTIONS,
+    "recommendations": ("user_id", "item_id", "rank", "score"),
+    "impressions": ("user_id", "item_id", "rank", "timestamp"),
+    "items": ("item_id", "title", "categories", "provider"),
+    "users": ("user_id",),
+    "item_embeddings": ("item_id",),
+    "user_embeddings": ("user_id",),
+    "item_biases": ("item_id", "bias"),
+}
+_IDS = ("user_id", "item_id")
+
+_one_at_a_time = threading.Lock()
+
+
+@dataclass
+class RoleView:
+    names: list[str] = field(default_factory=list)
+    """The columns of its first file."""
+    found: dict[str, str | None] = field(default_factory=dict)
+    """The file's name for each of our columns that can be picked."""
+    first_rows: list[dict[str, Any]] = field(default_factory=list)
+    reading: dict[str, Any] | None = None
+    fault: str | None = None
+    missing: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Understanding:
+    roles: dict[str, RoleView]
+    is_whole: bool
+    """Whether the files were read to their ends."""
+    warnings: list[str] = field(default_factory=list)
+    fault: str | None = None
+    """Of the files together, when each can be read alone."""
+
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.fault) or any(view.fault for view in self.roles.values())
+
+
+def understanding_of(backend: Backend, draft: UploadDraft, options: Options) -> Understanding:
+    with backend.database.read() as session:
+        files = {
+            role: [(part["name"], File.of_project(session, draft.project_id, part["file"])) for part in parts]
+            for role in ROLES
+            if (parts := draft.inputs.get(role))
+        }
+    if sum(file.size for parts in files.values() for _, file in parts) > MOST_INSPECTED_BYTES:
+        files, is_whole = {role: parts[:1] for role, parts in files.items()}, False
+    else:
+        is_whole = True
+    with _one_at_a_time, backend.storage.scratch() as folder:
+        scratch = Path(folder)
+        sources = {
+            role: [
+                Source(name, backend.storage.local_path(file.storage_key, scratch), file.sha256)
+                for name, file in parts
+            ]
+            for role, parts in files.items()
+        }
+        understood = Understanding(
+            {role: _header(role, sources, options, scratch) for role in sources}, is_whole
+        )
+        if is_whole:
+            _inspect(understood, sources, options)
+    return understood
+
+
+def _header(role: str, sources: Sources, options: Options, scratch: Path) -> RoleView:
+    """A role's columns and first rows as they stand, which can be shown even if it is refused."""
+    view = RoleView()
+    if role not in PICKED_COLUMNS:
+        return view
+    with suppress(InputError):
+        table = next(tables_of(sources[role], new_readings(sources, options, scratch)[role]), None)
+        if table and table.has_names:
+            view.names = table.names[:MOST_COLUMNS]
+            view.found = dict.fromkeys(PICKED_COLUMNS[role])
+            for ours in view.found:
+                with suppress(InputError):
+                    column = table.find(ours, *["id"] * (ours in _IDS and ROLES[role].kind == "labels"))
+                    view.found[ours] = None if column is None else table.names[column]
+            values = [table.peek(column)[:SHOWN_ROWS].to_pylist() for column in range(len(view.names))]
+            view.first_rows = [dict(zip(view.names, row, strict=True)) for row in zip(*values, strict=False)]
+    return view
+
+
+def _inspect(understood: Understanding, sources: Sources, options: Options) -> None:
+    try:
+        inspection = inspect_inputs(sources, options)
+    except InputError as error:
+        _inspect_apart(understood, sources, options)
+        understood.fault = None if understood.is_refused else error.message
+        return
+    understood.warnings = [warning["message"] for warning in inspection["warnings"]]
+    for role, view in understood.roles.items():
+        _take(view, role, inspection)
+
+
+def _inspect_apart(understood: Understanding, sources: Sources, options: Options) -> None:
+    id_lists = {role: parts for role, parts in sources.items() if ROLES[role].kind == "ids"}
+    for role, view in understood.roles.items():
+        try:
+            _take(view, role, inspect_inputs({**id_lists, role: sources[role]}, options))
+        except InputError as error:
+            view.fault = error.message
+            if error.code == "missing_column":
+                view.missing = [ours for ours, theirs in view.found.items() if ours in _IDS and not theirs]
+
+
+def _take(view: RoleView, role: str, inspection: dict[str, Any]) -> None:
+    view.reading, view.first_rows = inspection["reading"].get(role), inspection["first_rows"].get(role, [])
+    used = view.reading["files"][0].get("columns", {}) if view.reading and view.reading["files"] else {}
+    view.found = {ours: used.get(ours) for ours in view.found}

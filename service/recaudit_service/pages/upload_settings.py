@@ -1,0 +1,78 @@
+"""Turns the upload form's fields into the API's own request."""
+
+from typing import Any, get_args
+
+from flask import request
+from werkzeug.datastructures import MultiDict
+
+from recaudit.core.errors import InputError
+from recaudit.gate.policy import STARTER
+from recaudit.inputs.options import Column
+from recaudit_service.audits.submit import AuditRequest
+from recaudit_service.pages.forms import FormError
+from recaudit_service.pages.tables import UploadDraft
+from recaudit_service.platform.bodies import parse_json
+from recaudit_service.platform.problems import ApiError
+
+REQUEST_FIELDS = ("model", "version", "data_as_of", "baseline")
+OPTION_FIELDS = ("k", "min_group_size", "group_by", "starter", "remedies", "options")
+NO_COLUMN = "-"
+"""A column is chosen as `=` and its name, so that no name can be taken for this."""
+
+
+def sent_settings() -> dict[str, list[str]]:
+    """Less what was left blank. PostgreSQL stores no NUL."""
+    return {
+        name: kept
+        for name, values in request.form.lists()
+        if name in (*REQUEST_FIELDS, *OPTION_FIELDS) or (name.startswith("column.") and name.isprintable())
+        if (kept := [value.replace("\0", "") for value in values if value.strip()])
+    }
+
+
+def column_choices(draft: UploadDraft) -> dict[str, Any]:
+    """As `options.read`."""
+    read: dict[str, Any] = {}
+    for role in draft.inputs:
+        for ours in get_args(Column):
+            for choice in draft.settings.get(f"column.{role}.{ours}", []):
+                theirs = None if choice == NO_COLUMN else choice.removeprefix("=")
+                read.setdefault(role, {"columns": {}})["columns"][ours] = theirs
+    return read
+
+
+def audit_request(draft: UploadDraft) -> AuditRequest:
+    settings = MultiDict[str, str](draft.settings)
+    named = {name: settings[name].strip() for name in REQUEST_FIELDS if name in settings}
+    picked = {
+        "k": settings.get("k"),
+        "min_group_size": settings.get("min_group_size"),
+        "group_by": settings.getlist("group_by") if "users" in draft.inputs else [],
+        "remedies": "remedies" in settings,
+        "policy": STARTER if "starter" in settings else None,
+        "read": column_choices(draft),
+    }
+    options = _merged(_other_options(settings), {name: value for name, value in picked.items() if value})
+    return AuditRequest.model_validate(named | {"options": options, "inputs": draft.inputs})
+
+
+def _other_options(settings: "MultiDict[str, str]") -> dict[str, Any]:
+    try:
+        options = parse_json(settings.get("options", "{}"), "This")
+    except (ApiError, InputError) as error:
+        raise FormError({"options": [str(error)]}) from None
+    if not isinstance(options, dict):
+        raise FormError({"options": ['This must be an object, such as {"seed": 1}.']})
+    return options
+
+
+def _merged(written: dict[str, Any], picked: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(written)
+    for name, value in picked.items():
+        if isinstance(value, dict) and isinstance(written.get(name), dict):
+            merged[name] = _merged(written[name], value)
+        elif name in written:
+            raise FormError({"options": [f"{name} is set both in its field and here."]})
+        else:
+            merged[name] = value
+    return merged

@@ -1,0 +1,96 @@
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from recaudit_service.pages import upload_reading
+from recaudit_service.pages.tables import SignIn
+from recaudit_service.platform.database import now
+from tests.support.pages import Visitor, text_of
+from tests.support.samples import as_csv, small_snapshot
+
+pytestmark = pytest.mark.slow
+
+FILES = {role: (f"{role}.csv", content) for role, content in as_csv(small_snapshot()).items()}
+ODD = {
+    "ratings": ("r.csv", b"who,what,rating\nann,x,5\nann,y,3\nbob,x,4\nbob,z,2\n"),
+    "items": ("i.csv", b"item_id,title\nx,Ex\ny,Why\nz,Zed\n"),
+}
+
+
+def test_the_second_step_shows_the_files_and_starts_one_audit_as_set(audited, visitor):
+    review = visitor.submit("/upload", FILES | {"holdout": ("", b"")}, model="feed")
+    assert "Items Understood items.csv" in text_of(review.text) and "Film 0" in review.text
+    assert 'name="group_by" value="gender"' in review.text and f'value="{audited.audit_id}"' in review.text
+    fields = {"model": " feed ", "version": "", "group_by": ["gender"], "k": "5", "options": '{"seed": 3}'}
+    fields |= {"min_group_size": "10", "baseline": audited.audit_id, "data_as_of": "2024-05-01T10:30"}
+    page, again = (visitor.submit(review.url.path, action="start", **fields) for _ in range(2))
+    assert "Waiting for a worker" in page.text and again.url == page.url
+    audit = audited.finish(page.url.path.removeprefix("/audits/"))
+    assert (audit["model"], audit["version"], audit["data_as_of"]) == ("feed", None, "2024-05-01T10:30:00Z")
+    assert audit["options"] == {"k": 5, "seed": 3, "group_by": ["gender"], "min_group_size": 10}
+    assert "What changed from version 1" in visitor.read(page.url)
+
+
+def test_every_missing_column_is_named_at_once_and_picked_from_a_list(audited, visitor):
+    refused = visitor.upload(ODD)
+    assert refused.status_code == 422 and "no column was found for user id or item id" in text_of(
+        refused.text
+    )
+    assert "ann x 5" in text_of(refused.text) and '<option value="=who">' in refused.text
+    picked = {"column.ratings.user_id": "=who", "column.ratings.item_id": "=what"}
+    started = visitor.submit(refused.url.path, action="start", **picked)
+    read = audited.get(f"/v1{started.url.path}")["options"]["read"]
+    assert read == {"ratings": {"columns": {"user_id": "who", "item_id": "what"}}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"options": "{seed: 1"}, "is not valid JSON"),
+        ({"options": "[]"}, "must be an object"),
+        ({"options": '{"sede": 1}'}, "sede: This name is not known"),
+        ({"options": '{"k": 3}', "k": "4"}, "k is set both"),
+        ({"k": "0"}, "List length This should be greater than"),
+        ({"model": "a/b"}, "Name A name has up to 200 characters. It cannot hold a slash"),
+    ],
+)
+def test_a_refusal_stands_beside_its_field_and_keeps_files_and_settings(visitor, fields, cause):
+    page = visitor.upload({"ratings": FILES["ratings"]}, version="typed", **fields)
+    assert page.status_code == 422 and cause in text_of(page.text)
+    assert 'value="typed"' in page.text and "ratings.csv" in page.text
+
+
+def test_a_forgotten_file_is_added_in_the_second_step(visitor):
+    assert "Choose at least one file" in visitor.submit("/upload", {"holdout": ("", b"")}).text
+    review = visitor.submit("/upload", {"items": FILES["items"], "users": FILES["users"]})
+    assert "Send at least one of" in review.text
+    page = text_of(visitor.submit(review.url.path, {"ratings": FILES["ratings"]}, drop="users").text)
+    assert "Ratings Understood" in page and "users.csv" not in page and "Send at least" not in page
+
+
+def test_large_files_still_offer_their_columns(visitor, monkeypatch):
+    monkeypatch.setattr(upload_reading, "MOST_INSPECTED_BYTES", 10)
+    page = visitor.submit("/upload", FILES).text
+    assert "These files are large" in page and 'name="group_by" value="gender"' in page
+
+
+def test_only_the_key_that_sent_the_files_sees_their_rows(audited, visitor):
+    address = visitor.submit("/upload", ODD).url.path
+    assert Visitor(audited, audited.new_key()).get(address).status_code == 404
+
+
+def test_an_upload_outlasts_its_sign_in_but_starts_nothing_without_a_new_one(service):
+    def expire(ago):
+        with service.backend.database.write() as session:
+            session.execute(update(SignIn).values(expires_at=now() - ago))
+
+    visitor = Visitor(service, service.key)
+    expire(timedelta(minutes=1))
+    asked = visitor.submit("/upload", FILES, model="late")
+    assert "Your files and settings are kept" in asked.text
+    assert visitor.submit(asked.url.params["next"], action="start", model="later").url.path == "/sign-in"
+    assert service.get("/v1/audits")["data"] == []
+    assert 'value="later"' in visitor.submit(asked.url, key=service.key).text
+    expire(timedelta(hours=3))
+    assert "what you sent was not saved" in visitor.submit("/upload", FILES).text
