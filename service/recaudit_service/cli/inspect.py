@@ -64,7 +64,7 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
         if (more := len(account["files"]) - SHOWN_FILES) > 0:
             yield f"  and {more:,} more files"
         yield "  first rows:"
-        yield from (f"    {_shown(row)}" for row in found["first_rows"][role])
+        yield from (f"    {_shown(row)}" for row in found["first_rows"].get(role, ()))
     for match in found["id_matches"]:
         sides = " and ".join(
             f"{name} ({count:,})" for name, count in zip(match["inputs"], match["ids"], strict=True)
