@@ -29,7 +29,8 @@ pages = guarded("explorer")
 def explore(audit_id: str) -> str:
     backend, audit = current_backend(), own_audit(audit_id)
     with backend.database.read() as session:
-        section = load_report(session, audit).accessibility
+        report = load_report(session, audit)
+    section, list_length = report.accessibility, report.provenance.get("options", {}).get("k", len(SIDES))
     if not section.get("levels"):
         return render_template("pages/explorer.html", audit=audit, section=None)
     with open_output(backend.storage, audit, outputs.ITEMS) as file:
@@ -41,8 +42,8 @@ def explore(audit_id: str) -> str:
         for side in SIDES
     }
     ids = [search.item["id"] for search in searches.values() if search.item]
-    within = min(max(request.args.get("within", len(SIDES), type=int), len(SIDES)), LONGEST_LIST)
-    rivals: Rivals = "catalog" if request.args.get("rivals", section["rivals"]) == "catalog" else "pool"
+    within = min(max(request.args.get("within", list_length, type=int), len(SIDES)), LONGEST_LIST)
+    rivals: Rivals = "pool" if request.args.get("rivals") == "pool" else "catalog"
     return render_template(
         "pages/explorer.html",
         audit=audit,

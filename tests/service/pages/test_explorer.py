@@ -1,12 +1,17 @@
+import re
+from html import unescape
+
 import pytest
 
 from tests.support.pages import HOSTILE
 from tests.support.samples import as_csv, small_snapshot
 
+TOP_TWO = {"within": 2, "rivals": "pool"}
+
 
 @pytest.fixture
 def explore(audited, visitor):
-    return lambda **search: visitor.read(f"/audits/{audited.audit_id}/explore", **search)
+    return lambda **search: visitor.read(f"/audits/{audited.audit_id}/explore", **TOP_TWO | search)
 
 
 def first_pair(audited, **filters):
@@ -27,8 +32,8 @@ def test_a_blocked_pair_names_the_blockers_of_its_certificate(audited, explore):
 def test_a_possible_pair_shows_its_margin_and_its_real_users(audited, explore):
     pair, search = first_pair(audited, observed=True)
     page = explore(**search)
-    assert "They can appear together" in page
-    assert f"Margin {pair['margin']:.3f}" in page and f"Real users {pair['observed_count']} " in page
+    assert "hey can appear together" in page
+    assert f"Margin {pair['margin']:.3f}" in page and f"Users' top two {pair['observed_count']} " in page
 
 
 def test_a_pair_outside_the_pool_gets_a_proof_too(explore):
@@ -79,3 +84,25 @@ def test_an_audit_that_made_no_proofs_still_shows_fold_in(audited, visitor):
     audit = audited.audit(as_csv(small_snapshot()), {"accessibility": {"levels": ["fold_in"]}})
     page = visitor.read(f"/audits/{audit['id']}/explore", a="i1", b="i2")
     assert "This audit made no proofs" in page and "A user who likes just these two" in page
+
+
+def test_the_usual_question_is_the_real_list_against_the_whole_catalogue(audited, visitor):
+    page = visitor.read(f"/audits/{audited.audit_id}/explore", a="i1", b="i2")
+    assert "in a top 10, against the whole catalogue" in page
+
+
+def test_a_pair_with_almost_no_room_is_only_just_possible(audited, visitor):
+    vectors = b"item_id,x0,x1\na,1,1.0001\nb,1,1\nc,2,0\nd,0,2\ne,-1,-1\nf,1.0001,1.0001\n"
+    audit = audited.audit({"item_embeddings": vectors})
+    page = visitor.read(f"/audits/{audit['id']}/explore", a="a", b="f", within=2)
+    assert "Only just: they can appear together" in page and "0.000" not in page
+
+
+def test_a_reports_impossible_pairs_and_blockers_open_the_explorer(audited, visitor):
+    page = visitor.get(f"/audits/{audited.audit_id}").text
+    pair, _, blocker, *_ = map(unescape, re.findall(r'href="([^"]+/explore\?[^"]+)"', page))
+    assert (
+        "They cannot appear together as a top 2" in visitor.read(pair)
+        and 'id="answer"' in visitor.get(blocker).text
+    )
+    assert "/explore" not in visitor.get(f"/audits/{audited.audit_id}/download").text
