@@ -90,7 +90,11 @@ def test_running_work_renews_its_lease_and_stops_when_cancelled(service):
     worker.start()
     first = wait_for(lambda: row(service, audit_id).lease_expires_at)
     wait_for(lambda: row(service, audit_id).lease_expires_at > first)
-    assert service.get(f"/v1/audits/{audit_id}")["progress"] == {"stage": "working", "fraction": 0.5}
+    assert service.get(f"/v1/audits/{audit_id}")["progress"] == {
+        "stage": "working",
+        "fraction": 0.5,
+        "partitions": None,
+    }
     service.http.post(f"/v1/audits/{audit_id}/cancel")
     worker.join(30)
     assert not worker.is_alive() and row(service, audit_id).status == "cancelled"

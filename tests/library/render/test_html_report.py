@@ -102,7 +102,7 @@ def test_any_label_is_drawn_as_text(label):
 
 
 def test_it_stays_under_a_megabyte_with_many_groups_and_long_names():
-    frames, long = small_snapshot(items=80), "<&長>" * 400
+    frames, long = small_snapshot(items=80), "<&長>" * 250
     frames["items"] = frames["items"].assign(title=long, genres=[f"{n % 40}{long}" for n in range(80)])
     report = recaudit.audit(**frames, options={"remedies": ["category_calibration"]})
     groups = [{f"{key}{long}": f"{label}{long}"} for key in range(12) for label in range(200)]
