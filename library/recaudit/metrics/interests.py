@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from recaudit.core.arrays import Floats, Sparse, divide, normalize_rows, row_sizes, unit_rows
 from recaudit.data.products import row_sums, summed_over
@@ -21,7 +22,7 @@ class Interests:
 
     def mix(self, sets: Sparse) -> Floats:
         """Mean of 1 − cosine over each set's pairs: 1 − (|Σx|² − n) / (n(n − 1)). NaN under two items."""
-        if isinstance(self.directions, Sparse):
+        if sparse.issparse(self.directions):
             sums = summed_over(sets, self.directions)
             squares = row_sums(sums, sums.data**2)
         else:

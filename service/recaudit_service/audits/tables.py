@@ -69,7 +69,8 @@ class Audit(InProject, Job):
             Model.policy["rules"].as_string().is_not(None),
         )
         judged = cls.options["policy"].as_string().is_not(None) | stored_policy.correlate(cls)
-        return ~(cls.benchmark_id.is_(None) & judged & pending.correlate(cls))
+        waits: ColumnElement[bool] = cls.benchmark_id.is_(None) & judged & pending.correlate(cls)
+        return ~waits
 
     def require_succeeded(self) -> None:
         if self.status != "succeeded":

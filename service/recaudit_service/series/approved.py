@@ -35,7 +35,8 @@ def held_for_approval(session: Session, audit: Audit) -> str | None:
         return None
     differences = [_differences(audit, approved) for approved in _approved_audits(session, audit)]
     if differences and all(differences):
-        names = ", ".join(min(differences, key=len))
+        fewest = min(differences, key=len)
+        names = ", ".join(fewest)
         return f"{HELD} until it is accepted: these options differ from the approved ones: {names}."
     return None
 
