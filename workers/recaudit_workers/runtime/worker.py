@@ -11,11 +11,13 @@ import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from billiard import active_children  # type: ignore[import-untyped]
 from celery import Celery, signals
 from sqlalchemy.exc import SQLAlchemyError
 
+from recaudit.core.kernels.cache import cache_folders
 from recaudit_service.health.readiness import send_heartbeat
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.logs import configure_logs
@@ -56,11 +58,16 @@ def worker_app(backend: Backend, work: Work) -> Celery:
 
 
 def _compile_kernels(_: Backend) -> None:
-    """Fills the kernel cache, so that the first audit does not wait for the compiler.
+    """Fills the kernel cache once an install, so that the first audit does not wait for the compiler.
 
     In a process of its own: a child forked while Numba's lock is held would never get it.
     """
-    subprocess.run([sys.executable, "-m", "recaudit.pipeline.warming"], check=False)
+    installed = Path(__file__).stat().st_mtime_ns
+    marks = [folder / f"warmed-{installed}" for folder in cache_folders()]
+    with suppress(OSError, subprocess.CalledProcessError):
+        if not any(mark.exists() for mark in marks):
+            subprocess.run([sys.executable, "-m", "recaudit.pipeline.warming"], check=True)
+            marks[0].touch()
 
 
 def _in_background(duty: Callable[[Backend], None], backend: Backend) -> None:
