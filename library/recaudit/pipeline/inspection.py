@@ -11,8 +11,10 @@ from recaudit.inputs.columns.ids import Ids
 from recaudit.inputs.formats.sources import Sources
 from recaudit.inputs.options import InputOptions
 from recaudit.inputs.roles.embeddings import Rows
+from recaudit.inputs.roles.impressions import Stretches
 from recaudit.inputs.roles.labels import Labels
 from recaudit.inputs.roles.read import Inputs, read_inputs
+from recaudit.inputs.window import time_at, written
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.reading import group_columns, with_fit_checked
 
@@ -49,6 +51,8 @@ def _previews(read: Inputs) -> dict[str, Preview]:
             "item_id": _first(lists.items),
             lists.kind: order.tolist(),
         }
+    if read.impressions and read.impressions.first:
+        columns["impressions"] = _of_log(read.impressions.first)
     for side, ids in read.row_ids.given.items():
         columns[f"{side}_ids"] = {f"{side}_id": _first(ids)}
     for role in ("item_embeddings", "user_embeddings", "item_biases"):
@@ -69,6 +73,18 @@ def _previews(read: Inputs) -> dict[str, Preview]:
 
 def _first(ids: Ids) -> list[str | None]:
     return list(Ids(ids.codes[:SHOWN_ROWS], ids.names).values().to_pylist())
+
+
+def _of_log(log: Stretches) -> dict[str, list[Any]]:
+    rows = np.arange(min(SHOWN_ROWS, len(log.items)))
+    heads = np.searchsorted(log.starts, rows, "right") - 1
+    columns: dict[str, list[Any]] = {"user_id": _first(log.users.take(heads))} if log.users else {}
+    columns["item_id"] = _first(log.items)
+    if log.places is not None:
+        columns["position"] = log.places[rows].tolist()
+    if log.times.any():
+        columns["timestamp"] = [written(time_at(time)) for time in log.times[heads]]
+    return columns | {"clicked": log.clicks[rows].tolist()}
 
 
 def _of_rows(rows: Rows, id_name: str) -> dict[str, list[Any]]:

@@ -112,7 +112,7 @@ def audit_partitions(
         notes,
     )
     write_items(folder, audience, measures.items, access.items)
-    _write_users(folder / outputs.USERS, partitions.answers(table_of, stage("saving")))
+    write_user_parts(folder / outputs.USERS, partitions.answers(table_of, stage("saving")))
     write_trials(folder, remedies, lambda trial: conclude(trial, Notes()), partitions, outline.item_ids)
     return Report(
         data=data,
@@ -136,7 +136,7 @@ def _settle(counted: Sums, partitions: Partitions, stage: Stage) -> Sums:
     return counted
 
 
-def _write_users(path: Path, tables: Iterable[pa.Table | None]) -> None:
+def write_user_parts(path: Path, tables: Iterable[pa.Table | None]) -> None:
     parts = (table for table in tables if table is not None)
     if (first := next(parts, None)) is None:
         return

@@ -3,9 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from recaudit.core.arrays import Ints, row_sizes
 from recaudit.core.errors import InputError
 from recaudit.core.notes import Notes
 from recaudit.core.options import options_of
@@ -93,16 +90,3 @@ def _note_stand_in(options: Options, regularization: float | None, notes: Notes)
     if regularization:
         message += f" Cross-validation chose a regularization of {regularization:g}."
     notes.warn("stand_in_model", 1, message)
-
-
-def note_gaps(lists: Ints, profiles: Profiles | None, k: int, notes: Notes) -> None:
-    lengths = (lists >= 0).sum(axis=1)
-    left_out = "are left out of the metrics that need one"
-    notes.warn("short_lists", np.sum((lengths > 0) & (lengths < k)), f"Some lists hold fewer than {k} items.")
-    notes.warn("users_without_list", np.sum(lengths == 0), f"Users with no list {left_out}.")
-    if profiles:
-        notes.warn(
-            "users_without_profile",
-            np.sum(row_sizes(profiles.rated) == 0),
-            f"Users with no profile {left_out}.",
-        )

@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from recaudit.inputs.window import Time
 from recaudit.report.rules import Verdict
 from recaudit_service.platform.fields import Text
 from recaudit_service.platform.jobs import Status
 from recaudit_service.platform.paging import PageQuery, View
 from recaudit_service.platform.problems import Problem
-from recaudit_service.uploads.snapshots.requests import LABEL_KEY, Time
+from recaudit_service.uploads.snapshots.requests import LABEL_KEY
 
 
 class PartitionCount(BaseModel):

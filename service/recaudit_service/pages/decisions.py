@@ -25,7 +25,7 @@ from recaudit_service.series import decisions
 from recaudit_service.series.derived import Subject
 from recaudit_service.series.judgements import judgement_of
 from recaudit_service.series.policy_versions import find_policy_versions
-from recaudit_service.series.routes import AcceptRequest
+from recaudit_service.series.requests import AcceptRequest
 from recaudit_service.series.versions import (
     AUDIT_ORDER,
     comes_before,

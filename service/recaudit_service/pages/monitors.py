@@ -1,5 +1,6 @@
 """Monitors: their settings and runs, and the buttons that steer them."""
 
+from collections.abc import Callable
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -17,14 +18,16 @@ from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import Faults, collecting, filled_in, row_id
 from recaudit_service.pages.monitor_form import NEW, fields_of, requested_monitor
+from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.paging import PageQuery, page
 from recaudit_service.platform.web import current_backend
 from recaudit_service.series.versions import models_of
 from recaudit_service.tenancy.access import current_key, owned, require_scope
+from recaudit_service.tenancy.tables import ApiKey
 
 MOST_MODELS = 1000
 RUNS_A_PAGE = 20
-ACTIONS = {
+ACTIONS: dict[str, Callable[[Backend, ApiKey, str], object]] = {
     "pause": pause,
     "resume": resume,
     "run": lambda backend, key, monitor_id: run_now(backend, key.project_id, monitor_id),

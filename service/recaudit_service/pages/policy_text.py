@@ -32,7 +32,7 @@ def _located(text: str, fault: ErrorDetails) -> str:
     with suppress(RecursionError, yaml.YAMLError):
         try:
             document = yaml.compose(text, yaml.BaseLoader)
-            line = _line_of(document, fault["loc"]) if fault["loc"] else None
+            line = _line_of(document, fault["loc"]) if document and fault["loc"] else None
         except yaml.MarkedYAMLError as error:
             # A fault with a place is in JSON that is indented with tabs, which is sound but not YAML.
             if error.problem_mark and not fault["loc"]:

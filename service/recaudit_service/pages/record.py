@@ -2,7 +2,8 @@
 
 from flask import Response, render_template, request
 
-from recaudit_service.lifecycle.evidence.archive import EvidenceQuery, evidence_response
+from recaudit_service.lifecycle.evidence.archive import evidence_response
+from recaudit_service.lifecycle.evidence.contents import EvidenceQuery
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
 from recaudit_service.platform.fields import validated

@@ -9,8 +9,8 @@ from sqlalchemy.exc import IntegrityError
 
 from recaudit_service.monitoring.webhooks import manage
 from recaudit_service.monitoring.webhooks.outbox import Event
-from recaudit_service.monitoring.webhooks.routes import DeliveryQuery, WebhookView
 from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
+from recaudit_service.monitoring.webhooks.views import DeliveryQuery, WebhookView
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import Faults, collecting, filled_in, row_id, typed
 from recaudit_service.platform.paging import page

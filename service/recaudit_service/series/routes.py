@@ -4,8 +4,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from recaudit.core.records import StrictModel
 from recaudit.gate.policy import MetricName, Policy
+from recaudit.inputs.window import Time
 from recaudit.report.rules import Verdict
 from recaudit_service.audits.tables import Audit
 from recaudit_service.audits.views import AuditPath, AuditView
@@ -18,6 +18,7 @@ from recaudit_service.series import decisions
 from recaudit_service.series.history import HistoryPoint, history_response
 from recaudit_service.series.policies import POLICY_BODY
 from recaudit_service.series.policy_versions import PolicyVersionView, find_policy_versions
+from recaudit_service.series.requests import AcceptRequest, BaselineRequest
 from recaudit_service.series.standing import deciding_audit
 from recaudit_service.series.versions import (
     AUDIT_ORDER,
@@ -27,9 +28,9 @@ from recaudit_service.series.versions import (
     series,
 )
 from recaudit_service.tenancy.access import approvers_too, current_key, owned, resource
-from recaudit_service.tenancy.events import Reason, Why
+from recaudit_service.tenancy.events import Why
 from recaudit_service.uploads.snapshots.models import Model
-from recaudit_service.uploads.snapshots.requests import ModelName, Time
+from recaudit_service.uploads.snapshots.requests import ModelName
 
 api = resource("models")
 
@@ -53,15 +54,6 @@ class ModelView(View):
 
 class ModelPath(BaseModel):
     name: ModelName
-
-
-class BaselineRequest(StrictModel):
-    audit: Text
-    reason: Reason | None = Field(None, description="Kept in the event log.")
-
-
-class AcceptRequest(StrictModel):
-    reason: Reason = Field(description="Why it was meant.")
 
 
 class HistoryQuery(PageQuery):

@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 
 from recaudit.core.records import StrictModel
 from recaudit.gate.policy import MetricName, Name
+from recaudit.inputs.window import Time
 from recaudit.report import rules
 from recaudit.report.rows import Group
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.containment import contained
 from recaudit_service.platform.database import new_id, now
-from recaudit_service.platform.fields import Time
 from recaudit_service.platform.hooks import Hook
 from recaudit_service.platform.paging import PageQuery, View, page
 from recaudit_service.platform.problems import ApiError

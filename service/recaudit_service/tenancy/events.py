@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Index, Select, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from recaudit.inputs.window import Time
 from recaudit_service.platform.database import Base, new_id, now
-from recaudit_service.platform.fields import Text, Time
+from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import PageQuery, View, page
 from recaudit_service.tenancy.tables import ApiKey, InProject
 

@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 from recaudit import InputError, audit
+from recaudit.inputs.formats.sources import as_sources
+from recaudit.pipeline.inspection import inspect_inputs
+from recaudit.pipeline.options import parse_options
 from recaudit.render.text import render_text
 from recaudit.studies.shop import HARMED, Shop
 
@@ -123,6 +126,19 @@ def test_the_search_names_the_market_and_the_group(tmp_path):
         next(r.group for r in report.rules if r.metric == "miscalibration" and r.result == "fail") == HARMED
     )
     assert "Garden" in render_text(report) and "Garden" in report.to_html()
+
+
+def test_inspect_shows_the_first_rows():
+    log = {"user_id": ["u"], "item_id": ["a"], "position": [2], "timestamp": [86_400], "clicked": [1]}
+    found = inspect_inputs(as_sources({"impressions": pd.DataFrame(log)}), parse_options(None))
+    row = {
+        "user_id": "u",
+        "item_id": "a",
+        "position": 2,
+        "timestamp": "1970-01-02T00:00:00Z",
+        "clicked": True,
+    }
+    assert found["first_rows"]["impressions"] == [row]
 
 
 def armed(seed, is_broken=False):

@@ -151,7 +151,8 @@ def test_it_sets_each_remedys_gain_beside_its_cost():
 def test_it_answers_for_the_sets_that_were_asked_about():
     options = {"accessibility": {"sets": [["0", "1"], ["0", "2"]]}}
     shown = text_of(recaudit.audit(item_embeddings=SQUARE, options=options).to_html())
-    assert "Item 0 Item 1 Possible" in shown and "Item 0 Item 2 Impossible Item" in shown
+    asked = "Top 2, against the examined items"
+    assert f"Item 0 Item 1 {asked} Possible" in shown and f"Item 0 Item 2 {asked} Impossible Item" in shown
 
 
 def test_it_shows_what_changed_from_the_baseline(tmp_path):

@@ -1,6 +1,5 @@
 import pytest
 
-from recaudit_service.platform.forms import FormRequest
 from tests.support.pages import Visitor
 from tests.support.service import LocalService
 
@@ -9,9 +8,7 @@ MIB = 2**20
 
 @pytest.fixture
 def service(tmp_path):
-    service = LocalService(tmp_path, max_json_bytes=2 * MIB)
-    service.app.request_class = FormRequest
-    return service
+    return LocalService(tmp_path, max_json_bytes=2 * MIB)
 
 
 def test_the_text_of_a_form_is_bounded_in_all_but_its_files_are_not(service):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
@@ -61,18 +61,23 @@ class LogIds:
 
     users: Ids
     items: Ids
+    first: Stretches | None = None
+    """Its first batch, to show how it was understood."""
 
     @classmethod
     def of(cls, users: pa.Array, items: pa.Array) -> "LogIds":
-        return cls(*(Ids(np.arange(len(names), dtype=np.int32), names) for names in (users, items)))
+        each_user, each_item = (Ids(np.arange(len(names), dtype=np.int32), names) for names in (users, items))
+        return cls(each_user, each_item)
 
 
 def read_log_ids(sources: list[Source], reading: Reading) -> LogIds:
     users = items = pa.array([], TEXT)
+    first = None
     for some in LogReader(reading).stretches(sources, None):
+        first = first or some
         users = union([users, some.users.names]) if some.users else users
         items = union([items, some.items.names])
-    return LogIds.of(users, items)
+    return replace(LogIds.of(users, items), first=first)
 
 
 @dataclass

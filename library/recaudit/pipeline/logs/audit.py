@@ -26,7 +26,7 @@ from recaudit.pipeline.logs.experiment import arm_findings, experiment_of
 from recaudit.pipeline.logs.measure import View, log_metrics, measure_log, recount_log
 from recaudit.pipeline.logs.plan import LogPlan
 from recaudit.pipeline.logs.reading import ReadLog, read_log
-from recaudit.pipeline.merge import _write_users as write_user_parts
+from recaudit.pipeline.merge import write_user_parts
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.partitions import OnDisk, OnePartition, Partitions
 from recaudit.pipeline.provenance import provenance_of

@@ -96,8 +96,8 @@ def _change(control: MetricRow, arm: MetricRow | None, group: Group) -> Change:
         reason = "Each arm's users choose their own signature category."
         cleared = dict.fromkeys(("change", "interval", "worsening"))
         return change.model_copy(update=cleared | {"status": "incomparable", "reason": reason})
-    reason = change.reason and change.reason.replace("baseline", "control").replace("now", "in this arm")
-    return change.model_copy(update={"reason": reason})
+    reworded = change.reason and change.reason.replace("baseline", "control").replace("now", "in this arm")
+    return change.model_copy(update={"reason": reworded})
 
 
 def _sampled_changes(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -158,7 +158,7 @@ def _measure(
     for name in plan.options.watch_categories if categories else ():
         if categories and name in categories.names:
             holds = categories.members[:, [categories.names.index(name)]].toarray().ravel() > 0
-            values[SHOWN_PREFIX + name] = np.append(holds, False)[items].any(axis=1) * 1.0
+            values[SHOWN_PREFIX + name] = np.asarray(np.append(holds, False)[items].any(axis=1), np.float64)
     frame = pd.DataFrame(values, index=pd.RangeIndex(len(items)))
     if not sides:
         return frame, None
@@ -178,7 +178,7 @@ def _scopes(plan: LogPlan, lists: _Lists) -> Iterator[tuple[GroupKey, Ints]]:
 
 def _joint(plan: LogPlan, first: Ints, codes: dict[str, Ints]) -> Ints:
     """Numbers the distinct combinations from 0."""
-    joint = pd.factorize(first)[0]
+    joint: Ints = pd.factorize(first)[0]
     for key, each in codes.items():
         joint = pd.factorize(joint * len(plan.contexts[key].names) + each)[0]
     return joint
@@ -194,7 +194,7 @@ def _by_user(
     np.maximum.at(newest, units, times)
     is_newest = times == newest[units]
     latest[units[is_newest]] = chosen[is_newest]
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, column in lists.values.items():
         values = column.to_numpy()[chosen]
         if name in TOTALS:

@@ -9,13 +9,13 @@ from pydantic import Field, model_validator
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from recaudit.inputs.window import Time
 from recaudit_service.audits.tables import Audit
 from recaudit_service.audits.views import AuditView
 from recaudit_service.monitoring.alerts.causes import cause_of
 from recaudit_service.monitoring.alerts.states import AlertView
 from recaudit_service.monitoring.alerts.tables import Alert
 from recaudit_service.platform.database import now
-from recaudit_service.platform.fields import Time
 from recaudit_service.platform.paging import Query
 from recaudit_service.series.decision_tables import Waiver
 from recaudit_service.series.policy_versions import PolicyVersionView, policy_versions

@@ -1,55 +1,23 @@
-from datetime import datetime
-from typing import Any, Literal, Self
-
-import httpx
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from recaudit_service.monitoring.webhooks import manage
-from recaudit_service.monitoring.webhooks.formats import Format
 from recaudit_service.monitoring.webhooks.manage import WebhookRequest
-from recaudit_service.monitoring.webhooks.outbox import Event
-from recaudit_service.monitoring.webhooks.sending import Attempt
 from recaudit_service.monitoring.webhooks.signing import rotate
 from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
+from recaudit_service.monitoring.webhooks.views import (
+    DeliveryQuery,
+    DeliveryView,
+    NewWebhookView,
+    WebhookView,
+)
 from recaudit_service.platform.bodies import Reply, documented_body, json_body
-from recaudit_service.platform.paging import Page, PageQuery, Query, View, page
+from recaudit_service.platform.paging import Page, PageQuery, Query, page
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key, owned, resource
 from recaudit_service.tenancy.events import Why, record
 
 api = resource("webhooks")
-DeliveryStatus = Literal["pending", "delivered", "failed"]
-
-
-class WebhookView(View):
-    id: str
-    url: str = Field(description="For Slack, whose path is a secret, only the host.")
-    events: list[Event]
-    format: Format
-    model: str | None
-    disabled_at: datetime | None = Field(description="When a 410 turned it off.")
-    created_at: datetime
-
-    @model_validator(mode="after")
-    def _hide_a_secret_path(self) -> Self:
-        if self.format == "slack":
-            self.url = str(httpx.URL(self.url).copy_with(raw_path=b"/", fragment=None))
-        return self
-
-
-class NewWebhookView(WebhookView):
-    secret: str = Field(description="Verifies signatures. It is shown only this once.")
-
-
-class DeliveryView(View):
-    id: str = Field(description="Sent as the webhook-id header, the same on every try.")
-    event: str
-    payload: dict[str, Any]
-    status: DeliveryStatus
-    attempts: list[Attempt]
-    next_attempt_at: datetime | None
-    created_at: datetime
 
 
 class WebhookPath(BaseModel):
@@ -60,10 +28,6 @@ class RotationQuery(Query):
     overlap_seconds: int = Field(
         86_400, ge=0, le=30 * 86_400, description="How long messages are signed with the old secret too."
     )
-
-
-class DeliveryQuery(PageQuery):
-    status: DeliveryStatus | None = None
 
 
 @api.post("/webhooks", responses={201: NewWebhookView}, openapi_extensions=documented_body(WebhookRequest))

@@ -1,9 +1,8 @@
 """Reads a snapshot from an HTTP request: JSON, or a multipart form with the files in it."""
 
-from tempfile import TemporaryFile
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
-from flask import Request, request
+from flask import request
 from werkzeug.datastructures import FileStorage, MultiDict
 
 from recaudit.inputs.role_table import ROLES
@@ -13,21 +12,11 @@ from recaudit_service.platform.fields import validated
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key
-from recaudit_service.uploads.files.store import CHUNK, store_file
+from recaudit_service.uploads.files.store import store_file
 from recaudit_service.uploads.snapshots.requests import FileSource, SnapshotRequest, Source
 
 JSON_FIELDS = ("options", "labels", "inputs", "recommenders")
 Body = TypeVar("Body", bound=SnapshotRequest)
-
-
-class UploadRequest(Request):
-    max_form_memory_size = 8 * CHUNK
-
-    def _get_file_stream(self, *_: Any, **__: Any) -> IO[bytes]:
-        # The system's temporary folder is often held in memory.
-        folder = current_backend().storage.scratch_root
-        folder.mkdir(parents=True, exist_ok=True)
-        return TemporaryFile(dir=folder)
 
 
 def read_request(model: type[Body]) -> Body:

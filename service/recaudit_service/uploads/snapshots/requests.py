@@ -1,23 +1,15 @@
 """A snapshot as callers send it."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from recaudit.core.records import StrictModel
 from recaudit.inputs.role_table import Role
+from recaudit.inputs.window import Time
 from recaudit_service.platform.fields import Text
 from recaudit_service.uploads.snapshots.uris import UriSource
 
-
-def _in_utc(time: datetime) -> datetime:
-    if not 1900 < time.year < 9000:
-        raise ValueError("the year is out of range")
-    return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
-
-
-Time = Annotated[datetime, AfterValidator(_in_utc)]
 ModelName = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f/.][^\x00-\x1f/]*$")]
 LABEL_KEY = r"[A-Za-z0-9_.-]{1,63}"
 
