@@ -57,7 +57,7 @@ def test_the_api_the_command_line_and_the_library_give_one_report(read, paths, s
 
 def test_a_report_says_how_each_file_was_read(read):
     provenance = read.audit(**FILES).provenance
-    assert list(provenance["reading"]) == list(ROLES)
+    assert list(provenance["reading"]) == [role for role in ROLES if role != "impressions"]
     assert provenance["reading"]["ratings"] == {
         "files": [
             {
@@ -84,7 +84,9 @@ def test_inspect_shows_what_the_report_will_say(paths):
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_inspect_takes_any_role_alone(paths, role):
+def test_inspect_takes_any_role_alone(read, paths, role):
+    # A log takes the place of lists, so it cannot be among the other files.
+    paths = paths | {"impressions": read.source("impressions", b"user_id,item_id,position\nu,b,1\n").data}
     result = run("inspect", paths[role], "--role", role)
     assert result.exit_code == 0 and result.stdout.startswith(f"{role}: ") and "first rows" in result.stdout
 
