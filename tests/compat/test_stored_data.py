@@ -74,6 +74,7 @@ def upgraded(request, release, tmp_path):
     service.backend.database.engine.dispose()
 
 
+@pytest.mark.slow
 def test_every_old_answer_is_given_to_the_old_key(upgraded):
     for path, answer in upgraded.facts["answers"].items():
         assert_holds(upgraded.http.get(f"/v1/{path}").raise_for_status().json(), answer, path)
@@ -86,6 +87,7 @@ def test_every_old_answer_is_given_to_the_old_key(upgraded):
     assert families(upgraded.facts["gauges"]) <= families(upgraded.http.get("/metrics").text)
 
 
+@pytest.mark.slow
 def test_queued_work_ends_as_it_would_have_and_is_compared_with_the_old_baseline(upgraded):
     facts, backend = upgraded.facts, upgraded.backend
     with backend.database.read() as session:

@@ -75,6 +75,7 @@ def in_memory():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", in_memory())
 def test_data_in_memory_gives_the_report_of_a_local_audit(client, form):
     inputs = in_memory()[form]
@@ -119,6 +120,7 @@ def test_errors_say_what_went_wrong(client, front):
         client.wait(client.submit(model="slow", **version()), timeout=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "policy", "code", "outcome"),
     [

@@ -51,6 +51,7 @@ def call(client, ids, method, path):
         "monitors": MONITOR,
         "waivers": WAIVER,
         ids["monitor_id"]: MONITOR,
+        "backfill": {"start": "2026-01-01", "end": "2026-01-02"},
         "webhooks": WEBHOOK,
         "erasures": {"user_ids": ["u1"]},
     }

@@ -5,6 +5,7 @@ Only the scheduler sends webhooks, and no `uri` prefix is allowed, so such a ser
 
 from datetime import UTC, datetime, timedelta
 
+from tests.support.pages import Visitor
 from tests.support.samples import as_csv, small_snapshot
 
 MODEL = "secret-model"
@@ -25,12 +26,14 @@ def furnish(service):
     first, audit = (service.audit(FILES, {"policy": POLICY}, model=MODEL) for _ in range(2))
     send("PUT", f"models/{MODEL}/policy", json=POLICY)
     send("PUT", f"models/{MODEL}/baseline", json={"audit": first["id"]})
+    upload = Visitor(service, service.key).submit("/upload", {"ratings": ("ratings.csv", FILES["ratings"])})
     return {
+        "draft_id": upload.url.path.removeprefix("/upload/"),
         "audit_id": audit["id"],
         "snapshot_id": audit["snapshot"],
         "name": MODEL,
         "waiver_id": send("POST", f"models/{MODEL}/waivers", json=WAIVER)["id"],
-        "link_id": send("POST", f"audits/{audit['id']}/share-links").get("id", "shl_none"),
+        "link_id": send("POST", f"audits/{audit['id']}/share-links")["id"],
         "file_id": send("POST", "files", content=FILES["ratings"])["id"],
         "monitor_id": send("POST", "monitors", json=MONITOR)["id"],
         "webhook_id": webhook["id"],

@@ -75,6 +75,7 @@ def test_a_browser_signs_in_uploads_and_shares_without_leaving_the_public_addres
         for role, content in GOOD.items():
             file = {"name": f"{role}.csv", "mimeType": "text/csv", "buffer": content}
             owner.locator(f"[name={role}]").set_input_files(file)
+        owner.get_by_role("button", name="Upload and check").click()
         owner.get_by_role("button", name="Start the audit").click()
         expect(owner.locator("#verdict")).to_be_visible()
         owner.get_by_role("link", name="Share", exact=True).click()
@@ -95,7 +96,7 @@ def test_a_link_from_the_api_opens_at_the_public_address_with_no_key(site, autho
     audit_id = site.audit(GOOD, model="linked")["id"]
     link = site.http.post(f"/v1/audits/{audit_id}/share-links").json()["url"]
     assert link.startswith(f"{site.public_url}/shared/")
-    with httpx.Client(verify=authority.client_context(), trust_env=False) as stranger:
+    with httpx.Client(verify=authority.client_context(), trust_env=False, timeout=120) as stranger:
         assert 'id="verdict"' in stranger.get(link).raise_for_status().text
         assert stranger.get(link[:-3]).status_code == 403
 

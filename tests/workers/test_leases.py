@@ -84,6 +84,7 @@ def test_a_lost_message_is_sent_again_but_a_backlog_is_not(service):
     assert broker.waiting() == 1
 
 
+@pytest.mark.slow
 def test_running_work_renews_its_lease_and_stops_when_cancelled(service):
     audit_id = queue(service)
     worker = threading.Thread(target=run_job, args=(service.backend, Audit, audit_id, until_stopped))
@@ -106,6 +107,7 @@ def test_a_job_past_its_time_limit_fails_with_the_reason(tmp_path):
     assert "RECAUDIT_MAX_JOB_SECONDS" in service.get(f"/v1/audits/{audit_id}")["error"]["detail"]
 
 
+@pytest.mark.slow
 def test_a_job_past_its_memory_limit_fails_with_the_reason(tmp_path):
     service = LocalService(tmp_path, max_job_memory_bytes=psutil.Process().memory_info().rss + 2**25)
 

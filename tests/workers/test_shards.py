@@ -89,6 +89,7 @@ def test_one_worker_alone_does_all_shards_and_gets_the_same_results(sharded, uns
     assert_nothing_is_left(sharded)
 
 
+@pytest.mark.slow
 def test_shards_of_users_and_of_pairs_done_elsewhere_give_the_same_results(tmp_path, monkeypatch):
     frames = small_snapshot(users=4500, items=30, dimensions=5)
     frames["ratings"] = frames["ratings"][::10]

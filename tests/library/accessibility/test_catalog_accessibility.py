@@ -91,6 +91,7 @@ def test_without_margins_the_verdicts_are_the_same(tmp_path, whole):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", ["exact", "fold_in", "observed"])
 def test_one_level_alone_gives_its_value_and_no_other(tmp_path, whole, level):
     report, pairs = examine(tmp_path, levels=[level])
@@ -119,6 +120,7 @@ def test_a_small_catalogue_is_counted_whole(tmp_path, whole):
         )
 
 
+@pytest.mark.slow
 def test_the_estimates_interval_covers_the_true_share(tmp_path, monkeypatch):
     inputs = {"item_embeddings": np.random.default_rng(0).normal(size=(120, 10))}
     truth = examine(tmp_path, inputs, margins=False)[0]

@@ -75,6 +75,7 @@ def test_unit_vectors_in_three_dimensions_give_the_edges_of_their_hull(tmp_path,
     assert len(edges) == 3 * count - 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("biased", [False, True])
 @pytest.mark.parametrize(("count", "dimensions"), [(8, 1), (14, 2), (16, 4), (18, 7), (6, 9)])
 def test_verdicts_equal_a_linear_program_and_certificates_check(tmp_path, count, dimensions, biased):
@@ -136,6 +137,7 @@ def test_fold_in_equals_the_least_squares_user(tmp_path):
     assert pairs["fold_in"].tolist() == expected and 0 < sum(expected) < len(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("biased", [False, True])
 @pytest.mark.parametrize("shape", HARD)
 def test_hard_geometry_gets_verdicts_that_certificates_prove(tmp_path, shape, biased):
@@ -151,6 +153,7 @@ def test_hard_geometry_gets_verdicts_that_certificates_prove(tmp_path, shape, bi
         check(certificate, vectors, biases)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("biased", [False, True])
 def test_verdicts_hold_among_more_rivals_than_a_shortlist_takes(tmp_path, biased):
     random = np.random.default_rng(4)

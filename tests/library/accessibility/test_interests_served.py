@@ -66,6 +66,7 @@ def test_interests_their_mirror_and_shortfalls_equal_a_count_by_hand():
     assert section["shortfalls"] == [pytest.approx(row, abs=1e-5) for row in expected]
 
 
+@pytest.mark.slow
 def test_lists_alone_fill_the_pairs_table_the_page_and_a_comparison(tmp_path):
     genres, likes, lists = world()
     report = audited(genres, likes, lists, output_dir=tmp_path / "old")
@@ -104,6 +105,7 @@ def test_a_pair_of_interests_that_lists_leave_out_is_named():
     assert not {"unserved_interest_pair", "interests_served"} & findings(["A3", "A4", "A5", "B6"]).keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("items", [["i0", "unknown"], "all"])
 def test_a_pool_that_lists_alone_cannot_fill_is_skipped_and_no_error(items, monkeypatch):
     monkeypatch.setenv("RECAUDIT_MAX_PAIRS", "10")

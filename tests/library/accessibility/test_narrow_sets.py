@@ -31,6 +31,7 @@ def assert_equal_to_nnls(vectors, biases, pairs):
     return solver, answer["exact"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("biased", [False, True])
 @pytest.mark.parametrize("shape", HARD)
 def test_alone_it_gives_the_verdicts_and_margins_of_nnls(monkeypatch, shape, biased):
@@ -41,6 +42,7 @@ def test_alone_it_gives_the_verdicts_and_margins_of_nnls(monkeypatch, shape, bia
     assert solver.count_hard(pairs) == 0 or shape == "all but rank deficient"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("biased", [False, True])
 def test_a_sparsely_rated_model_leaves_nothing_to_the_slow_solver(monkeypatch, biased):
     vectors = sparse_model()

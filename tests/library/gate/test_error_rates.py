@@ -62,6 +62,7 @@ def coverages(label, truth, interval_of, population=POPULATION):
     return rates
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", POPULATIONS)
 def test_intervals_cover_at_least_93_percent(label):
     name, values = POPULATIONS[label]
@@ -72,6 +73,7 @@ def test_intervals_cover_at_least_93_percent(label):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["ratio of skewed means", "stereotyping", "share of ten places, 1%"])
 def test_paired_intervals_cover_at_least_93_percent(label):
     name, before = POPULATIONS[label]
@@ -101,6 +103,7 @@ def reported(values):
     return Report(data={}, metrics=summarize(pd.DataFrame({"miscalibration": values}), GROUPS, 20))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bound", [{"max": 0.1}, {"max_gap": 0}])
 def test_ten_groups_that_sit_on_a_bound_fail_it_in_at_most_5_percent_of_runs(bound):
     random, policy = (
@@ -115,6 +118,7 @@ def test_ten_groups_that_sit_on_a_bound_fail_it_in_at_most_5_percent_of_runs(bou
 
 
 # In theory the rule catches 99.9% and 91.5%. Under one seed in a thousand would miss these bounds.
+@pytest.mark.slow
 @pytest.mark.parametrize(("correlation", "least"), [(0.5, 97), (0, 81)])
 @pytest.mark.parametrize("seed", range(10))
 def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught(correlation, least, seed):
@@ -155,6 +159,7 @@ def check_retraining(label, inputs, accessibility, folder):
     assert failed <= 0.05 * len(reports) and passed >= 0.75 * len(reports)
 
 
+@pytest.mark.slow
 def test_retraining_with_another_seed_passes_the_starter_policy(tmp_path):
     inputs = demo_inputs(users=1000)
     check_retraining(

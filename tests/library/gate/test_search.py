@@ -84,6 +84,7 @@ def test_a_cell_has_the_value_of_the_reports_row_for_every_metric(good):
             assert value == pytest.approx(audit.report.metric(measure.name, group).value), measure.name
 
 
+@pytest.mark.slow
 def test_an_intersection_that_nobody_listed_is_named_with_its_causes(bad):
     report = bad[0].report
     assert report.verdict == "fail" and failed(report)[0].group == {"gender": "F", "age": ">=48"}
@@ -200,6 +201,7 @@ def test_findings_say_what_went_unmeasured_and_identifiers_are_not_stored(tmp_pa
         recaudit.audit(**inputs, options={"search_columns": ["emial"]})
 
 
+@pytest.mark.slow
 def test_the_four_fifths_rule_on_a_watched_category():
     inputs = platform()
     lists = inputs["recommendations"]
@@ -222,6 +224,7 @@ def test_the_four_fifths_rule_on_a_watched_category():
     assert f"{women.count} of 300 users" in render_text(report) and "ratio" in report.to_html()
 
 
+@pytest.mark.slow
 def test_diff_prints_the_causes_and_strict_wants_a_baseline(good, bad, tmp_path):
     printed = CliRunner().invoke(main, ["diff", str(good), str(bad[1])])
     assert printed.exit_code == 0 and "For Women with age ≥ 48" in printed.output

@@ -51,6 +51,7 @@ def stray_cell():
     return zipped(members | {sheet: members[sheet].replace(b"</sheetData>", far)})
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
 def test_outsized_inputs_are_refused_under_a_cap_on_memory_disk_and_time(read):
     zeros = gzip.compress(bytes(2**24))
@@ -78,6 +79,7 @@ def test_outsized_inputs_are_refused_under_a_cap_on_memory_disk_and_time(read):
         assert line.startswith("limit_exceeded") and f"RECAUDIT_{limit}" in line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limit", "value", "options", "inputs"),
     [

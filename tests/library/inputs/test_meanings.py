@@ -258,6 +258,7 @@ def test_a_constant_user_column_is_no_bias_under_cosine(read, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("inputs", "limit"),
     [

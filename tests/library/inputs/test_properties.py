@@ -74,6 +74,7 @@ def clean(request, read, frames):
     return inputs, findings_of(read.audit(OPTIONS, **inputs))
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(seed=st.integers(0, 2**32 - 1))
 def test_row_order_column_order_and_format_leave_the_report_unchanged(read, clean, seed):
@@ -104,6 +105,7 @@ def test_ratings_equal_a_plain_merge_of_their_rows(read, rows, form):
     assert snapshot.reading["ratings"]["rows_kept"] == len(expected)
 
 
+@pytest.mark.slow
 def test_a_file_of_several_blocks_equals_a_plain_merge_of_its_rows(read):
     columns = np.random.default_rng(0).integers([3000, 1000, 6, 4], size=(2 * ROWS_AT_ONCE + 5, 4))
     frame = pd.DataFrame(columns, columns=["user", "item", "rating", "timestamp"])
@@ -153,6 +155,7 @@ def samples(frames):
     yield "word_vectors", b"2 2\na 0.5 1\nb 2 0.25\n", beside
 
 
+@pytest.mark.slow
 def test_a_truncated_or_corrupted_file_is_read_or_refused_by_name(read, frames):
     random, refusals = plain_random.Random(0), set()
     for role, content, beside in samples(frames):

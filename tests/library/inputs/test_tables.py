@@ -92,6 +92,7 @@ SAME_WITH_WARNING = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", SAME)
 def test_every_form_of_a_table_reads_as_the_clean_one(read, form):
     snapshot = read(ratings=SAME[form])

@@ -60,6 +60,7 @@ def test_users_weigh_the_same_but_clicks_are_pooled():
     assert (report.data["lists"], report.data["impressions"]) == (4, 4)
 
 
+@pytest.mark.slow
 def test_every_layout_and_partitioning_gives_the_same_report(tmp_path, monkeypatch):
     log = days(2)
     log = log[log.request_id == log.groupby(["user_id", "timestamp"]).request_id.transform("min")]
@@ -117,6 +118,7 @@ def test_a_window_reads_only_its_folders_and_takes_profiles_from_the_clicks_befo
             audit(impressions=source, options={"window": {"last": "1d", "end": "2027-01-01"}})
 
 
+@pytest.mark.slow
 def test_the_search_names_the_market_and_the_group(tmp_path):
     options = {"split_by": "market", "policy": "starter"}
     audit(impressions=days(3), **BESIDE, options=options, output_dir=tmp_path)
@@ -153,6 +155,7 @@ def armed(seed, is_broken=False):
 ARMS = {"experiment": {"column": "arm", "control": "old"}, "group_by": ["age"], "policy": "starter"}
 
 
+@pytest.mark.slow
 def test_change_rules_gate_the_arm():
     report = audit(impressions=armed(0, True), **BESIDE, options=ARMS | {"split_by": "market"})
     assert report.verdict == "fail" and "users_in_several_arms" not in warned(report)

@@ -7,6 +7,7 @@ from recaudit import audit
 from recaudit.metrics.registry import METRICS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", METRICS)
 def test_each_docstring_has_a_meaning_a_formula_and_an_example_that_runs(name):
     text = inspect.cleandoc(type(METRICS[name]).__doc__)

@@ -21,6 +21,7 @@ def test_popularity_metrics_of_the_eight_item_fixture(name, value):
     assert reference().metric(name).value == pytest.approx(value, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variant", "value"), [("population", 0.625), ("listed", 1 / 3), ("listed_population", 0.25)]
 )
@@ -59,6 +60,7 @@ def stereotyping_by_community(world, user_vectors, item_vectors):
     ]
 
 
+@pytest.mark.slow
 def test_true_preferences_mix_the_minoritys_two_interests(world):
     minority_share, mixed = minority_top_two(world, (world.user_vectors @ world.item_vectors.T).max(axis=1))
     assert 0.43 < minority_share < 0.55 and 0.25 < mixed < 0.36
@@ -66,6 +68,7 @@ def test_true_preferences_mix_the_minoritys_two_interests(world):
     assert scores == pytest.approx([0.38, 0.52], abs=0.08)
 
 
+@pytest.mark.slow
 def test_one_vector_a_user_stereotypes_the_minority(world, trained):
     minority_share, mixed = minority_top_two(world, trained[0] @ trained[1].T)
     assert minority_share > 0.99 and mixed < 0.01

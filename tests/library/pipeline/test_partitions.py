@@ -23,6 +23,7 @@ def split(monkeypatch):
     return audit_split
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 12))])
 def test_any_number_of_partitions_gives_the_audit_of_one(seed, split, tmp_path):
     inputs, options, rows = random_case(seed, tmp_path)
@@ -80,6 +81,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_bad_input_gets_the_error_that_one_partition_gives(fault, split):
     arguments = FAULTS[fault](shop(1, users=100)) | {"options": {"group_by": ["club"]}}

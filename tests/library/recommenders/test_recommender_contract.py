@@ -43,12 +43,14 @@ def test_every_recommender_has_parameters():
     assert list(names_of(Parameters)) == list(RECOMMENDERS)
 
 
+@pytest.mark.slow
 def test_personal_recommenders_find_the_planted_taste_and_the_others_do_not(name):
     lists = lists_of(small(name))
     matched = np.mean([int(user) % 3 == int(item) % 3 for user, items in lists.items() for item in items])
     assert matched < 0.45 if name in IMPERSONAL else matched > 0.85
 
 
+@pytest.mark.slow
 def test_lists_are_full_and_hold_only_distinct_unseen_eligible_items(name):
     items = INPUTS["items"].assign(eligible=lambda table: table.item_id % 10 > 0)
     seen = INPUTS["ratings"].astype(str).groupby("user_id").item_id.agg(set)
@@ -58,6 +60,7 @@ def test_lists_are_full_and_hold_only_distinct_unseen_eligible_items(name):
         assert all(int(item) % 10 for item in listed)
 
 
+@pytest.mark.slow
 def test_seen_items_are_listed_on_request_and_never_as_filler(name):
     everything = pd.DataFrame({"user_id": 999, "item_id": range(60), "rating": np.resize([5, 1, 2], 60)})
     inputs = INPUTS | {"ratings": pd.concat([INPUTS["ratings"], everything])}
@@ -65,6 +68,7 @@ def test_seen_items_are_listed_on_request_and_never_as_filler(name):
     assert len(lists_of(small(name, inputs, exclude_seen=False))["999"]) == 5
 
 
+@pytest.mark.slow
 def test_row_order_and_thread_count_change_nothing(name, monkeypatch):
     monkeypatch.setenv("RECAUDIT_THREADS", "1")
     expected = lists_of(small(name))
@@ -73,11 +77,13 @@ def test_row_order_and_thread_count_change_nothing(name, monkeypatch):
     assert lists_of(small(name, shuffled)) == expected
 
 
+@pytest.mark.slow
 def test_a_deeper_list_starts_with_the_shallower_one(name):
     training = small(name)
     assert {user: items[:5] for user, items in lists_of(training, 30).items()} == lists_of(training)
 
 
+@pytest.mark.slow
 def test_the_description_says_whether_there_are_embeddings_and_whether_clicks_will_do(name):
     assert (train(small(name)).model is not None) == RECOMMENDERS[name].embeddings
     clicks = small(name, INPUTS | {"ratings": INPUTS["ratings"].query("rating > 3").drop(columns="rating")})
@@ -88,6 +94,7 @@ def test_the_description_says_whether_there_are_embeddings_and_whether_clicks_wi
         assert all(lists_of(clicks).values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cells", [[(1, 0, 3)], [(1, 0, 3), (2, 1, 3), (2, 0, 3)], [(1, 0, 0), (2, 1, -2)]])
 def test_the_defaults_cope_with_next_to_no_ratings(name, cells):
     inputs = {"ratings": pd.DataFrame(cells, columns=INPUTS["ratings"].columns), "items": INPUTS["items"][:4]}

@@ -28,6 +28,7 @@ def unfair():
     return recaudit.audit(**demo_inputs(users=4000), options=options)
 
 
+@pytest.mark.slow
 def test_it_opens_with_the_verdict_and_the_worst_served_group(unfair):
     html = unfair.to_html(model="feed", version="7")
     opening, value = (
@@ -87,6 +88,7 @@ def test_blocked_pairs_are_named_by_title_with_their_blockers():
     assert " ".join(titles) in text_of(section(report.to_html(), "pairs"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", [HOSTILE, "constructor", "__proto__", "a.b[0]'\"\\", "]]>&amp;{{7*7}}"])
 def test_any_label_is_drawn_as_text(label):
     frames = small_snapshot()
@@ -101,6 +103,7 @@ def test_any_label_is_drawn_as_text(label):
         assert any(text.startswith(label[:11]) for text in drawn), name
 
 
+@pytest.mark.slow
 def test_it_stays_under_a_megabyte_with_many_groups_and_long_names():
     frames, long = small_snapshot(items=80), "<&長>" * 250
     frames["items"] = frames["items"].assign(title=long, genres=[f"{n % 40}{long}" for n in range(80)])
@@ -122,6 +125,7 @@ def test_it_stays_under_a_megabyte_with_many_groups_and_long_names():
     assert "worst 7 and best of 200" in html and len(html.encode()) < 1_000_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("inputs", "options", "says"),
     [
@@ -139,6 +143,7 @@ def test_thin_inputs_give_a_report_that_says_what_is_missing(inputs, options, sa
     assert says in text and all(skipped.reason in text for skipped in report.skipped)
 
 
+@pytest.mark.slow
 def test_it_sets_each_remedys_gain_beside_its_cost():
     report = recaudit.audit(**small_snapshot(), options={"remedies": True})
     shown = section(report.to_html(), "remedies")
@@ -155,6 +160,7 @@ def test_it_answers_for_the_sets_that_were_asked_about():
     assert f"Item 0 Item 1 {asked} Possible" in shown and f"Item 0 Item 2 {asked} Impossible Item" in shown
 
 
+@pytest.mark.slow
 def test_it_shows_what_changed_from_the_baseline(tmp_path):
     recaudit.audit(**small_snapshot(0), output_dir=tmp_path)
     report = recaudit.audit(**small_snapshot(1), baseline=tmp_path)
@@ -180,6 +186,7 @@ def test_a_change_is_called_better_or_worse_only_when_it_is(change, interval, wo
     assert changes.trend(Change(**known, change=change, interval=interval, worsening=worsening)) == trend
 
 
+@pytest.mark.slow
 def test_a_shared_report_holds_no_user_id():
     frames = small_snapshot()
     frames["user_embeddings"] = frames["user_embeddings"].iloc[5:]

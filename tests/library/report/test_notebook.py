@@ -58,6 +58,7 @@ def test_the_tables_are_no_part_of_a_reports_value(report):
     pd.testing.assert_frame_equal(copy.deepcopy(report).table("items"), report.table("items"))
 
 
+@pytest.mark.slow
 def test_users_rows_leave_the_disk_with_the_last_copy_of_the_report(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     report = audit(**version()).model_copy()

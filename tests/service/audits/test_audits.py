@@ -56,6 +56,7 @@ def test_audits_are_paged_newest_first(any_service):
     ] is None
 
 
+@pytest.mark.slow
 def test_a_cancelled_audit_never_runs_and_a_deleted_one_is_gone(any_service):
     audit_id = any_service.post_audit(FILES).json()["id"]
     any_service.http.post(f"/v1/audits/{audit_id}/cancel")

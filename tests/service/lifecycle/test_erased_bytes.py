@@ -63,6 +63,7 @@ def with_note(note):
     return pd.DataFrame({"user_id": ["a", "b"], "item_id": ["x", "y"], "note": ["nothing", note]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ROLES)
 def test_a_column_that_no_role_reads_is_searched_in_every_role(service, tmp_path, role):
     files = GOOD | as_csv({"item_embeddings": small_snapshot()["item_embeddings"]})
@@ -72,6 +73,7 @@ def test_a_column_that_no_role_reads_is_searched_in_every_role(service, tmp_path
     assert files_that_hold(tmp_path, USER) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("others", [0, 200])
 def test_every_format_is_searched_for_few_ids_and_for_many(service, tmp_path, others):
     for name, write in FORMATS.items():
@@ -145,6 +147,7 @@ def test_what_deleted_rows_and_an_earlier_releases_erasure_left_in_sqlite_is_cle
     assert files_that_hold(tmp_path, USER) == []
 
 
+@pytest.mark.slow
 def test_a_number_counts_in_columns_of_users_and_anywhere_in_a_file_whose_audit_failed(service):
     items = version()["items"]
     service.audit(GOOD)
@@ -168,6 +171,7 @@ def test_other_users_rows_lose_an_id_in_any_column(service, user):
     assert len(rows) == 120 and repr(user) not in str([rows, groups]) and "erased-" in str(groups)
 
 
+@pytest.mark.slow
 def test_two_erasures_of_one_table_do_not_undo_each_other(service, monkeypatch):
     audit, rewrite, pending = service.audit(GOOD), outputs.rewrite, ["u11"]
 

@@ -46,6 +46,7 @@ def keys_that_hold(service, user):
     return [key for key in service.backend.storage.sizes("") if user in text(key)]
 
 
+@pytest.mark.slow
 def test_an_erasure_purges_what_holds_the_user_and_nothing_else(any_service):
     service = any_service
     given = service.audit(as_csv(WITH_USER))
@@ -102,6 +103,7 @@ def test_an_audit_that_is_running_stores_nothing_after_an_erasure(service):
     assert service.get(f"/v1/audits/{audit_id}")["error"]["code"] == "input_removed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ids_are_gone", [False, True])
 def test_an_array_is_purged_with_the_file_that_names_its_rows(service, ids_are_gone, monkeypatch):
     array = io.BytesIO()

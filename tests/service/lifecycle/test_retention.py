@@ -43,6 +43,7 @@ def kept_roles(service, audit):
     return {role for role, parts in inputs.items() if parts[0]["file"]}
 
 
+@pytest.mark.slow
 def test_retention_removes_old_data_but_keeps_reports_and_spares_what_is_needed(any_service):
     service, http = any_service, any_service.http
     newest = service.audit(version(0), data_as_of="2024-05-01")
@@ -74,6 +75,7 @@ def test_retention_removes_old_data_but_keeps_reports_and_spares_what_is_needed(
     assert http.delete(f"/v1/audits/{pinned['id']}").json()["code"] == "audit_pinned"
 
 
+@pytest.mark.slow
 def test_with_retention_off_only_unused_uploads_go(tmp_path):
     service = LocalService(tmp_path, retention_days=0)
     audits = [service.audit(version(number)) for number in range(2)]
@@ -86,6 +88,7 @@ def test_with_retention_off_only_unused_uploads_go(tmp_path):
     assert service.get(f"/v1/audits/{audits[0]['id']}/users")["data"]
 
 
+@pytest.mark.slow
 def test_deleting_audits_removes_the_files_that_nothing_else_uses(any_service):
     first = any_service.audit(version(0))
     only_first = stored(any_service)
@@ -114,6 +117,7 @@ def test_a_file_that_another_caller_is_about_to_use_outlives_a_deletion(service,
     assert stored(service) == {}
 
 
+@pytest.mark.slow
 def test_callers_that_post_and_delete_the_same_files_at_once_never_lose_one(any_service):
     files = {role: version(0)[role] for role in ("ratings", "items")}
 

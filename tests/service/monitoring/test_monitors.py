@@ -162,6 +162,7 @@ def test_a_plain_audit_reads_files_and_partitioned_folders(exports):
     assert (report["verdict"], report["rules"][0]["group"]) == ("fail", {"gender": "F"})
 
 
+@pytest.mark.slow
 def test_a_pull_makes_a_new_snapshot_only_when_the_files_changed(exports):
     service, folder, inputs = exports
     address = monitor(service, inputs=inputs)

@@ -54,6 +54,7 @@ def test_a_cause_keeps_columns_and_leaves_out_values():
     )
 
 
+@pytest.mark.slow
 def test_a_scheduled_run_audits_again_only_when_something_changed(exports):
     service, folder, inputs = exports
     address = monitor(service, inputs=inputs, policy=None)
@@ -73,6 +74,7 @@ def test_a_scheduled_run_audits_again_only_when_something_changed(exports):
         assert [scheduled_run(service, address)["unchanged"] for _ in range(2)] == [False, True]
 
 
+@pytest.mark.slow
 def test_a_stale_folder_that_breaks_and_is_restored_is_still_stale(exports):
     service, folder, inputs = exports
     address = monitor(service, inputs=inputs, policy=LOOSE)
@@ -153,6 +155,7 @@ def test_a_project_reads_only_its_own_prefixes(exports, tmp_path):
     assert answers(*folder.iterdir()) == answers("default") == {None}
 
 
+@pytest.mark.slow
 def test_an_export_that_lost_a_part_does_not_pass_until_someone_vouches_for_it(exports):
     service, folder, inputs = exports
     address = monitor(service, inputs=inputs, policy=LOOSE)
@@ -168,6 +171,7 @@ def test_an_export_that_lost_a_part_does_not_pass_until_someone_vouches_for_it(e
     assert run_now(service, address)["verdict"] == "pass"
 
 
+@pytest.mark.slow
 def test_a_looser_monitor_does_not_hide_a_failure(service):
     strict, loose = monitor(service), monitor(service, policy=LOOSE)
     post_snapshot(service, WORSE)

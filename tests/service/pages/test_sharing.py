@@ -17,6 +17,7 @@ def new_link(service, audit_id=None, key=None, **params):
     return service.client(key or service.key).post(address, params=params)
 
 
+@pytest.mark.slow
 def test_a_link_shows_the_report_without_a_key_and_without_a_group_of_one(audited):
     link = new_link(audited).json()
     shared = Visitor(audited).read(link["url"])
@@ -71,6 +72,7 @@ def test_a_report_with_values_for_single_users_is_not_shared(audited):
     assert new_link(audited, audit["id"]).json()["code"] == "groups_too_small"
 
 
+@pytest.mark.slow
 def test_the_share_page_makes_one_link_however_often_it_is_sent_and_withdraws_it(audited, visitor):
     audit_id, link_id = audited.audit(as_csv(small_snapshot()))["id"], new_id("lnk")
     for _ in range(2):

@@ -57,6 +57,7 @@ def test_with_the_database_down_the_answer_is_503_and_nothing_is_stored(service_
     assert_nothing_is_stored(service)
 
 
+@pytest.mark.slow
 def test_work_in_hand_outlasts_a_database_restart(service_on_postgres, own_postgres):
     service = service_on_postgres
     audit_id = service.post_audit(FILES).json()["id"]
@@ -81,6 +82,7 @@ def test_a_lease_that_ran_out_in_an_outage_is_not_taken_back_at_once(service_on_
     assert service.get(f"/v1/audits/{audit_id}")["status"] == "running"
 
 
+@pytest.mark.slow
 def test_a_process_frozen_in_a_transaction_loses_its_locks(tmp_path, own_postgres, monkeypatch):
     monkeypatch.setattr("recaudit_service.platform.database.LEAST_IDLE_SECONDS", 2)
     service = LocalService(tmp_path, database_url=own_postgres.new_database(), lease_seconds=0.1)

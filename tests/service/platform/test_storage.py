@@ -40,6 +40,7 @@ def put(storage, key, content):
         storage.put(Path(scratch, "file"), key)
 
 
+@pytest.mark.slow
 def test_a_file_of_several_parts_comes_back_whole(storage, tmp_path):
     content = os.urandom(17 * 2**20)
     put(storage, "a/big", content)

@@ -97,6 +97,7 @@ def test_prometheus_gets_each_models_latest_results(three_versions):
     assert service.get("/v1/models")["data"][0]["latest"]["audit"] == audits[-1]["id"]
 
 
+@pytest.mark.slow
 def test_a_named_baseline_beats_a_pinned_one_which_beats_the_previous_version(service):
     first, second = audit(service, GOOD, "1"), audit(service, GOOD_AGAIN, "2")
     assert service.http.put("/v1/models/feed/baseline", json={"audit": first["id"]}).status_code == 200
@@ -107,6 +108,7 @@ def test_a_named_baseline_beats_a_pinned_one_which_beats_the_previous_version(se
     assert baseline_of(service, audit(service, GOOD, "5")) == named["id"]
 
 
+@pytest.mark.slow
 def test_a_version_that_is_sent_again_is_not_its_own_baseline(service):
     first = audit(service, GOOD, "1")
     assert [baseline_of(service, audit(service, WORSE, "2")) for _ in range(2)] == [first["id"]] * 2
@@ -128,6 +130,7 @@ def test_an_older_version_audited_late_sets_off_no_alert(service):
     assert (late["verdict"], baseline_of(service, late), alerts(service)) == ("fail", None, [])
 
 
+@pytest.mark.slow
 def test_an_alert_is_told_once_and_stands_until_its_checks_pass(service):
     webhook = created(
         service,
