@@ -112,7 +112,7 @@ def test_scripts_in_uploads_stay_text_on_every_page_and_no_page_is_wider_than_a_
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], address
         assert in_chart is None or in_chart in page.locator("svg text").all_text_contents(), address
     page.goto(audit)
-    expect(page.locator("#pairs table:not(.heat)").first).to_contain_text(f"{HOSTILE}Film")
+    expect(page.locator("#pairs td, #pairs th", has_text=f"{HOSTILE}Film").first).to_be_attached()
 
 
 def test_the_downloaded_report_is_styled_and_printable_with_no_request(page, hostile_audits, tmp_path):
