@@ -27,12 +27,13 @@ from recaudit.inputs.role_table import ROLES, check_roles
 from recaudit.inputs.roles.read import check_holdout_is_its_own, new_readings, read_inputs
 from recaudit.pipeline.engines import Engine
 from recaudit.pipeline.logs.audit import audit_log, check_log_inputs
-from recaudit.pipeline.merge import audit_partitions
+from recaudit.pipeline.merge import measure_partitions
 from recaudit.pipeline.models import prepare_snapshot
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.partitions import OnePartition, Partitions
 from recaudit.pipeline.plan import take_census, user_rows
 from recaudit.pipeline.reading import group_columns, read_snapshot
+from recaudit.pipeline.segments.audit import audit_segments
 from recaudit.pipeline.sizing import check_training_fits, estimated_rows, partition_rows
 from recaudit.pipeline.splitting.outline import Outline
 from recaudit.pipeline.splitting.packing import Packer
@@ -58,12 +59,15 @@ def run_audit(
     same wherever they do so.
     """
     check_log_inputs(sources, options)
+    engine = engine or Engine()
     if "impressions" in sources:
-        engine = engine or Engine()
         with _scratch(engine.scratch) as scratch, single_threaded_blas():
             return audit_log(engine.collected(sources), options, folder, scratch, progress)
-    with partitioned(sources, options, engine or Engine(), progress) as users:
-        report = audit_partitions(*users, options, folder, progress, run)
+    if options.split_by:
+        with _scratch(engine.scratch) as scratch:
+            return audit_segments(sources, options, folder, scratch, partitioned, engine, progress, run)
+    with partitioned(sources, options, engine, progress) as users:
+        report, _ = measure_partitions(*users, options, folder, progress, run)
     return finish(report, folder)
 
 
@@ -75,6 +79,10 @@ def partitioned(
     progress("reading", 0.0)
     if "impressions" in sources:
         raise InputError("conflicting_inputs", "This needs a model's snapshot, and impressions are a log.")
+    if options.split_by:
+        raise InputError(
+            "invalid_options", "This takes one segment. Choose it with options.where, not split_by."
+        )
     check_roles(set(sources))
     by_user = {role: parts for role, parts in sources.items() if ROLES[role].user_rows}
     rows = estimated_rows(part for parts in by_user.values() for part in parts)
@@ -101,7 +109,7 @@ def audit_snapshot(
 ) -> Report:
     """Audits users who are all in memory, as one partition."""
     with single_threaded_blas():
-        report = audit_partitions(*_whole(snapshot, options), options, folder, progress, run)
+        report, _ = measure_partitions(*_whole(snapshot, options), options, folder, progress, run)
     return finish(report, folder)
 
 

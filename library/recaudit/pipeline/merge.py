@@ -15,6 +15,7 @@ from recaudit.core.progress import Progress, Tick, no_tick
 from recaudit.core.sums import Sums, add, total
 from recaudit.core.work import Runner
 from recaudit.data.snapshot import Snapshot
+from recaudit.gate.finishing import finish
 from recaudit.metrics.audience import Audience
 from recaudit.metrics.interests import interests_of
 from recaudit.metrics.options import MetricOptions
@@ -37,7 +38,7 @@ from recaudit.report.schema import Report
 from recaudit.stats.groups import NO_USERS, in_order
 
 
-def audit_partitions(
+def measure_partitions(
     outline: Snapshot,
     census: Sums,
     partitions: Partitions,
@@ -45,8 +46,11 @@ def audit_partitions(
     folder: Path,
     progress: Progress,
     run: Runner,
-) -> Report:
-    """`partitions` hold `UserRows` on the outline's numbering of items, and `census` is their sum."""
+) -> tuple[Report, Sums]:
+    """The report before `finish`, and the partitions' first sums.
+
+    `partitions` hold `UserRows` on the outline's numbering of items, and `census` is their sum.
+    """
 
     def stage(name: str) -> Tick:
         return partial(progress, name)
@@ -114,7 +118,7 @@ def audit_partitions(
     write_items(folder, audience, measures.items, access.items)
     write_user_parts(folder / outputs.USERS, partitions.answers(table_of, stage("saving")))
     write_trials(folder, remedies, lambda trial: conclude(trial, Notes()), partitions, outline.item_ids)
-    return Report(
+    report = Report(
         data=data,
         metrics=measures.metrics + unlisted.metrics + access.metrics,
         warnings=notes.warnings,
@@ -126,6 +130,14 @@ def audit_partitions(
         remedies=remedies,
         provenance=provenance_of(outline, options),
     )
+    return report, sums
+
+
+def finish_watched(report: Report, folder: Path) -> Report:
+    """For a report that has its `shown_rate`: a mean over a user's lists, of which the table holds one."""
+    unwatched = report.provenance | {"options": report.provenance["options"] | {"watch_categories": []}}
+    finished = finish(report.model_copy(update={"provenance": unwatched}), folder)
+    return finished.model_copy(update={"provenance": report.provenance})
 
 
 def _settle(counted: Sums, partitions: Partitions, stage: Stage) -> Sums:

@@ -145,7 +145,7 @@ class LogReader:
         for table in tables_of(sources, self.reading) if sources else ():
             columns = self._columns_of(table)
             wanted = list(dict.fromkeys([*columns.used, *table.conditions(), *columns.kinds]))
-            for loaded in _batches(table, wanted, BATCH_ROWS // (16 if columns.are_lists else 1)):
+            for loaded in batches_in(table, wanted, BATCH_ROWS // (16 if columns.are_lists else 1)):
                 table.loader = _giving(loaded)
                 table.load(*columns.used, spare=columns.kinds)
                 if table.rows:
@@ -253,7 +253,7 @@ def _giving(loaded: Loaded) -> Callable[[list[int]], Loaded]:
     return lambda _columns: loaded
 
 
-def _batches(table: Table, columns: list[int], rows: int) -> Iterator[Loaded]:
+def batches_in(table: Table, columns: list[int], rows: int) -> Iterator[Loaded]:
     if table.batches:
         yield from table.batches(columns, rows)
     else:

@@ -13,7 +13,6 @@ from recaudit.core.notes import Notes
 from recaudit.core.progress import Progress
 from recaudit.core.sums import Sums, add, total
 from recaudit.core.work import map_in_order
-from recaudit.gate.finishing import finish
 from recaudit.inputs.formats.sources import Source, Sources
 from recaudit.inputs.window import day_of
 from recaudit.metrics import summaries
@@ -26,7 +25,7 @@ from recaudit.pipeline.logs.experiment import arm_findings, experiment_of
 from recaudit.pipeline.logs.measure import View, log_metrics, measure_log, recount_log
 from recaudit.pipeline.logs.plan import LogPlan
 from recaudit.pipeline.logs.reading import ReadLog, read_log
-from recaudit.pipeline.merge import write_user_parts
+from recaudit.pipeline.merge import finish_watched, write_user_parts
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.partitions import OnDisk, OnePartition, Partitions
 from recaudit.pipeline.provenance import provenance_of
@@ -47,7 +46,7 @@ DROPPED = {
 
 def check_log_inputs(sources: Sources, options: Options) -> None:
     if "impressions" not in sources:
-        for name in ("window", "split_by", "experiment"):
+        for name in ("window", "experiment"):
             if getattr(options, name):
                 advice = " A table of ranked lists can be sent as that." * ("recommendations" in sources)
                 raise InputError("missing_input", f"options.{name} needs impressions.{advice}")
@@ -87,11 +86,9 @@ def audit_log(sources: Sources, options: Options, folder: Path, scratch: Path, p
         for role, parts in {**sources, "impressions": read}.items()
     }
     report = _report(log, sums, notes, folder, hashes)
-    # `shown_rate` is a mean over a user's lists, which the table's one list a user would not give.
-    unwatched = report.provenance | {"options": report.provenance["options"] | {"watch_categories": []}}
-    finished = finish(report.model_copy(update={"provenance": unwatched}), folder)
+    finished = finish_watched(report, folder)
     findings = [*(arm_findings(report.experiment) if report.experiment else ()), *finished.findings]
-    return finished.model_copy(update={"provenance": report.provenance, "findings": findings})
+    return finished.model_copy(update={"findings": findings})
 
 
 def _hashed(source: Source) -> dict[str, str]:

@@ -26,12 +26,11 @@ from recaudit.metrics.signatures import CategoryShares
 from recaudit.pipeline.logs.experiment import count_arms
 from recaudit.pipeline.logs.lists import served_lists
 from recaudit.pipeline.logs.plan import LogPlan
+from recaudit.pipeline.segments.user_rows import SEVERAL
 from recaudit.pipeline.tables import users_table
 from recaudit.stats.groups import GroupKey, Groups
 from recaudit.stats.moments import Moments
 
-SEVERAL = "(several)"
-"""In the per-user table, the label of a user whose lists have different ones."""
 TOTALS = ["clicks", "impressions"]
 
 

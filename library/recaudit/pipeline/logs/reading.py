@@ -35,7 +35,7 @@ from recaudit.pipeline.logs.plan import (
 from recaudit.pipeline.logs.spill import Spill
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.reading import group_columns
-from recaudit.pipeline.segments import Segmented
+from recaudit.pipeline.segments.inputs import Segmented
 from recaudit.pipeline.sizing import estimated_rows, partition_rows
 from recaudit.pipeline.splitting.runs import BUCKETS
 
@@ -52,7 +52,7 @@ def read_log(sources: Sources, options: Options, scratch: Path, notes: Notes, ti
     grouped = group_columns(options)
     grouped = grouped._replace(plain=grouped.plain | set(scope_keys(options)))
     others = {role: parts for role, parts in sources.items() if role != "impressions"}
-    segmented = Segmented.of(others, options, scratch)
+    segmented = Segmented.of(others, options, scratch, ("items", "ratings", "holdout"))
     with read_inputs(others, segmented.whole_options, grouped) as read:
         reading = new_readings(sources, options_of(InputOptions, options), scratch)["impressions"]
         reader = LogReader(reading, sorted(grouped.plain | grouped.binned), "ratings" not in sources)
@@ -86,8 +86,9 @@ def read_log(sources: Sources, options: Options, scratch: Path, notes: Notes, ti
     audiences = []
     if options.split_by:
         context = contexts[options.split_by]
+        segmented.note_shared(snapshot, notes)
         for code, label in enumerate(context.names):
-            own = segmented.snapshot(snapshot, label, _members(snapshot, context, code, visits), notes)
+            own = segmented.snapshot(snapshot, label, _members(snapshot, context, code, visits))
             if clicks and context.in_log:
                 theirs = clicks[labels[0]].to_pandas().str.lower()
                 is_own = theirs.isna() if label is None else theirs == label.lower()
