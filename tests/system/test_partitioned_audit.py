@@ -8,12 +8,14 @@ import sys
 from contextlib import suppress
 
 import psutil
+import pyarrow as pa
 import pytest
 from sqlalchemy import select
 
 import recaudit
 from recaudit_service.audits.shards import Shard
 from recaudit_service.platform.database import Database
+from tests.library.logs.test_logs import BESIDE, days, values
 from tests.support.partitions import assert_same_audit, assert_same_report, shop
 from tests.support.servers import wait_for
 from tests.support.service import Served
@@ -95,6 +97,25 @@ def test_spark_dataframes_give_the_same_audit_though_an_executor_is_killed(files
             ours[role] = theirs[role]
     (tmp_path / "spark/report.json").write_text(json.dumps(reports[0]))
     assert_same_audit(tmp_path / "spark", tmp_path / "whole")
+
+
+@needs_java
+def test_spark_measures_the_partitions_of_a_log(monkeypatch):
+    from pyspark.sql import SparkSession
+
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    log, options = days(1), {"split_by": "market", "group_by": ["age"]}
+    expected = values(recaudit.audit(impressions=log, **BESIDE, options=options))
+    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "4000")
+    with SparkSession.builder.master("local[1]").config("spark.ui.enabled", False).getOrCreate() as spark:
+        frame, kept = spark.createDataFrame(pa.Table.from_pandas(log)), {}
+
+        def count_kept(stage, fraction):
+            kept[stage] = len(spark.sparkContext._jsc.getPersistentRDDs())
+
+        report = recaudit.audit(impressions=frame, **BESIDE, options=options, progress=count_kept)
+    assert values(report) == pytest.approx(expected) and kept["saving"]
 
 
 @needs_java

@@ -17,11 +17,12 @@ rules:
   # This blocks a release that plainly stereotypes a group, even with no baseline.
   - {metric: stereotyping, each: "*", max: 0.8, unsure: skip, optional: true}
   # These block a release that shows clearly less of the catalogue.
-  - {metric: coverage, max_worsening: 0.05, max_drift: 0.1, optional: true}
-  - {metric: gini, max_worsening: 0.03, max_drift: 0.06, optional: true}
+  - {metric: coverage, max_worsening: 0.05, max_drift: 0.1, unsure: skip, optional: true}
+  - {metric: gini, max_worsening: 0.03, max_drift: 0.06, unsure: skip, optional: true}
   # These only warn, since their usual values differ between catalogues and models.
   - {metric: stereotyping, each: "*", max_gap: 0.15, unsure: skip, optional: true, severity: warn}
   - {metric: coverage, min: 0.05, optional: true, severity: warn}
   - {metric: interests_served, each: "*", max_worsening: 0.05, unsure: skip, optional: true, severity: warn}
-  - {metric: accessibility_listed, max_worsening: 0.25, relative: true, optional: true, severity: warn}
+  - {metric: accessibility_listed, max_worsening: 0.25, relative: true,
+     unsure: skip, optional: true, severity: warn}
   - {metric: accessibility_robust, max_worsening: 0.05, optional: true, severity: warn}

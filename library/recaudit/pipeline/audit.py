@@ -62,7 +62,7 @@ def run_audit(
     engine = engine or Engine()
     if "impressions" in sources:
         with _scratch(engine.scratch) as scratch, single_threaded_blas():
-            return audit_log(engine.collected(sources), options, folder, scratch, progress)
+            return audit_log(engine.collected(sources), options, folder, scratch, engine, progress)
     if options.split_by:
         with _scratch(engine.scratch) as scratch:
             return audit_segments(sources, options, folder, scratch, partitioned, engine, progress, run)

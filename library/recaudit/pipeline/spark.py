@@ -8,14 +8,16 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
+from pyarrow import parquet
 
 from recaudit.core.errors import InputError
 from recaudit.core.kernels.threads import single_threaded_blas
@@ -26,7 +28,7 @@ from recaudit.inputs.formats.sources import Source, Sources, is_spark_frame
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.role_table import ROLES
 from recaudit.pipeline.engines import Engine
-from recaudit.pipeline.partitions import Advance, Answer, Partitions
+from recaudit.pipeline.partitions import Advance, Answer, Loaders, Partitions
 from recaudit.pipeline.sizing import check_training_fits, partition_count
 from recaudit.pipeline.splitting.batches import Batch, apart
 from recaudit.pipeline.splitting.ledger import Ledger
@@ -36,6 +38,7 @@ from recaudit.pipeline.splitting.splitter import Splitter, check_spellings
 
 TASKS_A_CORE = 4
 BYTES_A_ROW = 24
+BUNDLE_BYTES = 2**25
 
 
 @contextmanager
@@ -94,6 +97,7 @@ class _Cluster:
 
     def __init__(self, context: Any) -> None:
         self.context, self._held = context, list[Any]()
+        self.files = ExitStack()
 
     def shared(self, value: Any) -> Any:
         self._held.append(self.context.broadcast(value))
@@ -119,6 +123,7 @@ class _Cluster:
             tick(Counted(done, count))
 
     def release(self) -> None:
+        self.files.close()
         for held in self._held:
             held.destroy() if hasattr(held, "destroy") else held.unpersist()
 
@@ -131,6 +136,8 @@ class SparkEngine(Engine):
         self.cluster = _Cluster(session.sparkContext)
 
     def collected(self, sources: Sources) -> Sources:
+        if "impressions" in sources:
+            sources = {**sources, "impressions": list(map(self._on_scratch, sources["impressions"]))}
         for role in (role for role in sources if ROLES[role].user_rows):
             check_training_fits(sum(part.data.count() for part in sources[role] if is_spark_frame(part.data)))
         return {
@@ -140,6 +147,23 @@ class SparkEngine(Engine):
             ]
             for role, parts in sources.items()
         }
+
+    def _on_scratch(self, source: Source) -> Source:
+        """A log's DataFrame comes to the driver's disk one of its partitions at a time."""
+        if not is_spark_frame(source.data):
+            return source
+        folder = self.cluster.files.enter_context(TemporaryDirectory(prefix="recaudit-", dir=self.scratch))
+        path, frame = Path(folder, "log.parquet"), source.data
+        with parquet.ParquetWriter(path, frame.limit(0).toArrow().schema) as writer:
+            for row in frame.mapInArrow(_in_bundles, "is_run boolean, content binary").toLocalIterator():
+                writer.write_table(_content(row).cast(writer.schema))
+        return replace(source, data=path)
+
+    def partitions(self, loaders: Loaders, folder: Path) -> Partitions:
+        context = self.cluster.context
+        sent = (self.cluster.shared(load()) for load in loaders)
+        states = [context.parallelize([0], 1).map(partial(_received, each)) for each in sent]
+        return _OnExecutors(self.cluster, context.union(states))
 
     def split(self, sources: Sources, splitter: Splitter) -> tuple[dict[str, Ledger], Partitions, int]:
         cluster, ledgers, runs = self.cluster, {}, []
@@ -227,6 +251,10 @@ def _pack_batches(
         for facts in ledger.files.values():
             facts["name"] = reading.role
         yield _row(False, ledger)
+
+
+def _in_bundles(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return (_row(True, table) for table in _joined(batches, BUNDLE_BYTES))
 
 
 def _joined(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from recaudit import InputError, audit
+from recaudit.gate.policy import parse_policy
 from recaudit.inputs.formats.sources import as_sources
 from recaudit.pipeline.inspection import inspect_inputs
 from recaudit.pipeline.options import parse_options
@@ -38,8 +39,12 @@ def test_one_list_a_user_gives_what_recommendations_do():
     log = days(1)
     log = log[log.request_id == log.groupby("user_id").request_id.transform("min")]
     options = {"group_by": ["age"], "watch_categories": ["Garden"]}
-    ours = values(audit(impressions=log, **BESIDE, options=options))
-    theirs = values(audit(recommendations=log[["user_id", "item_id", "position"]], **BESIDE, options=options))
+    served = audit(impressions=log, **BESIDE, options=options)
+    listed = audit(recommendations=log[["user_id", "item_id", "position"]], **BESIDE, options=options)
+    ours, theirs = values(served), values(listed)
+    assert served.metric("accessibility_listed") == listed.metric("accessibility_listed")
+    mirrors = [report.accessibility["interests"]["pairs_mirror"] for report in (served, listed)]
+    assert mirrors[0] == pytest.approx(mirrors[1], abs=1e-4)
     shared = [key for key in ours if key[0] not in ("click_rate", "shown_rate") and key in theirs]
     assert {"stereotyping", "delta_gap", "gini", "miscalibration", "amplification"} <= {
         key[0] for key in shared
@@ -166,6 +171,21 @@ def test_change_rules_gate_the_arm():
     assert warned(audit(impressions=mixed, **BESIDE, options=ARMS))["users_in_several_arms"] == several
 
 
+@pytest.mark.slow
+def test_the_search_finds_a_group_that_one_arm_harms_or_does_not_serve():
+    users = SHOP.users().assign(country=np.where(np.arange(SHOP.size) % 2, "SE", "DE"))
+    beside, options = BESIDE | {"users": users}, ARMS | {"group_by": []}
+    cell, log = {"age": "55+", "country": "SE", "arm": "new"}, armed(0, True)
+    report = audit(impressions=log, **beside, options=options)
+    rule = next(rule for rule in report.rules if rule.metric == "miscalibration")
+    assert (rule.result, rule.group, rule.searched) == ("fail", cell, True)
+    assert report.causes[0].group == cell
+    unserved = log[(log.arm == "old") | (users.age[log.user_id] != "55+").to_numpy()]
+    report = audit(impressions=unserved, **beside, options=options)
+    assert report.verdict == "inconclusive"
+    assert any("age = 55+ is scarce in arm = new" in rule.message for rule in report.rules)
+
+
 def test_open_bandit(real_data):
     if not (folder := real_data / "open-bandit").exists():
         pytest.skip("The test data have no open-bandit")
@@ -180,9 +200,11 @@ def test_open_bandit(real_data):
 
 @pytest.mark.slow
 def test_splits_of_one_policy_seldom_fail():
-    verdicts = [audit(impressions=armed(seed), **BESIDE, options=ARMS).verdict for seed in range(200)]
-    print({verdict: verdicts.count(verdict) for verdict in verdicts})
-    assert verdicts.count("fail") <= 10
+    """The rule with no tolerance is the hardest to keep from failing by chance."""
+    strict = {"metric": "click_rate", "max_worsening": 0, "each": "*", "search": 2, "unsure": "skip"}
+    options = ARMS | {"policy": {"rules": [*parse_policy("starter").rules, strict]}}
+    verdicts = [audit(impressions=armed(seed), **BESIDE, options=options).verdict for seed in range(200)]
+    assert verdicts.count("fail") <= 10 and "inconclusive" not in verdicts
 
 
 @pytest.mark.parametrize(
@@ -202,3 +224,22 @@ def test_splits_of_one_policy_seldom_fail():
 def test_refusals(change, options, words):
     with pytest.raises(InputError, match=words):
         audit(impressions=days(1).assign(**change), **BESIDE, options=options)
+
+
+def test_accessibility_counts_each_user_once_and_every_list():
+    """User u likes A and B, and gets both on one list of two. User v likes both and never gets them."""
+    items = {"item_id": range(10), "category": list("AAABBBAABB")}
+    log = {"user_id": list("uuv"), "request_id": [1, 2, 3], "list": [[6, 8], [6, 7], [8, 9]]}
+    ratings = {user: list(range(6)) for user in "uv"}
+    report = audit(impressions=log, items=items, ratings=ratings, options={"min_group_size": 2})
+    pair = {"category_a": "A", "category_b": "B", "users": 2, "served": 0.25, "mirror": 0.75**2}
+    assert report.accessibility["interests"] == {
+        "mirror": 0.75,
+        "pairs_mirror": 0.75**2,
+        "shortfalls": [pair],
+    }
+    assert report.metric("interest_pairs_served").value == 0.25
+    assert report.metric("accessibility_listed").value == 3 / 45
+    pairs = report.table("pairs").set_index(["item_a", "item_b"])
+    assert (pairs.listed_count["6", "8"], pairs.liked_count["0", "5"]) == (1, 2)
+    assert "mirror" in report.to_html()

@@ -72,6 +72,9 @@ def test_a_segment_equals_an_audit_of_its_own_files(model, monkeypatch):
     assert shown and not any(item % 7 == 0 or item == 1 for item in shown)
     assert together.metric("ndcg").value == pytest.approx(users.ndcg.mean())
     assert together.metric("coverage").value == users["items"].explode().nunique() / 58
+    if model == "vectors":
+        unsplit = audit(**inputs | {"items": files_of(inputs, "DE")["items"]}, options=OPTIONS)
+        assert together.metric("accessibility_margin") == unsplit.metric("accessibility_margin")
     assert render_text(together) and together.to_html()
     if model != "stand-in":
         in_partitions(monkeypatch)

@@ -1,7 +1,7 @@
 """Checks of the cells that a rule with `search` covers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 
@@ -13,11 +13,14 @@ from recaudit.gate.cells.contrasts import contrast_of
 from recaudit.gate.cells.levels import Levels, dimensions_of, levels_of
 from recaudit.gate.cells.measures import Measure
 from recaudit.gate.cells.shifts import Shift, Shifts, shifts_of
+from recaudit.gate.comparison.arms import arm_shifts
 from recaudit.gate.comparison.blind_spots import gone_message, halved
 from recaudit.gate.comparison.obstacles import obstacles
 from recaudit.gate.judging.bounds import ROUNDING, SMALLEST_BASE, Bound, Ranged
+from recaudit.gate.phrases import group_name
 from recaudit.gate.user_table import UserTable
 from recaudit.report.changes import Change
+from recaudit.report.experiment import Experiment
 from recaudit.report.rows import NEW_USERS, Group
 from recaudit.report.rules import Check
 from recaudit.stats.intervals import TAIL
@@ -69,10 +72,7 @@ class Search:
         self._watched, self._smallest = watched, max(current.option("min_group_size"), 2)
         self._trials: dict[Bound, list[_Trial]] = {}
         self._gone: dict[str, list[Check]] = {}
-        searching = [bound for bound in bounds if bound.rule.search and not bound.of_arms]
-        if any(bound.rule.search and bound.of_arms for bound in bounds):
-            self._note("Arms were compared in the groups of options.group_by, and not searched by cell.")
-        if not searching:
+        if not (searching := [bound for bound in bounds if bound.rule.search]):
             return
         if current.option("search_columns") == []:
             self._note("The search for harmed groups is turned off: options.search_columns is empty.")
@@ -89,9 +89,12 @@ class Search:
             cells = self._noted(Cells(dimensions_of(table, self._watched), depth))
             sums = levels_of(table, {bound.rule.metric for bound in levels}, cells)
             self._trials |= {bound: self._level_trials(bound, sums) for bound in levels}
+        if (of_arms := [bound for bound in bounds if bound.of_arms]) and table.audit.report.experiment:
+            self._compare_arms(table, table.audit.report.experiment, of_arms, depth)
+        bounds = [bound for bound in bounds if not bound.of_arms]
         changes = [bound for bound in bounds if bound.kind == "max_worsening" and bound.comparison]
         drifts = [bound for bound in changes if bound.drift and anchor is not baseline]
-        if table.audit.report.comparison:
+        if table.audit.report.comparison and bounds:
             self._compare(table, baseline, "baseline", [b for b in bounds if b not in drifts], depth)
         if drifts:
             self._compare(table, anchor, "anchor", drifts, depth)
@@ -116,12 +119,33 @@ class Search:
                 self._trials[bound] = self._change_trials(bound, shifts)
         if role == "baseline":
             for measure, counts in shifts.counts.items():
-                self._gone.setdefault(measure.name, []).extend(self._gone_checks(measure, shifts, *counts))
+                gone = self._gone_checks(measure, shifts.overlaps, *counts, {})
+                self._gone.setdefault(measure.name, []).extend(gone)
             if shifts.unmatched >= self._smallest:
                 self._note(
                     f"{shifts.unmatched:,} new users are unlike any of the baseline's in activity, "
                     "so the quality of their lists was not compared."
                 )
+
+    def _compare_arms(
+        self, table: UserTable, experiment: Experiment, bounds: list[Bound], depth: int
+    ) -> None:
+        names = {bound.rule.metric for bound in bounds}
+        cells, arms = arm_shifts(table, experiment, names, depth, self._watched)
+        self._noted(cells)
+        if several := experiment.users_in_several_arms:
+            self._note(
+                f"The search for harmed groups left out the {several:,} users who are in several arms."
+            )
+        for arm in arms:
+            scope: Group = {experiment.column: arm.name}
+            for measure, shift in arm.shifts.items():
+                in_arm = replace(measure, scope=measure.scope | scope)
+                for bound in (bound for bound in bounds if bound.rule.metric == measure.name):
+                    trial = self._shift_trial(bound, in_arm, shift, arm.overlaps)
+                    self._trials.setdefault(bound, []).append(trial)
+                gone = self._gone_checks(measure, arm.overlaps, *arm.counts[measure], scope)
+                self._gone.setdefault(measure.name, []).extend(gone)
 
     def _note(self, caveat: str) -> None:
         self.caveats += [caveat] * (caveat not in self.caveats)
@@ -163,36 +187,38 @@ class Search:
         return _Trial(measure, users, tried, partial(_ranged, value, error), overlaps)
 
     def _change_trials(self, bound: Bound, shifts: Shifts) -> list[_Trial]:
-        def ranged(shift: Shift, quantile: Floats) -> Ranged:
-            return bound.worsening(
-                _ranged(shift.before, shift.before_error, quantile),
-                _ranged(shift.after, shift.after_error, quantile),
-                _ranged(shift.after - shift.before, shift.error, quantile),
-            )
-
         trials = []
         for measure, shift in shifts.shifts.items():
             if measure.name == bound.rule.metric:
-                tried = self._tried(bound, shifts.cells, shift.users, shift.before, shift.after, shift.error)
-                trials.append(
-                    _Trial(measure, shift.users, tried, partial(ranged, shift), shifts.overlaps, shift)
-                )
+                trials.append(self._shift_trial(bound, measure, shift, shifts.overlaps))
                 new = shifts.newcomers[measure]
                 tried = (new.users >= self._smallest) & np.isfinite(new.before + new.after + new.error)
-                trials.append(_Trial(measure, new.users, tried, partial(ranged, new), None, new))
+                trials.append(_Trial(measure, new.users, tried, partial(_worsening, bound, new), None, new))
         return trials
 
-    def _gone_checks(self, measure: Measure, shifts: Shifts, before: Floats, after: Floats) -> list[Check]:
-        cells = shifts.cells
+    def _shift_trial(self, bound: Bound, measure: Measure, shift: Shift, overlaps: Overlaps) -> _Trial:
+        tried = self._tried(bound, overlaps.cells, shift.users, shift.before, shift.after, shift.error)
+        return _Trial(measure, shift.users, tried, partial(_worsening, bound, shift), overlaps, shift)
+
+    def _gone_checks(
+        self, measure: Measure, overlaps: Overlaps, before: Floats, after: Floats, arm: Group
+    ) -> list[Check]:
+        """`arm` is empty for a comparison with the baseline."""
+        cells = overlaps.cells
         named = cells.spread(lambda each: all(cells.dimensions[d].key[:1] != "@" for d in each)).astype(bool)
         tried = named & (before >= self._smallest) & (cells.lengths > 0)
         gone = tried & halved(before, after, before[0], after[0], int(tried.sum()))
         lost = 0.5 - after / np.maximum(before, 1)
         checks = []
-        for cell in shifts.overlaps.explaining(lost, lost, before, gone, MOST_NAMED):
+        for cell in overlaps.explaining(lost, lost, before, gone, MOST_NAMED):
             group = cells.group(cell)
             reason = gone_message(group, measure.name, int(before[cell]), int(after[cell]))
-            checks.append(Check(result="inconclusive", group=group, reason=reason, searched=True))
+            if arm:
+                reason = (
+                    f"The group {group_name(group)} is scarce in {group_name(arm)}: {after[cell]:,.0f} of "
+                    f"{after[0]:,.0f} users, against {before[cell]:,.0f} of {before[0]:,.0f} in the control."
+                )
+            checks.append(Check(result="inconclusive", group=group | arm, reason=reason, searched=True))
         return checks
 
     def tests(self, bound: Bound) -> int:
@@ -213,6 +239,14 @@ def _plainly(reason: str) -> str:
 
 def _ranged(value: Floats, error: Floats, quantile: Floats) -> Ranged:
     return value, value - quantile * error, value + quantile * error
+
+
+def _worsening(bound: Bound, shift: Shift, quantile: Floats) -> Ranged:
+    return bound.worsening(
+        _ranged(shift.before, shift.before_error, quantile),
+        _ranged(shift.after, shift.after_error, quantile),
+        _ranged(shift.after - shift.before, shift.error, quantile),
+    )
 
 
 def _judge(bound: Bound, trial: _Trial, tail: float, watched: Sequence[Group], found: Found) -> None:

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from recaudit.core.errors import InputError
 from recaudit.core.kernels.threads import thread_count
@@ -21,13 +20,15 @@ from recaudit.metrics.families.stereotyping import mix_bins
 from recaudit.metrics.section import ROUNDS, add_amplification
 from recaudit.metrics.signatures import Signatures
 from recaudit.metrics.tallies import TALLIES, Measures
+from recaudit.pipeline.engines import Engine
+from recaudit.pipeline.logs.access import listed_rows, section_of
 from recaudit.pipeline.logs.experiment import arm_findings, experiment_of
 from recaudit.pipeline.logs.measure import View, log_metrics, measure_log, recount_log
 from recaudit.pipeline.logs.plan import LogPlan
 from recaudit.pipeline.logs.reading import ReadLog, read_log
 from recaudit.pipeline.merge import finish_watched, write_user_parts
 from recaudit.pipeline.options import Options
-from recaudit.pipeline.partitions import OnDisk, OnePartition, Partitions
+from recaudit.pipeline.partitions import OnePartition, Partitions
 from recaudit.pipeline.provenance import provenance_of
 from recaudit.pipeline.tables import write_items
 from recaudit.report import outputs
@@ -61,11 +62,14 @@ def check_log_inputs(sources: Sources, options: Options) -> None:
         raise InputError("invalid_options", "options.split_by and options.experiment name the same column.")
 
 
-def audit_log(sources: Sources, options: Options, folder: Path, scratch: Path, progress: Progress) -> Report:
+def audit_log(
+    sources: Sources, options: Options, folder: Path, scratch: Path, engine: Engine, progress: Progress
+) -> Report:
     notes = Notes()
     log = read_log(sources, options, scratch, notes, partial(progress, "reading"))
     plan, loaders = log.plan, [partial(log.spill.partition, n, log.partitions) for n in range(log.partitions)]
-    partitions: Partitions = OnDisk(loaders, scratch) if len(loaders) > 1 else OnePartition(loaders[0]())
+    is_split = len(loaders) > 1 or engine.always_splits
+    partitions: Partitions = engine.partitions(loaders, scratch) if is_split else OnePartition(loaders[0]())
     progress("measuring", 0.0)
     sums = partitions.advance(partial(measure_log, plan), partial(progress, "measuring"))
     if not sums.get("views"):
@@ -77,7 +81,7 @@ def audit_log(sources: Sources, options: Options, folder: Path, scratch: Path, p
             sums["views"] = add(sums["views"], total(answers))
     progress("saving", 0.0)
     write_user_parts(
-        folder / outputs.USERS, partitions.answers(lambda part: part.table, partial(progress, "saving"))
+        folder / outputs.USERS, partitions.answers(attrgetter("table"), partial(progress, "saving"))
     )
     opened = [file["name"] for file in log.reader.reading.files]
     read = [part for part in sources["impressions"] if not day_of(part.name) or _is_among(part.name, opened)]
@@ -128,7 +132,9 @@ def _report(log: ReadLog, sums: Sums, notes: Notes, folder: Path, hashes: dict[s
     }
     experiment = experiment_of(plan, rows, sums, notes) if plan.options.experiment else None
     snapshot, everything = plan.whole.snapshot, sums["scopes"][()]
-    write_items(folder, plan.whole, whole.items, pd.DataFrame())
+    counts = sums["accessibility"] | {"listed": everything["listed"]}
+    access = section_of(plan.whole, counts, plan.options, folder)
+    write_items(folder, plan.whole, whole.items, access.items)
     snapshot = replace(
         snapshot, provenance=hashes, reading=snapshot.reading | {"impressions": reading.account()}
     )
@@ -148,6 +154,7 @@ def _report(log: ReadLog, sums: Sums, notes: Notes, folder: Path, hashes: dict[s
         warnings=notes.warnings,
         skipped=notes.skipped,
         groups=list(sized.values()),
+        accessibility=access.details,
         stereotyping=whole.stereotyping,
         popularity=whole.popularity,
         provenance=provenance,
@@ -161,7 +168,6 @@ def _note_skipped(plan: LogPlan, notes: Notes) -> None:
         notes.skip("amplification", "Needs ratings, and an items table with categories.")
     if "clicked" not in plan.has:
         notes.skip("click_rate", "Needs a clicked column in impressions.")
-    notes.skip("accessibility", "Needs a model's snapshot, not a log.")
     unknown = [name for name in watched if not categories or name not in categories.names]
     message = f"No item has these categories of options.watch_categories: {', '.join(unknown)}."
     notes.warn("unknown_watch_categories", len(unknown), message)
@@ -169,9 +175,11 @@ def _note_skipped(plan: LogPlan, notes: Notes) -> None:
 
 def _conclude(plan: LogPlan, view: View, sums: Sums, notes: Notes) -> Measures:
     options, counted, scope = plan.options, sums["views"][view], dict(view.scope)
-    sizes, smallest, audience = in_order(counted["sizes"]), options.min_group_size, plan.whole
-    if options.split_by in scope:
-        audience = plan.segments[plan.contexts[options.split_by].names.index(scope[options.split_by])]
+    sizes, smallest, audience = (
+        in_order(counted["sizes"]),
+        options.min_group_size,
+        plan.audience_in(view.scope),
+    )
     measures = Measures(metrics=summaries.rows_of(counted["columns"], sizes, smallest))
     if "mixes" in counted and audience.interests:
         measures.stereotyping = {"basis": audience.interests.basis, "mix_bins": mix_bins(counted["mixes"])}
@@ -191,6 +199,7 @@ def _conclude(plan: LogPlan, view: View, sums: Sums, notes: Notes) -> Measures:
         TALLIES["exposure"].conclude(
             sums["scopes"][view.scope]["exposure"], audience, options, notes, measures
         )
+        measures.metrics += listed_rows(sums["scopes"][view.scope], plan.pool_in(view.scope))
     if scope and not view.context and sizes[()] < smallest:
         hidden = summaries.too_small("", scope, sizes[()], smallest)
         cleared = {"value": None, "interval": None, "withheld": True, "reason": hidden and hidden.reason}

@@ -1,19 +1,24 @@
 """Compares each arm of an experiment with its control."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 from scipy.special import stdtrit
 
-from recaudit.core.arrays import Floats, Ints
+from recaudit.accessibility.pool import pair_count
+from recaudit.accessibility.served import listed_together
+from recaudit.core.arrays import Floats, Ints, Sparse
 from recaudit.core.errors import InputError
 from recaudit.core.notes import Notes
-from recaudit.core.sums import Sums
+from recaudit.core.sums import Sums, add
 from recaudit.gate.audited import row_key
 from recaudit.gate.comparison.changes import measured_change, reported_change
 from recaudit.gate.phrases import group_name
 from recaudit.inputs.columns.log_values import Keys
 from recaudit.metrics.families.exposure import spread_rows
+from recaudit.metrics.registry import METRICS
+from recaudit.pipeline.logs.access import LISTED
 from recaudit.pipeline.logs.plan import LogPlan
 from recaudit.report.changes import Change
 from recaudit.report.experiment import Arm, Experiment
@@ -24,12 +29,14 @@ from recaudit.stats.intervals import TAIL, Estimate
 
 FOLDS = 20
 """Of users, for the jackknife."""
-SAMPLED = ("coverage", "gini")
+SAMPLED = ("coverage", "gini", LISTED)
+"""These grow with traffic."""
 ON_SAMPLES = "Measured on seeded samples with equally many users."
+Folds = tuple[tuple[Ints, Sparse], ...]
 
 
 def count_arms(plan: LogPlan, items: Ints, users: Ints, keys: Keys, segments: Ints, arms: Ints) -> Sums:
-    """Item counts by fold, of as many of an arm's users as of the control's. Partitions are random."""
+    """Items and pairs by fold, for as many of an arm's users as of the control's. Partitions are random."""
     options = plan.options
     assert options.experiment
     names, item_count = plan.contexts[options.experiment.column].names, len(plan.whole.snapshot.item_ids)
@@ -40,12 +47,17 @@ def count_arms(plan: LogPlan, items: Ints, users: Ints, keys: Keys, segments: In
     for code, label in enumerate(plan.contexts[options.split_by].names if options.split_by else ()):
         scopes[((str(options.split_by), label),)] = np.flatnonzero(segments == code)
 
-    def counted(rows: Ints, members: Ints, size: int) -> Ints:
+    def counted(rows: Ints, members: Ints, size: int, pool: Ints) -> Folds:
         folds = np.full(len(keys), -1)
         folds[members[np.argsort(keys[members], kind="stable")[:size]]] = np.arange(size) % FOLDS
-        rows = rows[folds[users[rows]] >= 0]
-        cells = (folds[users[rows], None] * item_count + items[rows])[items[rows] >= 0]
-        return np.bincount(cells, minlength=FOLDS * item_count).reshape(FOLDS, item_count).astype(np.int32)
+        fold_of = folds[users[rows]]
+        return tuple(
+            (
+                np.bincount(some[some >= 0], minlength=item_count).astype(np.int32),
+                listed_together(some, pool, item_count),
+            )
+            for some in (items[rows[fold_of == fold]] for fold in range(FOLDS))
+        )
 
     control = names.index(options.experiment.control)
     for scope, inside in scopes.items():
@@ -53,7 +65,8 @@ def count_arms(plan: LogPlan, items: Ints, users: Ints, keys: Keys, segments: In
             sides = [inside[arms[inside] == code] for code in (control, arm)]
             members = [np.unique(users[rows]) for rows in sides]
             size = min(map(len, members))
-            sums[scope, names[arm]] = (size, *map(counted, sides, members, (size, size)))
+            both = (counted(*side, size, plan.pool_in(scope)) for side in zip(sides, members, strict=True))
+            sums[scope, names[arm]] = (size, *both)
     return sums
 
 
@@ -79,9 +92,10 @@ def experiment_of(plan: LogPlan, rows: list[MetricRow], sums: Sums, notes: Notes
                 group = row.group | {column: arm.name}
                 changes.append(_change(row, by_key.get(row_key(row.name, group)), group))
     samples = {key: counts for key, counts in sums["arms"].items() if key != "several"}
-    for (scope, name), counts in samples.items() if plan.whole.snapshot.catalog_known else ():
+    for (scope, name), counts in samples.items():
         if (*scope, (column, name)) in sums["scopes"]:
-            changes += _sampled_changes(plan, scope, {**dict(scope), column: name}, *counts)
+            sampled = _sampled_changes(plan, scope, {**dict(scope), column: name}, *counts)
+            changes += [change for change in sampled if row_key(change.name, change.group) in by_key]
     several = sums["arms"]["several"]
     message = "Some users have lists in several arms. They count in each, which blurs the comparison."
     notes.warn("users_in_several_arms", several, message)
@@ -101,25 +115,31 @@ def _change(control: MetricRow, arm: MetricRow | None, group: Group) -> Change:
 
 
 def _sampled_changes(
-    plan: LogPlan, scope: GroupKey, group: Group, size: int, control: Ints, arm: Ints
+    plan: LogPlan, scope: GroupKey, group: Group, size: int, control: Folds, arm: Folds
 ) -> Iterator[Change]:
-    segment = plan.segments[plan.contexts[scope[0][0]].names.index(scope[0][1])] if scope else plan.whole
-    catalog = segment.snapshot.catalog
+    catalog, pairs = plan.audience_in(scope).snapshot.catalog, pair_count(len(plan.pool_in(scope)))
 
-    def spread(counts: Ints) -> Floats:
-        return np.array([row.value for row in spread_rows(counts[catalog], plan.options.gini_variant)], float)
+    def spread(counts: Ints, listed: Sparse) -> Floats:
+        rows = spread_rows(counts[catalog], plan.options.gini_variant)
+        return np.array([*(row.value for row in rows), listed.count_nonzero() / max(pairs, 1)], float)
 
     values, variances = [], []
     for folds in (control, arm):
-        whole = folds.sum(axis=0)
-        values.append(spread(whole))
-        variances.append((FOLDS - 1) * np.var([spread(whole - fold) for fold in folds], axis=0))
+        counts, listed = reduce(add, folds)
+        values.append(spread(counts, listed))
+        others = [spread(counts - own_counts, listed - own_listed) for own_counts, own_listed in folds]
+        variances.append((FOLDS - 1) * np.var(others, axis=0))
     reaches = -stdtrit(FOLDS - 1, TAIL) * np.sqrt(np.sum(variances, axis=0))
     for name, before, after, reach in zip(SAMPLED, *values, reaches, strict=True):
         if size < max(FOLDS, plan.options.min_group_size) or np.isnan(before + after + reach):
             reason = "An arm has too few users to compare."
             yield Change(
-                name=name, subject="items", group=group, status="incomparable", n=size, reason=reason
+                name=name,
+                subject=METRICS[name].subject,
+                group=group,
+                status="incomparable",
+                n=size,
+                reason=reason,
             )
         else:
             interval = float(after - before - reach), float(after - before + reach)

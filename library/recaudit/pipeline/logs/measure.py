@@ -9,10 +9,12 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from recaudit.accessibility.counts import Counting, Counts, count_users
+from recaudit.accessibility.served import listed_together, weighted_interests
 from recaudit.core.arrays import Floats, Ints, Sparse, divide, normalize_rows, row_sizes
 from recaudit.core.notes import Notes
 from recaudit.core.sampling import stable_keys
-from recaudit.core.sums import Sums
+from recaudit.core.sums import Sums, add
 from recaudit.core.work import split
 from recaudit.inputs.columns.log_values import Keys, mixed
 from recaudit.metrics import summaries
@@ -89,8 +91,12 @@ def measure_log(plan: LogPlan, rows: pa.Table) -> tuple[MeasuredLog, Sums]:
             views[view], sums["views"][view] = (values, groups), _count(values, groups)
             if view == View((), ()) and "user" in plan.has:
                 table = _table(plan, lists, values.columns, labels, latest)
-        counts, exposure = item_exposure(lists.items[chosen] if scope else lists.items, item_count)
-        sums["scopes"][scope] = {"exposure": (counts, exposure), "lists": len(chosen)}
+        items = lists.items[chosen] if scope else lists.items
+        sums["scopes"][scope] = {
+            "exposure": item_exposure(items, item_count),
+            "listed": listed_together(items, plan.pool_in(scope), item_count),
+            "lists": len(chosen),
+        }
     if experiment := plan.options.experiment:
         arms = lists.codes[experiment.column]
         sums["arms"] = count_arms(plan, lists.items, lists.users, lists.keys, lists.segments, arms)
@@ -119,13 +125,19 @@ def _lists_of(plan: LogPlan, rows: pa.Table) -> tuple[_Lists, Sums]:
         rows, [users, *codes.values()], plan.item_numbers, plan.offered, segments, plan.lowest, options.k
     )
     heads = served.heads
-    values, shares = _measure(plan, served.items, numbers[users[heads]], segments[heads])
+    list_counts = np.bincount(users[heads], minlength=len(numbers))
+    weights = 1 / list_counts[users[heads]]
+    values, shares, counts = _measure(plan, served.items, numbers[users[heads]], segments[heads], weights)
+    if profiles := plan.whole.profiles:
+        counting = Counting(plan.pool_in(()), numbers[:0], False)
+        counts |= count_users(counting, None, None, None, profiles.liked[numbers[list_counts > 0]])
     if "clicked" in plan.has:
         values["clicks"], values["impressions"] = served.clicks * 1.0, (served.items >= 0).sum(axis=1) * 1.0
     codes = {key: each[heads] for key, each in codes.items()}
     times = rows["time"].to_numpy()[heads]
     lists = _Lists(served.items, users[heads], times, segments[heads], codes, values, shares, numbers, keys)
-    return lists, {"dropped": served.dropped, "parted": served.parted, "views": {}, "scopes": {}}
+    sums = {"dropped": served.dropped, "parted": served.parted, "accessibility": counts}
+    return lists, sums | {"views": {}, "scopes": {}}
 
 
 def _block(audience: Audience, items: Ints, users: Ints, k: int) -> UserBlock:
@@ -139,10 +151,11 @@ def _block(audience: Audience, items: Ints, users: Ints, k: int) -> UserBlock:
 
 
 def _measure(
-    plan: LogPlan, items: Ints, users: Ints, segments: Ints
-) -> tuple[pd.DataFrame, tuple[Sparse, Sparse] | None]:
+    plan: LogPlan, items: Ints, users: Ints, segments: Ints, weights: Floats
+) -> tuple[pd.DataFrame, tuple[Sparse, Sparse] | None, Counts]:
+    """Each list's values and category shares, and the counts of interests."""
     metrics, categories = log_metrics(plan, Notes()), plan.whole.snapshot.categories
-    values, sides, places = dict[str, Floats](), [], []
+    values, sides, places, counts = dict[str, Floats](), [], [], Counts()
     for segment, audience in enumerate(plan.segments if metrics else ()):
         inside = np.flatnonzero(segments == segment)
         for rows in (inside[some] for some in split(len(inside), USER_BLOCK)):
@@ -154,16 +167,19 @@ def _measure(
             if audience.profiles and categories:
                 sides.append((block.liked_categories, block.listed_categories))
                 places.append(rows)
+                counts = add(
+                    counts, weighted_interests(block.liked, block.listed, block.categories, weights[rows])
+                )
     for name in plan.options.watch_categories if categories else ():
         if categories and name in categories.names:
             holds = categories.members[:, [categories.names.index(name)]].toarray().ravel() > 0
             values[SHOWN_PREFIX + name] = np.asarray(np.append(holds, False)[items].any(axis=1), np.float64)
     frame = pd.DataFrame(values, index=pd.RangeIndex(len(items)))
     if not sides:
-        return frame, None
+        return frame, None, counts
     back = np.argsort(np.concatenate(places))
     liked, listed = (Sparse(sparse.vstack(side, "csr"))[back] for side in zip(*sides, strict=True))
-    return frame, (liked, listed)
+    return frame, (liked, listed), counts
 
 
 def _scopes(plan: LogPlan, lists: _Lists) -> Iterator[tuple[GroupKey, Ints]]:

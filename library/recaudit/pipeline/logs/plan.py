@@ -17,7 +17,7 @@ from recaudit.metrics.audience import Audience
 from recaudit.metrics.interests import interests_of
 from recaudit.pipeline.logs.spill import Spill
 from recaudit.pipeline.options import Options
-from recaudit.stats.groups import NO_USERS, count_traits, cuts_of, group_users, traits_of
+from recaudit.stats.groups import NO_USERS, GroupKey, count_traits, cuts_of, group_users, traits_of
 from recaudit.stats.options import Binned, GroupOptions
 
 
@@ -50,6 +50,18 @@ class LogPlan:
     whole: Audience
     segments: list[Audience]
     """Without `split_by`, just the whole. Their `groups` hold only the labels that users have."""
+    pools: list[Ints]
+    """The items whose pairs are examined: each segment's, then the whole's."""
+
+    def _place(self, scope: GroupKey) -> int:
+        column = self.options.split_by or ""
+        return self.contexts[column].names.index(dict(scope)[column]) if column in dict(scope) else -1
+
+    def audience_in(self, scope: GroupKey) -> Audience:
+        return [*self.segments, self.whole][self._place(scope)]
+
+    def pool_in(self, scope: GroupKey) -> Ints:
+        return self.pools[self._place(scope)]
 
     @property
     def scopes(self) -> list[tuple[str, ...]]:

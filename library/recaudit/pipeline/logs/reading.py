@@ -23,6 +23,7 @@ from recaudit.inputs.reading import Reading, quoted
 from recaudit.inputs.roles.impressions import LogIds, LogReader
 from recaudit.inputs.roles.lists import PADDING
 from recaudit.inputs.roles.read import naming_wrong_role, new_readings, read_inputs
+from recaudit.pipeline.logs.access import pool_of
 from recaudit.pipeline.logs.plan import (
     Context,
     LogPlan,
@@ -107,6 +108,7 @@ def read_log(sources: Sources, options: Options, scratch: Path, notes: Notes, ti
         groupings_of(options, whole.profiles is not None),
         whole,
         audiences or [whole],
+        [*(pool_of(each, options, Notes()) for each in audiences), pool_of(whole, options, notes)],
     )
     return ReadLog(plan, spill, count, reader)
 

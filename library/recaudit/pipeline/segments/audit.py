@@ -13,14 +13,14 @@ from recaudit.core.errors import InputError
 from recaudit.core.progress import Progress, no_tick
 from recaudit.core.sums import Sums
 from recaudit.core.work import Runner
-from recaudit.data.snapshot import Snapshot
+from recaudit.data.snapshot import Snapshot, Vectors
 from recaudit.inputs.formats.sources import Sources
 from recaudit.inputs.role_table import Role
 from recaudit.pipeline.engines import Engine
 from recaudit.pipeline.merge import measure_partitions
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.partitions import OnePartition, Partitions
-from recaudit.pipeline.plan import user_rows
+from recaudit.pipeline.plan import UserRows, user_rows
 from recaudit.pipeline.segments.inputs import Label, Segmented, folded
 from recaudit.pipeline.segments.members import InHand, Selection, as_if_alone
 from recaudit.pipeline.segments.whole import Segment, whole_report
@@ -84,10 +84,13 @@ def audit_segments(
 
 
 def _of_nobody(snapshot: Snapshot) -> Snapshot:
-    """It still shows which inputs there are."""
+    """It still shows which inputs there are, and in which columns every user's vector has 1."""
+    if vectors := snapshot.user_vectors:
+        count, ones = min(2, len(vectors.rows)), (vectors.values == 1).all(axis=(0, 1))
+        vectors = Vectors(np.arange(count), np.tile(ones * 1.0, (count, 1, 1)))
     rows = {name: getattr(snapshot, name) for name in ("user_ids", "ratings", "holdout", "lists", "users")}
-    emptied = {name: None if each is None else each[:0].copy() for name, each in rows.items()}
-    return replace(snapshot, **emptied, user_vectors=None)
+    emptied: UserRows = {name: None if each is None else each[:0].copy() for name, each in rows.items()}
+    return replace(snapshot, **emptied, user_vectors=vectors)
 
 
 def _segments(segmented: Segmented) -> list[Label]:

@@ -46,7 +46,7 @@ class Selection:
     def __call__(self, state: UserRows | Held) -> tuple[Held, Sums]:
         everyone = state.everyone if isinstance(state, Held) else state
         kept = np.flatnonzero(self._members(everyone))
-        own = {
+        own: UserRows = {
             name: rows.among(kept) if isinstance(rows, Vectors) else None if rows is None else rows[kept]
             for name, rows in everyone.items()
             if name != "users"
