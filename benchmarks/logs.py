@@ -1,22 +1,29 @@
-"""A log's whole audit, beside the DuckDB query for its coverage, Gini and click rate by group."""
+"""A log's whole audit, beside the DuckDB query for its coverage, Gini and click rate by group.
 
-import json
-import subprocess
+Each runs in a new process, so its start is timed too.
+"""
+
+import statistics
 import sys
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-ITEMS, SHOWN, DAYS, ROWS_A_USER = 50_000, 10, 20, 100
-TIMED = """
-import json, resource, sys, time
-start, folder = time.perf_counter(), sys.argv[1]
+from benchmarks._shop import Job, run_job
+from benchmarks.harness import Figure, Ratio
+
+BY_NAME_ONLY = True
+ROWS, ITEMS, SHOWN, DAYS, ROWS_A_USER = 100_000_000, 50_000, 10, 20, 100
+REPEATS, MOST_TIMES_DUCKDB, MOST_GIB = 3, 4, 4
+PROGRAM = """
+import json, sys
+folder = sys.argv[1]
 {job}
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-print(json.dumps(dict(seconds=time.perf_counter() - start, gib=peak, values=values)))
+print(json.dumps(dict(zip(["coverage", "gini", "click_rate"], values))))
 """
 OURS = """
 import recaudit
@@ -43,6 +50,7 @@ values.append(duckdb.sql(query).fetchall()[0][0])
 
 def write_log(folder: Path, rows: int) -> None:
     random, users, lists = np.random.default_rng(0), rows // ROWS_A_USER, rows // DAYS // SHOWN
+    folder.mkdir()
     parquet.write_table(pa.table({"item_id": np.arange(ITEMS)}), folder / "items.parquet")
     parquet.write_table(
         pa.table({"user_id": np.arange(users), "band": np.arange(users) % 5}), folder / "users.parquet"
@@ -62,18 +70,20 @@ def write_log(folder: Path, rows: int) -> None:
         parquet.write_table(pa.table(columns), part / "part-0.parquet")
 
 
-def main(rows: int = 100_000_000) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        write_log(Path(folder), rows)
-        ours, theirs = (
-            json.loads(subprocess.check_output([sys.executable, "-c", TIMED.format(job=job), folder]))
-            for job in (OURS, DUCKDB)
-        )
-    np.testing.assert_allclose(ours["values"], theirs["values"])
-    for name, run in (("recaudit", ours), ("DuckDB", theirs)):
-        print(f"{name}: {run['seconds']:.1f} s, {run['gib']:.2f} GiB")
-    print(f"{rows:,} impressions: {ours['seconds'] / theirs['seconds']:.1f} times DuckDB's time")
+def _job(job: str, folder: Path, **environment: str) -> Job:
+    return run_job([sys.executable, "-c", PROGRAM.format(job=job), folder], **environment)
 
 
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+def run(scale: float) -> Iterator[Ratio | Figure]:
+    rows = int(ROWS * scale)
+    with TemporaryDirectory() as folder:
+        write_log(warm := Path(folder, "warm"), 20_000)
+        _job(OURS, warm, RECAUDIT_PARTITION_ROWS="10000")
+        write_log(log := Path(folder, "full"), rows)
+        ours, theirs = zip(*((_job(OURS, log), _job(DUCKDB, log)) for _ in range(REPEATS)), strict=True)
+    for name, value in theirs[0].values.items():
+        np.testing.assert_allclose(ours[0].values[name], value, err_msg=name)
+    seconds, peer_seconds = (statistics.median(job.seconds for job in jobs) for jobs in (ours, theirs))
+    work = f"{rows:,} impressions of {rows // ROWS_A_USER:,} users, files to report"
+    yield Ratio(work, seconds, "DuckDB, three metrics", peer_seconds, 1 / MOST_TIMES_DUCKDB)
+    yield Figure("Peak memory", max(job.peak_gib for job in ours), "GiB", at_most=MOST_GIB)
