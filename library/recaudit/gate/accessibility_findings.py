@@ -43,8 +43,8 @@ def _shortfall(report: Report) -> Iterator[Finding]:
         ):
             message = (
                 f"{pair['users']:,} users like both “{pair['category_a']}” and “{pair['category_b']}”. "
-                f"{percent(pair['served'])} get both; lists that mirrored their likes would give "
-                f"{percent(pair['mirror'])}."
+                f"{percent(pair['served']).capitalize()} get both; lists that mirrored their likes "
+                f"would give {percent(pair['mirror'])}."
             )
             row = report.metric("interest_pairs_served")
             yield finding_of("unserved_interest_pair", row, gap >= NOTABLE_PAIR_SHORTFALL, message, pair=pair)
@@ -106,7 +106,7 @@ def _pairs(report: Report) -> Iterator[Finding]:
     observed = overall_value(report, "accessibility_observed")
     if observed is not None:
         message = (
-            f"{percent(observed)} of pairs are some real user's top 2; with this many users, "
+            f"{percent(observed).capitalize()} of pairs are some real user's top 2; with this many users, "
             f"{percent(section['observed_ceiling'] or 0)} could be."
         )
         yield finding_of("observed_pairs", report.metric("accessibility_observed"), False, message)
@@ -120,7 +120,7 @@ def _fragile(report: Report) -> Iterator[Finding]:
     share = overall_value(report, "accessibility_fragile")
     if share is not None and share >= NOTABLE_SHARE:
         message = (
-            f"{percent(share)} of the examined pairs can be a top 2 but are fragile: "
+            f"{percent(share).capitalize()} of the examined pairs can be a top 2 but are fragile: "
             "only a very narrow range of user vectors gets them."
         )
         yield finding_of("fragile_pairs", report.metric("accessibility_fragile"), True, message)

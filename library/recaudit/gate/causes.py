@@ -12,6 +12,7 @@ from pyarrow import compute
 
 from recaudit.core.arrays import Bools, Floats
 from recaudit.gate.audited import Audited
+from recaudit.gate.catalogues import catalogue_mismatch
 from recaudit.gate.phrases import percent, users_named
 from recaudit.gate.user_table import BATCH, Pairing, Part, UserTable
 from recaudit.report import outputs
@@ -66,6 +67,8 @@ def failing_groups(report: Report) -> list[Group]:
 
 def causes_of(current: Audited, baseline: Audited | None, groups: Sequence[Group]) -> list[Cause]:
     """Against the baseline's lists or, without them, the other users'. Small groups get none."""
+    if groups and baseline and catalogue_mismatch(current, baseline):
+        baseline = None
     after, before = UserTable.of(current), baseline and UserTable.of(baseline)
     inputs = list(_input_changes(current.report, baseline.report)) if baseline else []
     if not groups or after is None or "items" not in after.columns:
@@ -177,7 +180,7 @@ def _cause(group: Group, against: Against, sums: _Sums, catalog: pd.DataFrame, i
     shares = shares if sums.before.places and sums.after.places else shares[:0]
     by_category = shares.join(catalog["categories"]).explode("categories").groupby("categories").sum()
     categories, items = _most_moved(by_category), _most_moved(shares, catalog["title"])
-    who = f"{users_named(group) if group else 'all users'} ({sums.after.users:,})"
+    who = f"{users_named(group) if group else 'all users'} ({sums.after.users:,} of them)"
     change = sums.replaced / sums.after.users if against == "same_users" else None
     elsewhere = sums.others_replaced / sums.others if sums.others and change is not None else None
     if change is None:

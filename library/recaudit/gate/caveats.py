@@ -6,7 +6,7 @@ from recaudit.report.schema import Report
 
 NO_BASELINE = (
     "Nothing was compared: there is no baseline. Unless this is the model's first version, check that its "
-    "name is right, its version new and its data_as_of the latest."
+    "name is right, its version new and its date (data_as_of) the latest."
 )
 INCOMPLETE = ("rows_fell",)
 """Warnings that a part of the data is missing. A report that has one never passes."""
@@ -57,7 +57,7 @@ def _lacks_baseline(report: Report) -> bool:
 def _unchecked(report: Report) -> Iterator[str]:
     has = {row.name for row in report.metrics if row.value is not None}
     if report.experiment:
-        yield "max_worsening judged each arm against the control, and not against a baseline."
+        yield "Rules on worsening judged each arm against the control, and not against a baseline."
     elif report.comparison is None:
         yield NO_BASELINE
     elif report.drift is None and any(rule.drift for rule in report.rules):

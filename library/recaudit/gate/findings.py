@@ -34,10 +34,10 @@ def find(report: Report, of_groups: Sequence[Finding] = (), searched: Sequence[s
 def _service(report: Report, explained: set[str]) -> Iterator[Finding]:
     served, seen = overall_value(report, "served_share"), overall_value(report, "seen_share")
     if served is not None and 1 - served >= NOTABLE_SHARE and "served_share" not in explained:
-        message = f"{percent(1 - served)} of users have no list."
+        message = f"{percent(1 - served).capitalize()} of users have no list."
         yield finding_of("unserved_users", report.metric("served_share"), True, message)
     if seen is not None and seen >= NOTABLE_SHARE and "seen_share" not in explained:
-        message = f"{percent(seen)} of what users are shown is already in their profile."
+        message = f"{percent(seen).capitalize()} of what users are shown is already in their profile."
         yield finding_of("repeats", report.metric("seen_share"), True, message)
 
 
@@ -100,7 +100,9 @@ def _coverage(report: Report) -> Iterator[Finding]:
         spread = "" if gini is None else f" (Gini {gini:.2f})"
         sample = report.data.get("sampled_users")
         where = f"the lists of a sample of {sample:,} users" if sample else "at least one list"
-        message = f"{percent(coverage)} of the {row.n:,} catalogue items appear on {where}{spread}."
+        message = (
+            f"{percent(coverage).capitalize()} of the {row.n:,} catalogue items appear on {where}{spread}."
+        )
         yield finding_of("coverage", row, coverage < LOW_COVERAGE, message)
 
 

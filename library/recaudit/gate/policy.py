@@ -4,12 +4,14 @@ import hashlib
 import json
 from collections import Counter
 from contextlib import suppress
+from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
 
 from recaudit.core.errors import InputError, describe_invalid
 from recaudit.core.records import StrictModel
@@ -20,6 +22,7 @@ from recaudit.report.rules import Severity
 STARTER = "starter"
 EVERY_GROUP = "*"
 MAX_POLICY_BYTES = 2**17
+MOST_RULES = 200
 BOUND_FIELDS = ("min", "max", "max_gap", "max_worsening", "max_drift")
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
@@ -27,7 +30,9 @@ Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f
 
 def _defined(name: str) -> str:
     if name not in METRICS:
-        raise ValueError(f"{name[:50]!r} is not a metric. The metrics: {', '.join(sorted(METRICS))}")
+        near = get_close_matches(name[:50], METRICS, 3)
+        advice = f"The nearest: {', '.join(near)}" if near else f"The metrics: {', '.join(sorted(METRICS))}"
+        raise ValueError(f"{name[:50]!r} is not a metric. {advice}")
     return name
 
 
@@ -78,7 +83,7 @@ class Rule(StrictModel):
 
 
 class Policy(StrictModel):
-    rules: list[Rule] = Field(min_length=1, max_length=200)
+    rules: list[Rule] = Field(min_length=1, max_length=MOST_RULES)
 
     @property
     def has_drift(self) -> bool:
@@ -113,14 +118,17 @@ class _TextLoader(yaml.BaseLoader):
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep)
-        _without_repeats([(key.value, None) for key, _ in node.value])
+        _without_repeats(
+            [(key.value, None) for key, _ in node.value],
+            f"in the part that starts on line {node.start_mark.line + 1}",
+        )
         return mapping
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, Any]], where: str = "in one place") -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
-            raise ValueError(f"{key!r} is given twice in one place")
+            raise ValueError(f"{key!r} is given twice {where}")
     return dict(pairs)
 
 
@@ -161,3 +169,20 @@ def parse_policy(given: Any) -> Policy:
         return _Holder(policy=given).policy
     except ValidationError as error:
         raise InputError("invalid_policy", describe_invalid(error)) from None
+
+
+def faults_of_rules(text: str) -> list[ErrorDetails]:
+    """Those of every rule, where `Policy` stops at the first faulty one."""
+    try:
+        rules = _document(text)["rules"]
+    except (ValueError, KeyError, TypeError):
+        return []
+    faults: list[ErrorDetails] = []
+    for place, rule in enumerate(rules[:MOST_RULES] if isinstance(rules, list) else ()):
+        try:
+            Rule.model_validate(rule)
+        except ValidationError as error:
+            for fault in error.errors():
+                fault["loc"] = ("rules", place, *fault["loc"])
+                faults.append(fault)
+    return faults

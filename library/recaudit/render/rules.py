@@ -38,6 +38,6 @@ def _waiver_line(waiver: Waiver) -> str:
 def _policy_line(policy: PolicySource) -> str:
     if policy.version:
         return f"Judged by version {policy.version} of the model's policy."
-    own = "the monitor's own policy" if policy.source == "monitor" else "options.policy"
+    own = "the monitor's own policy" if policy.source == "monitor" else "the policy sent with this audit"
     replaced = f", which replaced version {policy.replaced_version} of the model's policy"
     return f"Judged by {own}{replaced if policy.replaced_version else ''}."

@@ -38,14 +38,16 @@ def command() -> None:
             client = Client(
                 service.url, service.key, on_progress=lambda message: click.echo(message, err=True)
             )
-            audit_id = client.submit(model="demo", options=OPTIONS, policy=STARTER, **files)
+            for model in ("demo", "shop"):
+                client.set_policy(model, STARTER)
+            audit_id = client.submit(model="demo", options=OPTIONS, **files)
             report = client.wait(audit_id)
             page = data_dir / "report.html"
             page.write_text(report.to_html(model="demo"), encoding="utf-8")
             page.with_suffix(".json").write_text(report.model_dump_json(indent=2), encoding="utf-8")
             click.echo(f"\n{render_text(report)}\n\nReport: {page.as_uri()}")
             click.echo(f"\nAuditing {WEEKS} weeks of a generated shop's log, in two markets…")
-            _audit_shop(client, data_dir / "shop")
+            _audit_shop(Client(service.url, service.key), data_dir / "shop")
             if sys.stdin.isatty() and sys.stdout.isatty():
                 click.echo(f"Pages:  {service.url}/audits/{audit_id}")
                 click.echo(f"Shop:   {service.url}/models/shop\nSign in with {_where_the_key_is()}.")
@@ -79,9 +81,7 @@ def _audit_shop(client: Client, folder: Path) -> None:
         days = [shop.day(end - timedelta(day), is_broken=week == WEEKS - 1) for day in range(7, 0, -1)]
         pd.concat(days).to_parquet(log, index=False)
         version: dict[str, Any] = {"model": "shop", "version": f"week-{week}", "data_as_of": end.isoformat()}
-        audits[week] = client.submit(
-            **version, options=SHOP_OPTIONS, policy=STARTER, impressions=log, **files
-        )
+        audits[week] = client.submit(**version, options=SHOP_OPTIONS, impressions=log, **files)
     for week, audit_id in audits.items():
         report = client.wait(audit_id)
         click.echo(f"  week-{week}: {report.verdict}")

@@ -116,6 +116,7 @@ def policy(name: str, faults: Faults | None = None, preview: list[dict[str, Any]
         "pages/model_policy.html",
         model=model,
         history=history,
+        metrics=METRICS,
         preview=preview,
         values=request.form or {"policy": text},
         faults=faults or {},

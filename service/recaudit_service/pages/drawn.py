@@ -4,10 +4,14 @@ import json
 from importlib import import_module
 from typing import Any
 
+from sqlalchemy import select
+
+from recaudit.gate.audited import Audited
+from recaudit.gate.catalogues import catalogue_mismatch
 from recaudit.gate.phrases import names_of
 from recaudit.render.html.document import render_body, render_changes, render_html
 from recaudit.report.leaderboard import Leaderboard
-from recaudit_service.pages.catalogues import catalogue_mismatch
+from recaudit_service.audits.tables import Audit
 from recaudit_service.series.comparing import comparison_of, stored
 from recaudit_service.series.derived import Subject
 
@@ -15,21 +19,32 @@ from recaudit_service.series.derived import Subject
 
 
 def report_body(subject: Subject, leaderboard: str | None, explorer: str) -> str:
-    report = stored(subject.backend, subject.audit).report
-    return json.dumps(render_body(report, _parsed(leaderboard), explorer=explorer))
+    current = stored(subject.backend, subject.audit)
+    mismatch = _mismatch_with_baseline(subject, current)
+    return json.dumps(render_body(current.report, _parsed(leaderboard), explorer=explorer, mismatch=mismatch))
 
 
 def report_document(subject: Subject, leaderboard: str | None, shared: bool) -> str:
-    audit = subject.audit
+    audit, current = subject.audit, stored(subject.backend, subject.audit)
     html = render_html(
-        stored(subject.backend, audit).report,
+        current.report,
         model=audit.model,
         version=audit.version,
         data_as_of=audit.data_as_of,
         leaderboard=_parsed(leaderboard),
         shared=shared,
+        mismatch=_mismatch_with_baseline(subject, current),
     )
     return json.dumps(html)
+
+
+def _mismatch_with_baseline(subject: Subject, current: Audited) -> str | None:
+    if (comparison := current.report.comparison) is None:
+        return None
+    with subject.backend.database.read() as session:
+        own = select(Audit).filter_by(project_id=subject.audit.project_id, id=comparison.baseline)
+        baseline = session.scalar(own)
+    return catalogue_mismatch(current, stored(subject.backend, baseline)) if baseline else None
 
 
 def changes_section(subject: Subject) -> str:

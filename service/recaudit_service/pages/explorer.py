@@ -8,6 +8,7 @@ from pyarrow import parquet
 
 from recaudit.accessibility.options import Rivals
 from recaudit.core.errors import InputError
+from recaudit.gate.comparison import STAND_IN
 from recaudit.report import outputs
 from recaudit_service.audits.access import own_audit
 from recaudit_service.audits.reports.certificates import certificate_of
@@ -48,6 +49,7 @@ def explore(audit_id: str) -> str:
         "pages/explorer.html",
         audit=audit,
         section=section,
+        stand_in=[warning for warning in report.warnings if warning.code == STAND_IN],
         searches=searches,
         suggestions=catalogue.suggestions(),
         within=within,

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import parse_policy
 from recaudit.metrics.registry import METRICS
-from recaudit.render.html.summary import MAIN_METRICS
+from recaudit.render.html.scopes import SIDE_BY_SIDE
 from recaudit.report.schema import Report
 from recaudit_service.audits.reports.store import load_report
 from recaudit_service.monitoring.alerts.tables import Alert
@@ -84,7 +84,7 @@ def show(name: str) -> str:
         policy = parse_policy(own_policy) if own_policy else stored_policy(session, project_id, name)
         rules = policy.rules if policy else []
         measured = [metric for metric in METRICS if any(row.name == metric for row in report.metrics)]
-        wanted = [query.metric] if query.metric else [*MAIN_METRICS, *(rule.metric for rule in rules)]
+        wanted = [query.metric] if query.metric else [*SIDE_BY_SIDE, *(rule.metric for rule in rules)]
         metrics = [metric for metric in dict.fromkeys(wanted) if metric in measured]
         groupings = groupings_to_chart(report, metrics, rules)
         by = query.by if query.by in (*groupings, NO_GROUPS) else next(iter(groupings), NO_GROUPS)

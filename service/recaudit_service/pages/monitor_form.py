@@ -3,8 +3,10 @@
 from typing import Any
 
 from flask import request
+from pydantic import BaseModel
 
 from recaudit.inputs.role_table import ROLES
+from recaudit.inputs.window import Window
 from recaudit_service.monitoring.monitors.manage import MonitorRequest
 from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.pages.forms import Faults, FormError, collecting, typed
@@ -15,6 +17,10 @@ from recaudit_service.tenancy.access import current_key
 
 NEW = {"cron": "0 6 * * *", "timezone": "UTC"}
 NOT_INHERITED = ("policy", "window")
+
+
+class _WindowField(BaseModel):
+    window: Window | None = None
 
 
 def fields_of(monitor: Monitor) -> dict[str, Any]:
@@ -39,6 +45,8 @@ def requested_monitor(edited: Monitor | None) -> MonitorRequest:
         fields |= {"model": edited.model, "expected_period_seconds": edited.expected_period_seconds}
     with collecting(faults):
         fields |= {"policy": read_policy(request.form["policy"])} if typed("policy") else {}
+    with collecting(faults):
+        _WindowField.model_validate(_with_window({}))
     with collecting(faults):
         model = MonitorRequest.model_validate(fields).model
         options = edited.options if edited else _usual_options(model)

@@ -21,7 +21,7 @@ from recaudit_service.pages.monitor_form import NEW, fields_of, requested_monito
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.paging import PageQuery, page
 from recaudit_service.platform.web import current_backend
-from recaudit_service.series.versions import models_of
+from recaudit_service.series.versions import models_of, stored_policy
 from recaudit_service.tenancy.access import current_key, owned, require_scope
 from recaudit_service.tenancy.tables import ApiKey
 
@@ -105,6 +105,7 @@ def show(monitor_id: str) -> str:
         own_runs = select(MonitorRun).filter_by(monitor_id=monitor.id)
         runs = page(session, own_runs, MonitorRun.id, query, lambda run: _with_audit(session, run))
         state = _state(session, monitor)
+        state["has_model_policy"] = bool(stored_policy(session, monitor.project_id, monitor.model))
     return render_template("pages/monitor.html", runs=runs, values=fields_of(monitor), roles=ROLES, **state)
 
 

@@ -7,7 +7,7 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from recaudit.gate.policy import GivenPolicy, Policy
+from recaudit.gate.policy import GivenPolicy, Policy, faults_of_rules
 from recaudit_service.pages.forms import FormError, in_words
 
 MOST_FAULTS = 20
@@ -23,20 +23,43 @@ def read_policy(text: str) -> Policy:
     try:
         return _GIVEN.validate_python(text)
     except ValidationError as error:
-        sentences = [_located(text, fault) for fault in error.errors()[:MOST_FAULTS]]
-        raise FormError({"policy": list(dict.fromkeys(sentences))}) from None
+        faults = {(fault["loc"], fault["msg"]): fault for fault in (*error.errors(), *faults_of_rules(text))}
+    located = sorted(dict.fromkeys(_located(text, list(faults.values()))), key=lambda fault: fault[0] or 0)
+    sentences = [_sentence(text, line, words) for line, words in located[:MOST_FAULTS]]
+    if len(located) > MOST_FAULTS:
+        sentences.append(f"And {len(located) - MOST_FAULTS:,} more.")
+    raise FormError({"policy": sentences})
 
 
-def _located(text: str, fault: ErrorDetails) -> str:
-    line, words = None, in_words(fault)
+def _located(text: str, faults: list[ErrorDetails]) -> list[tuple[int | None, str]]:
+    document = None
     with suppress(RecursionError, yaml.YAMLError):
         try:
-            document = yaml.compose(text, yaml.BaseLoader)
-            line = _line_of(document, fault["loc"]) if document and fault["loc"] else None
+            # JSON may be indented with tabs, and YAML may not.
+            document = yaml.compose(text.expandtabs() if faults[0]["loc"] else text, yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
-            # A fault with a place is in JSON that is indented with tabs, which is sound but not YAML.
-            if error.problem_mark and not fault["loc"]:
-                line, words = error.problem_mark.line, f"This is not valid YAML: {error.problem}."
+            if error.problem_mark and not faults[0]["loc"]:
+                return [(error.problem_mark.line, f"This is not valid YAML: {error.problem}.")]
+    return [
+        (_line_of(document, fault["loc"]) if document and fault["loc"] else None, _named(fault))
+        for fault in faults
+    ]
+
+
+def _named(fault: ErrorDetails) -> str:
+    """A line may hold a whole rule, so a fault of a field that has no value says which field."""
+    if fault["type"] == "missing":
+        return f"“{fault['loc'][-1]}” is needed."
+    if fault["type"] == "extra_forbidden":
+        return f"The name “{str(fault['loc'][-1])[:80]}” is not known."
+    return (
+        "This should have fields such as metric and max."
+        if fault["type"] == "model_type"
+        else in_words(fault)
+    )
+
+
+def _sentence(text: str, line: int | None, words: str) -> str:
     if line is None:
         return words
     lines = text.splitlines()

@@ -9,10 +9,12 @@ from typing import Any
 from recaudit.core.errors import InputError
 from recaudit.inputs.formats.parts import tables_of
 from recaudit.inputs.formats.sources import Source, Sources
+from recaudit.inputs.formats.spellings import plain
 from recaudit.inputs.role_table import ROLES
 from recaudit.inputs.roles.read import new_readings
 from recaudit.pipeline.inspection import SHOWN_ROWS, inspect_inputs
 from recaudit.pipeline.options import Options
+from recaudit.pipeline.reading import group_columns
 from recaudit_service.pages.tables import UploadDraft
 from recaudit_service.platform.backend import Backend
 from recaudit_service.uploads.files.tables import File
@@ -25,7 +27,7 @@ PICKED_COLUMNS = {
     "ratings": _INTERACTIONS,
     "holdout": _INTERACTIONS,
     "recommendations": ("user_id", "item_id", "rank", "score"),
-    "impressions": ("user_id", "item_id", "rank", "timestamp"),
+    "impressions": ("user_id", "item_id", "request_id", "position", "timestamp", "clicked"),
     "items": ("item_id", "title", "categories", "provider"),
     "users": ("user_id",),
     "item_embeddings": ("item_id",),
@@ -33,6 +35,7 @@ PICKED_COLUMNS = {
     "item_biases": ("item_id", "bias"),
 }
 _IDS = ("user_id", "item_id")
+LABELLING_ROLES = ("users", "impressions")
 
 _one_at_a_time = threading.Lock()
 
@@ -41,12 +44,15 @@ _one_at_a_time = threading.Lock()
 class RoleView:
     names: list[str] = field(default_factory=list)
     """The columns of its first file."""
+    first_line: list[str] = field(default_factory=list)
+    """Of a file that seems to have no header. It may be one, in words that the reader does not know."""
     found: dict[str, str | None] = field(default_factory=dict)
     """The file's name for each of our columns that can be picked."""
     first_rows: list[dict[str, Any]] = field(default_factory=list)
     reading: dict[str, Any] | None = None
     fault: str | None = None
     missing: list[str] = field(default_factory=list)
+    """Our columns that it needs and lacks."""
 
 
 @dataclass
@@ -57,10 +63,19 @@ class Understanding:
     warnings: list[str] = field(default_factory=list)
     fault: str | None = None
     """Of the files together, when each can be read alone."""
+    absent: list[str] = field(default_factory=list)
+    """Columns that the options group by, and that no file has."""
+
+    @property
+    def labels(self) -> list[str]:
+        """The columns by which users or lists can be told apart."""
+        views = [self.roles[role] for role in LABELLING_ROLES if role in self.roles]
+        free = (name for view in views for name in view.names if name and name not in view.found.values())
+        return list(dict.fromkeys(free))
 
     @property
     def is_refused(self) -> bool:
-        return bool(self.fault) or any(view.fault for view in self.roles.values())
+        return bool(self.fault or self.absent) or any(view.fault for view in self.roles.values())
 
 
 def understanding_of(backend: Backend, draft: UploadDraft, options: Options) -> Understanding:
@@ -88,6 +103,7 @@ def understanding_of(backend: Backend, draft: UploadDraft, options: Options) -> 
         )
         if is_whole:
             _inspect(understood, sources, options)
+    understood.absent = _absent_labels(understood, draft, options)
     return understood
 
 
@@ -103,11 +119,55 @@ def _header(role: str, sources: Sources, options: Options, scratch: Path) -> Rol
             view.found = dict.fromkeys(PICKED_COLUMNS[role])
             for ours in view.found:
                 with suppress(InputError):
-                    column = table.find(ours, *["id"] * (ours in _IDS and ROLES[role].kind == "labels"))
+                    column = table.find(ours, *_also(role, ours))
                     view.found[ours] = None if column is None else table.names[column]
             values = [table.peek(column)[:SHOWN_ROWS].to_pylist() for column in range(len(view.names))]
             view.first_rows = [dict(zip(view.names, row, strict=True)) for row in zip(*values, strict=False)]
+        elif table and not table.is_array:
+            columns = range(min(len(table.names), MOST_COLUMNS))
+            view.first_line = [str(cell) for column in columns for cell in table.peek(column)[:1].to_pylist()]
     return view
+
+
+def _also(role: str, ours: str) -> list[str]:
+    if ours in _IDS and ROLES[role].kind == "labels":
+        return ["id"]
+    return {"position": ["rank"], "score": ["rating"]}.get(ours, [])
+
+
+def _needed(role: str, view: RoleView, sources: Sources, options: Options) -> list[str]:
+    """The reader stops at the first column that it misses, and a refusal should name them all."""
+    if role == "impressions":
+        return ["item_id", *["user_id"] * ("users" in sources), *["timestamp"] * bool(options.window)]
+    if role == "ratings" and options.feedback == "explicit":
+        return [*_IDS, "rating"]
+    if role == "recommendations" and not view.found.get("score") and not _holds_lists(view):
+        return [*_IDS, "rank"]
+    return [*_IDS, "bias"]
+
+
+def _holds_lists(view: RoleView) -> bool:
+    """Whole lists are in order already."""
+    cells = (cell for row in view.first_rows for cell in row.values())
+    return any(
+        isinstance(cell, list) or (isinstance(cell, str) and set(cell) & set("|,;[")) for cell in cells
+    )
+
+
+def _absent_labels(understood: Understanding, draft: UploadDraft, options: Options) -> list[str]:
+    views = {role: understood.roles[role] for role in LABELLING_ROLES if role in understood.roles}
+    if any(
+        len(draft.inputs[role]) > 1 or not 0 < len(view.names) < MOST_COLUMNS for role, view in views.items()
+    ):
+        return []
+    # The readers take a column by a part of its name too, such as `age` for `user.age`.
+    held = [
+        plain(name) for view in views.values() for name in (*view.names, *next(iter(view.first_rows), ()))
+    ]
+    grouped, arms = group_columns(options), options.experiment and options.experiment.column
+    named = {*grouped.plain, *grouped.binned, options.split_by, arms}
+    own = [name for name in named if name and not name.startswith("@")]
+    return sorted(name for name in own if not any(plain(name) in column for column in held))
 
 
 def _inspect(understood: Understanding, sources: Sources, options: Options) -> None:
@@ -129,8 +189,11 @@ def _inspect_apart(understood: Understanding, sources: Sources, options: Options
             _take(view, role, inspect_inputs({**id_lists, role: sources[role]}, options))
         except InputError as error:
             view.fault = error.message
-            if error.code == "missing_column":
-                view.missing = [ours for ours, theirs in view.found.items() if ours in _IDS and not theirs]
+            if view.first_line:
+                view.names, view.found = view.first_line, dict.fromkeys(PICKED_COLUMNS[role])
+            elif error.code == "missing_column":
+                needed = _needed(role, view, sources, options)
+                view.missing = [ours for ours, theirs in view.found.items() if ours in needed and not theirs]
 
 
 def _take(view: RoleView, role: str, inspection: dict[str, Any]) -> None:

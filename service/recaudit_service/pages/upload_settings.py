@@ -11,11 +11,13 @@ from recaudit.inputs.options import Column
 from recaudit_service.audits.submit import AuditRequest
 from recaudit_service.pages.forms import FormError
 from recaudit_service.pages.tables import UploadDraft
+from recaudit_service.pages.upload_reading import LABELLING_ROLES
 from recaudit_service.platform.bodies import parse_json
 from recaudit_service.platform.problems import ApiError
 
 REQUEST_FIELDS = ("model", "version", "data_as_of", "baseline")
-OPTION_FIELDS = ("k", "min_group_size", "group_by", "starter", "remedies", "options")
+LOG_FIELDS = ("window", "split_by", "arms", "control")
+OPTION_FIELDS = ("k", "min_group_size", "group_by", "starter", "remedies", "options", *LOG_FIELDS)
 NO_COLUMN = "-"
 """A column is chosen as `=` and its name, so that no name can be taken for this."""
 
@@ -47,13 +49,27 @@ def audit_request(draft: UploadDraft) -> AuditRequest:
     picked = {
         "k": settings.get("k"),
         "min_group_size": settings.get("min_group_size"),
-        "group_by": settings.getlist("group_by") if "users" in draft.inputs else [],
+        "group_by": settings.getlist("group_by") if draft.inputs.keys() & LABELLING_ROLES else [],
         "remedies": "remedies" in settings,
         "policy": STARTER if "starter" in settings else None,
         "read": column_choices(draft),
     }
+    picked |= _log_options(settings) if "impressions" in draft.inputs else {}
     options = _merged(_other_options(settings), {name: value for name, value in picked.items() if value})
     return AuditRequest.model_validate(named | {"options": options, "inputs": draft.inputs})
+
+
+def _log_options(settings: "MultiDict[str, str]") -> dict[str, Any]:
+    window, arms, control = (settings.get(name, "") for name in ("window", "arms", "control"))
+    if arms and not control:
+        raise FormError({"control": ["Name the arm that the others are compared with."]})
+    if control and not arms:
+        raise FormError({"arms": ["Choose the column that holds this control."]})
+    return {
+        "window": window and {"last": window.strip()},
+        "split_by": settings.get("split_by"),
+        "experiment": arms and {"column": arms, "control": control.strip()},
+    }
 
 
 def _other_options(settings: "MultiDict[str, str]") -> dict[str, Any]:

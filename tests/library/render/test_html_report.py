@@ -156,7 +156,7 @@ def test_it_sets_each_remedys_gain_beside_its_cost():
 def test_it_answers_for_the_sets_that_were_asked_about():
     options = {"accessibility": {"sets": [["0", "1"], ["0", "2"]]}}
     shown = text_of(recaudit.audit(item_embeddings=SQUARE, options=options).to_html())
-    asked = "Top 2, against the examined items"
+    asked = "Top 2, against the catalogue"
     assert f"Item 0 Item 1 {asked} Possible" in shown and f"Item 0 Item 2 {asked} Impossible Item" in shown
 
 
@@ -167,7 +167,7 @@ def test_it_shows_what_changed_from_the_baseline(tmp_path):
     gini = next(change for change in report.comparison.changes if change.name == "gini")
     shown = text_of(section(report.to_html(), "changes"))
     assert f"Gini {gini.before:.3f} {gini.after:.3f} {wording.change(gini.change)}" in shown
-    assert f"{report.comparison.pairs.became_inaccessible} can no longer be shown together" in shown
+    assert f"{report.comparison.pairs.became_inaccessible} can no longer be a top 2" in shown
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,12 @@ from recaudit.gate.comparison.changes import reported_change
 from recaudit.render.html.changes import trend
 from recaudit.render.html.charts.drawing import fitted_apart
 from recaudit.render.html.document import render_body
+from recaudit.render.html.summary import groupings_of
 from recaudit.report.changes import Cause, Moved
 from recaudit.report.experiment import Arm, Experiment
 from recaudit.report.rows import MetricRow
-from recaudit.report.schema import Report
+from recaudit.report.rules import RuleResult
+from recaudit.report.schema import Finding, Report
 from tests.support.pages import text_of
 
 
@@ -18,9 +20,14 @@ def row(name, value, subject="users", **group):
     return MetricRow(name=name, subject=subject, group=group, value=value, interval=interval, n=100)
 
 
+def breach(metric, **fields):
+    usual = {"kind": "max_worsening", "bound": 0.1, "value": 0.4, "severity": "fail", "result": "fail"}
+    return RuleResult(metric=metric, message="", checks=[], **usual | fields)
+
+
 def section(name, **fields):
     report = Report(data={"users": 200, "items": 9, "ratings": 900}, **{"metrics": []} | fields)
-    return text_of(re.search(rf'(?s)<section id="{name}">.*?</section>', render_body(report))[0])
+    return text_of(re.search(rf'(?s)<section[^>]* id="{name}">.*?</section>', render_body(report))[0])
 
 
 @pytest.mark.parametrize(
@@ -62,6 +69,9 @@ def test_arms_are_drawn_and_tested_against_the_control():
     )
     text = section("arms", metrics=[control, arm], experiment=experiment)
     assert "old new" in text and re.search(r"arm = new 0.250 0.500 \+0.250 \S+ to \S+ Worse", text)
+    judged = {"experiment": experiment, "verdict": "fail", "rules": [breach("gini")]}
+    assert "is worse than the control by 0.400" in section("verdict", **judged)
+    assert "Gini: worsening from the control" in section("rules", **judged)
 
 
 def test_a_cause_is_drawn_as_the_categories_that_moved():
@@ -71,3 +81,25 @@ def test_a_cause_is_drawn_as_the_categories_that_moved():
     )
     text = section("causes", causes=[cause])
     assert "Users with gender = F" in text and "40.0% 10.0%" in text and "Before After" in text
+
+
+def test_without_a_baseline_a_cause_claims_no_change():
+    cause = Cause(group={"gender": "F"}, users=80, against="other_users", lines=["Less drama."])
+    assert "changed" not in section("causes", causes=[cause])
+
+
+def test_the_opening_tells_each_breach_once_and_a_change_of_shares_in_points():
+    rules = [breach("coverage"), breach("coverage", drift=True), breach("ndcg", relative=True)]
+    text = section("verdict", verdict="fail", rules=rules)
+    assert (
+        "Coverage got worse by 40.0 pt. The policy asks for at most 10 pt. NDCG got worse by 40.0%." in text
+    )
+    assert "And 1 more" in text
+
+
+def test_the_worst_groups_chart_comes_first_in_whatever_order_it_is_named():
+    metrics = [row("stereotyping", 0.1, age="old"), row("stereotyping", 0.9, market="SE", age="old")]
+    worst = {"group": {"age": "old", "market": "SE"}, "evidence": {"users": 50}}
+    finding = Finding(code="stereotyped_group", severity="warn", metric="stereotyping", message="", **worst)
+    report = Report(data={}, metrics=metrics, findings=[finding])
+    assert groupings_of(report, "stereotyping")[0].keys == ("market", "age")

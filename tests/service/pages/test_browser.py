@@ -1,31 +1,43 @@
 """Headless Chromium against `recaudit serve`. Any console error, dialog or outside request fails a test."""
 
+import json
+import re
 import zipfile
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
+from tests.support.gates import GOOD, GOOD_AGAIN, POLICY, WORSE, Receiver
 from tests.support.pages import HOSTILE, chromium
 from tests.support.samples import as_csv, small_snapshot
+from tests.support.servers import wait_for
 from tests.support.service import Served
 
 pytestmark = pytest.mark.server
 
 PHONE = {"width": 360, "height": 720}
+WAIT_MILLISECONDS = 60_000
 # A first audit compiles the kernels.
 AUDIT_MILLISECONDS = 500_000
+
+
+def csv_file(name, content):
+    return {"name": f"{name}.csv", "mimeType": "text/csv", "buffer": content}
 
 
 @pytest.fixture(scope="module")
 def browser():
     with chromium() as browser:
-        expect.set_options(timeout=120_000)
+        expect.set_options(timeout=WAIT_MILLISECONDS)
         yield browser
 
 
 @pytest.fixture(scope="module")
 def served(browser, tmp_path_factory):
-    with Served(tmp_path_factory.mktemp("served")) as service:
+    exports = tmp_path_factory.mktemp("exports")
+    settings = {"uri_prefixes": json.dumps([str(exports)]), "allow_private_webhooks": True}
+    with Served(tmp_path_factory.mktemp("served"), **settings) as service:
+        service.exports = exports
         yield service
 
 
@@ -38,7 +50,7 @@ def faults():
 def page(browser, served, faults):
     """Signed in, by keyboard alone."""
     page = browser.new_page(base_url=served.url)
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(WAIT_MILLISECONDS)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
@@ -139,7 +151,7 @@ def test_a_shared_link_opens_after_signing_out(page, hostile_audits):
 
 def test_a_refused_upload_keeps_its_files(page, faults):
     page.goto("/upload")
-    ratings = {"name": "r.csv", "mimeType": "text/csv", "buffer": as_csv(small_snapshot())["ratings"]}
+    ratings = csv_file("r", as_csv(small_snapshot())["ratings"])
     page.locator("[name=ratings]").set_input_files(ratings)
     page.get_by_role("button", name="Upload and check").click()
     page.get_by_label("List length").fill("0")
@@ -153,7 +165,7 @@ def test_a_refused_upload_keeps_its_files(page, faults):
 
 def test_an_upload_goes_on_after_signing_in_again(page, served):
     page.goto("/upload")
-    ratings = {"name": "r.csv", "mimeType": "text/csv", "buffer": as_csv(small_snapshot())["ratings"]}
+    ratings = csv_file("r", as_csv(small_snapshot())["ratings"])
     page.locator("[name=ratings]").set_input_files(ratings)
     page.context.clear_cookies()
     page.get_by_role("button", name="Upload and check").click()
@@ -176,45 +188,113 @@ def test_on_a_phone_chart_text_is_readable_and_a_heat_map_keeps_its_names(page, 
     expect(page.locator(".heat tbody th").first).to_have_css("position", "sticky")
 
 
-def test_a_team_runs_its_gate_through_the_pages_alone(page, hostile_audits):
+def test_a_team_runs_its_gate_through_the_pages_alone(browser, served):
+    """With no script, on a phone, and with no call to the API."""
+    page = browser.new_page(base_url=served.url, java_script_enabled=False, viewport=PHONE)
+    page.set_default_timeout(WAIT_MILLISECONDS)
+
     def press(name):
         page.get_by_role("button", name=name, exact=True).first.click()
 
-    def follow(name):
-        page.get_by_role("link", name=name, exact=True).first.click()
+    def follow(*names):
+        for name in names:
+            page.get_by_role("link", name=name, exact=True).first.click()
 
-    follow("Models")
-    follow("<script>3")
-    press("Resolve")
-    follow("Policy")
-    page.get_by_label("Rules").fill("rules:\n  - {metric: gini, max: 0.99}")
+    def shows(words, where="main"):
+        """Reloads as someone would, for work that goes on behind the page."""
+        wait_for(lambda: page.reload() and words in page.locator(where).inner_text(), 120, ignoring=Error)
+
+    def upload(version, files):
+        follow("Upload")
+        page.get_by_label("Name").first.fill("feed")
+        page.get_by_label("Version").last.fill(version)
+        for role, content in files.items():
+            page.locator(f"[name={role}]").set_input_files(csv_file(role, content))
+        press("Upload and check")
+        page.get_by_label("gender", exact=True).check()
+        press("Start the audit")
+        shows("Provenance")
+
+    page.goto("/")
+    page.get_by_label("API key").fill(served.key)
+    press("Sign in")
+    upload("good", GOOD)
+
+    follow("Models", "feed", "Policy")
+    page.get_by_label("Rules").fill("rules:\n- {metric: gnii, max: 1}\n- {metric: gini}")
+    press("Preview")
+    expect(page.locator("#policy-fault")).to_contain_text(re.compile("Line 2.*Line 3", re.DOTALL))
+    page.get_by_label("Rules").fill(json.dumps(POLICY))
     press("Preview")
     expect(page.locator("#preview")).to_contain_text("Pass")
     press("Save the policy")
     follow("Versions")
     page.get_by_text("Accept or pin").first.click()
-    page.get_by_label("Reason").first.fill("A known trade-off")
-    press("Accept")
-    page.get_by_text("Accept or pin").first.click()
     press("Pin as baseline")
+
+    with Receiver() as receiver:
+        receiver.start()
+        follow("Webhooks")
+        page.get_by_label("Address").fill(receiver.url)
+        page.get_by_label("Format").select_option("slack")
+        page.get_by_label("Model").fill("feed")
+        press("Add the webhook")
+        press("Send a test")
+        wait_for(lambda: receiver.requests, 60)
+        upload("worse", WORSE)
+        expect(page.locator("#verdict")).to_contain_text("breaks its release policy")
+        wait_for(lambda: any(b"Alert firing" in body for *_, body in receiver.requests), 60)
+
+    follow("Compare")
+    expect(page.locator("main")).to_contain_text("Hurt most: users with gender = F")
+    follow("Share")
+    press("Make a link")
+    link = page.locator("input[readonly]").input_value()
+    assert page.request.get(link).ok
+    press("Withdraw")
+    assert not page.request.get(link).ok
+
+    follow("Models", "feed")
+    press("Resolve")
     follow("Waivers")
     page.get_by_label("Reason").fill("Until the next training")
     press("Add the waiver")
     press("Withdraw")
-    follow("Monitors")
-    follow("Add a monitor")
-    page.get_by_label("Model").first.fill("<script>3")
+    follow("Versions")
+    page.get_by_text("Accept or pin").first.click()
+    page.get_by_label("Reason").first.fill("A known trade-off")
+    press("Accept")
+
+    follow("Monitors", "Add a monitor")
+    page.get_by_label("Model").first.fill("feed")
+    for role, content in GOOD_AGAIN.items():
+        page.locator(f"[name={role}]").fill(str(served.exports / f"{role}.csv"))
+        if role != "ratings":
+            (served.exports / f"{role}.csv").write_bytes(content)
     page.get_by_role("button", name="Add the monitor").dblclick()
     press("Run now")
-    expect(page.locator("#runs")).to_contain_text("Pass")
+    shows("ratings.csv", "#runs")
+    (served.exports / "ratings.csv").write_bytes(GOOD_AGAIN["ratings"])
+    press("Run now")
+    shows("Pass", "#runs")
+    follow("Edit")
+    page.get_by_label("Schedule").fill("0 0 29 2 *")
+    press("Save the monitor")
     follow("Monitors")
     expect(page.locator("#monitors tbody tr")).to_have_count(1)
-    page.goto("/models/<script>3/events")
+    expect(page.locator("#monitors")).to_contain_text("29 Feb")
+    follow("feed")
+    page.get_by_text("Delete the monitor", exact=True).click()
+    press("Yes, delete the monitor")
+    expect(page.locator("main")).to_contain_text("No monitors yet")
+
+    follow("Models", "feed", "Record")
     for event in ("Alert resolved", "Policy set", "Audit accepted", "Baseline pinned", "Waiver withdrawn"):
         expect(page.locator("table")).to_contain_text(event)
     with page.expect_download() as download:
         press("Download the evidence")
     assert zipfile.is_zipfile(download.value.path())
+    page.close()
 
 
 def test_the_api_docs_load_from_the_service_itself(page):

@@ -41,7 +41,7 @@ def visitor(service):
             "rules:\n  - metric: gini\n    max: high\n    mxa: 1\n",
             [
                 "Line 3, “max: high”: This should be a valid number",
-                "Line 4, “mxa: 1”: This name is not known",
+                "Line 4, “mxa: 1”: The name “mxa” is not known",
             ],
         ),
         (
@@ -49,6 +49,15 @@ def visitor(service):
             ["Line 3, “- {metric: gini}”: A rule needs"],
         ),
         ("rules:\n  - metric: gini\n max: 1\n", ["Line 3, “max: 1”: This is not valid YAML"]),
+        (
+            "rules:\n- {metric: covrage, min: 0}\n- {metric: gini, max: 1}\n- {max: 1}\n- {metric: gini}",
+            ["is not a metric. The nearest: coverage. Line 4, “- {max: 1}”: “metric” is needed. Line 5"],
+        ),
+        (
+            '{"rules": [\n\t{"metric": "gini"},\n\t"gini"]}',
+            ["Line 2, ", 'Line 3, “"gini"]}”: This should have'],
+        ),
+        ("rules:\n- {metric: gini, max: 1, max: 2}", ["given twice in the part that starts on line 2"]),
         ("", ["YAML or JSON with a list named rules"]),
     ],
 )

@@ -109,3 +109,16 @@ def test_books_are_not_compared_with_films_that_have_the_same_ids(watched, visit
     assert f"books unnamed · {wording.moment(watched.get(f'/v1/audits/{books}')['data_as_of'])}" in (
         visitor.read(f"/audits/{watched.versions[1]['id']}/compare")
     )
+
+
+def test_a_report_does_not_set_books_against_a_baseline_of_films(watched, visitor):
+    frames = small_snapshot()
+    frames["items"]["title"] = [f"Novel {number}" for number in range(len(frames["items"]))]
+    options = {"k": 3, "policy": {"rules": [{"metric": "gini", "max": 0.01}]}}
+    books = watched.audit(as_csv(frames), options, model="novels", baseline=watched.versions[1]["id"])["id"]
+    for page in (
+        visitor.read(f"/audits/{books}"),
+        text_of(watched.http.get(f"/v1/audits/{books}/report.html").text),
+    ):
+        assert "its baseline cannot be compared" in page and "“Film 0” before and “Novel 0” after" in page
+        assert "Better" not in page and "Worse" not in page and "of each list changed" not in page

@@ -40,6 +40,7 @@ def test_a_monitor_is_added_once_follows_the_models_policy_and_is_steered(servic
     (monitor,) = service.get("/v1/monitors")["data"]
     assert (monitor["options"], monitor["policy"]) == ({"k": 3}, None)
     assert "21:00 UTC" in visitor.read("/monitors") and "Follows the model's policy" in visitor.read(address)
+    assert "The model has none, so runs get no verdict" in visitor.read(address)
     assert "Paused" in text_of(visitor.submit(address, action="pause").text)
     assert "Queued" in text_of(visitor.submit(address, action="run").text)
     assert "No monitors yet" in visitor.submit(f"{address}/delete").text
@@ -57,6 +58,18 @@ def test_a_monitors_sources_and_policy_are_edited(service, visitor):
     assert "may not read from there" in refused.text and "RECAUDIT_" not in refused.text
 
 
+def test_a_monitors_window_is_set_refused_in_plain_words_and_removed(service, visitor):
+    fields = DAILY | {"impressions": str(service.exports / "log")}
+    address = visitor.submit("/monitors/new", **fields, window=" 7d").url.path
+    assert service.get(f"/v1{address}")["options"] == {"k": 3, "window": {"last": "7d"}}
+    assert "The 7d before each run" in visitor.read(address)
+    assert 'name="window" value="7d"' in visitor.get(f"{address}/edit").text
+    refused = visitor.submit(f"{address}/edit", **fields | {"cron": "daily"}, window="a week").text
+    assert "such as 7d or 12h" in refused and "Write five parts" in refused and 'value="a week"' in refused
+    visitor.submit(f"{address}/edit", **fields, window="")
+    assert service.get(f"/v1{address}")["options"] == {"k": 3}
+
+
 def test_each_bad_field_of_a_monitor_gets_plain_words(visitor):
     refused = visitor.submit(
         "/monitors/new", model="a/b", cron="every day", timezone="Mars", policy="rules: []"
@@ -71,11 +84,12 @@ def test_a_model_whose_monitor_cannot_audit_does_not_show_as_passing(service, vi
     assert "UTC Pass" in visitor.read("/")
     with service.backend.database.write() as session:
         model = lock_model(session, find_key(session, service.key).project_id, "feed")
-        set_monitor_alert(session, model, "mon_1", "audit_failed", "ratings.csv is missing.")
+        set_monitor_alert(session, model, "mon_1", "audit_failed", "A long story. " * 99 + "The cause.")
     (alert,) = service.get("/v1/alerts", state="firing")["data"]
     assert "UTC Out of date Could not audit" in visitor.read("/")
     assert f'href="/models/feed#{alert["id"]}"' in visitor.get("/").text
     assert f'id="{alert["id"]}"' in visitor.get("/models/feed").text
+    assert visitor.read("/models/feed").count("The cause.") == 2
     visitor.submit(f"/alerts/{alert['id']}/resolve")
     assert "UTC Pass" in visitor.read("/")
 

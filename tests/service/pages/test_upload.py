@@ -34,7 +34,7 @@ def test_the_second_step_shows_the_files_and_starts_one_audit_as_set(audited, vi
 
 def test_every_missing_column_is_named_at_once_and_picked_from_a_list(audited, visitor):
     refused = visitor.upload(ODD)
-    assert refused.status_code == 422 and "no column was found for user id or item id" in text_of(
+    assert refused.status_code == 422 and "no column was found for user id, or item id" in text_of(
         refused.text
     )
     assert "ann x 5" in text_of(refused.text) and '<option value="=who">' in refused.text
@@ -42,6 +42,39 @@ def test_every_missing_column_is_named_at_once_and_picked_from_a_list(audited, v
     started = visitor.submit(refused.url.path, action="start", **picked)
     read = audited.get(f"/v1{started.url.path}")["options"]["read"]
     assert read == {"ratings": {"columns": {"user_id": "who", "item_id": "what"}}}
+
+
+def test_columns_besides_ids_are_named_in_the_same_refusal(visitor):
+    files = {
+        "ratings": ("r.csv", b"who,what,how\n1,7,5\n1,8,3\n"),
+        "recommendations": ("l.csv", b"user_id,what,place\nann,x,1\nann,y,2\n"),
+        "users": FILES["users"],
+    }
+    text = text_of(
+        visitor.upload(files, options='{"feedback": "explicit", "group_by": ["city", "plan"]}').text
+    )
+    assert "Ratings : no column was found for user id, or item id, or rating." in text
+    assert "Recommendations : no column was found for item id, or rank." in text
+    assert "group by “city”, “plan”, which no" in text
+
+
+def test_a_header_that_was_taken_for_a_row_can_still_be_picked_from(visitor):
+    refused = visitor.upload({"ratings": ("r.csv", b"kund,vara,ort\nann,x,Lund\nbo,y,Ystad\n")})
+    assert "If its first line is a header" in refused.text and '<option value="=kund">' in refused.text
+    picked = {"column.ratings.user_id": "=kund", "column.ratings.item_id": "=vara"}
+    assert "Ratings Understood" in text_of(visitor.submit(refused.url.path, **picked).text)
+
+
+def test_a_log_needs_no_user_ids_and_its_arms_segments_and_window_are_picked(audited, visitor):
+    log = {"impressions": ("log.csv", b"what,rank,arm,market,click\nx,1,old,SE,0\ny,1,new,DE,1\n")}
+    refused = visitor.upload(log, window="7d")
+    assert "no column was found for item id, or timestamp." in text_of(refused.text)
+    assert "Found: rank" in refused.text and '<option value="market">' in refused.text
+    fields = {"column.impressions.item_id": "=what", "arms": "arm", "split_by": "market", "action": "start"}
+    assert 'id="control-fault"' in visitor.submit(refused.url.path, **fields).text
+    started = visitor.submit(refused.url.path, control="old", **fields)
+    options = audited.get(f"/v1{started.url.path}")["options"]
+    assert (options["experiment"], options["split_by"]) == ({"column": "arm", "control": "old"}, "market")
 
 
 @pytest.mark.parametrize(

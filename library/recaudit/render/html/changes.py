@@ -67,3 +67,10 @@ def worsened_groups(changes: list[Change]) -> list[Change]:
             by_metric.setdefault(change.name, []).append(change)
     ranked = [(rank, change) for rows in by_metric.values() for rank, change in enumerate(rows)]
     return [change for _, change in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def why_incomparable(comparison: Comparison | None) -> str | None:
+    """If not one figure could be compared."""
+    if comparison is None or any(change.status == "compared" for change in comparison.changes):
+        return None
+    return " ".join(each.message for each in comparison.warnings if each.code == "incomparable") or None

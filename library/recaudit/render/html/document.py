@@ -42,6 +42,9 @@ FILTERS: dict[str, Any] = {
     "rate_phrase": rate_phrase,
     "skipped_note": skipped_note,
     "share": lambda value: wording.number(value, "coverage"),
+    "rule_bound": wording.rule_bound,
+    "rule_figure": wording.rule_figure,
+    "rule_span": wording.rule_span,
     "short": wording.short,
     "short_name": wording.short_name,
     "span": wording.span,
@@ -70,9 +73,10 @@ def render_html(
     data_as_of: datetime | None = None,
     leaderboard: Leaderboard | None = None,
     shared: bool = False,
+    mismatch: str | None = None,
 ) -> str:
     """The whole file. A `shared` one leaves out whatever could describe a single user."""
-    body = render_body(report, leaderboard, shared=shared)
+    body = render_body(report, leaderboard, shared=shared, mismatch=mismatch)
     return _render(
         "document",
         report=report,
@@ -91,13 +95,18 @@ def render_body(
     *,
     shared: bool = False,
     explorer: str | None = None,
+    mismatch: str | None = None,
 ) -> Markup:
-    """The report below its heading, for a page that has `stylesheet`. Items link to any `explorer`."""
+    """The report below its heading, for a page that has `stylesheet`. Items link to any `explorer`.
+
+    A `mismatch` says why the report's baseline is of other things, and takes the place of the changes.
+    """
     body = _render(
         "body",
         report=report,
         shared=shared,
         explorer=explorer,
+        mismatch=mismatch or changes.why_incomparable(report.comparison),
         opening=summary.opening_of(report),
         overall=summary.overall_rows(report),
         comparison=report.comparison,
@@ -108,7 +117,8 @@ def render_body(
 
 def render_changes(comparison: Comparison) -> Markup:
     """The section on changes from a baseline, alone."""
-    return Markup(_render("changes", comparison=comparison, shared=False))
+    mismatch = changes.why_incomparable(comparison)
+    return Markup(_render("changes", comparison=comparison, shared=False, mismatch=mismatch))
 
 
 def _render(name: str, **context: Any) -> str:

@@ -67,6 +67,14 @@ def worst_rules_first(report: Report) -> list[RuleResult]:
     return worst_first(report.rules)
 
 
+def leading_breaches(rules: list[RuleResult]) -> list[RuleResult]:
+    """A sudden change breaks the rule on drift too, which need not be said twice."""
+    first: dict[tuple[str, frozenset[tuple[str, str | None]]], RuleResult] = {}
+    for rule in rules:
+        first.setdefault((rule.metric, frozenset(rule.group.items())), rule)
+    return list(first.values())[:OPENING_SENTENCES]
+
+
 def overall_rows(report: Report) -> dict[str, MetricRow]:
     return {row.name: row for row in report.metrics if not row.group and row.value is not None}
 
@@ -112,8 +120,8 @@ def groupings_of(report: Report, metric: str) -> list[Grouping]:
             *others, best = sorted(rows, key=harm, reverse=True)
             shown = [*others[: MOST_CHARTED_GROUPS - 1], best]
         groupings.append(Grouping(keys, shown, len(rows)))
-    worst = tuple(opening_of(report).worst or ())
-    groupings.sort(key=lambda grouping: (grouping.keys != worst, grouping.keys[0].startswith("@")))
+    worst = set(opening_of(report).worst or ())
+    groupings.sort(key=lambda each: (set(each.keys) != worst, any(key.startswith("@") for key in each.keys)))
     return groupings[:MOST_CHARTED_GROUPINGS]
 
 

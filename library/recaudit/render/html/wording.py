@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from recaudit.gate.phrases import given_name, percent
 from recaudit.metrics.registry import METRICS
 from recaudit.report.rows import Group
+from recaudit.report.rules import RuleResult
 
 NO_VALUE = "–"
 LONGEST_TEXT = 150
@@ -58,6 +59,28 @@ def bound(kind: str, limit: float, metric: str) -> str:
     """A policy's limit, with as many digits as its author gave."""
     figure = f"{100 * limit:g}%" if is_share(metric) else f"{limit:g}"
     return f"{'at least' if kind == 'min' else 'at most'} {_typeset(figure)}"
+
+
+def rule_figure(value: float | None, rule: RuleResult) -> str:
+    """A value of what the rule bounds."""
+    return _in_points(number(value, _unit(rule)), rule)
+
+
+def rule_span(rule: RuleResult) -> str:
+    return " to ".join(rule_figure(end, rule) for end in rule.interval or ())
+
+
+def rule_bound(rule: RuleResult) -> str:
+    return _in_points(bound(rule.kind, rule.bound, _unit(rule)), rule)
+
+
+def _unit(rule: RuleResult) -> str:
+    return "coverage" if rule.relative else rule.metric
+
+
+def _in_points(figure: str, rule: RuleResult) -> str:
+    """A gap or a change between two shares is in percentage points, unless it is relative."""
+    return figure if rule.relative or rule.kind in ("min", "max") else figure.replace("%", " pt")
 
 
 def grouping_name(keys: Iterable[str]) -> str:

@@ -52,7 +52,8 @@ _THEME = {
         "titleFontWeight": "normal",
         "titlePadding": 8,
     },
-    "legend": _TEXT | {"aria": False, "orient": "top", "title": None, "offset": 10, "labelColor": INK},
+    "legend": _TEXT
+    | {"aria": False, "orient": "top", "title": None, "offset": 10, "labelColor": INK, "columnPadding": 18},
 }
 
 

@@ -65,9 +65,10 @@ def change_by_group(changes: list[Change]) -> Markup:
 
 
 def _heading(grouping: Grouping) -> str:
-    name, shown = fitted(wording.grouping_name(grouping.keys), 190), len(grouping.rows)
-    part = f": worst {shown - 1} and best of {grouping.measured:,}"
-    return name if shown == grouping.measured else name + part
+    name, shown = wording.grouping_name(grouping.keys), len(grouping.rows)
+    if shown == grouping.measured:
+        return fitted(name, WIDTH - 30)
+    return f"{fitted(name, 190)}: worst {shown - 1} and best of {grouping.measured:,}"
 
 
 def _line(row: MetricRow | Change, marked: bool) -> dict[str, Any]:

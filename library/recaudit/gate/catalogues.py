@@ -1,7 +1,6 @@
 """Whether two audits are of the same kind of thing at all."""
 
 from recaudit.gate.audited import Audited
-from recaudit.render.html.wording import short
 from recaudit.report import outputs
 
 LEAST_SHARED = 0.05
@@ -20,15 +19,14 @@ def catalogue_mismatch(current: Audited, baseline: Audited) -> str | None:
             f"{len(both):,} are in both."
         )
     titled = both.dropna()
-    if titled.empty:
+    changed = titled[titled["title_old"] != titled["title_new"]]
+    if len(changed) <= MOST_RENAMED * len(titled):
         return None
-    before, after = (titled[side].astype(str).str.casefold() for side in ("title_old", "title_new"))
+    before, after = (changed[side].astype(str).str.casefold() for side in ("title_old", "title_new"))
     # A title that has gained a year or lost its article still shares a word with what it was.
-    renamed = titled[[_words(old).isdisjoint(_words(new)) for old, new in zip(before, after, strict=True)]]
+    renamed = changed[[_words(old).isdisjoint(_words(new)) for old, new in zip(before, after, strict=True)]]
     if len(renamed) > MOST_RENAMED * len(titled):
-        item, was, now = (
-            short(value, 80) for value in renamed.iloc[0][["item_id", "title_old", "title_new"]]
-        )
+        item, was, now = (str(value)[:80] for value in renamed.iloc[0][["item_id", "title_old", "title_new"]])
         return (
             f"They recommend different things under the same ids: {len(renamed):,} of {len(titled):,} shared "
             f"ids have unrelated titles. Item {item} is “{was}” before and “{now}” after."
