@@ -1,7 +1,7 @@
 """Verdicts for single items and for pairs: is any direction behind all the rivals' `walls`?
 
-Each round scans all rivals, adds walls for the leaders, and moves the direction behind them: at first by
-mirroring it in the wall that it is furthest past (Motzkin and Schoenberg), then by Wolfe's steps.
+Each round scans all rivals, adds walls for the leaders, and moves the direction behind them by `steering`.
+When that gives up, Wolfe's steps find the origin in the walls' hull, or a direction to go on from.
 
 A pair is first sought among directions that score its items alike, where it acts as one item. If both have
 near twins, its witnesses all lie in a thin slab round those, which a search from outside finds only slowly.
@@ -30,12 +30,12 @@ from recaudit.accessibility.solvers.point_index import (
     lowest_member,
     new_leaders,
 )
+from recaudit.accessibility.solvers.steering import Metric, new_metric, steer
 from recaudit.accessibility.solvers.walls import (
     DIRECTION,
     RAY,
     SCRATCH,
     TIE,
-    TINY,
     Walls,
     add_walls,
     furthest_wall,
@@ -49,19 +49,23 @@ from recaudit.core.arrays import Floats, Ints
 from recaudit.core.kernels.compiling import kernel, subkernel
 from recaudit.core.kernels.panels import ZERO, add_scaled, clear, dot
 
-REFLECTIONS_PER_AXIS = 4
-CLEARANCE = 1e-3
-"""How far behind every wall the reflections must leave the direction."""
-NEAR_SCORE = 0.1
+PATIENCE = 0.25
+NEAR_SCORE = 0.05
 """A rival within this share of the set's score gets a wall, though it is not ahead."""
 ENCLOSED = 1e-9
-NEAR_TWIN = 1e-4
 
 
-def settle_cones(index: PointIndex, has_ray: bool, sets: Ints, proving_lead: float, found: Nearest) -> None:
-    _settle_all(
-        index, has_ray, sets, proving_lead, new_walls(index), new_corral(index), new_leaders(index), found
-    )
+def settle_cones(
+    index: PointIndex,
+    has_ray: bool,
+    sets: Ints,
+    proving_lead: float,
+    found: Nearest,
+    guides: Floats | None = None,
+) -> None:
+    """`guides` has a padded row for each point: a direction that favours it."""
+    space = new_walls(index, proving_lead), new_metric(index), new_corral(index), new_leaders(index)
+    _settle_all(index, has_ray, sets, index.points if guides is None else guides, *space, found)
 
 
 @kernel
@@ -69,89 +73,66 @@ def _settle_all(
     index: PointIndex,
     has_ray: bool,
     sets: Ints,
-    proving_lead: float,
+    guides: Floats,
     walls: Walls,
+    metric: Metric,
     corral: Corral,
     leaders: Leaders,
     found: Nearest,
 ) -> None:
-    wide, points = walls.wide, index.points
+    wide = walls.wide
     for number in range(len(sets)):
-        members, count, size, reflections = sets[number], ZERO, ZERO, REFLECTIONS_PER_AXIS * index.axes
-        anchor, other, stuck, walls.shortest[0] = members[0], members[-1], 0, TINY
-        clear(wide, DIRECTION)
-        for member in (anchor, other):
-            add_scaled(wide, DIRECTION, 1 / (dot(points, member, points, member) + 1e-30), points, member)
-        subtract(wide, TIE, points, other, anchor)
-        span = to_unit(wide, TIE, TINY)
+        members, count, size, steered, stuck, patience = sets[number], ZERO, ZERO, ZERO, 0, PATIENCE
+        anchor, other = members[0], members[-1]
+        span = _aim(index, guides, anchor, other, wide)
         if has_ray:
             put_wall(walls, count, index, anchor, ZERO + RAY)
             count += 1
         for _ in range(40 + index.axes):
-            to_unit(wide, DIRECTION, TINY)
+            to_unit(wide, DIRECTION)
             if has_ray:
                 wide[0, index.axes - 1] = max(wide[0, index.axes - 1], 0.0)
             lowest = lowest_member(index, members, wide)[1]
             highest = find_leaders(
-                index, wide, members, lowest - NEAR_SCORE * abs(lowest) - 2 * proving_lead, leaders
+                index, wide, members, lowest - NEAR_SCORE * abs(lowest) - 2 * walls.lead, leaders
             )
-            if lowest - highest > proving_lead:
+            if lowest - highest > walls.lead:
                 found.outcomes[number] = SEPARATED
                 record_direction(found, number, wide)
                 break
             count = add_walls(walls, count, index, anchor, leaders)
-            if reflections > 0:
-                reflections = _reflect(walls, count, reflections)
-                if reflections > 0:
-                    continue
+            steered, behind = steer(walls, count, metric, steered, patience)
+            if behind:
+                continue
+            patience *= 2
             size, steps = _descend(walls, count, index, anchor, corral, size, 0.99 if stuck else GOOD_LEAD)
             stuck += not steps
             if not size or stuck > 1:
                 break
-            reach = np.sqrt(dot(corral.point, ZERO, corral.point, ZERO))
-            if reach < ENCLOSED:
-                along, gap = _crossing(index, anchor, span, wide, corral, size)
-                if gap <= MEETING_DISTANCE:
-                    _record_meeting(
-                        found, number, members, anchor, along / span if span else 0.0, corral, size
-                    )
-                if gap <= MEETING_DISTANCE or not span:
-                    break
-                anchor, span = anchor if along < 0 else other, 0.0
-                clear(wide, TIE)
-            else:
+            if dot(corral.point, ZERO, corral.point, ZERO) >= ENCLOSED * ENCLOSED:
                 clear(wide, DIRECTION)
                 add_scaled(wide, DIRECTION, 1.0, corral.point, ZERO)
-                if walls.shortest[0] > TINY or reach > 4 * proving_lead * _largest(corral.scales, size):
-                    continue
-                # Equal angles would leave a near twin's lead under the rounding. Short walls get more.
-                walls.shortest[0] = NEAR_TWIN
-            size, stuck = ZERO, 0
+                continue
+            along, gap = _crossing(index, anchor, span, wide, corral, size)
+            if gap <= MEETING_DISTANCE:
+                _record_meeting(found, number, members, anchor, along / span if span else 0.0, corral, size)
+            if gap <= MEETING_DISTANCE or not span:
+                break
+            anchor, span, size, stuck, steered = anchor if along < 0 else other, 0.0, ZERO, 0, ZERO
+            clear(wide, TIE)
             for place in range(count):
                 put_wall(walls, place, index, anchor, walls.rivals[place])
 
 
 @subkernel
-def _largest(values: Floats, count: int) -> float:
-    largest = 0.0
-    for place in range(count):
-        largest = max(largest, values[place])
-    return largest
-
-
-@subkernel
-def _reflect(walls: Walls, count: int, budget: int) -> int:
-    """Mirrors the direction until it is behind every wall. Returns what is left of the budget."""
-    for axis in range(walls.wide.shape[1]):
-        walls.rough[0, axis] = walls.wide[0, axis]
-    for step in range(budget):
-        worst, furthest = furthest_wall(walls, count)
-        if furthest < -CLEARANCE:
-            for axis in range(walls.wide.shape[1]):
-                walls.wide[0, axis] = walls.rough[0, axis]
-            return budget - step if step else 0
-        add_scaled(walls.rough, ZERO, -2 * (furthest + CLEARANCE), walls.rows, worst)
-    return 0
+def _aim(index: PointIndex, guides: Floats, anchor: int, other: int, wide: Floats) -> float:
+    """Sets the tie, and mixes the members' guides so that they score alike. Returns the tie's length."""
+    subtract(wide, TIE, index.points, other, anchor)
+    span = to_unit(wide, TIE)
+    clear(wide, DIRECTION)
+    for member, partner in ((anchor, other), (other, anchor)):
+        add_scaled(wide, DIRECTION, abs(dot(guides, partner, wide, TIE)) + 1e-30, guides, member)
+    return span
 
 
 @subkernel
@@ -172,7 +153,7 @@ def _descend(
             shortest = length
         for axis in range(point.shape[1]):
             walls.rough[0, axis] = point[0, axis] * (1 / length) if size else walls.wide[0, axis]
-        worst, furthest = furthest_wall(walls, count)
+        worst, furthest = furthest_wall(walls, count, 0.0)
         if size and furthest <= -share * length / lifted(corral, corral.trial, size):
             break
         if size + 1 >= len(corral.ends):
@@ -190,7 +171,7 @@ def _descend(
             return 1, 1
         clear(corral.columns, size)
         add_scaled(corral.columns, size, -1.0, walls.wide, SCRATCH)
-        size = admit(corral, size, anchor, rival, 1 / max(apart, walls.shortest[0]))
+        size = admit(corral, size, anchor, rival, 1 / apart)
         steps += 1
         if not size:
             return 0, steps

@@ -13,11 +13,14 @@ from recaudit.accessibility.solvers.outcomes import MEETING_DISTANCE, SEPARATED,
 from recaudit.accessibility.solvers.point_index import index_points
 from recaudit.accessibility.solvers.proofs import Refutation, hull_distance, prove
 from recaudit.core.arrays import Arrays, Bools, Floats, Ints
+from recaudit.core.kernels.panels import padded_rows
 from recaudit.core.kernels.threads import map_blocks
 from recaudit.core.progress import Tick, no_tick
 from recaudit.core.work import Work
 
 BLOCK_SECONDS = 0.05
+# Guides take a copy of all the points, which a few items among very many do not repay.
+POINTS_PER_GUIDE = 100
 
 
 class ExactSolver:
@@ -34,6 +37,8 @@ class ExactSolver:
         biases: Floats | None = None,
         margin_pool: Ints | None = None,
         enclosed: Ints | None = None,
+        witnessed: Ints | None = None,
+        witnesses: Floats | None = None,
     ) -> None:
         self.geometry, self._margin_pool = geometry_of(vectors, biases), margin_pool
         self.index = index_points(self.geometry.white)
@@ -44,10 +49,19 @@ class ExactSolver:
             self._gram = gram_of(points) if biases is None else None
         # A row for each item known to lie in the hull of others: it, the heaviest of them, then all of them.
         self._enclosed = np.empty((0, 2), np.int64) if enclosed is None else enclosed
+        self._guide(witnessed, witnesses)
+
+    def _guide(self, items: Ints | None, witnesses: Floats | None) -> None:
+        """The search for a pair's witness starts between those of its items."""
+        self._witnessed, self._witnesses, self._guides = items, witnesses, None
+        if witnesses is not None:
+            self._guides = padded_rows(self.geometry.white)
+            self._guides[items] = witnesses
 
     @property
     def arguments(self) -> Arrays:
         given = {"biases": self.geometry.biases, "margin_pool": self._margin_pool, "enclosed": self._enclosed}
+        given |= {"witnessed": self._witnessed, "witnesses": self._witnesses}
         return {"vectors": self.geometry.vectors} | {name: at for name, at in given.items() if at is not None}
 
     @cached_property
@@ -66,12 +80,18 @@ class ExactSolver:
         return Work(self, count, part, self.seconds_per_set, fewest_rows=100, most_rows=524_288)
 
     def settle_items(self, items: Ints, tick: Tick = no_tick) -> Bools:
-        """Verdicts for single items, ascending. Their refutations then spare `solve` most of their pairs."""
+        """Verdicts for single items, ascending. Their proofs then spare `solve` much of its work."""
+        self._guide(None, None)
         found = list(
             map_blocks(lambda rows: self._verdicts(items[rows, None]), len(items), self._block(items), tick)
         )
-        outcomes, _, blame, blockers, _ = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        outcomes, _, blame, blockers, directions = (
+            np.concatenate(parts) for parts in zip(*found, strict=True)
+        )
         self._enclosed = np.column_stack([items, blame, blockers])[(blockers >= 0).any(axis=1)]
+        if len(items) * POINTS_PER_GUIDE >= len(self.index.points):
+            known = directions.any(axis=1)
+            self._guide(items[known], directions[known].astype(np.float32))
         return np.asarray(outcomes == SEPARATED)
 
     def solve(self, part: Arrays, tick: Tick = no_tick) -> Arrays:
@@ -129,7 +149,7 @@ class ExactSolver:
             found.outcomes[:] = SEPARATED
             return found
         lead = max(self.geometry.noise, MEETING_DISTANCE)
-        return nearest_points(self.index, self.geometry.has_ray, sets, lead, explain=sets.shape[1] == 1)
+        return nearest_points(self.index, self.geometry.has_ray, sets, lead, sets.shape[1] == 1, self._guides)
 
     def _margins(self, pairs: Ints) -> Floats:
         margins = np.full(len(pairs), np.nan) if self._gram is None else gram_margins(self._gram, pairs)

@@ -45,19 +45,25 @@ RAY_TOLERANCE = 1e-9
 
 
 def nearest_points(
-    index: PointIndex, has_ray: bool, sets: Ints, proving_lead: float | None, explain: bool = False
+    index: PointIndex,
+    has_ray: bool,
+    sets: Ints,
+    proving_lead: float | None,
+    explain: bool = False,
+    guides: Floats | None = None,
 ) -> Nearest:
     """Solves each set of rows of the index against all other rows.
 
     The search ends at a unit direction along which the set leads by `proving_lead`; if that is None, at
     the distance itself. A set with no rival counts as stalled. `explain` asks for blockers and directions.
+    `guides` are for `settle_cones`.
     """
     found = new_nearest(index, sets, explain)
     sets, lead = np.array(sets, np.int64, order="C"), np.inf if proving_lead is None else float(proving_lead)
     if sets.shape[1] >= len(index.points):
         return found
     if lead < np.inf and sets.shape[1] <= 2:
-        settle_cones(index, has_ray, sets, lead, found)
+        settle_cones(index, has_ray, sets, lead, found, guides)
     else:
         _solve_all(
             index, has_ray, sets, lead, new_corral(index), new_leaders(index), new_shortlist(index), found

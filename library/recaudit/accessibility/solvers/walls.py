@@ -20,12 +20,12 @@ from recaudit.core.kernels.simd import (
     lowest_bit,
     multiply_add,
     store,
-    zeros,
 )
 
 RAY = -2
 """Stands for a rival in the wall that keeps the bias weight from going negative."""
 TINY = 1e-300
+ROUGH_ERROR = 2e-6
 DIRECTION, TIE, SCRATCH = ZERO, ZERO + 1, ZERO + 2
 
 
@@ -39,18 +39,18 @@ class Walls(NamedTuple):
     """The direction, in float32."""
     wide: Floats
     """Padded rows: the `DIRECTION`, the unit difference of a pair that must `TIE` or zeros, and `SCRATCH`."""
-    shortest: Floats
-    """One number: no difference is divided by less."""
+    needs: Floats
+    """How far behind each wall a unit direction must be for its lead to count. A near twin's asks most."""
+    lead: float
 
 
-def new_walls(index: PointIndex) -> Walls:
+def new_walls(index: PointIndex, proving_lead: float) -> Walls:
     axes, width = index.axes, index.points.shape[1]
     count = -(-min(2 * axes + 8 * PANEL, len(index.points) + 1) // PANEL) * PANEL
-    shapes = (count, width), (count // PANEL, index.axes, PANEL), (count,), (1, width)
-    rows, panels, scores, rough = (aligned_zeros(shape, np.float32) for shape in shapes)
-    return Walls(
-        np.zeros(count, np.int64), rows, panels, scores, rough, aligned_zeros((3, width)), np.zeros(1)
-    )
+    shapes = (count, width), (count // PANEL, index.axes, PANEL), (count,), (count,), (1, width)
+    rows, panels, scores, needs, rough = (aligned_zeros(shape, np.float32) for shape in shapes)
+    wide = aligned_zeros((3, width))
+    return Walls(np.zeros(count, np.int64), rows, panels, scores, rough, wide, needs, proving_lead)
 
 
 @subkernel
@@ -62,15 +62,15 @@ def subtract(wide: Floats, row: int, points: Floats, first: int, second: int) ->
 
 
 @subkernel
-def to_unit(wide: Floats, row: int, shortest: float) -> float:
-    """Drops the row's part along the tie, and divides by its length or `shortest`. Returns the length."""
+def to_unit(wide: Floats, row: int) -> float:
+    """Drops the row's part along the tie, and divides by its length. Returns the length."""
     width = wide.shape[1]
     # Twice, since little but rounding is left of the difference to a twin of the other member.
     for _ in range(2 * (row != TIE)):
         add_scaled(wide, row, -dot(wide, row, wide, TIE), wide, TIE)
     length: float = np.sqrt(dot(wide, row, wide, row))
     for at in range(row * width, (row + 1) * width, STRIDE):
-        store(wide, at, multiply_add(load(wide, at, STRIDE), 1 / max(length, shortest), 0.0))
+        store(wide, at, multiply_add(load(wide, at, STRIDE), 1 / max(length, TINY), 0.0))
     return length
 
 
@@ -81,12 +81,13 @@ def make_wall(walls: Walls, index: PointIndex, anchor: int, rival: int) -> float
     subtract(wide, SCRATCH, index.points, anchor if rival == RAY else rival, anchor)
     if rival == RAY:
         wide[2, index.axes - 1] = -1.0
-    return to_unit(wide, SCRATCH, walls.shortest[0])
+    return to_unit(wide, SCRATCH)
 
 
 @subkernel
 def put_wall(walls: Walls, place: int, index: PointIndex, anchor: int, rival: int) -> None:
-    make_wall(walls, index, anchor, rival)
+    apart = make_wall(walls, index, anchor, rival)
+    walls.needs[place] = min(1.2 * walls.lead / apart, 1.0) + ROUGH_ERROR
     walls.rivals[place], walls.scores[place] = rival, 0.0
     row, panel, lane = np.uint64(place), np.uint64(place // PANEL), np.uint64(place % PANEL)
     for axis in range(walls.rows.shape[1]):
@@ -119,11 +120,14 @@ def add_walls(walls: Walls, count: int, index: PointIndex, anchor: int, leaders:
 
 
 @subkernel
-def furthest_wall(walls: Walls, count: int) -> tuple[int, float]:
-    """The place of the wall that the rough direction is furthest past, and how far."""
+def furthest_wall(walls: Walls, count: int, need: float) -> tuple[int, float]:
+    """The place of the wall that the rough direction is furthest past, and how far.
+
+    Each wall is first moved in by `need` times its need.
+    """
     panels, scores, axes = walls.panels, walls.scores, walls.panels.shape[1]
     for first in range(0, count, PANEL):
-        sums = zeros(panels, PANEL)
+        sums = multiply_add(load(walls.needs, first, PANEL), need, 0.0)
         for axis in range(axes):
             column = load(panels, first * axes + axis * PANEL, PANEL)
             sums = multiply_add(column, element(walls.rough, axis), sums)

@@ -1,0 +1,93 @@
+"""Moves a direction behind a few `walls`, in a metric that learns the shape of their cone (Shor's dilation).
+
+A step takes the direction u just behind the wall w that it is furthest past, along p = B·w. Then B, at first
+the identity, loses most of its width along w: B −= `SHRINK`·p·pᵀ / (w·p). Later steps therefore slide along
+the walls met so far instead of bouncing between them, and a cone a thousand times thinner costs only a few
+times the steps. A step is O((walls + d) × d) in float32. It only proposes: a scan decides.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recaudit.accessibility.solvers.point_index import PANEL, PointIndex
+from recaudit.accessibility.solvers.walls import Walls, furthest_wall
+from recaudit.core.arrays import Floats
+from recaudit.core.kernels.compiling import subkernel
+from recaudit.core.kernels.panels import ZERO, add_scaled, aligned_zeros, clear, dot
+from recaudit.core.kernels.simd import element, load, multiply_add, store, zeros
+
+SHRINK = 0.85
+CLEARANCE = 0.01
+"""How far behind its wall a step ends, in the metric's widths."""
+STEPS_PER_AXIS = 16
+AXES_PER_PLAIN_STEP = 8
+"""The first steps leave B alone. They settle most sets, and need no pass over it."""
+
+
+class Metric(NamedTuple):
+    panels: Floats
+    """B, as panels × axes × lanes."""
+    step: Floats
+    """Two rows: p, and the q of a shrinking B −= q·qᵀ that is yet to be applied."""
+
+
+def new_metric(index: PointIndex) -> Metric:
+    count = -(-index.axes // PANEL)
+    shapes = (count, index.axes, PANEL), (2, count * PANEL)
+    return Metric(*(aligned_zeros(shape, np.float32) for shape in shapes))
+
+
+@subkernel
+def steer(walls: Walls, count: int, metric: Metric, taken: int, patience: float) -> tuple[int, bool]:
+    """Goes on after `taken` steps. Returns their new number, and whether it moved behind all the walls.
+
+    It gives up at a wall that is more than `patience` widths away: walls that leave no cone squeeze the
+    metric without bringing the direction nearer.
+    """
+    rough, step, axes = walls.rough, metric.step, metric.panels.shape[1]
+    plain = axes // AXES_PER_PLAIN_STEP
+    for axis in range(rough.shape[1]):
+        rough[0, axis] = walls.wide[0, axis]
+    for number in range(taken, STEPS_PER_AXIS * axes):
+        wall, past = furthest_wall(walls, count, 1.0)
+        if past < 0:
+            for axis in range(rough.shape[1]):
+                walls.wide[0, axis] = rough[0, axis]
+            return number, number > taken
+        if number < plain:
+            add_scaled(rough, ZERO, -past - CLEARANCE, walls.rows, wall)
+            continue
+        if number == plain:
+            _reset(metric)
+        _apply(metric, walls.rows, wall)
+        width = np.sqrt(dot(walls.rows, wall, step, ZERO))
+        if not past < patience * width:
+            return number if width > 0 else ZERO, False  # If rounding has broken B, it starts anew.
+        add_scaled(rough, ZERO, -(past / width + CLEARANCE) / width, step, ZERO)
+        add_scaled(step, ZERO + 1, np.sqrt(SHRINK) / width, step, ZERO)
+    return STEPS_PER_AXIS * axes, False
+
+
+@subkernel
+def _reset(metric: Metric) -> None:
+    panels, blank = metric.panels, zeros(metric.panels, PANEL)
+    for at in range(0, panels.size, PANEL):
+        store(panels, at, blank)
+    for axis in range(panels.shape[1]):
+        panels[axis // PANEL, axis, axis % PANEL], metric.step[1, axis] = 1.0, 0.0
+
+
+@subkernel
+def _apply(metric: Metric, rows: Floats, wall: int) -> None:
+    """One pass over B both finishes the last shrinking and finds p = B·w."""
+    panels, step, axes, last = metric.panels, metric.step, metric.panels.shape[1], metric.step.shape[1]
+    for first in range(0, last, PANEL):
+        sums, shrinking = zeros(panels, PANEL), load(step, last + first, PANEL)
+        for axis in range(axes):
+            at = first * axes + axis * PANEL
+            column = multiply_add(shrinking, -element(step, last + axis), load(panels, at, PANEL))
+            store(panels, at, column)
+            sums = multiply_add(column, element(rows, wall * rows.shape[1] + axis), sums)
+        store(step, first, sums)
+    clear(step, ZERO + 1)
