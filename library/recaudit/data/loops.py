@@ -2,33 +2,65 @@
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, Ints
+from recaudit.core.arrays import Bools, Floats, Ints
 from recaudit.core.kernels.compiling import kernel
+
+FEW_COLUMNS = 64
+"""Up to this many, looking at each is quicker than keeping a list of those touched."""
 
 
 @kernel
-def sum_rows(
+def sum_categories(
     set_starts: Ints,
     items: Ints,
     item_starts: Ints,
     item_columns: Ints,
-    values: Floats,
     width: int,
     starts: Ints,
     columns: Ints,
-    sums: Floats,
+    counts: Floats,
+    shares: Floats,
+    squares: Floats,
+    known: Floats,
 ) -> None:
-    totals, filled = np.zeros(width), 0
+    """Fills the arrays from `starts` on; see `CategorySums`."""
+    totals, touched, filled = np.zeros((width, 3)), np.arange(width + 1), 0
+    weights = 1 / np.arange(width + 1.0)
+    lengths = np.sqrt(weights)
     for row in range(len(set_starts) - 1):
+        found = 0 if width > FEW_COLUMNS else width
         for item in items[set_starts[row] : set_starts[row + 1]]:
-            for entry in range(np.uint64(item_starts[item]), np.uint64(item_starts[item + 1])):
-                totals[np.uint64(item_columns[entry])] += values[entry]
-        for column in range(width):
+            first, last = np.uint64(item_starts[item]), np.uint64(item_starts[item + 1])
+            weight, length = weights[last - first], lengths[last - first]
+            known[row] += last > first
+            for entry in range(first, last):
+                column = np.uint64(item_columns[entry])
+                if width > FEW_COLUMNS and not totals[column, 0]:
+                    touched[found] = column
+                    found += 1
+                totals[column, 0] += 1
+                totals[column, 1] += weight
+                totals[column, 2] += length
+        scale, square = 1 / known[row], 0.0
+        for column in touched[:found]:
             # Written either way, and kept by moving on, which spares a branch that cannot be predicted.
-            columns[filled], sums[filled] = column, totals[column]
-            filled += totals[column] != 0
-            totals[column] = 0
-        starts[row + 1] = filled
+            columns[filled], counts[filled] = column, totals[column, 0]
+            shares[filled] = totals[column, 1] * scale
+            square += totals[column, 2] ** 2
+            filled += totals[column, 0] != 0
+            totals[column, 0] = totals[column, 1] = totals[column, 2] = 0
+        starts[row + 1], squares[row] = filled, square
+
+
+@kernel
+def mark_members(lists: Ints, starts: Ints, items: Ints, width: int) -> Bools:
+    last_row, marks = np.full(width + 1, -1, np.int32), np.empty(lists.shape, np.bool_)
+    for row in range(len(lists)):
+        for item in items[starts[row] : starts[row + 1]]:
+            last_row[np.uint64(item)] = row
+        for rank in range(lists.shape[1]):
+            marks[row, rank] = last_row[lists[row, rank]] == row
+    return marks
 
 
 @kernel

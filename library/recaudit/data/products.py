@@ -1,36 +1,62 @@
 """Sparse arithmetic on users' sets of items, in one pass where SciPy takes several."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from recaudit.core.arrays import Floats, Sparse, row_sizes
-
-FEW_COLUMNS = 64
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, row_sizes
 
 
-def summed_over(sets: Sparse, table: Sparse) -> Sparse:
-    """`sets @ table` in float64, for 0/1 `sets` and a `table` with no negative entry."""
-    rows, width = sets.shape[0], table.shape[1]
-    if width > FEW_COLUMNS:
-        return Sparse(sets @ table.astype(np.float64))
-    from recaudit.data.loops import sum_rows
+class CategorySums(NamedTuple):
+    """Over each user's set of items."""
 
-    index = np.int32 if rows * width < 2**31 else np.int64
-    starts, columns, sums = (
-        np.zeros(rows + 1, index),
-        np.empty(rows * width + 1, index),
-        np.empty(rows * width + 1),
+    counts: Sparse
+    """Users × categories: the items that carry each."""
+    shares: Sparse
+    """The same when an item splits a weight of 1 over its categories, as shares that add up to 1."""
+    squares: Floats
+    """The squared length of the sum of the items' unit vectors of categories."""
+    known: Floats
+    """The items that have a category."""
+
+
+def category_sums(sets: Sparse, members: Sparse) -> CategorySums:
+    """`sets` are users × items and `members` items × categories. Only their stored places count."""
+    from recaudit.data.loops import sum_categories
+
+    rows, width = sets.shape[0], members.shape[1]
+    room = rows * width
+    if room > 4 * sets.nnz:
+        room = min(room, int(row_sizes(members)[sets.indices].sum()))
+    starts, columns = np.zeros(rows + 1, np.int32), np.empty(room + 1, np.int32)
+    (counts, shares), (squares, known) = np.empty((2, room + 1)), np.zeros((2, rows))
+    given = map(_narrow, (sets.indptr, sets.indices, members.indptr, members.indices))
+    sum_categories(*given, width, starts, columns, counts, shares, squares, known)
+    filled = slice(starts[-1])
+    # Each has its own columns, as SciPy may sort them in place.
+    counted, shared = (
+        Sparse((data[filled], columns[filled].copy(), starts), (rows, width)) for data in (counts, shares)
     )
-    values = table.data.astype(np.float64, copy=False)
-    sum_rows(sets.indptr, sets.indices, table.indptr, table.indices, values, width, starts, columns, sums)
-    return Sparse((sums[: starts[-1]], columns[: starts[-1]], starts), (rows, width))
+    return CategorySums(counted, shared, squares, known)
 
 
-def row_sums(matrix: Sparse, values: Floats) -> Floats:
-    """Of `values`, which stand in place of the matrix's own."""
-    return np.asarray(Sparse((values, matrix.indices, matrix.indptr), matrix.shape).sum(axis=1))
+def are_members(lists: Ints, sets: Sparse) -> Bools:
+    """Users × ranks: whether the listed item is in that user's set."""
+    from recaudit.data.loops import mark_members
+
+    return mark_members(*map(_narrow, (lists, sets.indptr, sets.indices)), sets.shape[1])
 
 
-def as_shares(matrix: Sparse) -> Sparse:
-    """Each row divided by its sum, for a matrix of positive entries."""
-    totals = np.repeat(row_sums(matrix, matrix.data), row_sizes(matrix))
-    return Sparse((matrix.data / totals, matrix.indices, matrix.indptr), matrix.shape)
+def some_rows(matrix: Sparse, rows: slice) -> Sparse:
+    """`matrix[rows]`, which SciPy copies an entry at a time."""
+    start, stop, _ = rows.indices(matrix.shape[0])
+    starts = matrix.indptr[start : stop + 1]
+    entries = slice(starts[0], starts[-1])
+    return Sparse(
+        (matrix.data[entries], matrix.indices[entries], starts - starts[0]), (stop - start, matrix.shape[1])
+    )
+
+
+def _narrow(numbers: Ints) -> Ints:
+    """One type of array, so that a kernel is compiled once."""
+    return np.require(numbers, np.int32, "CW")

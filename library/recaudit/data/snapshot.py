@@ -1,13 +1,12 @@
 """A model version's inputs, validated and aligned on one numbering of users and items."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from recaudit.core.arrays import Bools, Floats, Ints, Sparse, normalize_rows
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse
 from recaudit.core.notes import ReportWarning
 
 
@@ -36,11 +35,6 @@ class Categories:
     names: list[str]
     members: Sparse
     """Items × categories, 0/1."""
-
-    @cached_property
-    def weights(self) -> Sparse:
-        """Each item's weight of 1, split over its categories."""
-        return normalize_rows(self.members)
 
 
 @dataclass(frozen=True)

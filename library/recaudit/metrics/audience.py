@@ -8,7 +8,7 @@ import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse, pattern
 from recaudit.data.lists import as_matrix
-from recaudit.data.products import as_shares, summed_over
+from recaudit.data.products import CategorySums, are_members, category_sums, some_rows
 from recaudit.data.profiles import Profiles
 from recaudit.data.snapshot import Categories, Snapshot
 from recaudit.metrics.interests import Interests
@@ -72,33 +72,37 @@ class UserBlock:
 
     @cached_property
     def rated(self) -> Sparse:
-        return self.profiles.rated[self.rows]
+        return some_rows(self.profiles.rated, self.rows)
 
     @cached_property
     def liked(self) -> Sparse:
-        return self.profiles.liked[self.rows]
+        return some_rows(self.profiles.liked, self.rows)
 
     @cached_property
     def held_out(self) -> Sparse:
-        return pattern(_given(self.audience.snapshot.holdout)[self.rows])
+        return pattern(some_rows(_given(self.audience.snapshot.holdout), self.rows))
 
     @cached_property
+    def liked_sums(self) -> CategorySums:
+        return category_sums(self.liked, self.categories.members)
+
+    @cached_property
+    def listed_sums(self) -> CategorySums:
+        return category_sums(self.listed, self.categories.members)
+
+    @property
     def liked_categories(self) -> Sparse:
         """This and `listed_categories` are users × categories, with shares that add up to 1 or nothing."""
-        return as_shares(summed_over(self.liked, self.categories.weights))
+        return self.liked_sums.shares
 
-    @cached_property
+    @property
     def listed_categories(self) -> Sparse:
-        return as_shares(summed_over(self.listed, self.categories.weights))
+        return self.listed_sums.shares
 
     @cached_property
     def hits(self) -> Floats:
         """1 at each rank that holds a held-out item."""
-        users, ranks = np.nonzero(self.lists >= 0)
-        hits = np.zeros(self.lists.shape)
-        if len(users):
-            hits[users, ranks] = self.held_out[users, self.lists[users, ranks]]
-        return hits
+        return are_members(self.lists, self.held_out).astype(np.float64)
 
     @property
     def profiles(self) -> Profiles:

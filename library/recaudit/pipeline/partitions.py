@@ -1,7 +1,10 @@
 """The users of an audit, in partitions that steps are mapped over. An engine decides where they run."""
 
+import mmap
+import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -11,6 +14,7 @@ from recaudit.core.sums import Sums, total
 from recaudit.core.work import map_in_order
 from recaudit.pipeline.sizing import partitions_at_once
 
+ALIGNMENT = 64
 Answer = TypeVar("Answer")
 Advance = Callable[[Any], tuple[Any, Sums]]
 """From a partition's state, its next state and what it adds to the audit's sums."""
@@ -54,9 +58,7 @@ class OnDisk:
         def advance_one(number: int) -> Sums:
             state, sums = step(self._loaders[number]())
             path = self._folder / f"partition-{number}"
-            with path.open("wb") as file:
-                pickle.dump(state, file, pickle.HIGHEST_PROTOCOL)
-            self._loaders[number] = lambda: _load(path)
+            self._loaders[number] = partial(_load, path, _save(state, path))
             return sums
 
         return total(self._map(advance_one, tick))
@@ -73,6 +75,22 @@ class OnDisk:
             tick(Counted(done, count))
 
 
-def _load(path: Path) -> Any:
+def _save(state: Any, path: Path) -> list[slice]:
+    """Writes its arrays and then the rest. Returns where each lies."""
+    arrays: list[pickle.PickleBuffer] = []
+    rest, places = pickle.dumps(state, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append), []
+    # The last state may still be mapped, so its file is replaced and not written over.
+    path.unlink(missing_ok=True)
+    with path.open("wb") as file:
+        for content in (*(array.raw() for array in arrays), rest):
+            start = file.seek(-file.tell() % ALIGNMENT, os.SEEK_CUR)
+            places.append(slice(start, start + file.write(content)))
+    return places
+
+
+def _load(path: Path, places: list[slice]) -> Any:
+    """Arrays are mapped, so a step pays only for those that it reads."""
     with path.open("rb") as file:
-        return pickle.load(file)
+        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    *arrays, rest = (content[place] for place in places)
+    return pickle.loads(rest, buffers=arrays)

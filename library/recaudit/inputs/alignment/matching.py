@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from recaudit.core.errors import InputError
 from recaudit.inputs.columns.ids import positions
+from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.reading import quoted
 
 FEW_IDS = 20
@@ -87,7 +88,7 @@ def shared(ours: pa.Array, theirs: pa.Array) -> int:
 
 
 def unmatched(ours: pa.Array, theirs: pa.Array) -> pa.Array:
-    return ours.filter(positions(ours, theirs) < 0).sort()
+    return ours.filter(positions(ours, theirs) < 0).cast(TEXT).sort()
 
 
 def check_counts_not_swapped(user_rows: int, item_rows: int, users: int, items: int) -> None:

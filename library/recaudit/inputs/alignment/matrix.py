@@ -17,7 +17,7 @@ def interaction_matrix(
 ) -> Sparse:
     """Explicit ratings merge to the latest, else to their mean. Implicit ones add up."""
     item_bits = len(items).bit_length()
-    user_of, item_of = positions(rows.users.names, users), positions(rows.items.names, items)
+    user_of, item_of = positions(rows.users.distinct, users), positions(rows.items.distinct, items)
     cells, order = sorted_cells(rows.users.codes, user_of, rows.items.codes, item_of, len(users), item_bits)
     values = gathered(rows.values, order)
     repeats = np.flatnonzero(cells[1:] == cells[:-1]) + 1
@@ -37,7 +37,8 @@ def interaction_matrix(
         reading.drop(f"duplicate_{reading.role}", len(repeats), message)
     rows.clocks.clear()
     del order
-    pa.default_memory_pool().release_unused()
+    if not reading.is_batched:
+        pa.default_memory_pool().release_unused()
     if len(repeats):
         values = np.delete(values, repeats)
         cells = np.delete(cells, repeats)

@@ -1,8 +1,9 @@
 """Ids are text. The integer 7, the text "7" and the float 7.0 are one id; "007" is another."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from contextlib import suppress
 from decimal import Decimal
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Ints
 from recaudit.core.limits import Limits, check_limit
-from recaudit.inputs.columns.blocks import computed, gathered
+from recaudit.data.cells import LARGEST_INDEXED, numbered
+from recaudit.inputs.columns.blocks import computed
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import (
     ERROR_CELL,
@@ -23,6 +25,8 @@ from recaudit.inputs.formats.text import (
     without_zero_fraction,
 )
 
+FEW_ROWS = 2**19
+"""Up to this many, hashing is quicker than loading a kernel."""
 # R writes 100000 as 1e+05 and NumPy as 1.000e+05. The sign tells these from hexadecimal ids.
 EXPONENT_FORM = r"^-?\d(\.\d+)?[eE]\+\d\d$"
 # From this many digits on, spreadsheets round a number as they save it: 9.78044E+12.
@@ -35,45 +39,106 @@ LOST_DIGITS = (
 )
 
 
-@dataclass(frozen=True)
 class Ids:
-    """A column of ids, as positions among the distinct `names`. A blank is −1."""
+    """A column of ids, as positions among the distinct ones. A blank is −1."""
 
-    codes: Ints
-    names: pa.Array
+    def __init__(self, codes: Ints, distinct: pa.Array) -> None:
+        self._numbering = codes, distinct
+
+    @property
+    def codes(self) -> Ints:
+        return self._numbering[0]
+
+    @property
+    def distinct(self) -> pa.Array:
+        """Text, or the integers that stand for it. `positions` and `union` take either."""
+        return self._numbering[1]
+
+    @cached_property
+    def names(self) -> pa.Array:
+        return self.distinct.cast(TEXT)
 
     def __len__(self) -> int:
         return len(self.codes)
 
+    def has_special_tokens(self) -> bool:
+        return bool(special_tokens(self.distinct).any())
+
     def numbers(self, everyone: pa.Array) -> Ints:
         """Each row's position in `everyone`, or −1."""
-        return np.append(positions(self.names, everyone), np.int32(-1))[self.codes]
+        return np.append(positions(self.distinct, everyone), np.int32(-1)).take(self.codes)
 
     def values(self) -> pa.Array:
         return self.names.take(pa.array(self.codes, mask=self.codes < 0))
 
+    def narrow_values(self) -> pa.Array:
+        """As `values`, but integers if that loses nothing."""
+        return narrowed(self.distinct).take(pa.array(self.codes, mask=self.codes < 0))
+
     def take(self, rows: Ints) -> "Ids":
         codes = self.codes[rows]
-        used = np.zeros(len(self.names) + 1, bool)
+        used = np.zeros(len(self.distinct) + 1, bool)
         used[codes] = True
         renumbered = np.append(np.cumsum(used[:-1], dtype=np.int32) - 1, np.int32(-1))
-        return Ids(renumbered[codes], self.names.filter(used[:-1]))
+        return Ids(renumbered[codes], self.distinct.filter(used[:-1]))
 
 
-def positions(names: pa.Array, everyone: pa.Array) -> Ints:
-    return np.asarray(pc.index_in(names, everyone).fill_null(-1), np.int32)
+class IntegerIds(Ids):
+    """None is blank or negative. Rows that only pass through to scratch are never numbered or made text."""
+
+    def __init__(self, integers: Ints) -> None:
+        self._integers: Ints | None = integers
+
+    @cached_property
+    def _numbering(self) -> tuple[Ints, pa.Array]:  # type: ignore[override]
+        integers, self._integers = self._integers, None
+        assert integers is not None
+        if len(integers) > FEW_ROWS and (largest := int(integers.max())) < LARGEST_INDEXED:
+            codes, distinct = numbered(integers, largest)
+            return codes, pa.array(distinct)
+        encoded = pa.array(integers).dictionary_encode()
+        return np.array(encoded.indices), encoded.dictionary.cast(pa.int64())
+
+    def __len__(self) -> int:
+        return len(self.codes if self._integers is None else self._integers)
+
+    def has_special_tokens(self) -> bool:
+        return False
+
+    def narrow_values(self) -> pa.Array:
+        return super().narrow_values() if self._integers is None else pa.array(self._integers)
+
+
+def narrowed(ids: pa.Array) -> pa.Array:
+    """As the smallest integers that lose nothing, else as they are: 007 must stay text."""
+    for kind in (pa.int32(), pa.int64()):
+        with suppress(pa.ArrowInvalid):
+            integers = ids.cast(kind)
+            return integers if not is_text(ids) or integers.cast(ids.type).equals(ids) else ids
+    return ids
+
+
+def _alike(groups: Iterable[pa.Array]) -> tuple[list[pa.Array], pa.DataType]:
+    """Integers if all are, which hash several times faster than text."""
+    groups = list(groups)
+    kind = pa.int64() if groups and all(pa.types.is_integer(ids.type) for ids in groups) else TEXT
+    return [ids.cast(kind) for ids in groups], kind
+
+
+def positions(ids: pa.Array, everyone: pa.Array) -> Ints:
+    return np.asarray(pc.index_in(*_alike([ids, everyone])[0]).fill_null(-1), np.int32)
 
 
 def union(groups: Iterable[pa.Array]) -> pa.Array:
-    return pa.chunked_array(list(groups), TEXT).unique()
+    return pa.chunked_array(*_alike(ids for ids in groups if len(ids))).unique()
 
 
 def joined(parts: list[Ids]) -> Ids:
     if len(parts) == 1:
         return parts[0]
     # One look-up serves all the parts, of which there may be thousands.
-    merged = pa.concat_arrays([part.names for part in parts]).dictionary_encode()
-    tables = np.split(np.asarray(merged.indices), np.cumsum([len(part.names) for part in parts]))
+    merged = pa.concat_arrays(_alike(part.distinct for part in parts)[0]).dictionary_encode()
+    tables = np.split(np.asarray(merged.indices), np.cumsum([len(part.distinct) for part in parts]))
     codes = [np.append(table, np.int32(-1))[part.codes] for table, part in zip(tables, parts, strict=False)]
     return Ids(np.concatenate(codes), merged.dictionary)
 
@@ -89,7 +154,7 @@ def as_index(names: pa.Array) -> pd.Index:
 def read_ids(table: Table, column: int) -> Ids:
     """A column in which every row has an id. The table lets go of it."""
     ids = encode_ids(table.data.pop(column), table, column)
-    if len(ids) and ids.codes.min() < 0:
+    if not isinstance(ids, IntegerIds) and len(ids) and ids.codes.min() < 0:
         raise table.fault(
             "missing_id", column, int(ids.codes.argmin()), "the id is blank, or an error such as #N/A."
         )
@@ -105,12 +170,8 @@ def encode_ids(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
         raise table.fault("invalid_id", column, 0, "it holds a list or an object, not an id.")
     if not (is_text(values) or pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
         values = pa.chunked_array([as_text(values)])
-    if (small := _small_integers(values)) is not None:
-        seen = np.zeros(int(small.max()) + 1, bool)
-        seen[small] = True
-        return Ids(
-            gathered(np.cumsum(seen, dtype=np.int32) - 1, small), pa.array(np.flatnonzero(seen)).cast(TEXT)
-        )
+    if (integers := as_integers(values)) is not None:
+        return IntegerIds(integers)
     encoded = values.dictionary_encode()
     codes = np.concatenate([np.asarray(chunk.indices.fill_null(-1)) for chunk in encoded.chunks])
     raw = encoded.chunks[-1].dictionary
@@ -173,25 +234,30 @@ def check_length(
 
 def special_tokens(names: pa.Array) -> Bools:
     """Which ids are a vocabulary's own entries, such as [PAD], and so no user or item."""
+    if pa.types.is_integer(names.type):
+        return np.zeros(len(names), bool)
     return np.asarray(pc.match_substring_regex(names, SPECIAL_TOKEN).fill_null(False), bool)
 
 
-def _small_integers(values: pa.ChunkedArray) -> Ints | None:
-    """The ids as integers, if that loses nothing and they can index a table, which beats hashing."""
-    if values.null_count or not (is_text(values) or pa.types.is_integer(values.type)):
+def as_integers(values: pa.ChunkedArray) -> Ints | None:
+    """For `IntegerIds`, if that loses nothing."""
+    if values.null_count or not len(values) or not (is_text(values) or pa.types.is_integer(values.type)):
         return None
-    try:
-        numbers: Ints = computed(len(values), np.int32, lambda rows: _as_integers(values[rows]))
-    except pa.ArrowInvalid:
-        return None
-    return numbers if numbers.min() >= 0 and numbers.max() < 4 * len(numbers) + 2**16 else None
+    for kind in (np.int32, np.int64):
+        with suppress(pa.ArrowInvalid):
+            integers: Ints = computed(
+                len(values), kind, partial(_cast_rows, values, pa.from_numpy_dtype(kind))
+            )
+            return integers if integers.min() >= 0 else None
+    return None
 
 
-def _as_integers(values: pa.ChunkedArray) -> Ints:
+def _cast_rows(values: pa.ChunkedArray, kind: pa.DataType, rows: slice) -> Ints:
     """Text must be "0" or start with 1 to 9, unlike 007, +7 and 0x7, which all parse as 7."""
-    if is_text(values) and pc.any(pc.not_equal(values.filter(pc.less(values, "1")), "0")).as_py():
+    some = values[rows]
+    if is_text(some) and pc.any(pc.not_equal(some.filter(pc.less(some, "1")), "0")).as_py():
         raise pa.ArrowInvalid
-    return np.asarray(values.cast(pa.int32()).to_numpy())
+    return np.asarray(some.cast(kind).to_numpy())
 
 
 def _whole_numbers(text: pa.Array) -> tuple[pa.Array, Ints]:

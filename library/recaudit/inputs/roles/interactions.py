@@ -79,8 +79,8 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds, feedback: str | No
         )
     else:
         read = _of_table(as_table(part, reading), row_ids, feedback)
-    users, items = special_tokens(read.users.names), special_tokens(read.items.names)
-    if users.any() or items.any():
+    if read.users.has_special_tokens() or read.items.has_special_tokens():
+        users, items = special_tokens(read.users.distinct), special_tokens(read.items.distinct)
         is_real = ~(users[read.users.codes] | items[read.items.codes])
         read = _keeping(read, is_real, reading, "special_tokens", SPECIAL_MESSAGE.format(role=reading.role))
     if read.kind == "rating" and reading.role == "ratings":
@@ -148,7 +148,8 @@ def _of_table(table: Table, row_ids: RowIds, feedback: str | None) -> Interactio
             [as_text(encoded.dictionary).cast(pa.float64()).take(encoded.indices)]
         )
     values = read_numbers(table, value)
-    pa.default_memory_pool().release_unused()
+    if not reading.is_batched:
+        pa.default_memory_pool().release_unused()
     return Interactions(users, items, values, kind, [] if time is None else [(table, time, 0)])
 
 

@@ -234,7 +234,7 @@ def _load(
     table.load(key, *(column for column in columns.values() if column not in spare), spare=spare)
     read = read_ids(table, key)
     table.data[key] = pa.chunked_array([read.values()])
-    is_kept = ~special_tokens(read.names)[read.codes]
+    is_kept = ~special_tokens(read.distinct)[read.codes]
     table.keep(is_kept, "special_tokens", SPECIAL_MESSAGE.format(role=table.reading.role))
     read = read if is_kept.all() else read.take(np.flatnonzero(is_kept))
     if not table.is_filtered:

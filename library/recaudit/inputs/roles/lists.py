@@ -162,9 +162,9 @@ def _blanked(items: Ids, mask: Bools) -> Ids:
 
 
 def _without_tokens(lists: Lists, reading: Reading) -> Lists:
-    users, items = special_tokens(lists.users.names), special_tokens(lists.items.names)
-    if reading.only_ids or not (users.any() or items.any()):
+    if reading.only_ids or not (lists.users.has_special_tokens() or lists.items.has_special_tokens()):
         return lists
+    users, items = special_tokens(lists.users.distinct), special_tokens(lists.items.distinct)
     message, keep = SPECIAL_MESSAGE.format(role=reading.role), np.flatnonzero(~users[lists.users.codes])
     reading.drop("special_tokens", len(lists.order) - len(keep), message)
     is_token = np.append(items, False)[lists.items.codes[keep]]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, Sparse, pattern, row_sizes
-from recaudit.data.products import summed_over
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, pattern, row_sizes
+from recaudit.data.products import category_sums
 from recaudit.data.snapshot import Categories
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Direction, Sample, UserShare, register
@@ -29,13 +29,18 @@ class UserInterests(NamedTuple):
 
 
 def user_interests(liked: Sparse, listed: Sparse, categories: Categories) -> UserInterests:
-    likes = summed_over(liked, categories.members)
-    sizes = row_sizes(likes)
-    totals, has_list = np.repeat(row_sizes(liked), sizes), np.repeat(row_sizes(listed) > 0, sizes)
-    held = (likes.data >= FEWEST_LIKES) & (ONE_IN * likes.data >= totals) & has_list
-    shares = Sparse((np.where(held, likes.data / totals, 0.0), likes.indices, likes.indptr), likes.shape)
-    shares.eliminate_zeros()
-    return UserInterests(shares, pattern(Sparse(shares.multiply(summed_over(listed, categories.members)))))
+    likes, shown = (category_sums(sets, categories.members).counts for sets in (liked, listed))
+    return _interests(likes, row_sizes(liked), shown, row_sizes(listed) > 0)
+
+
+def _interests(likes: Sparse, totals: Ints, shown: Sparse, has_list: Bools) -> UserInterests:
+    """`likes` and `shown` count each user's items by category."""
+    fewest = np.where(has_list, np.maximum(FEWEST_LIKES, -(-totals // ONE_IN)), np.inf)
+    held = np.flatnonzero(likes.data >= np.repeat(fewest, row_sizes(likes)))
+    starts = np.searchsorted(held, likes.indptr).astype(likes.indptr.dtype)
+    fractions = likes.data[held] / np.repeat(totals, np.diff(starts))
+    shares = Sparse((fractions, likes.indices[held], starts), likes.shape)
+    return UserInterests(shares, pattern(Sparse(shares.multiply(shown))))
 
 
 class Served(UserShare):
@@ -50,10 +55,9 @@ class Served(UserShare):
     counted: str
 
     def per_user(self, users: UserBlock) -> dict[str, Floats]:
-        held, served = (
-            row_sizes(part).astype(np.float64)
-            for part in user_interests(users.liked, users.listed, users.categories)
-        )
+        likes, shown = users.liked_sums.counts, users.listed_sums.counts
+        found = _interests(likes, row_sizes(users.liked), shown, row_sizes(users.listed) > 0)
+        held, served = (row_sizes(part).astype(np.float64) for part in found)
         held[(row_sizes(users.liked) == 0) | (row_sizes(users.listed) == 0)] = np.nan
         served[np.isnan(held)] = np.nan
         return {

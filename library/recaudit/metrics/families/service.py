@@ -3,6 +3,7 @@
 import numpy as np
 
 from recaudit.core.arrays import Floats, divide, row_sizes
+from recaudit.data.products import are_members
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import Metric, UserShare, register
 from recaudit.report.rows import Interval
@@ -49,7 +50,7 @@ class SeenShare(UserShare):
     needs = ("lists", "ratings")
 
     def per_user(self, users: UserBlock) -> Floats:
-        return divide(users.listed.multiply(users.rated).sum(axis=1), row_sizes(users.listed))
+        return divide(are_members(users.lists, users.rated).sum(axis=1), row_sizes(users.listed))
 
 
 @register

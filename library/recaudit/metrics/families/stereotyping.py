@@ -4,6 +4,7 @@ import numpy as np
 
 from recaudit.core.arrays import Floats
 from recaudit.metrics.audience import UserBlock
+from recaudit.metrics.interests import mix_of
 from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Sample, UserMetric, register
 from recaudit.report.lists import MixBin
 from recaudit.stats import intervals
@@ -39,7 +40,11 @@ class Stereotyping(UserMetric):
     )
 
     def per_user(self, users: UserBlock) -> dict[str, Floats]:
-        return {"liked_mix": users.interests.mix(users.liked), "list_mix": users.interests.mix(users.listed)}
+        if users.interests.basis == "categories":
+            mixes = [mix_of(sums.squares, sums.known) for sums in (users.liked_sums, users.listed_sums)]
+        else:
+            mixes = [users.interests.mix(sets) for sets in (users.liked, users.listed)]
+        return dict(zip(("liked_mix", "list_mix"), mixes, strict=True))
 
     def conclude(self, sample: Sample) -> Estimate | str:
         listed, liked = sample.columns
@@ -55,7 +60,8 @@ class Stereotyping(UserMetric):
 def count_mixes(liked: Floats, listed: Floats) -> Floats:
     """For each bin of the mix of likes: its users, and their sums of both mixes."""
     both = ~np.isnan(liked + listed)
-    bins = np.digitize(liked[both], MIX_EDGES[1:-1])
+    # A mix that is on an edge must not fall to either side by its rounding.
+    bins = np.digitize(liked[both].round(12), MIX_EDGES[1:-1])
     sums = [np.bincount(bins, weights, len(MIX_EDGES) - 1) for weights in (None, liked[both], listed[both])]
     return np.column_stack(sums)
 

@@ -4,19 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recaudit.core.arrays import Ints, Sparse, pattern, row_sizes
 from recaudit.core.notes import Notes
 from recaudit.core.options import options_of
 from recaudit.core.sums import Sums
 from recaudit.data.snapshot import Snapshot, Vectors
-from recaudit.inputs.alignment.cross_checks import compare_ids, ids_by_role, ids_of
+from recaudit.inputs.alignment.cross_checks import IdsByRole, compare_ids, ids_of
 from recaudit.inputs.alignment.matching import Matches, shared, unmatched
 from recaudit.inputs.alignment.matrix import interaction_matrix
 from recaudit.inputs.alignment.vectors import Embeddings, identify, in_same_dimensions
-from recaudit.inputs.columns.ids import as_index
+from recaudit.inputs.columns.ids import as_index, narrowed
+from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.embeddings import Rows
+from recaudit.inputs.roles.interactions import Interactions
 from recaudit.inputs.roles.labels import Labels, settle_users
 from recaudit.inputs.roles.lists import Lists, list_matrix
 from recaudit.inputs.roles.read import Inputs
@@ -68,6 +71,15 @@ class _Counting(Matches):
         return matched
 
 
+def _users_by_role(read: Inputs) -> IdsByRole:
+    """Integers where they can be."""
+    rows = {role: getattr(read, role) for role in read.readings}
+    users = {
+        role: each.users.distinct for role, each in rows.items() if isinstance(each, Interactions | Lists)
+    }
+    return users | ({"users": narrowed(read.users.ids())} if read.users else {})
+
+
 @dataclass(frozen=True)
 class Alignment:
     outline: Snapshot
@@ -84,11 +96,13 @@ class Alignment:
 
     def __call__(self, pieces: Pieces) -> tuple[UserRows, Sums]:
         read, embedded = self._unpack(pieces)
-        users, notes, matches = ids_by_role(read)[0], Notes(), _Counting()
+        users, notes, matches = _users_by_role(read), Notes(), _Counting()
         if "user_embeddings" in self.ledgers:
-            users["user_embeddings"] = embedded.ids if embedded else self.item_ids[:0]
+            users["user_embeddings"] = narrowed(embedded.ids) if embedded else self.item_ids[:0]
         compare_ids(read, users, {}, matches, notes)
-        user_ids = ids_of(users, "ratings", "holdout", "recommendations", "user_embeddings").sort()
+        user_ids = ids_of(users, "ratings", "holdout", "recommendations", "user_embeddings")
+        user_ids = user_ids.take(pc.sort_indices(user_ids.cast(TEXT)))
+        names = user_ids.cast(TEXT)
         sums: Sums = {"matches": matches.sums, "warnings": notes.counts()}
 
         def matrix(role: str, explicit: bool) -> Sparse | None:
@@ -104,17 +118,17 @@ class Alignment:
                 read.recommendations, user_ids, read.readings["recommendations"]
             )
         if embedded:
-            vectors = embedded.aligned(user_ids)[0]
+            vectors = embedded.aligned(names)[0]
             vectors = vectors if vectors.values.ndim == 3 else Vectors(vectors.rows, vectors.values[:, None])
             sums["vectors"] = self._describe(vectors, ratings)
         snapshot = replace(
             self.outline,
-            user_ids=as_index(user_ids),
+            user_ids=as_index(names),
             ratings=ratings,
             holdout=holdout,
             user_vectors=vectors,
             lists=lists,
-            users=(read.users or Labels()).frame(user_ids),
+            users=(read.users or Labels()).frame(names),
         )
         if self.options.holdout_share and holdout is None and ratings is not None:
             snapshot = hold_out(

@@ -16,7 +16,7 @@ from recaudit.core.sums import Sums
 from recaudit.data.snapshot import Snapshot, Vectors
 from recaudit.inputs.alignment.assemble import assemble
 from recaudit.inputs.alignment.matching import Matches
-from recaudit.inputs.columns.ids import Ids
+from recaudit.inputs.columns.ids import Ids, narrowed
 from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.roles.embeddings import Rows
 from recaudit.inputs.roles.interactions import Interactions
@@ -51,7 +51,7 @@ class Outline:
         rows = self.read.item_embeddings
         return Alignment(
             replace(self.snapshot, item_vectors=None, item_biases=None, word_vectors=None, reading={}),
-            pa.array(self.snapshot.item_ids.to_numpy(object), TEXT),
+            narrowed(pa.array(self.snapshot.item_ids.to_numpy(object), TEXT)),
             {role: self.read.readings[role] for role in self.ledgers},
             {role: replace(ledger, items=MADE_UP[:0]) for role, ledger in self.ledgers.items()},
             rows and Rows(rows.name, np.array(rows.values[:1]), dimension_names=rows.dimension_names),

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Floats
 from recaudit.core.errors import InputError
-from recaudit.data.cells import LARGEST_INDEXED, numbered
-from recaudit.inputs.columns.ids import Ids
+from recaudit.inputs.columns.ids import Ids, IntegerIds
 from recaudit.inputs.formats.table import Table, by_row
 from recaudit.inputs.formats.text import TEXT, decoded
 from recaudit.inputs.meaning.keys import KeyedRows, check_keys
@@ -73,8 +72,14 @@ class Packer:
             case Rows():
                 packed = _of_vectors(read, ledger)
         for kind, users, columns in packed:
-            table = pa.table({"user": _narrow_ids(users), **columns})
-            keyed.append(Keyed((batch.reading.role, kind), table, buckets_of(users.names)[users.codes]))
+            owners = users.narrow_values()
+            table = pa.table({"user": owners, **columns})
+            buckets = (
+                buckets_of(owners)
+                if isinstance(users, IntegerIds)
+                else buckets_of(users.distinct)[users.codes]
+            )
+            keyed.append(Keyed((batch.reading.role, kind), table, buckets))
             ledger.kinds[kind] = None
             ledger.rows += len(table)
         ledger.note(batch.file, batch.reading)
@@ -84,9 +89,9 @@ class Packer:
 def _of_interactions(read: Interactions, batch: Batch, ledger: Ledger) -> Packed:
     if not len(read.values):
         return
-    ledger.items, ledger.layouts[read.kind] = read.items.names, batch.sources[0].name
+    columns, kind = {"item": read.items.narrow_values(), "value": _narrow(read.values)}, None
+    ledger.items, ledger.layouts[read.kind] = read.items.distinct, batch.sources[0].name
     ledger.is_matrix = read.is_matrix
-    columns, kind = {"item": _narrow_ids(read.items), "value": _narrow(read.values)}, None
     for table, column, _ in read.clocks:
         # Times are read only where they decide something, and a fault must then say where it stands.
         columns["time"], first = decoded(table.data[column]), (batch.file << ROW_BITS) + batch.first_row
@@ -97,9 +102,9 @@ def _of_interactions(read: Interactions, batch: Batch, ledger: Ledger) -> Packed
 
 def _of_lists(read: Lists, batch: Batch, ledger: Ledger) -> Packed:
     if len(read.order):
-        ledger.items, ledger.layouts[read.kind] = read.items.names, batch.sources[0].name
-        columns = {"item": _narrow_ids(read.items), "order": _narrow(read.order)}
-        keys = {f"key {name}": _narrow_ids(key) for name, key in read.keys.items()}
+        columns = {"item": read.items.narrow_values(), "order": _narrow(read.order)}
+        ledger.items, ledger.layouts[read.kind] = read.items.distinct, batch.sources[0].name
+        keys = {f"key {name}": key.narrow_values() for name, key in read.keys.items()}
         yield tuple(read.keys), read.users, columns | keys
 
 
@@ -128,19 +133,6 @@ def _of_vectors(read: Rows, ledger: Ledger) -> Packed:
             read.ids,
             {"vector": pa.FixedSizeListArray.from_arrays(flat, len(flat) // len(read.values))},
         )
-
-
-def _narrow_ids(ids: Ids) -> pa.Array:
-    """An id for each row: integers if that loses nothing, as it would of 007."""
-    try:
-        numbers = ids.names.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return ids.values()
-    if not (len(numbers) and numbers.cast(TEXT).equals(ids.names)):
-        return ids.values()
-    values = numbers.to_numpy()
-    values = values.astype(np.int32) if max(int(values.max()), -int(values.min())) < 2**31 else values
-    return pa.array(values.take(ids.codes), mask=ids.codes < 0 if ids.codes.min() < 0 else None)
 
 
 def _narrow(values: Floats) -> Floats:
@@ -196,19 +188,16 @@ def unpack_vectors(tables: Tables, ledger: Ledger) -> Rows | None:
 
 
 def _ids(parts: list[pa.Table], name: str) -> Ids:
-    """Only the distinct ids become text."""
     columns = [part[name] for part in parts]
     types = {column.type for column in columns}
     common = next(iter(types)) if len(types) == 1 else TEXT if TEXT in types else pa.int64()
     values = pa.chunked_array([chunk for column in columns for chunk in column.cast(common).chunks], common)
-    values = values.combine_chunks()
-    if common == pa.int32() and len(values) and not values.null_count:
-        numbers = values.to_numpy()
-        if numbers.min() >= 0 and (largest := int(numbers.max())) < LARGEST_INDEXED:
-            codes, distinct = numbered(numbers, largest)
-            return Ids(codes, pa.array(distinct).cast(TEXT))
-    encoded = values.dictionary_encode()
-    return Ids(np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.cast(TEXT))
+    if common != TEXT and len(values) and not values.null_count:
+        integers = np.concatenate([chunk.to_numpy() for chunk in values.chunks])
+        if integers.min() >= 0:
+            return IntegerIds(integers)
+    encoded = values.combine_chunks().dictionary_encode()
+    return Ids(np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary)
 
 
 def _floats(parts: list[pa.Table], name: str) -> Floats:

@@ -40,32 +40,44 @@ class Run:
         return pa.ipc.open_stream(pa.memory_map(str(self.path))).read_all()
 
 
-def buckets_of(names: pa.Array) -> NDArray[np.uint16]:
-    """By the id's text, so that 7 and "7" fall together, on every machine."""
-    names = names.cast(TEXT)
-    if not len(names):
+def buckets_of(ids: pa.Array) -> NDArray[np.uint16]:
+    """The same on every machine, and for 7 and "7"."""
+    if not len(ids):
         return np.zeros(0, np.uint16)
+    if pa.types.is_integer(ids.type) and (integers := ids.to_numpy()).min() >= 0:
+        return _scattered(integers)
+    names = ids.cast(TEXT)
     _, offsets, text = names.buffers()
     starts = np.frombuffer(offsets, np.int64, len(names) + 1, 8 * names.offset)
-    return _hash(starts, np.frombuffer(text, np.uint8))
+    return _scattered(_numbers_of(starts, np.frombuffer(text, np.uint8)))
 
 
 @kernel
-def _hash(starts: Ints, text: Ints) -> NDArray[np.uint16]:
-    """FNV-1a, then a multiplication that spreads its low bits over the high ones.
+def _numbers_of(starts: Ints, text: Ints) -> NDArray[np.uint64]:
+    """Digits add up as in a number, and other letters as in FNV-1a.
 
     It passes over case, leading zeros and b'…', so that ids which nearly match can be reported.
     """
-    buckets = np.empty(len(starts) - 1, np.uint16)
-    for number in range(len(buckets)):
-        state = np.uint64(0xCBF29CE484222325)
-        has_begun = False
-        for place in range(starts[number], starts[number + 1]):
+    numbers = np.zeros(len(starts) - 1, np.uint64)
+    for row in range(len(numbers)):
+        state = np.uint64(0)
+        for place in range(starts[row], starts[row + 1]):
             letter = text[place] | 0x20
-            if letter != 0x22 and letter != 0x27 and (has_begun or (letter != 0x30 and letter != 0x62)):
-                state, has_begun = (state ^ np.uint64(letter)) * np.uint64(0x100000001B3), True
-        state = (state ^ state >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15)
-        buckets[number] = state >> np.uint64(64 - BUCKET_BITS)
+            if 0x30 <= letter <= 0x39:
+                state = state * np.uint64(10) + np.uint64(letter - 0x30)
+            elif letter != 0x22 and letter != 0x27 and (state or letter != 0x62):
+                state = (state ^ np.uint64(letter)) * np.uint64(0x100000001B3)
+        numbers[row] = state
+    return numbers
+
+
+@kernel
+def _scattered(numbers: Ints) -> NDArray[np.uint16]:
+    """Two rounds, so that no pattern in the ids, such as odd and even for two arms, shows in the buckets."""
+    buckets, odd = np.empty(len(numbers), np.uint16), np.uint64(0x9E3779B97F4A7C15)
+    for row in range(len(numbers)):
+        state = np.uint64(numbers[row]) * odd
+        buckets[row] = (state ^ state >> np.uint64(29)) * odd >> np.uint64(64 - BUCKET_BITS)
     return buckets
 
 
