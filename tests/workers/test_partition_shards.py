@@ -1,5 +1,7 @@
 """Partitions as shards. Workers are threads here; tests/system/test_partitioned_audit.py has real ones."""
 
+import gzip
+import json
 import threading
 from datetime import timedelta
 
@@ -7,10 +9,11 @@ import pytest
 from sqlalchemy import update
 
 from recaudit.pipeline import merge
+from recaudit.pipeline.splitting.splitter import Splitter
 from recaudit_service.audits.shards import Shard
 from recaudit_service.platform.database import now
 from recaudit_service.platform.jobs import claim
-from recaudit_workers.jobs import partitions
+from recaudit_workers.jobs import offering
 from recaudit_workers.jobs.shard import run_shard_job
 from recaudit_workers.runtime.lease import run_job
 from recaudit_workers.runtime.sweeper import sweep_jobs
@@ -50,7 +53,7 @@ def when_offered(monkeypatch, action):
         thread.join()
         return True
 
-    monkeypatch.setattr(partitions, "publish", deliver)
+    monkeypatch.setattr(offering, "publish", deliver)
 
 
 def test_a_lost_partition_is_redone_alone_and_progress_counts_partitions(whole, split, monkeypatch):
@@ -70,7 +73,7 @@ def test_a_lost_partition_is_redone_alone_and_progress_counts_partitions(whole, 
         assert [shard.id for shard in shards(split) if shard.lost_attempts] == lost
 
     when_offered(monkeypatch, lose_one)
-    monkeypatch.setattr(partitions, "sleep", time_passes)
+    monkeypatch.setattr(offering, "sleep", time_passes)
     assert_same_report(report_of(split, split.audit(as_csv(FRAMES), OPTIONS)), whole)
     assert shown == [{"done": 3, "total": 4}]
     assert_nothing_is_left(split)
@@ -95,9 +98,10 @@ def test_the_audits_next_worker_keeps_the_finished_partitions(whole, split, monk
 
 
 def test_a_changed_working_file_is_never_loaded(split, monkeypatch, tmp_path):
-    def change(_):
-        for path in tmp_path.rglob("rows-1/0"):
-            path.write_bytes(path.read_bytes() + b".")
+    def change(shard_id):
+        run_job(split.backend, Shard, shard_id, run_shard_job)
+        for path in tmp_path.rglob("0/state-0-1"):
+            path.write_bytes(path.read_bytes().replace(b"ratings", b"Ratings"))
 
     when_offered(monkeypatch, change)
     assert split.audit(as_csv(FRAMES), OPTIONS)["error"]["code"] == "file_damaged"
@@ -108,3 +112,44 @@ def test_bad_input_that_a_partition_finds_fails_the_audit(split):
     error = split.audit(as_csv(FRAMES), {"group_by": ["nothing"]})["error"]
     assert (error["status"], error["code"]) == (422, "unknown_column")
     assert_nothing_is_left(split)
+
+
+def audit_parts(service, frames):
+    """Each role about users comes in three files, of three formats."""
+    files = [("items", ("items.csv", frames["items"].to_csv(index=False)))]
+    for role in frames.keys() - {"items"}:
+        first, second, third = (frames[role][start::3] for start in range(3))
+        files += [
+            (role, (f"{role}-0.csv", first.to_csv(index=False))),
+            (role, (f"{role}-1.csv.gz", gzip.compress(second.to_csv(index=False).encode(), mtime=0))),
+            (role, (f"{role}-2.parquet", third.to_parquet(index=False))),
+        ]
+    posted = service.http.post("/v1/audits", files=files, data={"options": json.dumps(OPTIONS)})
+    return service.finish(posted.raise_for_status().json()["id"])
+
+
+def test_other_workers_read_the_files(split, monkeypatch, tmp_path_factory):
+    with monkeypatch.context() as unsplit:
+        unsplit.delenv("RECAUDIT_PARTITION_ROWS")
+        service = LocalService(tmp_path_factory.mktemp("unsplit"))
+        expected = report_of(service, audit_parts(service, FRAMES))
+    read, readers = Splitter.split, []
+
+    def noting(self, role, sources, first_file=None):
+        readers.append((role, len(sources), threading.current_thread() is threading.main_thread()))
+        return read(self, role, sources, first_file)
+
+    monkeypatch.setattr(Splitter, "split", noting)
+    monkeypatch.setattr("recaudit.pipeline.splitting.shares.estimated_rows", lambda _: 900)
+    when_offered(monkeypatch, lambda shard_id: run_job(split.backend, Shard, shard_id, run_shard_job))
+    assert_same_report(report_of(split, audit_parts(split, FRAMES)), expected)
+    assert sorted(readers) == sorted([(role, 1, False) for role in FRAMES if role != "items"] * 3)
+    assert_nothing_is_left(split)
+
+
+def test_a_fault_in_one_share_names_its_file_and_line(split, monkeypatch):
+    monkeypatch.setattr("recaudit.pipeline.splitting.shares.estimated_rows", lambda _: 900)
+    ratings = FRAMES["ratings"].astype({"rating": float})
+    ratings.loc[4, "rating"] = float("inf")
+    error = audit_parts(split, FRAMES | {"ratings": ratings})["error"]
+    assert error["code"] == "invalid_number" and "ratings-1.csv.gz, line 3" in error["detail"]

@@ -140,7 +140,9 @@ def _split(
         readings = new_readings(sources, reading, runs)
         read.readings = {role: read.readings.get(role, readings[role]) for role in readings}
         packer = Packer(reading, grouped, read.row_ids)
-        ledgers, partitions, count = engine.split(by_user, Splitter(packer, read, runs, counted))
+        item_vectors = len(read.item_embeddings.values) if read.item_embeddings else None
+        splitter = Splitter(packer, read.readings, item_vectors, runs, counted)
+        ledgers, partitions, count = engine.split(by_user, splitter)
         for role, ledger in ledgers.items():
             ledger.close(read.readings[role])
         check_holdout_is_its_own(read.readings)

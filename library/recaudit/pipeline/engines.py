@@ -23,9 +23,7 @@ class Engine:
 
     def split(self, sources: Sources, splitter: Splitter) -> tuple[dict[str, Ledger], Partitions, int]:
         """Each role's ledger, the partitions with `Pieces` as their states, and how many they are."""
-        ledgers = {
-            role: splitter.split(parts, splitter.read.readings[role]) for role, parts in sources.items()
-        }
+        ledgers = {role: splitter.split(role, parts) for role, parts in sources.items()}
         count = partition_count(sum(ledger.rows for ledger in ledgers.values()))
         loaders = [partial(pieces_of, splitter.runs, number, count) for number in range(count)]
         return ledgers, self.partitions(loaders, splitter.folder.parent), count

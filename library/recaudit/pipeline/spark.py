@@ -169,11 +169,11 @@ class SparkEngine(Engine):
         cluster, ledgers, runs = self.cluster, {}, []
         for role, parts in sources.items():
             reading, frames = (
-                splitter.read.readings[role],
+                splitter.readings[role],
                 [part.data for part in parts if is_spark_frame(part.data)],
             )
             if not frames:
-                ledgers[role] = splitter.split(parts, reading)
+                ledgers[role] = splitter.split(role, parts)
                 continue
             if len(parts) > 1:
                 raise InputError(

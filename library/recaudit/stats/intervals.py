@@ -59,7 +59,8 @@ def ratio_influences(after: Floats, before: Floats, whole: Sequence[Moments] | N
 def share(values: Floats | Moments) -> Estimate:
     """The mean of values in [0, 1], with Wilson's interval at the sample size that their spread implies."""
     moments = values if isinstance(values, Moments) else Moments.of(values)
-    value, count = float(np.clip(moments.mean, 0, 1)), moments.count
+    # 19 users in 20 must meet a bound of 0.95, in whatever order they were added up.
+    value, count = float(np.clip(round(moments.mean, 14), 0, 1)), moments.count
     widest = value * (1 - value)
     dispersion = (moments.squares / widest + PRIOR_USERS) / (count + PRIOR_USERS) if widest else 1.0
     return Estimate(value, wilson(value, count / min(float(dispersion), 1.0)))

@@ -26,8 +26,10 @@ def run_audit_job(lease: Lease[Audit]) -> None:
         parts = session.get_one(Snapshot, snapshot.id).parts
     with storage.scratch() as inputs, storage.scratch() as outputs:
         sources = local_sources(parts, storage, Path(inputs))
+        keys = [part.file.storage_key for part in parts if part.file]
+        stored = {storage.local_path(key, Path(inputs)): key for key in keys}
         with (
-            shared_out(lease, audit, Path(inputs)) as (run, shards),
+            shared_out(lease, audit, Path(inputs), stored) as (run, shards),
             engine_for(sources, lease.backend.settings.spark_url, shards) as (sources, engine),
         ):
             report = run_audit(

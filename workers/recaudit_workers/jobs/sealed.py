@@ -6,6 +6,8 @@ can write to the bucket can then fail an audit, and no more.
 
 import hmac
 import pickle
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +18,44 @@ SIGNATURE_BYTES = 32
 
 
 def save_sealed(storage: Storage, key: str, value: Any, seal: str) -> None:
-    content = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    with storage.scratch() as scratch:
-        with (path := Path(scratch, "sealed")).open("wb") as file:
-            file.writelines([_signature(key, content, seal), content])
-        storage.put(path, key)
+    save_in_parts(storage, key, [value], seal)
 
 
 def load_sealed(storage: Storage, key: str, seal: str) -> Any:
     with storage.open(key) as file:
-        signature, content = file.read(SIGNATURE_BYTES), file.read()
-    if not hmac.compare_digest(signature, _signature(key, content, seal)):
+        return _opened(file.read(), f"{key} 0", seal)
+
+
+def save_in_parts(storage: Storage, key: str, values: Iterable[Any], seal: str) -> list[int]:
+    """Returns where each starts, and the end."""
+    starts = [0]
+    with storage.scratch() as scratch:
+        with (path := Path(scratch, "sealed")).open("wb") as file:
+            for value in values:
+                content = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+                file.writelines([_signature(f"{key} {starts[-1]}", content, seal), content])
+                starts.append(file.tell())
+        storage.put(path, key)
+    return starts
+
+
+def load_parts(storage: Storage, key: str, starts: Sequence[int], seal: str) -> list[Any]:
+    """`starts` are some of those that saving gave, in a row."""
+    with storage.open(key) as file:
+        file.seek(starts[0])
+        return [_opened(file.read(end - start), f"{key} {start}", seal) for start, end in pairwise(starts)]
+
+
+def _opened(signed: bytes, place: str, seal: str) -> Any:
+    content = memoryview(signed)[SIGNATURE_BYTES:]
+    if not hmac.compare_digest(signed[:SIGNATURE_BYTES], _signature(place, content, seal)):
         raise ApiError(
             500, "file_damaged", "A working file of the audit was changed in storage. Run it again."
         )
     return pickle.loads(content)
 
 
-def _signature(key: str, content: bytes, seal: str) -> bytes:
-    signer = hmac.new(f"{seal} {key}".encode(), digestmod="sha256")
+def _signature(place: str, content: bytes | memoryview, seal: str) -> bytes:
+    signer = hmac.new(f"{seal} {place}".encode(), digestmod="sha256")
     signer.update(content)
     return signer.digest()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sqlalchemy import delete
@@ -18,19 +18,11 @@ from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.jobs import UNFINISHED, Job
 from recaudit_service.platform.storage import Storage
 from recaudit_workers.jobs.sealed import load_sealed, save_sealed
+from recaudit_workers.jobs.steps import Step
 from recaudit_workers.runtime.lease import Lease, LeaseLost, job_starting
 
 SOLVERS: dict[str, Callable[..., Solver]] = {solver.name: solver for solver in (Ranker, ExactSolver)}
 PARTITION = "Partition"
-
-
-class Step(NamedTuple):
-    """What the shards of a stage that goes by partitions share."""
-
-    work: Callable[[Any], Any]
-    advances: bool
-    """Whether it gives a new state as well as an answer."""
-    states: list[str]
 
 
 def run_shard_job(lease: Lease[Shard]) -> None:
@@ -53,10 +45,7 @@ def _run_step(lease: Lease[Shard], shard: Shard, seal: str) -> None:
     lease.progress("shard", 0.0)
     step: Step = stage_solver(storage, PARTITION, shard.arguments_key, seal)
     with single_threaded_blas():
-        answer = step.work(load_sealed(storage, step.states[shard.number], seal))
-    if step.advances:
-        state, answer = answer
-        save_sealed(storage, shard.state_key, state, seal)
+        answer = step(storage, shard, seal, partial(lease.progress, "shard"))
     save_sealed(storage, shard.answer_key, answer, seal)
     _settle(lease, shard.answer_key, shard.state_key)
 

@@ -6,7 +6,7 @@ and is redone alone. If the audit's worker is lost, the next one finds the finis
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
@@ -35,9 +35,11 @@ POLL_SECONDS = 0.1
 
 
 @contextmanager
-def shared_out(lease: Lease[Audit], audit: Audit, scratch: Path) -> Iterator[tuple[Runner, Engine]]:
+def shared_out(
+    lease: Lease[Audit], audit: Audit, scratch: Path, stored: Mapping[Path, str]
+) -> Iterator[tuple[Runner, Engine]]:
     """The shards of both are removed on leaving, unless another attempt will need them."""
-    sharing = _Sharing(lease, audit, scratch)
+    sharing = _Sharing(lease, audit, scratch, stored)
     try:
         yield sharing.run, sharing.engine
     except Exception:
@@ -47,10 +49,10 @@ def shared_out(lease: Lease[Audit], audit: Audit, scratch: Path) -> Iterator[tup
 
 
 class _Sharing:
-    def __init__(self, lease: Lease[Audit], audit: Audit, scratch: Path) -> None:
+    def __init__(self, lease: Lease[Audit], audit: Audit, scratch: Path, stored: Mapping[Path, str]) -> None:
         self.lease, self.audit, self.backend = lease, audit, lease.backend
         self.prefix, self.offered = f"{audit.storage_key}/shards", lease.claim.attempt > 1
-        self.engine = ShardEngine(lease, self.prefix, scratch)
+        self.engine = ShardEngine(lease, self.prefix, scratch, stored)
 
     def run(self, work: Work, tick: Tick) -> Iterator[tuple[slice, Arrays]]:
         wanted = min(MOST_SHARDS, int(work.rows * work.seconds_per_row / self.backend.settings.shard_seconds))

@@ -3,7 +3,9 @@
 import gzip
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
@@ -15,6 +17,7 @@ from recaudit.inputs.formats.folders import choose_files, data_files
 from recaudit.inputs.reading import Reading, parsing
 
 BLOCK = 16 * 2**20
+START_BYTES = 128
 MOST_WRAPPERS = 3
 SIGNATURES = {
     # A safetensors file opens with a length, whose low bytes can pass for any other signature.
@@ -124,13 +127,27 @@ class _Unpacker:
         return path
 
 
+def is_one_table(path: Path) -> bool:
+    """Whether it is Parquet or text, perhaps in gzip. Anything doubtful is left for `unpack` to name."""
+    with suppress(OSError, EOFError, zlib.error):
+        for opener in (open, gzip.open):
+            with opener(path, "rb") as file:
+                start = file.read(START_BYTES)
+            if (form := _signed_as(start)) != "gzip":
+                return bool(start) and form in ("parquet", None)
+    return False
+
+
 def _format_of(name: str, path: Path) -> str:
     with path.open("rb") as file:
-        start = file.read(128)
+        start = file.read(START_BYTES)
     for what, signature in NOT_DATA.items():
         if re.match(signature, start):
             raise InputError("unknown_format", f"{name} is {what}, not data. Its download may have failed.")
-    for form, signature in SIGNATURES.items():
-        if re.match(signature, start, re.DOTALL):
-            return form
-    return "pickle" if PurePosixPath(name.lower()).suffix in PICKLE_SUFFIXES else "text"
+    return _signed_as(start) or (
+        "pickle" if PurePosixPath(name.lower()).suffix in PICKLE_SUFFIXES else "text"
+    )
+
+
+def _signed_as(start: bytes) -> str | None:
+    return next((form for form, mark in SIGNATURES.items() if re.match(mark, start, re.DOTALL)), None)

@@ -1,6 +1,6 @@
 """Reads the roles that have user ids into runs, on all cores, holding a few batches at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import count
@@ -14,13 +14,12 @@ from recaudit.core.work import map_in_order
 from recaudit.inputs.alignment.matching import check_counts_not_swapped
 from recaudit.inputs.alignment.vectors import identify
 from recaudit.inputs.columns.ids import Ids
-from recaudit.inputs.formats.files import File
+from recaudit.inputs.formats.files import File, is_one_table
 from recaudit.inputs.formats.parts import Part, as_table, parts_of
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.embeddings import Rows
-from recaudit.inputs.roles.read import Inputs
 from recaudit.pipeline.sizing import partition_rows, partitions_at_once
 from recaudit.pipeline.splitting.batches import Batch, apart, batches_of, is_table
 from recaudit.pipeline.splitting.ledger import Ledger
@@ -37,21 +36,31 @@ Task = tuple[int, Callable[[], tuple[list[Keyed], Ledger]]]
 @dataclass
 class Splitter:
     packer: Packer
-    read: Inputs
-    """The roles that have no user ids, and every role's reading."""
+    readings: Mapping[str, Reading]
+    item_vectors: int | None
+    """How many there are, to tell whether they came in the place of the users'."""
     folder: Path
     counted: Callable[[int], None]
     """Told the rows of each bundle as it is written."""
     runs: list[Run] = field(default_factory=list)
     _numbers: Iterator[int] = field(default_factory=count)
 
-    def split(self, sources: list[Source], reading: Reading) -> Ledger:
+    def split(self, role: str, sources: list[Source], first_file: int | None = None) -> Ledger:
+        """With `first_file`, the sources are some of several that `are_independent`."""
+        tasks = self._tasks(sources, self.readings[role], first_file)
         ledger, threads = Ledger(), min(thread_count(), partitions_at_once())
-        for runs, found in map_in_order(self._write, self._bundles(self._tasks(sources, reading)), threads):
+        for runs, found in map_in_order(self._write, self._bundles(tasks), threads):
             self.runs += runs
             check_spellings(ledger.absorb([found]))
             self.counted(found.rows)
         return ledger
+
+    def are_independent(self, role: str, sources: list[Source]) -> bool:
+        """Whether each is one table that can be read without the others."""
+        if not all(isinstance(source.data, Path) and is_one_table(source.data) for source in sources):
+            return False
+        reading = apart(self.readings[role])
+        return reading.spec.kind != "vectors" or self._have_ids(parts_of(sources[:1], reading), reading)
 
     @cached_property
     def batch_rows(self) -> int:
@@ -75,25 +84,29 @@ class Splitter:
         if bundle:
             yield bundle
 
-    def _tasks(self, sources: list[Source], reading: Reading) -> Iterator[Task]:
+    def _tasks(self, sources: list[Source], reading: Reading, first_file: int | None) -> Iterator[Task]:
         kind, packer, most = reading.spec.kind, self.packer, self.batch_rows
-        parts = parts_of(sources, reading)
-        if kind == "vectors" and not self._have_ids(parts, reading):
+        parts, are_several = parts_of(sources, reading), len(sources) > 1 or first_file is not None
+        if kind == "vectors" and first_file is None and not self._have_ids(parts, reading):
             yield from self._array_tasks(Batch(sources, apart(reading)))
         elif kind != "interactions" and not all(map(is_table, parts)):
             yield most, partial(packer.pack, Batch(sources, apart(reading)))
         else:
-            for file, part in enumerate(parts):
+            for file, part in enumerate(parts, first_file or 0):
                 if not is_table(part):
                     source = Source(part.name, part.path) if isinstance(part, File) else part
                     yield most, partial(packer.pack, Batch([source], apart(reading), file))
                     continue
-                for batch in batches_of(_opened(part, reading, len(sources) > 1), file, packer.read, most):
+                for batch in batches_of(_opened(part, reading, are_several), file, packer.read, most):
                     yield batch.size, partial(packer.pack, batch)
 
     def _have_ids(self, parts: list[Part], reading: Reading) -> bool:
         """Whether each row names its user. If not, a row's place in the whole says whose it is."""
-        if reading.options.padding_row or "user" in self.read.row_ids.given or not all(map(is_table, parts)):
+        if (
+            reading.options.padding_row
+            or "user" in self.packer.row_ids.given
+            or not all(map(is_table, parts))
+        ):
             return False
         first = next(batches_of(as_table(parts[0], apart(reading)), 0, self.packer.read, 2**16))
         rows = self.packer.read(first)
@@ -101,13 +114,11 @@ class Splitter:
 
     def _array_tasks(self, whole: Batch) -> Iterator[Task]:
         """An array is mapped from its file, so only its ids are held."""
-        rows, given, items = self.packer.read(whole), self.read.row_ids.given, self.read.item_embeddings
+        rows, given, items = self.packer.read(whole), self.packer.row_ids.given, self.item_vectors
         assert isinstance(rows, Rows)
         if items and len(given) == 2 and rows.ids is None:
-            check_counts_not_swapped(
-                len(rows.values), len(items.values), len(given["user"]), len(given["item"])
-            )
-        found = identify(rows, whole.reading, self.read.row_ids, None, self.packer.options.multi_vector)
+            check_counts_not_swapped(len(rows.values), items, len(given["user"]), len(given["item"]))
+        found = identify(rows, whole.reading, self.packer.row_ids, None, self.packer.options.multi_vector)
         step = max(1, self.batch_rows * 4 // found.values[0].size)
         for start in range(0, len(found.ids), step):
             ids = found.ids.slice(start, step)
