@@ -28,11 +28,12 @@ def sum_categories(
     weights = 1 / np.arange(width + 1.0)
     lengths = np.sqrt(weights)
     for row in range(len(set_starts) - 1):
-        found = 0 if width > FEW_COLUMNS else width
-        for item in items[set_starts[row] : set_starts[row + 1]]:
-            first, last = np.uint64(item_starts[item]), np.uint64(item_starts[item + 1])
+        found, labelled = 0 if width > FEW_COLUMNS else width, 0
+        for place in range(np.uint64(set_starts[row]), np.uint64(set_starts[row + 1])):
+            item = np.uint64(items[place])
+            first, last = np.uint64(item_starts[item]), np.uint64(item_starts[item + np.uint64(1)])
             weight, length = weights[last - first], lengths[last - first]
-            known[row] += last > first
+            labelled += last > first
             for entry in range(first, last):
                 column = np.uint64(item_columns[entry])
                 if width > FEW_COLUMNS and not totals[column, 0]:
@@ -41,15 +42,16 @@ def sum_categories(
                 totals[column, 0] += 1
                 totals[column, 1] += weight
                 totals[column, 2] += length
-        scale, square = 1 / known[row], 0.0
-        for column in touched[:found]:
+        scale, square = 1 / labelled, 0.0
+        for number in range(found):
             # Written either way, and kept by moving on, which spares a branch that cannot be predicted.
-            columns[filled], counts[filled] = column, totals[column, 0]
-            shares[filled] = totals[column, 1] * scale
-            square += totals[column, 2] ** 2
-            filled += totals[column, 0] != 0
+            column, at = np.uint64(touched[number]), np.uint64(filled)
+            count, weight, length = totals[column, 0], totals[column, 1], totals[column, 2]
+            columns[at], counts[at], shares[at] = column, count, weight * scale
+            square += length * length
+            filled += count != 0
             totals[column, 0] = totals[column, 1] = totals[column, 2] = 0
-        starts[row + 1], squares[row] = filled, square
+        starts[row + 1], squares[row], known[row] = filled, square, labelled
 
 
 @kernel

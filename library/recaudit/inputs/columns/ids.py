@@ -25,7 +25,8 @@ from recaudit.inputs.formats.text import (
     without_zero_fraction,
 )
 
-FEW_ROWS = 2**19
+PLACES_AN_ID = 32
+FEW_ROWS = 2**17
 """Up to this many, hashing is quicker than loading a kernel."""
 # R writes 100000 as 1e+05 and NumPy as 1.000e+05. The sign tells these from hexadecimal ids.
 EXPONENT_FORM = r"^-?\d(\.\d+)?[eE]\+\d\d$"
@@ -125,12 +126,34 @@ def _alike(groups: Iterable[pa.Array]) -> tuple[list[pa.Array], pa.DataType]:
     return [ids.cast(kind) for ids in groups], kind
 
 
+def _table_size(groups: list[pa.Array]) -> int | None:
+    """Of a table with a place for each of these ids, if that is quicker than hashing them."""
+    if not groups or not all(
+        pa.types.is_integer(ids.type) and len(ids) and not ids.null_count for ids in groups
+    ):
+        return None
+    spans = [pc.min_max(ids).as_py() for ids in groups]
+    size = max(span["max"] for span in spans) + 1
+    is_dense = size <= min(LARGEST_INDEXED, PLACES_AN_ID * sum(map(len, groups)))
+    return size if is_dense and min(span["min"] for span in spans) >= 0 else None
+
+
 def positions(ids: pa.Array, everyone: pa.Array) -> Ints:
+    if size := _table_size([ids, everyone]):
+        table = np.full(size, -1, np.int32)
+        table[everyone.to_numpy()[::-1]] = np.arange(len(everyone), dtype=np.int32)[::-1]
+        return table.take(ids.to_numpy())
     return np.asarray(pc.index_in(*_alike([ids, everyone])[0]).fill_null(-1), np.int32)
 
 
 def union(groups: Iterable[pa.Array]) -> pa.Array:
-    return pa.chunked_array(*_alike(ids for ids in groups if len(ids))).unique()
+    filled = [ids for ids in groups if len(ids)]
+    if size := _table_size(filled):
+        table = np.zeros(size, bool)
+        for ids in filled:
+            table[ids.to_numpy()] = True
+        return pa.array(np.flatnonzero(table))
+    return pa.chunked_array(*_alike(filled)).unique()
 
 
 def joined(parts: list[Ids]) -> Ids:

@@ -204,18 +204,18 @@ def list_matrix(
     filled = item >= 0
     reading.drop("padding", len(item) - filled.sum())
     user, item, order = user[filled], item[filled], lists.order[filled]
-    by_rank = np.asarray(
-        pc.sort_indices(pa.table([user, order, item], ["u", "o", "i"]), [(key, "ascending") for key in "uoi"])
-    )
+    by_rank = _by_rank(user, order, item)
     user, item, order = user[by_rank], item[by_rank], order[by_rank]
-    slot = np.arange(len(user)) - np.searchsorted(user, np.arange(len(users)))[user]
+    sizes = np.bincount(user, minlength=len(users))
+    slot = np.arange(len(user)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     same_place = (user[1:] == user[:-1]) & (order[1:] == order[:-1])
     if lists.kind != "score" and 2 * (same_place & (slot[:-1] == 0)).sum() > (slot == 0).sum():
         _refuse_known_key(reading)
     # The same row twice is one entry, and must not push another past k.
     twice = np.append(False, same_place & (item[1:] == item[:-1]))[: len(user)]
-    seen = np.cumsum(twice)
-    slot -= seen - seen[np.arange(len(user)) - slot]
+    if twice.any():
+        seen = np.cumsum(twice)
+        slot -= seen - seen[np.arange(len(user)) - slot]
     reading.warn(
         "tied_ranks",
         (same_place & ~twice[1:] & (slot[:-1] < k)).sum(),
@@ -227,11 +227,7 @@ def list_matrix(
     matrix = np.full((len(users), int(slot[shown].max(initial=0)) + 1), -1, np.int32)
     matrix[user[shown], slot[shown]] = item[shown]
 
-    by_item = np.argsort(matrix, axis=1, kind="stable")
-    ascending = np.take_along_axis(matrix, by_item, axis=1)
-    rows, places = np.nonzero((ascending[:, 1:] == ascending[:, :-1]) & (ascending[:, 1:] >= 0))
-    matrix[rows, by_item[rows, places + 1]] = -1
-    repeats = len(rows) + (twice & (slot < k)).sum()
+    repeats = _blank_repeats(matrix) + (twice & (slot < k)).sum()
     reading.drop("duplicate_list_items", repeats, "Items repeated within a list were counted once.")
     unknown = (matrix >= 0) & ~catalog[matrix]
     reading.drop("unknown_items", unknown.sum())
@@ -240,3 +236,26 @@ def list_matrix(
     )
     matrix[unknown] = -1
     return matrix
+
+
+def _by_rank(user: Ints, order: Floats, item: Ints) -> Ints:
+    """The rows by user, order and item. Most files have lists in order, so that only whole ones move."""
+    starts = np.flatnonzero(np.diff(user, prepend=-1))
+    if 2 * len(starts) <= len(user):
+        by_user = np.argsort(user[starts], kind="stable")
+        sizes = np.diff(starts, append=len(user))[by_user]
+        moved = np.arange(len(user)) + np.repeat(starts[by_user] - (np.cumsum(sizes) - sizes), sizes)
+        users, orders = user[moved], order[moved]
+        if ((orders[1:] > orders[:-1]) | (users[1:] != users[:-1])).all():
+            return np.asarray(moved)
+    rows = pa.table({"user": user, "order": order, "item": item})
+    return np.asarray(pc.sort_indices(rows, [(key, "ascending") for key in rows.column_names]))
+
+
+def _blank_repeats(matrix: Ints) -> int:
+    """Keeps the first of an item's places in a list. Returns how many others it had."""
+    ascending = np.sort(matrix, axis=1)
+    rows, places = np.nonzero((ascending[:, 1:] == ascending[:, :-1]) & (ascending[:, 1:] >= 0))
+    lists, which = np.unique(rows, return_inverse=True)
+    matrix[rows, np.argsort(matrix[lists], axis=1, kind="stable")[which, places + 1]] = -1
+    return len(rows)

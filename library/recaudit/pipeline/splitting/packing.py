@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from recaudit.core.arrays import Floats
 from recaudit.core.errors import InputError
@@ -135,10 +136,14 @@ def _of_vectors(read: Rows, ledger: Ledger) -> Packed:
         )
 
 
-def _narrow(values: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        narrow = values.astype(np.float32)
-    return narrow if (narrow == values).all() else values
+def _narrow(values: Floats) -> NDArray[Any]:
+    for kind in (np.int8, np.float32):
+        with np.errstate(over="ignore", invalid="ignore"):
+            if (values[:1000].astype(kind) == values[:1000]).all() and (
+                (narrow := values.astype(kind)) == values
+            ).all():
+                return narrow
+    return values
 
 
 def unpack_interactions(tables: Tables, ledger: Ledger, reading: Reading) -> Interactions:
