@@ -8,9 +8,7 @@ PEERS := .venv-peers
 demo: $(VENV)/.runtime
 	$(BIN)/recaudit demo --data-dir demo-data
 
-# The tests start many processes, each of which would compile the source anew where Python may not cache it.
 test: install
-	$(BIN)/python -m compileall -q library service workers
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
 test-fast: install
@@ -44,12 +42,16 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv==0.13.15
 
 INSTALL = $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
+# The editable source and the kernels are compiled now, so that the first audit is as quick as the next.
+WARM = $(BIN)/python -m compileall -q library service workers && $(BIN)/python -m recaudit.pipeline.warming
 $(VENV)/.runtime: requirements.txt pyproject.toml | $(BIN)/uv
 	$(INSTALL) --requirement requirements.txt
+	$(WARM)
 	touch $@
 
 $(VENV)/.development: requirements-dev.txt pyproject.toml | $(BIN)/uv
 	$(INSTALL) --requirement requirements-dev.txt
+	$(WARM)
 	touch $@ $(VENV)/.runtime
 
 # RecTools pins older pandas and NumPy, so the peers get an environment of their own.

@@ -19,6 +19,7 @@ COPY --from=build /opt/recaudit /opt/recaudit
 ENV PATH=/opt/recaudit/bin:$PATH RECAUDIT_DATA_DIR=/data NUMBA_CACHE_DIR=/home/recaudit/numba
 USER 10001
 WORKDIR /home/recaudit
+RUN python -m recaudit.pipeline.warming
 EXPOSE 8000
 ENTRYPOINT ["recaudit"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -33,7 +33,7 @@ def sum_categories(
             item = np.uint64(items[place])
             first, last = np.uint64(item_starts[item]), np.uint64(item_starts[item + np.uint64(1)])
             weight, length = weights[last - first], lengths[last - first]
-            labelled += last > first
+            labelled += int(last > first)
             for entry in range(first, last):
                 column = np.uint64(item_columns[entry])
                 if width > FEW_COLUMNS and not totals[column, 0]:

@@ -30,8 +30,7 @@ def category_sums(sets: Sparse, members: Sparse) -> CategorySums:
         room = min(room, int(row_sizes(members)[sets.indices].sum()))
     starts, columns = np.zeros(rows + 1, np.int32), np.empty(room + 1, np.int32)
     (counts, shares), (squares, known) = np.empty((2, room + 1)), np.zeros((2, rows))
-    given = map(_narrow, (sets.indptr, sets.indices, members.indptr, members.indices))
-    sum_categories(*given, width, starts, columns, counts, shares, squares, known)
+    sum_categories(*_places(sets), *_places(members), width, starts, columns, counts, shares, squares, known)
     filled = slice(starts[-1])
     # Each has its own columns, as SciPy may sort them in place.
     counted, shared = (
@@ -44,7 +43,7 @@ def are_members(lists: Ints, sets: Sparse) -> Bools:
     """Users × ranks: whether the listed item is in that user's set."""
     from recaudit.data.loops import mark_members
 
-    return mark_members(*map(_narrow, (lists, sets.indptr, sets.indices)), sets.shape[1])
+    return mark_members(_narrow(lists), *_places(sets), sets.shape[1])
 
 
 def some_rows(matrix: Sparse, rows: slice) -> Sparse:
@@ -57,6 +56,10 @@ def some_rows(matrix: Sparse, rows: slice) -> Sparse:
     )
 
 
+def _places(matrix: Sparse) -> tuple[Ints, Ints]:
+    return _narrow(matrix.indptr), _narrow(matrix.indices)
+
+
 def _narrow(numbers: Ints) -> Ints:
     """One type of array, so that a kernel is compiled once."""
-    return np.require(numbers, np.int32, "CW")
+    return np.require(numbers, np.int32, ["C", "W"])

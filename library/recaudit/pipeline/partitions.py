@@ -82,7 +82,7 @@ def _save(state: Any, path: Path) -> list[slice]:
     # The last state may still be mapped, so its file is replaced and not written over.
     path.unlink(missing_ok=True)
     with path.open("wb") as file:
-        for content in (*(array.raw() for array in arrays), rest):
+        for content in (*(array.raw() for array in arrays), memoryview(rest)):
             start = file.seek(-file.tell() % ALIGNMENT, os.SEEK_CUR)
             places.append(slice(start, start + file.write(content)))
     return places

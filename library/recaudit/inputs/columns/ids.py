@@ -142,7 +142,7 @@ def positions(ids: pa.Array, everyone: pa.Array) -> Ints:
     if size := _table_size([ids, everyone]):
         table = np.full(size, -1, np.int32)
         table[everyone.to_numpy()[::-1]] = np.arange(len(everyone), dtype=np.int32)[::-1]
-        return table.take(ids.to_numpy())
+        return np.asarray(table.take(ids.to_numpy()))
     return np.asarray(pc.index_in(*_alike([ids, everyone])[0]).fill_null(-1), np.int32)
 
 
