@@ -44,6 +44,9 @@ def numbers_of(report):
     def by_row(rows, *fields):
         return {f"{row['name']} {row['group']}": {field: row[field] for field in fields} for row in rows}
 
+    # The release let rounding put a mix of exactly 0.5 in the bin below, so only sums are compared.
+    bins = report["stereotyping"]["mix_bins"]
+    sums = [sum(each["users"] * each.get(mix, 1) for each in bins) for mix in (None, "liked_mix", "list_mix")]
     return {
         "verdict": report["verdict"],
         "data": report["data"],
@@ -51,7 +54,7 @@ def numbers_of(report):
         "baseline": report["comparison"]["baseline"],
         "changes": by_row(report["comparison"]["changes"], "status", "paired", "change", "interval"),
         "rules": {f"{rule['metric']} {rule['kind']}": rule["result"] for rule in report["rules"]},
-        "stereotyping": report["stereotyping"],
+        "stereotyping": report["stereotyping"] | {"mix_bins": sums},
         "popularity": report["popularity"],
         "remedies": [[each["fairness"], each["accuracy"]] for each in report["remedies"]["results"]],
         "pairs": {name: report["accessibility"][name] for name in ("by_similarity", "by_category", "pairs")},

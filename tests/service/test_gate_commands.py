@@ -23,7 +23,7 @@ def test_a_pipeline_is_stopped_explains_the_failure_and_accepts_it(tmp_path):
         harmed = platform(1, range(300), "device == 'tv'")
         (first_code, good), (second_code, bad) = submit(platform(0, range(300))), submit(harmed)
         assert (first_code, second_code) == (3, 1)
-        assert "For users with device = tv (100)" in run("diff", good, bad).stdout
+        assert "For users with device = tv (100 of them)" in run("diff", good, bad).stdout
         assert run("diff", good, "aud_none").exit_code == 2
         assert run("accept", bad, "--reason=A trade-off").exit_code == 0
         assert submit(harmed)[0] == 0

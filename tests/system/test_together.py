@@ -80,7 +80,7 @@ def test_a_browser_signs_in_uploads_and_shares_without_leaving_the_public_addres
         expect(owner.locator("#verdict")).to_be_visible()
         owner.get_by_role("link", name="Share", exact=True).click()
         owner.get_by_role("button", name="Make a link").click()
-        stranger.goto(owner.locator("#link").input_value())
+        stranger.goto(owner.locator("input[readonly]").input_value())
         expect(stranger.locator("#verdict")).to_be_visible()
 
         # The router itself redirects the doubled slash.

@@ -5,7 +5,7 @@ import pytest
 
 from recaudit import audit
 from recaudit.report.schema import Report
-from recaudit_workers.jobs import partitions
+from recaudit_workers.jobs import offering
 from tests.library.logs.test_logs import BESIDE, armed, values
 from tests.library.pipeline.test_segments import OPTIONS, SPLIT, two_markets
 from tests.service.lifecycle.test_erasures import erase, keys_that_hold
@@ -32,7 +32,7 @@ def test_shards_give_the_values_of_one_partition(case, tmp_path, monkeypatch):
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "5000")
     monkeypatch.setenv("RECAUDIT_THREADS", "1")
     monkeypatch.setattr("recaudit.pipeline.audit.estimated_rows", lambda _: 10**4)
-    monkeypatch.setattr(partitions, "publish", lambda backend, kind, shard_id: not offered.append(shard_id))
+    monkeypatch.setattr(offering, "publish", lambda backend, kind, shard_id: not offered.append(shard_id))
     service = LocalService(tmp_path)
     report = Report.model_validate(report_of(service, service.audit(as_csv(inputs), options)))
     assert values(report) == pytest.approx(expected)

@@ -89,7 +89,7 @@ def test_every_policy_is_kept_and_a_report_names_the_one_that_judged(team):
         "replaced_version": None,
     }
     own = Report.model_validate(team.report(team.send(GOOD, {"policy": LEVEL})))
-    assert "options.policy, which replaced version 2" in render_text(own)
+    assert "sent with this audit, which replaced version 2" in render_text(own)
     team.http.delete(f"{FEED}/policy")
     first = team.get(f"{FEED}/policy/versions", limit=2)
     versions = first["data"] + team.get(f"{FEED}/policy/versions", cursor=first["next_cursor"])["data"]

@@ -145,7 +145,7 @@ class ExactSolver:
 
     def _quick_verdicts(self, sets: Ints) -> Nearest:
         if self.geometry.is_simplex:
-            found = new_nearest(self.index, sets, False)
+            found = new_nearest(self.index, sets, sets.shape[1] == 1)
             found.outcomes[:] = SEPARATED
             return found
         lead = max(self.geometry.noise, MEETING_DISTANCE)
