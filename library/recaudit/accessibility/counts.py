@@ -1,16 +1,14 @@
-"""All that accessibility takes from users, as counts that add up over blocks of them."""
+"""What the pairs of items take from users, as counts that add up over blocks of them."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from recaudit.accessibility.interests import count_interests
 from recaudit.accessibility.observed import observed_counts
 from recaudit.core.arrays import Ints, Sparse
 from recaudit.core.progress import Tick, no_tick
 from recaudit.core.work import Runner, run_here
-from recaudit.data.snapshot import Categories
 from recaudit.scoring.vector_model import VectorModel
 
 Counts = dict[str, Sparse]
@@ -28,7 +26,6 @@ class Counting(NamedTuple):
 def count_users(
     counting: Counting,
     model: VectorModel | None,
-    categories: Categories | None,
     listed: Sparse | None,
     liked: Sparse | None,
     tick: Tick = no_tick,
@@ -49,8 +46,6 @@ def count_users(
         counts["listed_items"] = _row(np.bincount(listed.indices, minlength=listed.shape[1]))
     if liked is not None:
         counts["liked"] = _together(liked, counting.pool)
-    if listed is not None and liked is not None and categories:
-        counts |= count_interests(liked, listed, categories)
     return counts
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from recaudit.core.arrays import Sparse, pattern, row_sizes
-from recaudit.data.snapshot import Categories
+from recaudit.core.arrays import Bools, Sparse, pattern, row_sizes
+from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.families.interests import user_interests
 from recaudit.report.accessibility import InterestPair, InterestsSection
 
@@ -13,10 +13,13 @@ UNIT = 2**16
 SHORTFALLS = 10
 
 
-def count_interests(liked: Sparse, listed: Sparse, categories: Categories) -> dict[str, Sparse]:
-    """Categories × categories. The diagonal is for single interests, and the upper triangle for pairs."""
-    shares, served = user_interests(liked, listed, categories)
-    chances = 1 - (1 - shares.data) ** np.repeat(row_sizes(listed), row_sizes(shares))
+def count_interests(counted: Bools, users: UserBlock) -> dict[str, Sparse]:
+    """Categories × categories. The diagonal is for single interests, and the upper triangle for pairs.
+
+    `counted` marks users of the block's whole audience.
+    """
+    shares, served = user_interests(users, counted[users.rows])
+    chances = 1 - (1 - shares.data) ** np.repeat(row_sizes(users.listed), row_sizes(shares))
     mirror = Sparse((np.rint(UNIT * chances).astype(np.int64), shares.indices, shares.indptr), shares.shape)
     held, served = pattern(shares).astype(np.int64), served.astype(np.int64)
     singles = sparse.diags_array(UNIT * mirror.sum(axis=0), dtype=np.int64)

@@ -6,7 +6,7 @@ from scipy import sparse
 from recaudit.accessibility.counts import Counts
 from recaudit.accessibility.interests import UNIT
 from recaudit.core.arrays import Floats, Ints, Sparse, pattern, row_sizes
-from recaudit.data.snapshot import Categories
+from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.families.interests import user_interests
 
 
@@ -20,10 +20,10 @@ def listed_together(lists: Ints, pool: Ints, item_count: int) -> Sparse:
     return Sparse(sparse.triu(members.T @ members, 1))
 
 
-def weighted_interests(liked: Sparse, listed: Sparse, categories: Categories, weights: Floats) -> Counts:
+def weighted_interests(lists: UserBlock, weights: Floats) -> Counts:
     """As `count_interests`, with a row a list. The `weights` of one user's lists add up to 1."""
-    shares, served = user_interests(liked, listed, categories)
-    chances = 1 - (1 - shares.data) ** np.repeat(row_sizes(listed), row_sizes(shares))
+    shares, served = user_interests(lists)
+    chances = 1 - (1 - shares.data) ** np.repeat(row_sizes(lists.listed), row_sizes(shares))
     mirror = Sparse((UNIT * chances, shares.indices, shares.indptr), shares.shape)
 
     def pairs(rows: Sparse, offset: int = 0) -> Sparse:

@@ -1,5 +1,6 @@
 """Heavy stages as rows that can be solved in any order, here or on other machines."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +12,7 @@ from recaudit.core.progress import Tick, within
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+_pool = threading.local()
 
 
 class Solver(Protocol):
@@ -55,10 +57,15 @@ def split(rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
+def pool_size() -> int:
+    """How many threads of `map_in_order` share the cores, this one included."""
+    return getattr(_pool, "size", 1)
+
+
 def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[Result]:
     """Like `Executor.map`, but it takes a task only when there is nearly a thread for it."""
     pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_pool, "size", threads * pool_size()))
     try:
         for task in tasks:
             pending.append(pool.submit(work, task))

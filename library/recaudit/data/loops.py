@@ -66,6 +66,37 @@ def mark_members(lists: Ints, starts: Ints, items: Ints, width: int) -> Bools:
 
 
 @kernel
+def divergences(
+    starts: Ints,
+    columns: Ints,
+    shares: Floats,
+    other_starts: Ints,
+    other_columns: Ints,
+    other_shares: Floats,
+    width: int,
+) -> Floats:
+    """A share that only one side has adds half of itself, and so needs no logarithm."""
+    found, unmet = np.empty(len(starts) - 1), np.zeros(width)
+    for row in range(len(found)):
+        own, alone, shared = range(np.uint64(starts[row]), np.uint64(starts[row + 1])), 0.0, 0.0
+        for entry in own:
+            unmet[np.uint64(columns[entry])] = shares[entry]
+        for entry in range(np.uint64(other_starts[row]), np.uint64(other_starts[row + 1])):
+            column, theirs = np.uint64(other_columns[entry]), other_shares[entry]
+            ours, unmet[column] = unmet[column], 0.0
+            if ours:
+                scale = 2 / (ours + theirs)
+                shared += ours * np.log(ours * scale) + theirs * np.log(theirs * scale)
+            else:
+                alone += theirs
+        for entry in own:
+            column = np.uint64(columns[entry])
+            alone, unmet[column] = alone + unmet[column], 0.0
+        found[row] = (alone + shared / np.log(2.0)) / 2
+    return found
+
+
+@kernel
 def at_least(starts: Ints, items: Ints, values: Floats, lowest: Floats) -> tuple[Ints, Ints]:
     kept_starts, kept, count = np.zeros_like(starts), np.empty_like(items), 0
     for user in range(len(lowest)):

@@ -46,6 +46,13 @@ def are_members(lists: Ints, sets: Sparse) -> Bools:
     return mark_members(_narrow(lists), *_places(sets), sets.shape[1])
 
 
+def jensen_shannon(first: Sparse, second: Sparse) -> Floats:
+    """In bits, between the rows of two matrices of shares."""
+    from recaudit.data.loops import divergences
+
+    return divergences(*_places(first), first.data, *_places(second), second.data, first.shape[1])
+
+
 def some_rows(matrix: Sparse, rows: slice) -> Sparse:
     """`matrix[rows]`, which SciPy copies an entry at a time."""
     start, stop, _ = rows.indices(matrix.shape[0])

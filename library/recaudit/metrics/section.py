@@ -13,7 +13,7 @@ from recaudit.core.arrays import Ints
 from recaudit.core.kernels.threads import map_blocks
 from recaudit.core.notes import Notes
 from recaudit.core.sampling import stable_keys
-from recaudit.core.sums import Sums
+from recaudit.core.sums import Sums, add
 from recaudit.metrics import summaries
 from recaudit.metrics.audience import Audience, UserBlock
 from recaudit.metrics.families.stereotyping import count_mixes, mix_bins
@@ -34,25 +34,33 @@ class UserValues:
 
 
 def measure_users(
-    audience: Audience, lists: Ints | None, options: MetricOptions, only: Collection[str] | None = None
+    audience: Audience,
+    lists: Ints | None,
+    options: MetricOptions,
+    only: Collection[str] | None = None,
+    also: Callable[[UserBlock], Sums] = lambda block: {},
 ) -> tuple[UserValues, Sums]:
-    """The metrics of these lists or, with none, the metrics that need no lists."""
+    """The metrics of these lists or, with none, the metrics that need no lists.
+
+    The sums hold the total of `also` under that name. It reuses what the metrics worked out for each block.
+    """
     snapshot, groups = audience.snapshot, audience.groups
     metrics = summaries.possible_metrics(audience, lists is not None, Notes())
     metrics = [metric for metric in metrics if only is None or metric.name in only]
     has_shares = lists is not None and only is None and audience.has("ratings") and audience.has("categories")
 
-    def measure(rows: slice) -> tuple[pd.DataFrame, UserBlock]:
+    def measure(rows: slice) -> tuple[pd.DataFrame, UserBlock, Sums]:
         block = UserBlock(audience, lists, rows, options.k)
         values = pd.DataFrame(summaries.per_user_values(metrics, block), index=range(rows.start, rows.stop))
-        return values, block
+        return values, block, also(block)
 
-    frames, sides = [], []
-    for frame, block in map_blocks(measure, len(snapshot.user_ids), USER_BLOCK):
+    frames, sides, further = [], [], Sums()
+    for frame, block, counted in map_blocks(measure, len(snapshot.user_ids), USER_BLOCK):
         frames.append(frame)
+        further = add(further, counted)
         sides += [(block.liked_categories, block.listed_categories)] if has_shares else []
     columns = pd.concat(frames, ignore_index=True)
-    sums: Sums = {"columns": summaries.count_columns(columns, groups.members)}
+    sums: Sums = {"columns": summaries.count_columns(columns, groups.members), "also": further}
     shares = None
     if has_shares:
         shares = CategoryShares.of(sides, stable_keys(snapshot.user_ids, options.seed, "halves"))

@@ -1,6 +1,6 @@
 """Measures one partition of users, given the item side. Every engine runs these same functions."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from recaudit.accessibility.counts import Counting, count_users
+from recaudit.accessibility.interests import count_interests
 from recaudit.core.arrays import Ints, row_sizes
 from recaudit.core.options import options_of
 from recaudit.core.progress import Progress, Tick, no_progress, no_tick
 from recaudit.core.sums import Sums
 from recaudit.core.work import Runner, run_here
 from recaudit.data.lists import as_matrix
-from recaudit.metrics.audience import Audience, FoldInFailures
+from recaudit.metrics.audience import Audience, FoldInFailures, UserBlock
 from recaudit.metrics.interests import Interests
 from recaudit.metrics.options import MetricOptions
 from recaudit.metrics.section import Round, UserValues, measure_users
@@ -90,7 +91,9 @@ def measure_partition(
     measured: dict[Hashable, tuple[UserValues, Sums]] = {PROFILES: measure_users(audience, None, metrics)}
     values = measured[PROFILES][0].columns
     if lists is not None:
-        measured[LISTS] = measure_users(audience, lists, metrics)
+        also = _interest_counter(plan, audience)
+        measured[LISTS] = measure_users(audience, lists, metrics, also=also)
+        sums["accessibility"] = sums.get("accessibility", {}) | measured[LISTS][1].pop("also")
         values = measured[LISTS][0].columns.join(values)
         sums["gaps"] = _count_gaps(audience, lists, options.k)
         remedies, tick = options_of(RemedyOptions, options), partial(progress, "remedies")
@@ -119,7 +122,15 @@ def _count_pairs(
         scorer = scorer.for_users(everyone)
         lists, liked = (None if rows is None else rows[everyone] for rows in (lists, liked))
     listed = None if lists is None else as_matrix(lists, len(snapshot.item_ids))
-    return count_users(counting, scorer.vectors, snapshot.categories, listed, liked, tick, run)
+    return count_users(counting, scorer.vectors, listed, liked, tick, run)
+
+
+def _interest_counter(plan: Plan, audience: Audience) -> Callable[[UserBlock], Sums]:
+    if not (plan.counting and audience.profiles and audience.snapshot.categories):
+        return lambda block: {}
+    counted = np.zeros(len(audience.snapshot.user_ids), bool)
+    counted[audience.groups.everyone] = True
+    return partial(count_interests, counted)
 
 
 def _count_gaps(audience: Audience, lists: Ints, k: int) -> Sums:

@@ -69,7 +69,7 @@ class OnDisk:
     def _map(self, work: Callable[[int], Answer], tick: Tick) -> Iterator[Answer]:
         count = len(self._loaders)
         tick(Counted(0, count))
-        threads = min(thread_count(), partitions_at_once())
+        threads = min(thread_count(), partitions_at_once(), count)
         for done, answer in enumerate(map_in_order(work, range(count), threads), 1):
             yield answer
             tick(Counted(done, count))

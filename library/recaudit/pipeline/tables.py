@@ -68,6 +68,6 @@ def users_table(audience: Audience, lists: Ints | None, values: pd.DataFrame) ->
         table = table.append_column(f"{COLUMN_PREFIX}{name}", pa.array(column).cast(pa.large_string()))
     if lists is not None:
         starts = np.concatenate([[0], np.cumsum((lists >= 0).sum(axis=1))])
-        listed = pa.array(snapshot.item_ids.to_numpy(object), pa.large_string()).take(lists[lists >= 0])
+        listed = pa.array(snapshot.item_ids, pa.large_string()).take(lists[lists >= 0])
         table = table.add_column(1, "items", pa.LargeListArray.from_arrays(starts, listed))
     return table

@@ -117,13 +117,12 @@ def test_a_pool_that_lists_alone_cannot_fill_is_skipped_and_no_error(items, monk
 def test_counts_are_the_same_however_users_are_split():
     random = np.random.default_rng(1)
     listed, liked = (Sparse((random.random((50, 30)) < share).astype(np.float32)) for share in (0.1, 0.4))
-    categories = Categories(list("ABCD"), Sparse((random.random((30, 4)) < 0.4).astype(np.float32)))
     items, users = Vectors(np.arange(30), random.normal(size=(30, 3))), random.normal(size=(50, 1, 3))
     counting = Counting(np.arange(0, 30, 2), np.arange(30), False)
 
     def count(rows):
         model = VectorModel(items, Vectors(np.arange(len(users[rows])), users[rows]))
-        return count_users(counting, model, categories, listed[rows], liked[rows])
+        return count_users(counting, model, listed[rows], liked[rows])
 
     whole, joined = count(slice(50)), add(add({}, count(slice(17))), count(slice(17, 50)))
     assert whole.keys() == joined.keys()

@@ -17,7 +17,7 @@ from recaudit.core.kernels.compiling import subkernel
 from recaudit.core.kernels.panels import ZERO, add_scaled, aligned_zeros, clear, dot
 from recaudit.core.kernels.simd import element, load, multiply_add, store, zeros
 
-SHRINK = 0.85
+SHRINK = 0.93
 CLEARANCE = 0.01
 """How far behind its wall a step ends, in the metric's widths."""
 STEPS_PER_AXIS = 16

@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from recaudit.core.kernels.quota import cpu_quota
 from recaudit.core.progress import Tick, no_tick
+from recaudit.core.work import pool_size, split
 
 Result = TypeVar("Result")
 
@@ -42,7 +43,13 @@ def map_blocks(
     work: Callable[[slice], Result], total: int, block: int, tick: Tick = no_tick
 ) -> Iterator[Result]:
     """Yields `work` of consecutive slices of `range(total)` in order, holding few results at a time."""
-    threads = thread_count()
+    threads = -(-thread_count() // pool_size())
+    if threads == 1 or total <= block:
+        with single_threaded_blas():
+            for rows in split(total, block):
+                yield work(rows)
+                tick(rows.stop / total)
+        return
     pending: deque[tuple[int, Future[Result]]] = deque()
     with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
         for start in range(0, total, block):

@@ -19,7 +19,7 @@ def interaction_matrix(
     item_bits = len(items).bit_length()
     user_of, item_of = positions(rows.users.distinct, users), positions(rows.items.distinct, items)
     cells, order = sorted_cells(rows.users.codes, user_of, rows.items.codes, item_of, len(users), item_bits)
-    values = gathered(rows.values, order)
+    values = gathered(rows.values, order).astype(np.float64, copy=False)
     repeats = np.flatnonzero(cells[1:] == cells[:-1]) + 1
     if len(repeats):
         involved = np.sort(np.append(repeats, repeats[np.diff(repeats, prepend=-1) > 1] - 1))

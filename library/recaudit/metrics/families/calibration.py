@@ -1,9 +1,9 @@
 """Whether lists hold categories in the proportions that users like them."""
 
 import numpy as np
-from scipy import sparse
 
-from recaudit.core.arrays import Floats, Sparse, row_sizes
+from recaudit.core.arrays import Floats, row_sizes
+from recaudit.data.products import jensen_shannon
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, UserMetric, register
 
@@ -29,12 +29,5 @@ class Miscalibration(UserMetric):
 
     def per_user(self, users: UserBlock) -> Floats:
         wanted, shown = users.liked_categories, users.listed_categories
-        divergence = _entropy((wanted + shown) / 2) - (_entropy(wanted) + _entropy(shown)) / 2
+        divergence = jensen_shannon(wanted, shown)
         return np.where((row_sizes(wanted) > 0) & (row_sizes(shown) > 0), np.clip(divergence, 0, 1), np.nan)
-
-
-def _entropy(shares: Sparse) -> Floats:
-    terms = sparse.csr_array(
-        (-shares.data * np.log2(shares.data), shares.indices, shares.indptr), shares.shape
-    )
-    return np.asarray(terms.sum(axis=1))

@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.core.arrays import Bools, Floats, Ints, Sparse, pattern, row_sizes
-from recaudit.data.products import category_sums
-from recaudit.data.snapshot import Categories
+from recaudit.core.arrays import Bools, Floats, Sparse, pattern, row_sizes
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Direction, Sample, UserShare, register
 from recaudit.stats import intervals
@@ -28,13 +26,10 @@ class UserInterests(NamedTuple):
     served: Sparse
 
 
-def user_interests(liked: Sparse, listed: Sparse, categories: Categories) -> UserInterests:
-    likes, shown = (category_sums(sets, categories.members).counts for sets in (liked, listed))
-    return _interests(likes, row_sizes(liked), shown, row_sizes(listed) > 0)
-
-
-def _interests(likes: Sparse, totals: Ints, shown: Sparse, has_list: Bools) -> UserInterests:
-    """`likes` and `shown` count each user's items by category."""
+def user_interests(users: UserBlock, counted: Bools | bool = True) -> UserInterests:
+    """Users who are not `counted`, or have no list, hold none."""
+    likes, shown, totals = users.liked_sums.counts, users.listed_sums.counts, row_sizes(users.liked)
+    has_list = counted & (row_sizes(users.listed) > 0)
     fewest = np.where(has_list, np.maximum(FEWEST_LIKES, -(-totals // ONE_IN)), np.inf)
     held = np.flatnonzero(likes.data >= np.repeat(fewest, row_sizes(likes)))
     starts = np.searchsorted(held, likes.indptr).astype(likes.indptr.dtype)
@@ -55,9 +50,7 @@ class Served(UserShare):
     counted: str
 
     def per_user(self, users: UserBlock) -> dict[str, Floats]:
-        likes, shown = users.liked_sums.counts, users.listed_sums.counts
-        found = _interests(likes, row_sizes(users.liked), shown, row_sizes(users.listed) > 0)
-        held, served = (row_sizes(part).astype(np.float64) for part in found)
+        held, served = (row_sizes(part).astype(np.float64) for part in user_interests(users))
         held[(row_sizes(users.liked) == 0) | (row_sizes(users.listed) == 0)] = np.nan
         served[np.isnan(held)] = np.nan
         return {

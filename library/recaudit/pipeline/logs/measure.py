@@ -130,7 +130,7 @@ def _lists_of(plan: LogPlan, rows: pa.Table) -> tuple[_Lists, Sums]:
     values, shares, counts = _measure(plan, served.items, numbers[users[heads]], segments[heads], weights)
     if profiles := plan.whole.profiles:
         counting = Counting(plan.pool_in(()), numbers[:0], False)
-        counts |= count_users(counting, None, None, None, profiles.liked[numbers[list_counts > 0]])
+        counts |= count_users(counting, None, None, profiles.liked[numbers[list_counts > 0]])
     if "clicked" in plan.has:
         values["clicks"], values["impressions"] = served.clicks * 1.0, (served.items >= 0).sum(axis=1) * 1.0
     codes = {key: each[heads] for key, each in codes.items()}
@@ -167,9 +167,7 @@ def _measure(
             if audience.profiles and categories:
                 sides.append((block.liked_categories, block.listed_categories))
                 places.append(rows)
-                counts = add(
-                    counts, weighted_interests(block.liked, block.listed, block.categories, weights[rows])
-                )
+                counts = add(counts, weighted_interests(block, weights[rows]))
     for name in plan.options.watch_categories if categories else ():
         if categories and name in categories.names:
             holds = categories.members[:, [categories.names.index(name)]].toarray().ravel() > 0

@@ -222,7 +222,7 @@ def _accessibility(
     if plan and has_lists:
         ids = pa.array(snapshot.item_ids.to_numpy(object), pa.large_string())
         lists = (_listed(batch["items"], ids) for table in tables for batch in table.batches(["items"]))
-        counts |= total(count_users(plan.counting, None, None, listed, None) for listed in lists)
+        counts |= total(count_users(plan.counting, None, listed, None) for listed in lists)
     return finish_accessibility(plan, counts, options.k, options.min_group_size, folder, tick, run)
 
 

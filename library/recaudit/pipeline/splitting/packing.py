@@ -155,14 +155,15 @@ def unpack_interactions(tables: Tables, ledger: Ledger, reading: Reading) -> Int
         first += sum(map(len, parts))
     parts = [part for some in tables.values() for part in some]
     return Interactions(
-        _ids(parts, "user"), _ids(parts, "item"), _floats(parts, "value"), ledger.layout, clocks
+        _ids(parts, "user"), _ids(parts, "item"), _numbers(parts, "value"), ledger.layout, clocks
     )
 
 
 def unpack_lists(tables: Tables, ledger: Ledger, reading: Reading) -> Lists:
     """Only now are all of a user's rows together, to show whether they are several lists."""
     parts = [part for some in tables.values() for part in some]
-    lists = Lists(_ids(parts, "user"), _ids(parts, "item"), _floats(parts, "order"), ledger.layout)
+    order = _numbers(parts, "order").astype(np.float64)
+    lists = Lists(_ids(parts, "user"), _ids(parts, "item"), order, ledger.layout)
     shared = set.intersection(*(set(cast(tuple[str, ...], kind)) for kind in ledger.kinds))
     keys = {name: _ids(parts, f"key {name}") for name in sorted(shared)}
     check_keys([KeyedRows(lists.users, keys, lists.items, lists.order)], lists.kind, reading)
@@ -205,8 +206,10 @@ def _ids(parts: list[pa.Table], name: str) -> Ids:
     return Ids(np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary)
 
 
-def _floats(parts: list[pa.Table], name: str) -> Floats:
-    return np.concatenate([np.zeros(0), *(part[name].to_numpy() for part in parts)])
+def _numbers(parts: list[pa.Table], name: str) -> NDArray[Any]:
+    """As narrow as they were packed, which makes them quicker to sort."""
+    chunks = (chunk.to_numpy() for part in parts for chunk in part[name].chunks)
+    return np.concatenate([np.zeros(0, np.int8), *chunks])
 
 
 class _Times(Table):
