@@ -8,7 +8,7 @@ from recaudit import audit
 from recaudit.accessibility.counts import Counting, count_users
 from recaudit.core.arrays import Sparse
 from recaudit.core.sums import add
-from recaudit.data.snapshot import Categories, Vectors
+from recaudit.data.snapshot import Vectors
 from recaudit.metrics.registry import METRICS
 from recaudit.scoring.vector_model import VectorModel
 

@@ -198,6 +198,15 @@ def test_open_bandit(real_data):
     assert "no_user_ids" in warned(report)
 
 
+def test_rows_that_stand_alone_say_nothing_of_pairs():
+    report = audit(impressions={"item_id": list("abcabc"), "clicked": [1, 0, 0, 0, 1, 0]})
+    assert "accessibility_listed" in {each.section for each in report.skipped}
+    assert "accessibility_listed" not in {row.name for row in report.metrics}
+    assert "are shown together" not in report.to_html()
+    requests = pd.DataFrame({"list": [["a", "b"], ["b", "c"]]})
+    assert audit(impressions=requests).metric("accessibility_listed").value == pytest.approx(2 / 3)
+
+
 @pytest.mark.slow
 def test_splits_of_one_policy_seldom_fail():
     """The rule with no tolerance is the hardest to keep from failing by chance."""

@@ -8,6 +8,7 @@ import pytest
 from scipy.spatial.distance import cosine, jensenshannon
 
 import recaudit
+from recaudit.metrics.families.stereotyping import count_mixes, mix_bins
 from tests.support.samples import small_snapshot
 
 K = 5
@@ -155,3 +156,11 @@ def test_exposure_ratio(report, plain):
     rated = sum(split.loc[item] for items in plain.profile.values() for item in items)
     for genre, ratio in (shown / shown.sum() / (rated / rated.sum())).items():
         assert report.metric("exposure_ratio", {"category": genre}).value == pytest.approx(ratio)
+
+
+def test_a_mix_on_an_edge_is_in_the_bin_above_however_it_was_rounded():
+    liked = np.array([0.5, np.nextafter(0.5, 0), 0.49])
+    assert [(each["low"], each["users"]) for each in mix_bins(count_mixes(liked, liked))] == [
+        (0.4, 1),
+        (0.5, 2),
+    ]

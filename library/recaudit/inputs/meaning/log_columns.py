@@ -1,5 +1,6 @@
 """Chooses what each column of an impression log means."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -8,9 +9,13 @@ from recaudit.inputs.formats.spellings import plain
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.meaning.keys import possible_keys
 from recaudit.inputs.meaning.layouts import holds_several_ids, is_list_column
-from recaudit.inputs.meaning.likeness import wrong_role
+from recaudit.inputs.meaning.likeness import looks_like, wrong_role
 from recaudit.inputs.meaning.samples import sample_of
-from recaudit.inputs.meaning.unused import EVENT, LIST_KEY
+from recaudit.inputs.meaning.unused import EVENT, LIST_KEY, SCORE
+
+# Other roles take a list under these names. Beside a request, it is what the user did before.
+HISTORY = re.compile(r"histor|seq")
+OUTCOME = re.compile(r"(is|was)?(shown|visible|viewable|viewed|seen|served|displayed|rendered|label)")
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,11 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
             f"{table.name} has no header. Add one, or list its columns in {table.reading.option('names')}.",
         )
     user, request, time = table.find("user_id"), table.find("request_id"), table.find("timestamp")
-    item = table.find("list") if table.told.get("list") else table.find("item_id", "list")
+
+    def was_served(column: int) -> bool:
+        return not HISTORY.search(table.short_name(column))
+
+    item = table.find("list") if table.told.get("list") else table.find("item_id", "list", fits=was_served)
     if item is None:
         raise table.missing("item_id")
     is_spaced = user is not None and holds_several_ids(table, user, item)
@@ -72,14 +81,23 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
     is_bare = request is None and position is None and clicked is None and not are_lists
     if is_bare and table.find("rating") is not None:
         raise wrong_role(table, "ratings")
+    if is_bare and (role := looks_like(table) or "").endswith("_embeddings"):
+        raise wrong_role(table, role)
     named = {name: table.only(name, found) for name in wanted if (found := table.named(name))}
     used = (user, request, time, item, position, clicked, *named.values())
     kinds = [
         column
         for column in table.unused(*used)
-        if (EVENT.fullmatch(name := plain(table.names[column])) or LIST_KEY.fullmatch(name))
+        if any(kind.fullmatch(plain(table.names[column])) for kind in (EVENT, LIST_KEY, OUTCOME))
         and not sample_of(table, column).is_nested
     ]
+    for column in table.unused(*used) if context is None and position is None and not are_lists else ():
+        if SCORE.search(name := table.names[column]) and sample_of(table, column).is_numeric:
+            message = (
+                f"{name!r} of impressions was not used: every row counts as shown, in the order of the file. "
+                f"If it is the place in the list, name it as position in {table.reading.option('columns')}."
+            )
+            table.reading.warn("unused_order", 1, message)
     if request is not None or user is None or are_lists:
         others = []
     elif context is None:

@@ -265,8 +265,11 @@ def _labels(table: Table, column: int, heads: Ints) -> Ids:
     if pa.types.is_nested(values.type):
         raise table.fault("invalid_value", column, 0, "it holds lists, which cannot name a group.")
     names = as_labels(distinct := values.unique())
-    names = pc.if_else(pc.match_substring_regex(names, ERROR_CELL), NO_TEXT, names)
-    return Ids(pc.index_in(values, distinct).fill_null(0).to_numpy(), names)
+    is_error, codes = pc.match_substring_regex(names, ERROR_CELL), pc.index_in(values, distinct).fill_null(0)
+    if pc.any(is_error).as_py():
+        message = f"Error cells such as #N/A in {table.names[column]!r} of impressions were read as blank."
+        table.reading.warn("error_cells", pc.sum(is_error.take(codes)).as_py(), message)
+    return Ids(codes.to_numpy(), pc.if_else(is_error, NO_TEXT, names))
 
 
 def _of_requests(table: Table, columns: LogColumns) -> tuple[Ints, Ids, Ints, Bools]:

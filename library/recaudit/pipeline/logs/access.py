@@ -1,5 +1,6 @@
 """A log's accessibility: which pairs of items, and of a user's interests, its lists hold."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,10 +42,12 @@ def plan_of(audience: Audience, options: Options, notes: Notes) -> Plan | None:
     return plan
 
 
-def pool_of(audience: Audience, options: Options, notes: Notes) -> Ints:
-    """Empty if no pairs are examined."""
+def pool_of(audience: Audience, options: Options, are_alone: bool, notes: Notes) -> Ints:
+    """Empty if no pairs are examined. Rows that `are_alone` do not tell which items were shown together."""
     plan = plan_of(audience, options, notes)
-    return plan.counting.pool if plan else np.zeros(0, np.int64)
+    if are_alone:
+        notes.skip(LISTED, "Needs a request_id in impressions, to tell which rows were one list.")
+    return plan.counting.pool if plan and not are_alone else np.zeros(0, np.int64)
 
 
 def listed_rows(counts: Counts, pool: Ints) -> list[MetricRow]:
@@ -53,9 +56,10 @@ def listed_rows(counts: Counts, pool: Ints) -> list[MetricRow]:
     return [MetricRow(name=LISTED, subject="pairs", value=counts["listed"].nnz / pairs, n=pairs)]
 
 
-def section_of(whole: Audience, counts: Counts, options: Options, folder: Path) -> Accessibility:
+def section_of(whole: Audience, pool: Ints, counts: Counts, options: Options, folder: Path) -> Accessibility:
     """It also writes the table of pairs."""
     plan = plan_of(whole, options, Notes())
+    plan = plan and replace(plan, counting=plan.counting._replace(pool=pool))
     return finish_accessibility(
         plan, in_whole_users(counts), options.k, options.min_group_size, folder, no_tick, run_here
     )

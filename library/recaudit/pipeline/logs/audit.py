@@ -133,7 +133,7 @@ def _report(log: ReadLog, sums: Sums, notes: Notes, folder: Path, hashes: dict[s
     experiment = experiment_of(plan, rows, sums, notes) if plan.options.experiment else None
     snapshot, everything = plan.whole.snapshot, sums["scopes"][()]
     counts = sums["accessibility"] | {"listed": everything["listed"]}
-    access = section_of(plan.whole, counts, plan.options, folder)
+    access = section_of(plan.whole, plan.pool_in(()), counts, plan.options, folder)
     write_items(folder, plan.whole, whole.items, access.items)
     snapshot = replace(
         snapshot, provenance=hashes, reading=snapshot.reading | {"impressions": reading.account()}

@@ -99,6 +99,8 @@ def read_log(sources: Sources, options: Options, scratch: Path, notes: Notes, ti
         snapshot = replace(snapshot, catalog=np.any(catalogs, axis=0))
     whole = audience_of(snapshot, contexts, options, notes)
     has_places = "position" in has or reader.columns.are_lists
+    are_alone = reader.columns.are_alone and not reader.columns.are_lists
+    pools = [pool_of(each, options, are_alone, Notes()) for each in audiences]
     plan = LogPlan(
         options,
         has,
@@ -108,7 +110,7 @@ def read_log(sources: Sources, options: Options, scratch: Path, notes: Notes, ti
         groupings_of(options, whole.profiles is not None),
         whole,
         audiences or [whole],
-        [*(pool_of(each, options, Notes()) for each in audiences), pool_of(whole, options, notes)],
+        [*pools, pool_of(whole, options, are_alone, notes)],
     )
     return ReadLog(plan, spill, count, reader)
 
