@@ -19,8 +19,10 @@ from tests.support.gates import created
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.servers import wait_for
 
-# The last has enough pairs to be split into shards.
+# The last has enough rows to be split into partitions, and enough pairs to be split into shards.
 SNAPSHOTS = [as_csv(small_snapshot(seed, items=items)) for seed, items in enumerate([12, 12, 30])]
+# A split audit is dozens of jobs, so a long run has one in ten.
+TURNS = [2, 0, 1, 2, 0, 1, *[0, 1] * 7]
 OPTIONS = {"k": 3, "group_by": ["gender"]}
 
 
@@ -41,7 +43,7 @@ class Storm:
 
     def post(self, count=1):
         for _ in range(count):
-            variant = len(self.accepted) % len(SNAPSHOTS)
+            variant = TURNS[len(self.accepted) % len(TURNS)]
             response = self.cluster.post_audit(SNAPSHOTS[variant], OPTIONS, model=new_model())
             assert response.status_code == 202, response.text
             self.accepted[response.json()["id"]] = variant
@@ -68,7 +70,7 @@ class Storm:
     def add_a_leaver(self):
         user = f"leaver-{uuid.uuid4().hex}"
         files = {
-            role: content.replace(b"\nu7,", f"\n{user},".encode()) for role, content in SNAPSHOTS[0].items()
+            role: content.replace(b"\nu7,", f"\n{user},".encode()) for role, content in SNAPSHOTS[2].items()
         }
         assert user.encode() in files["ratings"]
         self.leavers[user] = self.cluster.post_audit(files, OPTIONS, model=new_model()).json()["id"]

@@ -26,7 +26,7 @@ SETTINGS = {
     "sweep_seconds": 1,
     "max_attempts": 10,
     "shard_seconds": 1e-6,
-    "partition_rows": 400,
+    "partition_rows": 700,
 }
 
 

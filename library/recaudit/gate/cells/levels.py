@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.threads import map_blocks
 from recaudit.gate.cells.measures import Measure, measures_in
 from recaudit.gate.user_table import UserTable
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
 from recaudit.report.rows import Group
-from recaudit.stats.search.cells import MOST_SAMPLED, Cells, Overlaps, Tally
+from recaudit.stats.search.cells import MOST_SAMPLED, WORTH_THREADS, Cells, Overlaps, Tally
 from recaudit.stats.search.conditions import Census, Dimension
 from recaudit.stats.search.moments import Moments, products, width_of
 from recaudit.stats.search.thresholds import threshold_of
@@ -51,13 +52,14 @@ def dimensions_of(table: UserTable, watched: Sequence[Group] = ()) -> list[Dimen
 
 def codes_of(dimensions: Sequence[Dimension], rows: pa.Table | pa.RecordBatch) -> Ints:
     """Without its column, nobody meets a dimension's conditions."""
-    codes = [
-        each.codes(rows[each.column])
-        if each.column in rows.schema.names
-        else np.full(len(rows), len(each.values))
-        for each in dimensions
-    ]
-    return np.array(codes, np.int32).reshape(len(dimensions), len(rows))
+    codes = np.empty((len(dimensions), len(rows)), np.int32)
+
+    def fill(some: slice) -> None:
+        for own, each in zip(codes[some], dimensions[some], strict=True):
+            own[:] = each.codes(rows[each.column]) if each.column in rows.schema.names else len(each.values)
+
+    list(map_blocks(fill, len(dimensions), 1 if codes.size > WORTH_THREADS else len(dimensions) + 1))
+    return codes
 
 
 def side_by_side(columns: Sequence[Floats]) -> Floats:

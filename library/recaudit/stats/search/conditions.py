@@ -55,6 +55,9 @@ class Dimension:
         return sparse.csr_array(self.holds.astype(np.float64))
 
     def codes(self, column: pa.ChunkedArray | pa.Array) -> Ints:
+        if isinstance(column, pa.ChunkedArray) and column.num_chunks > 1:
+            # Joining them would merge their dictionaries, which are long in a column of numbers.
+            return np.concatenate([self.codes(chunk) for chunk in column.chunks])
         distinct, places = _encoded(column)
         common = pa.array(self.values, distinct.type)
         codes = compute.index_in(distinct, common).fill_null(len(self.values)).to_numpy().copy()
