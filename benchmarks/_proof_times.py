@@ -1,6 +1,5 @@
 """Times one job with whichever recaudit is on the path, so that `proofs` can run it on the release too."""
 
-import statistics
 import sys
 import time
 
@@ -16,14 +15,14 @@ def verdicts(file: str) -> float:
     except ImportError:
         from recaudit.accessibility.exact import Judge as ExactSolver
     saved = np.load(file)
-    solver, pairs, times = ExactSolver(saved["items"]), saved["pairs"], []
+    solver, pairs = ExactSolver(saved["items"]), saved["pairs"]
     solver.settle_items(np.unique(pairs))
-    for _ in range(3):
-        start = time.perf_counter()
-        exact = solver.solve({"pairs": pairs})["exact"]
-        times.append(time.perf_counter() - start)
+    solver.solve({"pairs": pairs[: len(pairs) // 4]})  # Loads the kernels.
+    start = time.perf_counter()
+    exact = solver.solve({"pairs": pairs})["exact"]
+    seconds = time.perf_counter() - start
     np.save(f"{file}.npy", exact)
-    return statistics.median(times)
+    return seconds
 
 
 def audit(file: str) -> float:

@@ -12,11 +12,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest import mock
 
 from recaudit.core.kernels.threads import single_threaded_blas, thread_count
 
 ROOT = Path(__file__).parent.parent
+RELEASE = "3670f54"
 HEADER = "| Work | recaudit | Beside | Peer | Ratio | Target |\n|---|---|---|---|---|---|"
 
 
@@ -96,6 +98,15 @@ def real_data(name: str) -> Path:
     if not folder.is_dir():
         raise MissingInputError(f"set RECAUDIT_TEST_DATA to a folder that holds {name}")
     return folder
+
+
+@contextmanager
+def released_library() -> Iterator[dict[str, str]]:
+    """The environment in which a new process imports the first release's library."""
+    with TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", RELEASE, "library"], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield {"PYTHONPATH": f"{folder}/library", "NUMBA_CACHE_DIR": f"{folder}/kernels"}
 
 
 def run_peer(script: str, *arguments: object) -> str:

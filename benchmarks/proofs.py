@@ -14,24 +14,21 @@ from scipy import sparse
 
 from benchmarks.embeddings import trained
 from benchmarks.exact import _separable
-from benchmarks.harness import ROOT, Figure, Ratio, real_data, seconds_of
+from benchmarks.harness import RELEASE, ROOT, Figure, Ratio, real_data, released_library, seconds_of
 from recaudit.accessibility.pool import numbered_pairs, pair_count
 from recaudit.core.arrays import unit_rows
 from recaudit.core.kernels.threads import single_threaded_blas, thread_count
 
 BY_NAME_ONLY = True
-RELEASE = "3670f54"
-HIGHS_PAIRS = 2
+HIGHS_PAIRS, ROUNDS = 5, 3
 
 
 def run(scale: float) -> Iterator[Ratio | Figure]:
-    with TemporaryDirectory() as scratch:
-        archive = subprocess.check_output(["git", "archive", RELEASE, "library"], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
-        release, file = Path(scratch), Path(scratch, "vectors.npz")
+    with TemporaryDirectory() as scratch, released_library() as release:
+        file = Path(scratch, "vectors.npz")
         unit = unit_rows(np.random.default_rng(0).normal(size=(10_677, 32)))
         for name, vectors, sampled, target in (
-            ("ml-latest-small, implicit ALS, d = 64", _films(), 800, 10),
+            ("ml-latest-small, implicit ALS, d = 64", _films(), 1500, 10),
             ("goodbooks, implicit ALS, d = 64", trained("implicit ALS", 64)[1], 4000, 3),
             ("goodbooks, explicit ALS, d = 64", trained("explicit ALS", 64)[1], 4000, 3),
             ("10,677 random unit vectors, d = 32", unit, 40_000, 2),
@@ -40,26 +37,37 @@ def run(scale: float) -> Iterator[Ratio | Figure]:
 
         users, items = trained("implicit ALS", 64)
         np.savez(file, items=items, users=users)
-        cold, warm = (_time("audit", file, ROOT, NUMBA_CACHE_DIR=f"{scratch}/kernels") for _ in range(2))
+        bare, installed = ({"NUMBA_CACHE_DIR": f"{scratch}/{name}"} for name in ("bare", "installed"))
+        cold, warm = (_time("audit", file, bare) for _ in range(2))
+        subprocess.run(
+            [sys.executable, "-m", "recaudit.pipeline.warming"], env=os.environ | installed, check=True
+        )
         yield Figure("An audit of goodbooks' vectors in a new process", warm, "s")
-        yield Figure("The same with no kernel compiled yet", cold, "s", at_most=round(2 * warm, 1))
+        first = _time("audit", file, installed)
+        yield Figure("The first after `make install`", first, "s", at_most=round(2 * warm, 1))
+        yield Figure(
+            "The first after `pip install`, with no kernel compiled", cold, "s", at_most=round(2 * warm, 1)
+        )
 
         np.savez(file, items=_texts(300, 64))
         _time("audit", file, release)  # Compiles the rest of its kernels.
         np.savez(file, items=_texts(int(20_000 * scale), 1024))
-        ours, theirs = (_time("audit", file, code) for code in (ROOT, release))
+        ours, theirs = (_time("audit", file, code) for code in ({}, release))
         yield Figure("Default audit of 20,000 generated text embeddings, d = 1,024", ours, "s", at_most=30)
         yield Ratio("The same", ours, RELEASE, theirs)
 
 
 def _verdicts(
-    name: str, vectors: np.ndarray, sampled: int, target: int, release: Path, file: Path
+    name: str, vectors: np.ndarray, sampled: int, target: int, release: dict[str, str], file: Path
 ) -> Iterator[Ratio | Figure]:
     total = pair_count(len(vectors))
     pairs = numbered_pairs(np.random.default_rng(1).choice(total, sampled, replace=False), len(vectors))
     np.savez(file, items=vectors, pairs=pairs)
-    (ours, found), (theirs, released) = (
-        (_time("verdicts", file, code) * total / sampled, np.load(f"{file}.npy")) for code in (ROOT, release)
+    # In turns, so that a slow spell of the machine hits both alike.
+    runs = [(_time("verdicts", file, code), np.load(f"{file}.npy")) for code in ({}, release) * ROUNDS]
+    (_, found), (_, released) = runs[:2]
+    ours, theirs = (
+        float(np.median([time for time, _ in runs[side::2]])) * total / sampled for side in (0, 1)
     )
     yield Ratio(f"All pairs of {name}", ours, RELEASE, theirs, target)
     by_peer = []
@@ -74,10 +82,9 @@ def _verdicts(
     )
 
 
-def _time(job: str, file: Path, code: Path, **settings: str) -> float:
+def _time(job: str, file: Path, settings: dict[str, str]) -> float:
     command = [sys.executable, str(ROOT / "benchmarks/_proof_times.py"), job, str(file)]
-    settings |= {"PYTHONPATH": str(code / "library"), "PYTHONSAFEPATH": "1"}
-    return float(subprocess.check_output(command, env=os.environ | settings))
+    return float(subprocess.check_output(command, env=os.environ | {"PYTHONSAFEPATH": "1"} | settings))
 
 
 def _films() -> np.ndarray:
