@@ -72,16 +72,22 @@ class Job:
     values: dict[str, float]
 
 
+# A process inherits its parent's peak of memory, so a small one starts the job.
+WATCH = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def run_job(command: Sequence[object], **environment: str) -> Job:
     """The command prints its numbers as JSON."""
     start = time.perf_counter()
-    with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, env=os.environ | environment
-    ) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return Job(time.perf_counter() - start, usage.ru_maxrss / 2**20, json.loads(printed))
+    printed = subprocess.check_output(
+        [sys.executable, "-c", WATCH, *map(str, command)], env=os.environ | environment
+    )
+    numbers, _, peak_kib = printed.strip().rpartition(b"\n")
+    return Job(time.perf_counter() - start, int(peak_kib) / 2**20, json.loads(numbers))
 
 
 AUDIT = """

@@ -1,5 +1,6 @@
 """Logs whose columns could be taken for something else."""
 
+import pandas as pd
 import pytest
 
 from recaudit import InputError, audit
@@ -61,3 +62,12 @@ def test_where_leaves_out_what_was_not_shown(audited):
 def test_padding_and_printed_lists_give_their_items(audited, text):
     data = audited(text).data
     assert data["items"] == data["impressions"] == 2
+
+
+def test_ids_keep_their_numbers_when_a_later_part_has_text(tmp_path):
+    for name, rows in (("a", "1,1,9 / 1,1,3"), ("b", "2,2,3 / 2,2,1"), ("c", "x,3,9 / x,3,y / 1,4,9")):
+        (tmp_path / f"{name}.csv").write_text(f"{ROWS} / {rows}".replace(" / ", "\n"))
+    report = audit(impressions=sorted(tmp_path.glob("*.csv")), output_dir=tmp_path / "out")
+    assert [report.data[count] for count in ("users", "items", "lists")] == [3, 4, 4]
+    shown = pd.read_parquet(tmp_path / "out/items.parquet").set_index("item_id")["list_count"]
+    assert shown.to_dict() == {"1": 1, "3": 2, "9": 3, "y": 1}

@@ -49,11 +49,13 @@ def read_microseconds(table: Table, column: int, rows: Ints) -> Ints:
     elif pa.types.is_integer(values.type):
         counts = _of_seconds(values.to_numpy().astype(np.float64))
     else:
-        seconds, *others = read_times(table, column, rows)
+        # A folder's date, or a busy second, is parsed once.
+        firsts = run_starts([values], len(rows))
+        seconds, *others = read_times(table, column, rows[firsts])
         if any(not np.array_equal(seconds, other, equal_nan=True) for other in others):
             cause = "its days cannot be told from its months. Write times as 2024-01-31T09:30."
             raise table.fault("invalid_time", column, rows[0], cause)
-        counts = _of_seconds(seconds)
+        counts = np.repeat(_of_seconds(seconds), np.diff(firsts, append=len(rows)))
     if not (known := np.abs(counts) < MOST_SECONDS * 1e6).all():
         raise table.fault("invalid_time", column, rows[known.argmin()], "the time is blank or out of range.")
     return np.asarray(counts, np.int64)

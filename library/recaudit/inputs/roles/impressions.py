@@ -239,7 +239,7 @@ class LogReader:
             self.reading.drop("window", sizes[~current].sum())
         if users is None:
             return current, np.zeros_like(earlier)
-        blank, token = users.codes < 0, np.append(special_tokens(users.names), False)[users.codes]
+        blank, token = users.codes < 0, np.append(special_tokens(users.distinct), False)[users.codes]
         self.reading.drop(
             "no_user_id", sizes[current & blank].sum(), "Impressions with no user id were left out."
         )

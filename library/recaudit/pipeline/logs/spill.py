@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from recaudit.core.arrays import Ints
-from recaudit.inputs.columns.ids import Ids, positions, union
+from recaudit.inputs.columns.ids import Ids, positions
 from recaudit.inputs.columns.log_values import MOST_POSITIONS
 from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.roles.impressions import Stretches
@@ -18,12 +18,18 @@ from recaudit.pipeline.splitting.runs import BUCKETS, Keyed, Run, buckets_of, so
 class Vocabulary:
     """Numbers names in the order in which they come."""
 
-    names: pa.Array = field(default_factory=lambda: pa.array([], TEXT))
+    _known: pa.Array = field(default_factory=lambda: pa.array([], pa.int64()))
+    """Integers until some text comes, as they are quicker to look up."""
+
+    @property
+    def names(self) -> pa.Array:
+        return self._known.cast(TEXT)
 
     def numbers(self, ids: Ids) -> Ints:
-        if (positions(ids.names, self.names) < 0).any():
-            self.names = union([self.names, ids.names])
-        return ids.numbers(self.names)
+        if len(new := ids.distinct.filter(positions(ids.distinct, self._known) < 0)):
+            kind = self._known.type if pa.types.is_integer(new.type) else TEXT
+            self._known = pa.concat_arrays([self._known.cast(kind), new.cast(kind).unique()])
+        return ids.numbers(self._known)
 
 
 @dataclass
@@ -65,7 +71,7 @@ class Spill:
             columns[f"label:{name}"] = self.labels.setdefault(name, Vocabulary()).numbers(ids.take(kept))
         if some.users:
             users = some.users.take(kept)
-            columns["user"], buckets = users.values(), buckets_of(users.names)[users.codes]
+            columns["user"], buckets = users.values(), buckets_of(users.distinct)[users.codes]
         else:
             buckets = (some.keys[kept] >> np.uint64(40)).astype(np.uint16) % np.uint16(BUCKETS)
         for stream, table, edges in sorted_by_bucket(
