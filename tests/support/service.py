@@ -6,13 +6,16 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 
 from recaudit_service.app import create_app
 from recaudit_service.audits.tables import Audit
-from recaudit_service.platform.migrate import migrate
+from recaudit_service.platform.database import Database
+from recaudit_service.platform.migrate import migrate, needs_migrating
 from recaudit_service.platform.settings import Settings
 from recaudit_service.tenancy.keys import SCOPES, add_key, new_secret
 from recaudit_service.wiring import connect
@@ -28,6 +31,16 @@ def environment(**settings):
     """The test's environment with only these `RECAUDIT_…` settings."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("RECAUDIT_")}
     return inherited | {f"RECAUDIT_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+@cache
+def migrated_sqlite():
+    """The bytes of an empty database. Migrating one for every test would take longer than most tests."""
+    with TemporaryDirectory() as folder:
+        database = Database(f"sqlite:///{folder}/empty.db")
+        migrate(database)
+        database.engine.dispose()
+        return Path(folder, "empty.db").read_bytes()
 
 
 class Api:
@@ -60,7 +73,11 @@ class LocalService(Api):
     def __init__(self, data_dir, **settings):
         urls = {"database_url": "", "broker_url": "", "storage_url": ""}
         self.backend = connect(Settings(data_dir=data_dir, **(urls | settings)))
-        migrate(self.backend.database)
+        url = self.backend.database.engine.url
+        if url.get_backend_name() == "sqlite" and not Path(url.database).exists():
+            Path(url.database).write_bytes(migrated_sqlite())
+        if needs_migrating(self.backend.database):
+            migrate(self.backend.database)
         self.backend.broker.declare()
         self.app = create_app(self.backend)
         self.key = self.new_key()

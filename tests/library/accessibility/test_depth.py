@@ -63,6 +63,7 @@ def test_the_docs_checker_refuses_forged_proofs(check):
     assert not check(can | {"within": 10}, *frames)
 
 
+@pytest.mark.slow
 def test_in_a_plane_the_proved_items_are_those_that_a_sweep_never_lists(tmp_path):
     vectors, k = np.random.default_rng(2).normal(size=(80, 2)), 4
     gaps = (vectors[:, None] - vectors)[np.triu_indices(80, 1)]

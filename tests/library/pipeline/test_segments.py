@@ -58,9 +58,8 @@ def in_partitions(monkeypatch):
     monkeypatch.setattr("recaudit.pipeline.audit.estimated_rows", lambda _: 10**4)
 
 
-@pytest.mark.parametrize(
-    "model", ["lists", *(pytest.param(model, marks=pytest.mark.slow) for model in ("vectors", "stand-in"))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["lists", "vectors", "stand-in"])
 def test_a_segment_equals_an_audit_of_its_own_files(model, monkeypatch):
     inputs = two_markets(model)
     together = audit(**inputs, options=WATCHED | SPLIT)

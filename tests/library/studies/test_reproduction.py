@@ -28,6 +28,7 @@ def test_several_vectors_learnt_from_ratings_give_minority_users_both_their_inte
     assert ours["Mixed pairs, paper's ALS"].mean() < 0.1 < ours["Mixed pairs, oracle"].min()
 
 
+@pytest.mark.slow
 def test_the_command_reruns_both_papers(tmp_path):
     for role, frame in taste_inputs().items():
         frame.to_csv(tmp_path / f"{role}.csv", index=False)
