@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from time import sleep
 
@@ -10,12 +11,15 @@ from benchmarks._shop import OPTIONS, write_shop
 from benchmarks.harness import Ratio
 from benchmarks.served_audits import warm_service
 
+ROUNDS = 3
+
 
 def run(scale: float) -> Iterator[Ratio]:
     users, seconds, reports = int(1_000_000 * scale), [], []
     with TemporaryDirectory() as folder:
         inputs = {role: {"uri": str(path)} for role, path in write_shop(Path(folder), users).items()}
-        for workers in (2, 1):
+        # In turns, so that a slow spell of the machine hits both alike.
+        for workers in (2, 1) * ROUNDS:
             with warm_service(workers, threads=1, uri_prefixes=f'["{folder}"]') as service:
                 posted = service.http.post(
                     "/v1/audits", json={"inputs": inputs, "options": OPTIONS, "model": "shop"}
@@ -29,5 +33,6 @@ def run(scale: float) -> Iterator[Ratio]:
                 datetime.fromisoformat(audit[time]) for time in ("started_at", "finished_at")
             )
             seconds.append((finished - started).total_seconds())
-    assert reports[0] == reports[1]
-    yield Ratio(f"{users:,} users' lists, two workers", seconds[0], "one worker", seconds[1], 1.6)
+    assert all(report == reports[0] for report in reports)
+    two, one = median(seconds[::2]), median(seconds[1::2])
+    yield Ratio(f"{users:,} users' lists, two workers", two, "one worker", one, 1.6)
