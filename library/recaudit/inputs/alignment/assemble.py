@@ -23,7 +23,8 @@ from recaudit.inputs.columns.ids import as_index, positions, union
 from recaudit.inputs.formats.sources import Sources
 from recaudit.inputs.options import InputOptions
 from recaudit.inputs.role_table import check_roles
-from recaudit.inputs.roles.labels import Labels, eligible_mask
+from recaudit.inputs.roles.items import eligible_mask
+from recaudit.inputs.roles.labels import Labels
 from recaudit.inputs.roles.lists import list_matrix
 from recaudit.inputs.roles.read import GroupColumns, Inputs, read_inputs
 

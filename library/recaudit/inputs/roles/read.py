@@ -24,9 +24,11 @@ from recaudit.inputs.role_table import ROLES, Kind, Role
 from recaudit.inputs.roles.embeddings import Rows, read_biases, read_embeddings
 from recaudit.inputs.roles.impressions import LogIds, read_log_ids
 from recaudit.inputs.roles.interactions import Interactions, read_interactions
-from recaudit.inputs.roles.labels import Labels, read_items, read_users
+from recaudit.inputs.roles.items import read_items
+from recaudit.inputs.roles.labels import Labels
 from recaudit.inputs.roles.lists import Lists, read_lists
 from recaudit.inputs.roles.row_ids import RowIds, read_id_list
+from recaudit.inputs.roles.users import read_users
 from recaudit.inputs.roles.words import read_word_vectors
 
 

@@ -25,7 +25,8 @@ from recaudit.inputs.options import InputOptions, ReadOptions
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.role_table import Role
 from recaudit.inputs.roles.impressions import BATCH_ROWS, batches_in
-from recaudit.inputs.roles.labels import Labels, eligible_mask
+from recaudit.inputs.roles.items import eligible_mask
+from recaudit.inputs.roles.labels import Labels
 from recaudit.inputs.roles.read import GroupColumns, new_readings, read_inputs
 from recaudit.pipeline.splitting.batches import is_table
 

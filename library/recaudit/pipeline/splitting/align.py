@@ -20,10 +20,11 @@ from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.embeddings import Rows
 from recaudit.inputs.roles.interactions import Interactions
-from recaudit.inputs.roles.labels import Labels, settle_users
+from recaudit.inputs.roles.labels import Labels
 from recaudit.inputs.roles.lists import Lists, list_matrix
 from recaudit.inputs.roles.read import Inputs
 from recaudit.inputs.roles.row_ids import RowIds
+from recaudit.inputs.roles.users import settle_users
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.plan import UserRows, take_census, user_rows
 from recaudit.pipeline.splitting import packing

@@ -19,10 +19,11 @@ from recaudit.inputs.options import InputOptions
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.embeddings import Rows, read_embeddings
 from recaudit.inputs.roles.interactions import Interactions, read_interactions
-from recaudit.inputs.roles.labels import Labels, count_spellings, state_users
+from recaudit.inputs.roles.labels import Labels, count_spellings
 from recaudit.inputs.roles.lists import Lists, check_one_list_each, read_lists
 from recaudit.inputs.roles.read import GroupColumns, naming_wrong_role
 from recaudit.inputs.roles.row_ids import RowIds
+from recaudit.inputs.roles.users import state_users
 from recaudit.pipeline.splitting.batches import Batch
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.pipeline.splitting.runs import Keyed, buckets_of

@@ -1,0 +1,136 @@
+"""Reads the `items` tables."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recaudit.core.arrays import Bools
+from recaudit.core.errors import InputError
+from recaudit.inputs.columns.ids import (
+    positions,
+)
+from recaudit.inputs.columns.sequences import flattened, is_list, read_entries
+from recaudit.inputs.formats.parts import require_rows
+from recaudit.inputs.formats.sources import Source
+from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.text import TEXT, as_labels
+from recaudit.inputs.meaning.likeness import check_labels
+from recaudit.inputs.reading import Reading, quoted
+from recaudit.inputs.roles.label_tables import (
+    checked_labels,
+    id_column,
+    label_tables,
+    load_ids,
+    read_labels,
+    single_values,
+)
+from recaudit.inputs.roles.labels import Labels, settle, unify_spellings
+from recaudit.inputs.roles.one_hot import one_hot_columns, read_one_hot
+
+SINGLE_VALUED = ("title", "text", "provider", "eligible")
+MANY_VALUED = ("categories", "tags", "authors", "directors", "actors", "artists", "brands", "publishers")
+# A comma in these is part of a name.
+NEVER_SPLIT_ON_COMMAS = ("brands", "publishers")
+NO_CATEGORY = "(no genres listed)"
+TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), "true") | dict.fromkeys(
+    ("false", "f", "no", "n", "0"), "false"
+)
+
+
+def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -> Labels:
+    labels, missing = Labels(), set(attributes)
+    told = {ours: theirs for ours, theirs in reading.options.columns.items() if theirs}
+    found: set[str] = set()
+    for table in label_tables(sources, reading):
+        key, index = id_column(table, len(sources) > 1)
+        # Of several tables, each has only some of the columns that the options name.
+        wanted = [
+            ours for ours in (*SINGLE_VALUED, *MANY_VALUED) if ours not in told or table.named(told[ours])
+        ]
+        columns = {ours: column for ours in wanted if (column := table.find(ours)) is not None}
+        for name in attributes:
+            for column in table.named(name)[:1]:
+                missing.discard(name)
+                if not any(columns.get(ours) == column for ours in MANY_VALUED):
+                    columns[f"{name} (attribute)" if name in SINGLE_VALUED else name] = table.use(
+                        name, column
+                    )
+        check_labels(table, bool(columns))
+        flags = one_hot_columns(table)
+        found |= set(columns)
+        ids = load_ids(table, labels, key, index, columns | {f"{table.names[n]} (flag)": n for n in flags})
+        for name, rows in read_one_hot(table, flags).items() if flags else ():
+            labels.state("one-hot", ids.take(rows), pa.repeat(pa.scalar(name, TEXT), len(rows)))
+        for ours, column in columns.items():
+            if ours in SINGLE_VALUED:
+                labels.state(
+                    ours,
+                    ids,
+                    _truths(table, column)
+                    if ours == "eligible"
+                    else read_labels(table, column)
+                    if ours == "provider"
+                    else single_values(table, column, False),
+                )
+            else:
+                _state_many(labels, ours, ids, table, column)
+    require_rows(reading)
+    # Columns of 0 and 1 are the categories only if no file names any.
+    if (one_hot := labels.statements.pop("one-hot", None)) and "categories" not in found:
+        labels.statements["categories"] = one_hot
+        found.add("categories")
+        reading.warn(
+            "assumed_categories",
+            "categories" not in told,
+            "Columns of items that hold only 0 and 1 were read as categories. If they are not, set "
+            f'{reading.option("columns")} to {{"categories": null}}.',
+        )
+    if absent := sorted(
+        missing | {theirs for ours, theirs in told.items() if ours not in {*found, "item_id"}}
+    ):
+        raise InputError(
+            "missing_column", f"The options name {quoted(absent)}, but no file of items has such a column."
+        )
+    unify_spellings(labels, set(labels.statements) - {"title", "text"}, reading)
+    settle(labels, [name for name in SINGLE_VALUED if name in found], ("provider", "eligible"), reading)
+    return labels
+
+
+def eligible_mask(labels: Labels, everyone: pa.Array) -> Bools:
+    offered = positions(everyone, labels.ids()) >= 0
+    if (stated := labels.single.pop("eligible", None)) is not None:
+        offered[positions(stated.filter(pc.equal(stated["value"], "false"))["id"], everyone)] = False
+    return offered
+
+
+def _truths(table: Table, column: int) -> pa.Array:
+    text = read_labels(table, column).to_pandas()
+    truths = text.str.lower().map(TRUTHS)
+    if (unclear := truths.isna() & text.notna()).any():
+        row = int(unclear.argmax())
+        raise table.fault("invalid_value", column, row, f"{text[row][:80]!r} is neither true nor false.")
+    return pa.array(truths, TEXT, from_pandas=True)
+
+
+def _state_many(labels: Labels, ours: str, ids: pa.Array, table: Table, column: int) -> None:
+    separators = "|" if ours in NEVER_SPLIT_ON_COMMAS or _has_row_each(ids, table, column) else "|,;"
+    entries = read_entries(table, column, separators)
+    rows, values = entries.rows(), entries.values
+    while is_list(values):
+        inner = flattened(values)
+        rows, values = np.repeat(rows, inner.sizes), inner.values
+    if pa.types.is_struct(values.type) and values.type.get_field_index("name") >= 0:
+        values = pc.struct_field(values, "name")
+    if pa.types.is_struct(values.type) and ours == "categories":
+        raise table.fault("invalid_list", column, 0, "it holds objects with no name. Write plain lists.")
+    names = checked_labels(as_labels(values), table, column, rows)
+    names = pc.utf8_lower(names) if ours == "tags" else names
+    labels.state(ours, ids.take(rows), pc.if_else(pc.equal(names, NO_CATEGORY), pa.scalar(None, TEXT), names))
+
+
+def _has_row_each(ids: pa.Array, table: Table, column: int) -> bool:
+    """Whether items take several rows to give several values, in which case a comma is part of a value."""
+    if pc.count_distinct(ids).as_py() == len(ids):
+        return False
+    stated = pa.table({"id": ids, "value": single_values(table, column, True)}).drop_null()
+    return bool(len(stated.group_by(["id", "value"]).aggregate([])) > pc.count_distinct(stated["id"]).as_py())
