@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
@@ -76,13 +77,18 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def in_turns(*timers: Callable[[], float], repeats: int = 3) -> list[float]:
+    """The median of the seconds that each gives. A slow spell of the machine hits all alike."""
+    rounds = [[timer() for timer in timers] for _ in range(repeats)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
 def medians(*contenders: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> list[float]:
-    """Each contender's median seconds. They take turns, so a slow spell of the machine hits all alike."""
+    """Each contender's median seconds, timed in turns."""
     if warm_up:
         for work in contenders:
             work()
-    rounds = [[seconds_of(work) for work in contenders] for _ in range(repeats)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    return in_turns(*(partial(seconds_of, work) for work in contenders), repeats=repeats)
 
 
 @contextmanager

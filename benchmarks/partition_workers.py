@@ -3,23 +3,20 @@
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from time import sleep
 
 from benchmarks._shop import OPTIONS, write_shop
-from benchmarks.harness import Ratio
+from benchmarks.harness import Ratio, in_turns
 from benchmarks.served_audits import warm_service
-
-ROUNDS = 3
 
 
 def run(scale: float) -> Iterator[Ratio]:
-    users, seconds, reports = int(1_000_000 * scale), [], []
+    users, reports = int(1_000_000 * scale), []
     with TemporaryDirectory() as folder:
         inputs = {role: {"uri": str(path)} for role, path in write_shop(Path(folder), users).items()}
-        # In turns, so that a slow spell of the machine hits both alike.
-        for workers in (2, 1) * ROUNDS:
+
+        def seconds_on(workers: int) -> float:
             with warm_service(workers, threads=1, uri_prefixes=f'["{folder}"]') as service:
                 posted = service.http.post(
                     "/v1/audits", json={"inputs": inputs, "options": OPTIONS, "model": "shop"}
@@ -32,7 +29,8 @@ def run(scale: float) -> Iterator[Ratio]:
             started, finished = (
                 datetime.fromisoformat(audit[time]) for time in ("started_at", "finished_at")
             )
-            seconds.append((finished - started).total_seconds())
+            return (finished - started).total_seconds()
+
+        two, one = in_turns(lambda: seconds_on(2), lambda: seconds_on(1))
     assert all(report == reports[0] for report in reports)
-    two, one = median(seconds[::2]), median(seconds[1::2])
     yield Ratio(f"{users:,} users' lists, two workers", two, "one worker", one, 1.6)

@@ -14,13 +14,13 @@ from scipy import sparse
 
 from benchmarks.embeddings import trained
 from benchmarks.exact import _separable
-from benchmarks.harness import RELEASE, ROOT, Figure, Ratio, real_data, released_library, seconds_of
+from benchmarks.harness import RELEASE, ROOT, Figure, Ratio, in_turns, real_data, released_library, seconds_of
 from recaudit.accessibility.pool import numbered_pairs, pair_count
 from recaudit.core.arrays import unit_rows
 from recaudit.core.kernels.threads import single_threaded_blas, thread_count
 
 BY_NAME_ONLY = True
-HIGHS_PAIRS, ROUNDS = 5, 3
+HIGHS_PAIRS = 5
 
 
 def run(scale: float) -> Iterator[Ratio | Figure]:
@@ -63,12 +63,15 @@ def _verdicts(
     total = pair_count(len(vectors))
     pairs = numbered_pairs(np.random.default_rng(1).choice(total, sampled, replace=False), len(vectors))
     np.savez(file, items=vectors, pairs=pairs)
-    # In turns, so that a slow spell of the machine hits both alike.
-    runs = [(_time("verdicts", file, code), np.load(f"{file}.npy")) for code in ({}, release) * ROUNDS]
-    (_, found), (_, released) = runs[:2]
-    ours, theirs = (
-        float(np.median([time for time, _ in runs[side::2]])) * total / sampled for side in (0, 1)
-    )
+    verdicts = []
+
+    def seconds_for_all(code: dict[str, str]) -> float:
+        seconds = _time("verdicts", file, code)
+        verdicts.append(np.load(f"{file}.npy"))
+        return seconds * total / sampled
+
+    ours, theirs = in_turns(lambda: seconds_for_all({}), lambda: seconds_for_all(release))
+    found, released = verdicts[:2]
     yield Ratio(f"All pairs of {name}", ours, RELEASE, theirs, target)
     by_peer = []
     seconds = seconds_of(lambda: by_peer.extend(_separable(vectors, pair) for pair in pairs[:HIGHS_PAIRS]))
