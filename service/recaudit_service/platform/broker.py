@@ -1,5 +1,6 @@
 """Nudges workers. SQL holds the jobs, so a lost message only delays one."""
 
+import fcntl
 import logging
 import os
 import sqlite3
@@ -98,8 +99,10 @@ class Broker:
         """Creates the embedded queue, whose first use from several processes would race."""
         if self.sqlite_path:
             self.sqlite_path.parent.mkdir(parents=True, exist_ok=True)
-            with self.celery.connection_for_write() as connection:
-                connection.default_channel.queue_declare(QUEUE)
+            with self.sqlite_path.with_suffix(".lock").open("a") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                with self.celery.connection_for_write() as connection:
+                    connection.default_channel.queue_declare(QUEUE)
 
     def nudge(self, task: str, job_id: str) -> bool:
         """Says whether the message went out. If not, the sweeper sends it later."""
