@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from recaudit.accessibility.observed import observed_counts
 from recaudit.core.arrays import Ints, Sparse
 from recaudit.core.progress import Tick, no_tick
 from recaudit.core.work import Runner, run_here
+from recaudit.data.products import column_sizes, together
 from recaudit.scoring.vector_model import VectorModel
 
 Counts = dict[str, Sparse]
@@ -42,10 +42,10 @@ def count_users(
         )
         counts["firsts"], counts["user_vectors"] = _row(firsts), _row(np.array([len(users.rows)]))
     if listed is not None:
-        counts["listed"] = _together(listed, counting.pool)
-        counts["listed_items"] = _row(np.bincount(listed.indices, minlength=listed.shape[1]))
+        counts["listed"] = together(listed, counting.pool)
+        counts["listed_items"] = _row(column_sizes(listed))
     if liked is not None:
-        counts["liked"] = _together(liked, counting.pool)
+        counts["liked"] = together(liked, counting.pool)
     return counts
 
 
@@ -55,9 +55,3 @@ def values_of(row: Sparse) -> Ints:
 
 def _row(values: Ints) -> Sparse:
     return Sparse(values[None].astype(np.int64))
-
-
-def _together(sets: Sparse, pool: Ints) -> Sparse:
-    """Pool × pool, upper triangle: the rows that hold both items."""
-    members = sets[:, pool].astype(np.int32)
-    return Sparse(sparse.triu(members.T @ members, 1))

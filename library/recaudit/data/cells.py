@@ -1,8 +1,11 @@
-"""Orders rows by user and item, and numbers integer ids, without a general sort or hash table."""
+"""Orders rows by user and item, and numbers integer ids, without a general sort or hash table.
+
+Callers make the long outputs: NumPy asks for huge pages, which fill sooner than Numba's small ones.
+"""
 
 import numpy as np
 
-from recaudit.core.arrays import Ints
+from recaudit.core.arrays import Bools, Floats, Ints
 from recaudit.core.kernels.compiling import kernel
 
 FEW_BITS, LANES = 8, 32
@@ -13,56 +16,108 @@ LARGEST_INDEXED = 2**25
 
 @kernel
 def sorted_cells(
-    user_codes: Ints, user_of: Ints, item_codes: Ints, item_of: Ints, users: int, item_bits: int
-) -> tuple[Ints, Ints]:
-    """Each row's user and item in one integer, ascending, and the rows in that order.
+    user_keys: Ints,
+    user_of: Ints,
+    item_keys: Ints,
+    item_of: Ints,
+    users: int,
+    items: int,
+    columns: Ints,
+    order: Ints,
+) -> tuple[Ints, int]:
+    """Fills `order` with the rows by user and item, and `columns` with their items.
+
+    Returns each user's start, and how many rows repeat the one before.
 
     Rows are counted into their users' places. Among a user's few, a row's place is the number of those with
     a lower key, which takes no branch and runs in SIMD. The key ends in the row's number, so none tie.
     Unsigned indices spare the check for negative ones.
     """
-    count, starts, free = len(user_codes), np.zeros(users + 1, np.int64), np.zeros(len(user_of), np.int64)
-    for code in user_codes:
-        free[np.uint64(code)] += 1
-    for code, user in enumerate(user_of):
-        starts[user + 1] += free[code]
+    count, starts, free = len(user_keys), np.zeros(users + 1, np.int64), np.zeros(len(user_of), np.uint32)
+    for key in user_keys:
+        free[np.uint64(key)] += 1
+    for key, user in enumerate(user_of):
+        starts[user + 1] += free[key]
     for user in range(users):
         starts[user + 1] += starts[user]
-    for code, user in enumerate(user_of):
-        free[code] = starts[user]
-    cells, order = np.empty(count, np.int64), np.empty(count, np.uint32)
+    for key, user in enumerate(user_of):
+        free[key] = starts[user]
     for row in range(count):
-        owner = np.uint64(user_codes[row])
-        cells[np.uint64(free[owner])] = np.int64(item_of[np.uint64(item_codes[row])]) << 32 | row
-        free[owner] += 1
-    spare, keys = np.empty(FEW_ITEMS, np.int64), np.empty(FEW_ITEMS, np.int32)
+        owner = np.uint64(user_keys[row])
+        order[free[owner]] = row
+        free[owner] += np.uint32(1)
+    # In a loop of their own, many of these wait for memory at once.
+    for place in range(count):
+        columns[place] = item_keys[order[place]]
+    rows, repeats = np.empty(FEW_ITEMS, np.uint32), 0
+    keys, lower = np.empty(FEW_ITEMS, np.int32), np.empty(FEW_ITEMS, np.int32)
     for user in range(users):
-        first, size = starts[user], starts[user + 1] - starts[user]
-        if size > FEW_ITEMS or item_bits > 31 - FEW_BITS:
-            cells[first : first + size].sort()
-            for place in range(first, first + size):
-                order[place], cells[place] = cells[place] & 0xFFFFFFFF, user << item_bits | cells[place] >> 32
-            continue
-        padded = np.uint64(-(-size // LANES) * LANES)
-        for place in range(np.uint64(size), padded):
-            keys[place] = 2**31 - 1
-        for place in range(np.uint64(size)):
-            spare[place] = cells[np.uint64(first) + place]
-            keys[place] = spare[place] >> 32 << FEW_BITS | np.int64(place)
-        for place in range(np.uint64(size)):
-            lower = np.int32(0)
-            for other in range(padded):
-                lower = np.int32(lower + np.int32(keys[other] < keys[place]))
-            at = np.uint64(first + lower)
-            order[at], cells[at] = spare[place] & 0xFFFFFFFF, user << item_bits | spare[place] >> 32
-    return cells, order
+        first, size = np.uint64(starts[user]), np.uint64(starts[user + 1] - starts[user])
+        if size > FEW_ITEMS or items > 2 ** (31 - FEW_BITS):
+            cells = np.empty(size, np.int64)
+            for place in range(size):
+                cells[place] = np.int64(item_of[columns[first + place]]) << 32 | order[first + place]
+            cells.sort()
+            for place in range(size):
+                columns[first + place], order[first + place] = cells[place] >> 32, cells[place] & 0xFFFFFFFF
+        else:
+            for place in range(size):
+                keys[place] = item_of[np.uint64(columns[first + place])] << FEW_BITS | np.int64(place)
+                rows[place], lower[place] = order[first + place], 0
+            padded = np.uint64(-(-np.int64(size) // LANES) * LANES)
+            for other in range(size):
+                theirs = keys[other]
+                for place in range(padded):
+                    lower[place] = np.int32(lower[place] + np.int32(theirs < keys[place]))
+            for place in range(size):
+                at = first + np.uint64(lower[place])
+                columns[at], order[at] = keys[place] >> FEW_BITS, rows[place]
+        for place in range(first + np.uint64(1), first + size):
+            repeats += columns[place] == columns[place - np.uint64(1)]
+    return starts, repeats
 
 
 @kernel
-def numbered(values: Ints, largest: int) -> tuple[Ints, Ints]:
-    """Each value's place among the distinct ones, and those. All lie between 0 and `largest`."""
-    places, codes = np.zeros(largest + 1, np.int32), np.empty(len(values), np.int32)
-    distinct, count = np.empty(min(len(values), largest + 1), np.int64), 0
+def ascend_by_user(users: Ints, order: Floats, count: int) -> bool:
+    """Whether each user's rows already come in order, with no tie."""
+    last = np.full(count, -np.inf)
+    for row, user in enumerate(users):
+        if not order[row] > last[user]:
+            return False
+        last[user] = order[row]
+    return True
+
+
+@kernel
+def first_of_each(users: Ints, items: Ints, count: int, most: int) -> tuple[Ints, int]:
+    """Users × ranks: the items of each user's first rows, then −1. Also how many rows found no room."""
+    sizes, width, left_out = np.zeros(count, np.int64), 1, 0
+    for user in users:
+        sizes[user] += 1
+    for user in range(count):
+        width, sizes[user] = max(width, min(most, sizes[user])), 0
+    lists = np.full((count, width), -1, np.int32)
+    for row, user in enumerate(users):
+        if sizes[user] < width:
+            lists[user, sizes[user]] = items[row]
+            sizes[user] += 1
+        else:
+            left_out += 1
+    return lists, left_out
+
+
+@kernel
+def marked(values: Ints, span: int) -> Bools:
+    marks = np.zeros(span, np.bool_)
+    for value in values:
+        marks[np.uint64(value)] = True
+    return marks
+
+
+@kernel
+def numbered(values: Ints, places: Ints, codes: Ints) -> Ints:
+    """The distinct values. Fills `codes` with each row's among them. `places` has a zero for each integer."""
+    distinct, count = np.empty(min(len(values), len(places)), np.int64), 0
     for row in range(len(values)):
         value = np.uint64(values[row])
         if not places[value]:
@@ -70,4 +125,4 @@ def numbered(values: Ints, largest: int) -> tuple[Ints, Ints]:
             count += 1
             places[value] = count
         codes[row] = places[value] - 1
-    return codes, distinct[:count]
+    return distinct[:count]

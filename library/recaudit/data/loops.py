@@ -97,11 +97,81 @@ def divergences(
 
 
 @kernel
-def at_least(starts: Ints, items: Ints, values: Floats, lowest: Floats) -> tuple[Ints, Ints]:
-    kept_starts, kept, count = np.zeros_like(starts), np.empty_like(items), 0
-    for user in range(len(lowest)):
-        for entry in range(starts[user], starts[user + 1]):
+def at_least(starts: Ints, items: Ints, values: Floats, threshold: float, kept: Ints) -> Ints:
+    """Fills `kept` with items, and returns each user's start there. NaN stands for each user's mean."""
+    kept_starts, count = np.zeros_like(starts), np.uint64(0)
+    for user in range(len(starts) - 1):
+        entries, lowest = range(np.uint64(starts[user]), np.uint64(starts[user + 1])), threshold
+        if np.isnan(threshold):
+            total = 0.0
+            for entry in entries:
+                total += values[entry]
+            mean = total / (starts[user + 1] - starts[user])
+            # A rating equal to the mean is liked, even when the mean was rounded up.
+            lowest = mean - 1e-12 * abs(mean)
+        for entry in entries:
             kept[count] = items[entry]
-            count += values[entry] >= lowest[user]
+            count += np.uint64(values[entry] >= lowest)
         kept_starts[user + 1] = count
-    return kept_starts, kept[:count]
+    return kept_starts
+
+
+@kernel
+def sum_rows(starts: Ints, items: Ints, values: Floats) -> Floats:
+    sums = np.empty(len(starts) - 1)
+    for row in range(len(sums)):
+        total = 0.0
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            total += values[np.uint64(items[entry])]
+        sums[row] = total
+    return sums
+
+
+@kernel
+def count_items(items: Ints, width: int) -> Ints:
+    counts = np.zeros(width, np.int64)
+    for item in items:
+        counts[np.uint64(item)] += 1
+    return counts
+
+
+@kernel
+def count_pairs(starts: Ints, items: Ints, places: Ints, width: int) -> Ints:
+    """`places` numbers some items from 0 to `width`, and has −1 for the rest. A pair is on either side."""
+    counts, longest = np.zeros((width, width), np.int32), 0
+    for row in range(len(starts) - 1):
+        longest = max(longest, starts[row + 1] - starts[row])
+    found = np.empty(longest, np.uint32)
+    for row in range(len(starts) - 1):
+        size = np.uint64(0)
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            found[size] = place = places[np.uint64(items[entry])]
+            size += np.uint64(place >= 0)
+        for first in range(size):
+            for second in range(first):
+                counts[found[first], found[second]] += 1
+    return counts
+
+
+@kernel
+def keep_entries(
+    starts: Ints,
+    columns: Ints,
+    counts: Floats,
+    fewest: Floats,
+    shown_starts: Ints,
+    shown_columns: Ints,
+    width: int,
+) -> tuple[Ints, Ints, Bools]:
+    """The entries with at least their row's `fewest`: rows' starts, entries, and whether each is shown."""
+    held_starts, held, count = np.zeros_like(starts), np.empty(len(columns), np.int32), 0
+    is_shown, last_row = np.empty(len(columns), np.bool_), np.full(width, -1, np.int32)
+    for row in range(len(fewest)):
+        for entry in range(np.uint64(shown_starts[row]), np.uint64(shown_starts[row + 1])):
+            last_row[np.uint64(shown_columns[entry])] = row
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            held[np.uint64(count)] = entry
+            is_shown[np.uint64(count)] = last_row[np.uint64(columns[entry])] == row
+            count += counts[entry] >= fewest[row]
+        held_starts[row + 1] = count
+    return held_starts, held[:count], is_shown[:count]

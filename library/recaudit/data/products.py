@@ -3,8 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse, row_sizes
+
+LARGEST_DENSE_POOL = 1024
 
 
 class CategorySums(NamedTuple):
@@ -53,6 +56,42 @@ def jensen_shannon(first: Sparse, second: Sparse) -> Floats:
     return divergences(*_places(first), first.data, *_places(second), second.data, first.shape[1])
 
 
+def sum_over(sets: Sparse, values: Floats | Bools) -> Floats:
+    """For each row, the sum of its items' values."""
+    from recaudit.data.loops import sum_rows
+
+    return sum_rows(*_places(sets), np.require(values, np.float64, ["C", "W"]))
+
+
+def column_sizes(sets: Sparse) -> Ints:
+    from recaudit.data.loops import count_items
+
+    return count_items(_narrow(sets.indices), sets.shape[1])
+
+
+def together(sets: Sparse, pool: Ints) -> Sparse:
+    """Pool × pool, upper triangle: the rows that hold both items."""
+    from recaudit.data.loops import count_pairs
+
+    if len(pool) > LARGEST_DENSE_POOL:
+        members = sets[:, pool].astype(np.int32)
+        return Sparse(sparse.triu(members.T @ members, 1))
+    places = np.full(sets.shape[1], -1, np.int32)
+    places[pool] = np.arange(len(pool))
+    counts = count_pairs(*_places(sets), places, len(pool))
+    return Sparse(np.triu(counts + counts.T, 1))
+
+
+def entries_of_at_least(counts: Sparse, fewest: Floats, shown: Sparse) -> tuple[Sparse, Bools]:
+    """The entries that reach their row's `fewest`, and whether `shown` stores each of them too."""
+    from recaudit.data.loops import keep_entries
+
+    starts, held, is_shown = keep_entries(
+        *_places(counts), counts.data, fewest, *_places(shown), counts.shape[1]
+    )
+    return Sparse((counts.data[held], counts.indices[held], starts), counts.shape), is_shown
+
+
 def some_rows(matrix: Sparse, rows: slice) -> Sparse:
     """`matrix[rows]`, which SciPy copies an entry at a time."""
     start, stop, _ = rows.indices(matrix.shape[0])
@@ -64,7 +103,7 @@ def some_rows(matrix: Sparse, rows: slice) -> Sparse:
 
 
 def _places(matrix: Sparse) -> tuple[Ints, Ints]:
-    return _narrow(matrix.indptr), _narrow(matrix.indices)
+    return _narrow(matrix.indptr) if matrix.nnz < 2**31 else matrix.indptr, _narrow(matrix.indices)
 
 
 def _narrow(numbers: Ints) -> Ints:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse, divide, pattern, row_sizes
+from recaudit.data.products import column_sizes, sum_over
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Profiles:
 
 
 def profiles_of(ratings: Sparse, explicit: bool, catalog: Bools, liked_threshold: float | None) -> Profiles:
-    raters = np.bincount(ratings.indices, minlength=len(catalog))
+    raters = column_sizes(ratings)
     items = profiles_among(raters, int(np.count_nonzero(row_sizes(ratings))), catalog)
     return items.of_users(ratings, explicit, liked_threshold)
 
@@ -44,18 +45,15 @@ def profiles_among(raters: Ints, users: int, catalog: Bools) -> Profiles:
 def liked_items(ratings: Sparse, explicit: bool, threshold: float | None) -> Sparse:
     if not explicit:
         return pattern(ratings)
-    if threshold is None:
-        means = divide(ratings.sum(axis=1, dtype=np.float64), row_sizes(ratings))
-        # A rating equal to the mean is liked, even when the mean was rounded up.
-        lowest = means - 1e-12 * np.abs(means)
-    else:
-        lowest = np.full(ratings.shape[0], float(threshold))
     from recaudit.data.loops import at_least
 
-    starts, items = at_least(ratings.indptr, ratings.indices, ratings.data, lowest)
-    return Sparse((np.ones(len(items), np.float32), items, starts), ratings.shape)
+    lowest = np.nan if threshold is None else float(threshold)
+    starts = at_least(
+        ratings.indptr, ratings.indices, ratings.data, lowest, items := np.empty_like(ratings.indices)
+    )
+    return Sparse((np.ones(starts[-1], np.float32), items[: starts[-1]], starts), ratings.shape)
 
 
 def mean_over(sets: Sparse, values: Floats | Bools) -> Floats:
     """For each row of a 0/1 matrix, the mean of its items' values; NaN for an empty row."""
-    return divide(sets @ values.astype(np.float64), row_sizes(sets))
+    return divide(sum_over(sets, values), row_sizes(sets))

@@ -54,7 +54,7 @@ class Snapshot:
     catalog_known: bool
     """False when only lists name items, which says nothing of the items never listed."""
     ratings: Sparse | None
-    """Users × items. A stored zero is a rating."""
+    """Users × items. A stored zero is a rating. A partition's values may be int8 or float32, if exact."""
     explicit: bool
     holdout: Sparse | None
     item_vectors: Vectors | None

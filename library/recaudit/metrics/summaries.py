@@ -93,7 +93,7 @@ def _complete(
     for group, members in groups.items():
         users = members[is_complete[members]] if has_gaps else members
         if len(users):
-            yield group, [column[users] for column in columns]
+            yield group, columns if len(users) == len(values) else [column.take(users) for column in columns]
 
 
 def too_small(name: str, group: Group, size: int, min_group_size: int) -> MetricRow | None:

@@ -17,7 +17,7 @@ from recaudit.core.errors import InputError
 from recaudit.core.kernels.threads import single_threaded_blas
 from recaudit.core.options import options_of
 from recaudit.core.progress import Progress, no_progress
-from recaudit.core.sums import Sums
+from recaudit.core.sums import Sums, total
 from recaudit.core.work import Runner, run_here
 from recaudit.data.snapshot import Snapshot
 from recaudit.gate.finishing import finish
@@ -150,7 +150,7 @@ def _split(
             check_not_swapped(read, ledgers, partitions, partial(progress, "checking"))
         outline = Outline(read, ledgers, options)
         align = outline.alignment(packer.grouped_by, list_depth(options), count)
-        sums = partitions.advance(align, partial(progress, "aligning"))
+        sums = total(partitions.advance(align, partial(progress, "aligning")))
         shutil.rmtree(runs)
         pa.default_memory_pool().release_unused()
         return outline.checked(sums), sums["census"], partitions

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from recaudit.inputs.formats.sources import Sources
 from recaudit.pipeline.partitions import Loaders, OnDisk, Partitions
-from recaudit.pipeline.sizing import partition_count
+from recaudit.pipeline.sizing import estimated_rows, partition_count
 from recaudit.pipeline.splitting.ledger import Ledger
-from recaudit.pipeline.splitting.runs import pieces_of
+from recaudit.pipeline.splitting.runs import pieces_of, slices_for
 from recaudit.pipeline.splitting.splitter import Splitter
 
 
@@ -23,8 +23,9 @@ class Engine:
 
     def split(self, sources: Sources, splitter: Splitter) -> tuple[dict[str, Ledger], Partitions, int]:
         """Each role's ledger, the partitions with `Pieces` as their states, and how many they are."""
+        splitter.slices = slices_for(estimated_rows(part for parts in sources.values() for part in parts))
         ledgers = {role: splitter.split(role, parts) for role, parts in sources.items()}
-        count = partition_count(sum(ledger.rows for ledger in ledgers.values()))
+        count = min(splitter.slices, partition_count(sum(ledger.rows for ledger in ledgers.values())))
         loaders = [partial(pieces_of, splitter.runs, number, count) for number in range(count)]
         return ledgers, self.partitions(loaders, splitter.folder.parent), count
 

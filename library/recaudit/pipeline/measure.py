@@ -57,12 +57,13 @@ class Measured:
     groups: Groups
     values: dict[Hashable, UserValues]
     table: pa.Table | None
-    """Its rows of the users table."""
+    """Its rows of the users table, if there are remedies to set beside them."""
 
 
 def measure_partition(
     plan: Plan, rows: UserRows, progress: Progress = no_progress, run: Runner = run_here
-) -> tuple[Measured, Sums]:
+) -> tuple[Measured, tuple[Sums, pa.Table | None]]:
+    """Its answer is its sums and its rows of the users table."""
     options, sample = plan.population.options, plan.population.sample
     audience, scorer = plan.audience_of(rows)
     sums: Sums = {"sizes": audience.groups.sizes()}
@@ -71,7 +72,7 @@ def measure_partition(
         scorer = scorer.for_users(kept)
     sums["measured"] = audience.groups.sizes()
     if not scorer.user_count:
-        return Measured(audience.groups, {}, None), sums
+        return Measured(audience.groups, {}, None), (sums, None)
 
     seen = audience.profiles.rated if audience.profiles and options.exclude_seen else None
     if scorer.ranks_by_vectors:
@@ -101,16 +102,13 @@ def measure_partition(
         measured |= trials
     sums["metrics"] = {key: counted for key, (_, counted) in measured.items()}
     kept_values = {key: found for key, (found, _) in measured.items()}
-    return Measured(audience.groups, kept_values, users_table(audience, lists, values)), sums
+    table, has_trials = users_table(audience, lists, values), bool(measured.keys() - {LISTS, PROFILES})
+    return Measured(audience.groups, kept_values, table if has_trials else None), (sums, table)
 
 
 def recount(count: Round, known: Sums, partition: Measured) -> Sums:
     """One further round of sums, for estimates that depend on what the last round found."""
     return {key: count(values, partition.groups, known[key]) for key, values in partition.values.items()}
-
-
-def table_of(partition: Measured) -> pa.Table | None:
-    return partition.table
 
 
 def _count_pairs(

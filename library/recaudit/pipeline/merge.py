@@ -1,6 +1,6 @@
 """Plans an audit, has its partitions measured, and merges their sums into the report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from recaudit.metrics.interests import interests_of
 from recaudit.metrics.options import MetricOptions
 from recaudit.metrics.section import ROUNDS, conclude_users
 from recaudit.metrics.tallies import Measures
-from recaudit.pipeline.measure import LISTS, PROFILES, Plan, measure_partition, recount, table_of
+from recaudit.pipeline.measure import LISTS, PROFILES, Plan, measure_partition, recount
 from recaudit.pipeline.models import scorer_of
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.partitions import OnePartition, Partitions
@@ -81,7 +81,7 @@ def measure_partitions(
     measure = partial(measure_partition, plan)
     if isinstance(partitions, OnePartition):
         measure = partial(measure, progress=progress, run=run)
-    sums = partitions.advance(measure, stage("measuring"))
+    sums = _with_users_written(partitions.advance(measure, stage("measuring")), folder / outputs.USERS)
     sizes, measured = in_order(sums["sizes"]), in_order(sums["measured"])
     counted = _settle(sums.get("metrics", {}), partitions, stage)
 
@@ -116,7 +116,6 @@ def measure_partitions(
         notes,
     )
     write_items(folder, audience, measures.items, access.items)
-    write_user_parts(folder / outputs.USERS, partitions.answers(table_of, stage("saving")))
     write_trials(folder, remedies, lambda trial: conclude(trial, Notes()), partitions, outline.item_ids)
     report = Report(
         data=data,
@@ -146,6 +145,20 @@ def _settle(counted: Sums, partitions: Partitions, stage: Stage) -> Sums:
         if any(any(questions.values()) for questions in known.values()):
             counted = add(counted, total(partitions.answers(partial(recount, count, known), stage(name))))
     return counted
+
+
+def _with_users_written(answers: Iterable[tuple[Sums, pa.Table | None]], path: Path) -> Sums:
+    """The sums. One writer must take all rows, and so does it while later partitions are measured."""
+    sums = Sums()
+
+    def tables() -> Iterator[pa.Table | None]:
+        nonlocal sums
+        for more, table in answers:
+            sums = add(sums, more)
+            yield table
+
+    write_user_parts(path, tables())
+    return sums
 
 
 def write_user_parts(path: Path, tables: Iterable[pa.Table | None]) -> None:

@@ -10,21 +10,20 @@ from typing import Any, Protocol, TypeVar
 
 from recaudit.core.kernels.threads import thread_count
 from recaudit.core.progress import Counted, Tick
-from recaudit.core.sums import Sums, total
 from recaudit.core.work import map_in_order
 from recaudit.pipeline.sizing import partitions_at_once
 
 ALIGNMENT = 64
 Answer = TypeVar("Answer")
-Advance = Callable[[Any], tuple[Any, Sums]]
-"""From a partition's state, its next state and what it adds to the audit's sums."""
+Advance = Callable[[Any], tuple[Any, Answer]]
+"""From a partition's state, its next state and its answer."""
 
 
 class Partitions(Protocol):
     """Steps, states and answers can be pickled. A step may be run twice, and must not change its input."""
 
-    def advance(self, step: Advance, tick: Tick) -> Sums:
-        """Replaces each partition's state, and adds up the sums in the order of the partitions."""
+    def advance(self, step: Advance[Answer], tick: Tick) -> Iterator[Answer]:
+        """As `answers`, and replaces each partition's state. Every answer must be taken."""
 
     def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
         """Each partition's answer in order, with few held at a time. States stay as they are."""
@@ -36,9 +35,9 @@ class OnePartition:
     def __init__(self, state: Any) -> None:
         self._state = state
 
-    def advance(self, step: Advance, tick: Tick) -> Sums:
-        self._state, sums = step(self._state)
-        return sums
+    def advance(self, step: Advance[Answer], tick: Tick) -> Iterator[Answer]:
+        self._state, answer = step(self._state)
+        yield answer
 
     def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
         yield step(self._state)
@@ -54,14 +53,14 @@ class OnDisk:
     def __init__(self, loaders: Loaders, folder: Path) -> None:
         self._loaders, self._folder = list(loaders), folder
 
-    def advance(self, step: Advance, tick: Tick) -> Sums:
-        def advance_one(number: int) -> Sums:
-            state, sums = step(self._loaders[number]())
+    def advance(self, step: Advance[Answer], tick: Tick) -> Iterator[Answer]:
+        def advance_one(number: int) -> Answer:
+            state, answer = step(self._loaders[number]())
             path = self._folder / f"partition-{number}"
             self._loaders[number] = partial(_load, path, _save(state, path))
-            return sums
+            return answer
 
-        return total(self._map(advance_one, tick))
+        return self._map(advance_one, tick)
 
     def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
         return self._map(lambda number: step(self._loaders[number]()), tick)

@@ -12,6 +12,7 @@ from recaudit.core.notes import Notes
 from recaudit.core.options import options_of
 from recaudit.core.progress import Tick
 from recaudit.core.sums import Sums, total
+from recaudit.data.products import column_sizes
 from recaudit.data.profiles import Profiles, profiles_among
 from recaudit.data.snapshot import Snapshot
 from recaudit.inputs.role_table import ROLES
@@ -35,7 +36,7 @@ def take_census(snapshot: Snapshot) -> Sums:
     census: Sums = {"users": len(snapshot.user_ids), "ratings": 0}
     if (ratings := snapshot.ratings) is not None:
         census["ratings"], census["rating_users"] = ratings.nnz, int(np.count_nonzero(row_sizes(ratings)))
-        census["raters"] = np.bincount(ratings.indices, minlength=len(snapshot.catalog))
+        census["raters"] = column_sizes(ratings)
     return census
 
 

@@ -23,7 +23,6 @@ from recaudit.core.errors import InputError
 from recaudit.core.kernels.threads import single_threaded_blas
 from recaudit.core.limits import Limits
 from recaudit.core.progress import Counted, Tick
-from recaudit.core.sums import Sums, total
 from recaudit.inputs.formats.sources import Source, Sources, is_spark_frame
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.role_table import ROLES
@@ -202,10 +201,10 @@ class _OnExecutors:
     def __init__(self, cluster: _Cluster, states: Any) -> None:
         self._cluster, self._states = cluster, states
 
-    def advance(self, step: Advance, tick: Tick) -> Sums:
+    def advance(self, step: Advance[Answer], tick: Tick) -> Iterator[Answer]:
         results = self._cluster.kept(self._mapped(step))
         self._states = results.map(itemgetter(0))
-        return total(self._cluster.each(results.map(_sums_of), tick))
+        return self._cluster.each(results.map(_answer_of), tick)
 
     def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
         return self._cluster.each(self._mapped(step), tick)
@@ -295,5 +294,5 @@ def _gathered(rows: Iterable[tuple[int, Any]]) -> list[Pieces]:
     return [pieces]
 
 
-def _sums_of(result: Any) -> Any:
+def _answer_of(result: Any) -> Any:
     return result if isinstance(result, InputError) else result[1]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.linalg import svds
+from scipy import sparse
 
 from recaudit.core.arrays import Floats, Sparse, unit_rows
 from recaudit.core.errors import InputError
@@ -37,7 +37,7 @@ def train_tfidf(training: Training, _: Tfidf) -> Trained:
 def train_lsi(training: Training, parameters: Lsi) -> Trained:
     items = documents_of(training.snapshot).tfidf()
     if min(items.shape) > parameters.factors + 1:
-        topics = svds(items, parameters.factors, rng=training.options.seed)[2][::-1]
+        topics = sparse.linalg.svds(items, parameters.factors, rng=training.options.seed)[2][::-1]
     else:
         topics = np.linalg.svd(items.toarray(), full_matrices=False)[2][: parameters.factors]
     return _from_item_vectors(training, items @ topics.T)

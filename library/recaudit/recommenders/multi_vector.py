@@ -13,7 +13,7 @@ the vectors' top scores closer together.
 import warnings
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
+import scipy  # It loads `cluster` on first use, which most audits are spared.
 
 from recaudit.core.arrays import (
     Bools,
@@ -84,7 +84,7 @@ def _cluster(directions: Floats, rated: Bools, count: int, seed: int) -> tuple[F
     """Unit centres, and each item's cluster."""
     count = min(count, len(np.unique(directions[rated].round(6), axis=0)))
     with warnings.catch_warnings(action="ignore"):  # An empty cluster is harmless: nobody starts there.
-        centers = unit_rows(kmeans2(directions[rated], count, minit="++", rng=seed)[0])
+        centers = unit_rows(scipy.cluster.vq.kmeans2(directions[rated], count, minit="++", rng=seed)[0])
     return centers, (directions @ centers.T).argmax(axis=1)
 
 

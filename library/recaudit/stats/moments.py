@@ -66,7 +66,11 @@ class Quantiles:
 
     @classmethod
     def of(cls, values: Floats) -> "Quantiles":
-        return cls(np.sort(values), np.ones(len(values)))._thinned()
+        if (count := len(values)) <= KEPT_VALUES:
+            return cls(np.sort(values), np.ones(count))
+        weight = count / KEPT_VALUES
+        kept = np.ceil((np.arange(KEPT_VALUES) + 0.5) * weight).astype(np.intp) - 1
+        return cls(np.sort(values)[kept], np.full(KEPT_VALUES, weight))
 
     def __add__(self, other: "Quantiles") -> "Quantiles":
         values = np.append(self.values, other.values)

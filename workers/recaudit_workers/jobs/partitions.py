@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from recaudit.core.progress import Tick
-from recaudit.core.sums import Sums, add
 from recaudit.core.work import map_in_order
 from recaudit.inputs.formats.sources import Source, Sources
 from recaudit.pipeline.engines import Engine
@@ -69,15 +68,14 @@ class _Shards:
     def __init__(self, offering: Offering, states: Saved | Sliced | Loaders) -> None:
         self._offering, self._storage, self._states = offering, offering.backend.storage, states
 
-    def advance(self, step: Advance, tick: Tick) -> Sums:
-        states, keys, sums = self._stored(), [], Sums()
+    def advance(self, step: Advance[Answer], tick: Tick) -> Iterator[Answer]:
+        states, keys = self._stored(), []
         for key, answer in self._offering.run(MapPartitions(step, True, states), tick):
             keys.append(key)
-            sums = add(sums, answer)
+            yield answer
         for key in states.keys:
             self._storage.delete(key)
         self._states = Saved(keys)
-        return sums
 
     def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
         return (answer for _, answer in self._offering.run(MapPartitions(step, False, self._stored()), tick))

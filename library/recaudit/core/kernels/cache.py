@@ -19,6 +19,7 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 # Their versions stand for their code.
@@ -30,7 +31,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._dispatcher = dispatcher
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba's own cache first imports its whole compiler, which a compiled kernel does not need.
+        rtsys.initialize(context)
         name = self._file_name(signature, context.codegen())
         for folder in cache_folders():
             # A file that is missing, unreadable or cut short is compiled again.

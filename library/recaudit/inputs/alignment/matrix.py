@@ -6,7 +6,6 @@ import pyarrow as pa
 from recaudit.core.arrays import Floats, Ints, Sparse
 from recaudit.data.cells import sorted_cells
 from recaudit.inputs.columns.blocks import gathered
-from recaudit.inputs.columns.ids import positions
 from recaudit.inputs.columns.times import read_times
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.interactions import Interactions
@@ -15,15 +14,21 @@ from recaudit.inputs.roles.interactions import Interactions
 def interaction_matrix(
     rows: Interactions, users: pa.Array, items: pa.Array, explicit: bool, reading: Reading
 ) -> Sparse:
-    """Explicit ratings merge to the latest, else to their mean. Implicit ones add up."""
-    item_bits = len(items).bit_length()
-    user_of, item_of = positions(rows.users.distinct, users), positions(rows.items.distinct, items)
-    cells, order = sorted_cells(rows.users.codes, user_of, rows.items.codes, item_of, len(users), item_bits)
-    values = gathered(rows.values, order).astype(np.float64, copy=False)
-    repeats = np.flatnonzero(cells[1:] == cells[:-1]) + 1
-    if len(repeats):
-        involved = np.sort(np.append(repeats, repeats[np.diff(repeats, prepend=-1) > 1] - 1))
-        is_first = np.append(True, cells[involved[1:]] != cells[involved[:-1]])
+    """Explicit ratings merge to the latest, else to their mean. Implicit ones add up.
+
+    Unless some merge, the values keep their type.
+    """
+    keyed = *rows.users.keyed(users), *rows.items.keyed(items)
+    columns, order = np.empty(len(rows.values), np.int32), np.empty(len(rows.values), np.uint32)
+    starts, repeated = sorted_cells(*keyed, len(users), len(items), columns, order)
+    del keyed
+    values = gathered(rows.values, order)
+    if repeated:
+        is_repeat = np.concatenate([[False], columns[1:] == columns[:-1], [False]])
+        is_repeat[starts] = False
+        repeats, values = np.flatnonzero(is_repeat), values.astype(np.float64, copy=False)
+        involved = np.flatnonzero(is_repeat[:-1] | is_repeat[1:])
+        is_first = ~is_repeat[involved]
         group = np.cumsum(is_first) - 1
         if explicit:
             values[involved[is_first]] = _latest(
@@ -34,18 +39,16 @@ def interaction_matrix(
             values[involved[is_first]] = _sums(group, values[involved])
             how = "one interaction"
         message = f"Rows of {reading.role} that repeat a user and an item were merged into {how}."
-        reading.drop(f"duplicate_{reading.role}", len(repeats), message)
+        reading.drop(f"duplicate_{reading.role}", repeated, message)
     rows.clocks.clear()
     del order
     if not reading.is_batched:
         pa.default_memory_pool().release_unused()
-    if len(repeats):
-        values = np.delete(values, repeats)
-        cells = np.delete(cells, repeats)
-    index_type = np.int32 if len(cells) < 2**31 else np.int64
-    starts = np.searchsorted(cells, np.arange(len(users) + 1) << item_bits).astype(index_type)
-    cells &= (1 << item_bits) - 1
-    return Sparse((values, cells.astype(index_type), starts), (len(users), len(items)))
+    if repeated:
+        values, columns = np.delete(values, repeats), np.delete(columns, repeats)
+        starts -= np.searchsorted(repeats, starts)
+    index_type = np.int32 if len(columns) < 2**31 else np.int64
+    return Sparse((values, columns, starts.astype(index_type)), (len(users), len(items)))
 
 
 def _sums(group: Ints, values: Floats) -> Floats:

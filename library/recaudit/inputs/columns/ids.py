@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from decimal import Decimal
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import or_
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Ints
 from recaudit.core.limits import Limits, check_limit
-from recaudit.data.cells import LARGEST_INDEXED, numbered
+from recaudit.data.cells import LARGEST_INDEXED, marked, numbered
 from recaudit.inputs.columns.blocks import computed
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import (
@@ -67,7 +68,16 @@ class Ids:
 
     def numbers(self, everyone: pa.Array) -> Ints:
         """Each row's position in `everyone`, or −1."""
-        return np.append(positions(self.distinct, everyone), np.int32(-1)).take(self.codes)
+        keys, table = self.keyed(everyone)
+        return table.take(keys)
+
+    def keyed(self, everyone: pa.Array) -> tuple[Ints, Ints]:
+        """A key for each row, and the table in which `numbers` looks it up."""
+        return self.codes, np.append(positions(self.distinct, everyone), np.int32(-1))
+
+    def used(self) -> pa.Array:
+        """As `distinct`, but in any order."""
+        return self.distinct
 
     def values(self) -> pa.Array:
         return self.names.take(pa.array(self.codes, mask=self.codes < 0))
@@ -95,8 +105,8 @@ class IntegerIds(Ids):
         integers, self._integers = self._integers, None
         assert integers is not None
         if len(integers) > FEW_ROWS and (largest := int(integers.max())) < LARGEST_INDEXED:
-            codes, distinct = numbered(integers, largest)
-            return codes, pa.array(distinct)
+            codes = np.empty(len(integers), np.int32)
+            return codes, pa.array(numbered(integers, np.zeros(largest + 1, np.int32), codes))
         encoded = pa.array(integers).dictionary_encode()
         return np.array(encoded.indices), encoded.dictionary.cast(pa.int64())
 
@@ -106,8 +116,25 @@ class IntegerIds(Ids):
     def has_special_tokens(self) -> bool:
         return False
 
+    def keyed(self, everyone: pa.Array) -> tuple[Ints, Ints]:
+        if self._integers is None or not (span := _span(self._integers)):
+            return super().keyed(everyone)
+        return self._integers, positions(pa.array(np.arange(span)), everyone)
+
+    def used(self) -> pa.Array:
+        if self._integers is None or not (span := _span(self._integers)):
+            return self.distinct
+        return pa.array(np.flatnonzero(marked(self._integers, span)))
+
     def narrow_values(self) -> pa.Array:
         return super().narrow_values() if self._integers is None else pa.array(self._integers)
+
+
+def _span(integers: Ints) -> int | None:
+    """The size of a table with a place for each, if they repeat enough to repay it."""
+    if len(integers) <= FEW_ROWS or integers.dtype != np.int32:
+        return None
+    return span if (span := int(integers.max()) + 1) <= len(integers) else None
 
 
 def narrowed(ids: pa.Array) -> pa.Array:
@@ -266,19 +293,24 @@ def as_integers(values: pa.ChunkedArray) -> Ints | None:
     """For `IntegerIds`, if that loses nothing."""
     if values.null_count or not len(values) or not (is_text(values) or pa.types.is_integer(values.type)):
         return None
+    if not is_text(values):
+        chunks = [chunk.to_numpy() for chunk in values.chunks]
+        bits = reduce(or_, (int(np.bitwise_or.reduce(chunk)) for chunk in chunks))
+        kind = np.int32 if bits < 2**31 else np.int64
+        return np.concatenate(chunks, dtype=kind, casting="unsafe") if 0 <= bits < 2**63 else None
     for kind in (np.int32, np.int64):
         with suppress(pa.ArrowInvalid):
             integers: Ints = computed(
-                len(values), kind, partial(_cast_rows, values, pa.from_numpy_dtype(kind))
+                len(values), kind, partial(_parse_rows, values, pa.from_numpy_dtype(kind))
             )
             return integers if integers.min() >= 0 else None
     return None
 
 
-def _cast_rows(values: pa.ChunkedArray, kind: pa.DataType, rows: slice) -> Ints:
+def _parse_rows(values: pa.ChunkedArray, kind: pa.DataType, rows: slice) -> Ints:
     """Text must be "0" or start with 1 to 9, unlike 007, +7 and 0x7, which all parse as 7."""
     some = values[rows]
-    if is_text(some) and pc.any(pc.not_equal(some.filter(pc.less(some, "1")), "0")).as_py():
+    if pc.any(pc.not_equal(some.filter(pc.less(some, "1")), "0")).as_py():
         raise pa.ArrowInvalid
     return np.asarray(some.cast(kind).to_numpy())
 

@@ -44,8 +44,11 @@ ANY_NUMBER = "|".join(NUMBER_PATTERNS.values())
 
 
 def read_numbers(table: Table, column: int) -> Floats:
-    """A column in which every row has a finite number. The table lets go of it."""
-    numbers = as_numbers(table.data.pop(column), table, column)
+    """A column in which every row has a finite number. The table lets go of it. It may be read-only."""
+    values = table.data.pop(column)
+    is_ready = values.type == pa.float64() and values.num_chunks == 1
+    numbers: Floats = values.to_numpy() if is_ready else as_numbers(values, table, column)
+    del values
     if not -LARGEST_VALUE <= numbers.min(initial=0) <= numbers.max(initial=0) <= LARGEST_VALUE:
         cause = f"the number is blank, NaN or beyond {LARGEST_VALUE:.0e}. Mend it, or remove the row."
         raise table.fault("invalid_number", column, int(np.argmin(np.abs(numbers) <= LARGEST_VALUE)), cause)

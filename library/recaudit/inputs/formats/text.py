@@ -54,7 +54,8 @@ def as_text(values: Values) -> pa.Array:
 
 def without_zero_fraction(text: pa.Array) -> pa.Array:
     """7.0 becomes 7: one blank turns a whole column of integers into floats in pandas."""
-    if not pc.any(pc.or_(pc.ends_with(text, "0"), pc.starts_with(text, "0E-")), min_count=0).as_py():
+    has_zeros = pc.and_not(pc.ends_with(text, "0"), pc.ascii_is_alnum(text))
+    if not pc.any(pc.or_(has_zeros, pc.starts_with(text, "0E-")), min_count=0).as_py():
         return text
     return pc.replace_substring_regex(
         text, r"^(0|-?[1-9]\d*)(?:\.0+|,00?)$|^(0)E-(?:[7-9]|[1-3]\d)$", r"\1\2"

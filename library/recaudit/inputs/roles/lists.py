@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Floats, Ints
 from recaudit.core.errors import InputError
+from recaudit.data.cells import ascend_by_user, first_of_each
 from recaudit.inputs.columns.ids import (
     SPECIAL_MESSAGE,
     Ids,
@@ -135,7 +136,7 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds) -> tuple[Lists, Ke
         return _of_entries(table, users, listed), KeyedRows(users, keys)
     items = encode_ids(table.data.pop(item), table, item)
     order = as_numbers(table.data.pop(ordering), table, ordering)
-    if (unordered := np.isnan(order) & (items.codes >= 0)).any():
+    if (is_blank := np.isnan(order)).any() and (unordered := is_blank & (items.codes >= 0)).any():
         raise table.fault("invalid_number", ordering, int(unordered.argmax()), "the number is blank or NaN.")
     lists = _ordered(users, items, order, kind, reading)
     return lists, KeyedRows(users, keys, items, lists.order)
@@ -201,33 +202,18 @@ def list_matrix(
 ) -> Ints:
     """Cuts each list to k, then leaves −1 where an item is repeated or outside the catalogue."""
     user, item = lists.users.numbers(users), lists.items.numbers(items)
-    filled = item >= 0
-    reading.drop("padding", len(item) - filled.sum())
-    user, item, order = user[filled], item[filled], lists.order[filled]
-    by_rank = _by_rank(user, order, item)
-    user, item, order = user[by_rank], item[by_rank], order[by_rank]
-    sizes = np.bincount(user, minlength=len(users))
-    slot = np.arange(len(user)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    same_place = (user[1:] == user[:-1]) & (order[1:] == order[:-1])
-    if lists.kind != "score" and 2 * (same_place & (slot[:-1] == 0)).sum() > (slot == 0).sum():
-        _refuse_known_key(reading)
-    # The same row twice is one entry, and must not push another past k.
-    twice = np.append(False, same_place & (item[1:] == item[:-1]))[: len(user)]
-    if twice.any():
-        seen = np.cumsum(twice)
-        slot -= seen - seen[np.arange(len(user)) - slot]
-    reading.warn(
-        "tied_ranks",
-        (same_place & ~twice[1:] & (slot[:-1] < k)).sum(),
-        f"Items with the same {lists.kind} in one list were ordered by id. "
-        "Check that each user has one list.",
-    )
-    shown = (slot < k) & ~twice
-    reading.drop("past_k", (slot >= k).sum())
-    matrix = np.full((len(users), int(slot[shown].max(initial=0)) + 1), -1, np.int32)
-    matrix[user[shown], slot[shown]] = item[shown]
+    order, padding = lists.order, int(np.count_nonzero(item < 0))
+    reading.drop("padding", padding)
+    if padding:
+        filled = item >= 0
+        user, item, order = user[filled], item[filled], order[filled]
+    twice = 0
+    if not ascend_by_user(user, order, len(users)):
+        user, item, twice = _by_rank(user, order, item, lists.kind, k, reading)
+    matrix, past_k = first_of_each(user, item, len(users), k)
+    reading.drop("past_k", past_k)
 
-    repeats = _blank_repeats(matrix) + (twice & (slot < k)).sum()
+    repeats = _blank_repeats(matrix) + twice
     reading.drop("duplicate_list_items", repeats, "Items repeated within a list were counted once.")
     unknown = (matrix >= 0) & ~catalog[matrix]
     reading.drop("unknown_items", unknown.sum())
@@ -238,18 +224,30 @@ def list_matrix(
     return matrix
 
 
-def _by_rank(user: Ints, order: Floats, item: Ints) -> Ints:
-    """The rows by user, order and item. Most files have lists in order, so that only whole ones move."""
-    starts = np.flatnonzero(np.diff(user, prepend=-1))
-    if 2 * len(starts) <= len(user):
-        by_user = np.argsort(user[starts], kind="stable")
-        sizes = np.diff(starts, append=len(user))[by_user]
-        moved = np.arange(len(user)) + np.repeat(starts[by_user] - (np.cumsum(sizes) - sizes), sizes)
-        users, orders = user[moved], order[moved]
-        if ((orders[1:] > orders[:-1]) | (users[1:] != users[:-1])).all():
-            return np.asarray(moved)
+def _by_rank(
+    user: Ints, order: Floats, item: Ints, kind: str, k: int, reading: Reading
+) -> tuple[Ints, Ints, int]:
+    """The rows by user, order and item, and how many rows within k were left out for standing twice."""
     rows = pa.table({"user": user, "order": order, "item": item})
-    return np.asarray(pc.sort_indices(rows, [(key, "ascending") for key in rows.column_names]))
+    by_rank = np.asarray(pc.sort_indices(rows, [(key, "ascending") for key in rows.column_names]))
+    user, item, order = user[by_rank], item[by_rank], order[by_rank]
+    sizes = np.bincount(user)
+    slot = np.arange(len(user)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    same_place = (user[1:] == user[:-1]) & (order[1:] == order[:-1])
+    if kind != "score" and 2 * (same_place & (slot[:-1] == 0)).sum() > (slot == 0).sum():
+        _refuse_known_key(reading)
+    # The same row twice is one entry, and must not push another past k.
+    twice = np.append(False, same_place & (item[1:] == item[:-1]))
+    if twice.any():
+        seen = np.cumsum(twice)
+        slot -= seen - seen[np.arange(len(user)) - slot]
+    reading.warn(
+        "tied_ranks",
+        (same_place & ~twice[1:] & (slot[:-1] < k)).sum(),
+        f"Items with the same {kind} in one list were ordered by id. Check that each user has one list.",
+    )
+    reading.drop("past_k", (twice & (slot >= k)).sum())
+    return user[~twice], item[~twice], int((twice & (slot < k)).sum())
 
 
 def _blank_repeats(matrix: Ints) -> int:

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import io, sparse
+import scipy
+from scipy import sparse
 
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_unpacked
@@ -47,9 +48,9 @@ def read_sparse(part: Part, reading: Reading, row_ids: RowIds) -> tuple[Ids, Ids
     elif part.format == "Matrix Market":
         with parsing(part.name, part.format), part.path.open("rb") as file:
             # The reader makes room for as many entries as the file claims.
-            check_unpacked(part.name, part.path.stat().st_size, 16 * io.mminfo(file)[2])
+            check_unpacked(part.name, part.path.stat().st_size, 16 * scipy.io.mminfo(file)[2])
         with parsing(part.name, part.format), part.path.open("rb") as file:
-            form, matrix = part.format, sparse.coo_array(io.mmread(file, spmatrix=False))
+            form, matrix = part.format, sparse.coo_array(scipy.io.mmread(file, spmatrix=False))
     else:
         is_sparse = part.format == "npz" and Tensors(part, reading).is_sparse
         form, matrix = "sparse npz", Tensors(part, reading).load_sparse() if is_sparse else None

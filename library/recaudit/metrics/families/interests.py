@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Sparse, pattern, row_sizes
+from recaudit.data.products import entries_of_at_least
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Direction, Sample, UserShare, register
 from recaudit.stats import intervals
@@ -31,11 +32,9 @@ def user_interests(users: UserBlock, counted: Bools | bool = True) -> UserIntere
     likes, shown, totals = users.liked_sums.counts, users.listed_sums.counts, row_sizes(users.liked)
     has_list = counted & (row_sizes(users.listed) > 0)
     fewest = np.where(has_list, np.maximum(FEWEST_LIKES, -(-totals // ONE_IN)), np.inf)
-    held = np.flatnonzero(likes.data >= np.repeat(fewest, row_sizes(likes)))
-    starts = np.searchsorted(held, likes.indptr).astype(likes.indptr.dtype)
-    fractions = likes.data[held] / np.repeat(totals, np.diff(starts))
-    shares = Sparse((fractions, likes.indices[held], starts), likes.shape)
-    return UserInterests(shares, pattern(Sparse(shares.multiply(shown))))
+    shares, is_served = entries_of_at_least(likes, fewest, shown)
+    shares.data /= np.repeat(totals, row_sizes(shares))
+    return UserInterests(shares, pattern(shares, is_served))
 
 
 class Served(UserShare):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from recaudit.core.arrays import Floats, divide
+from recaudit.data.products import sum_over
 from recaudit.data.profiles import mean_over
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import Direction, UserMetric, UserShare, register
@@ -127,4 +128,4 @@ class Novelty(Popularity):
     def per_user(self, users: UserBlock) -> Floats:
         is_rated = users.profiles.raters > 0
         surprise = -np.log2(np.where(is_rated, users.profiles.popularity, 1.0))
-        return divide(users.listed @ surprise, users.listed @ is_rated.astype(np.float64))
+        return divide(sum_over(users.listed, surprise), sum_over(users.listed, is_rated))

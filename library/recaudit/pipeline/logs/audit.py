@@ -71,7 +71,7 @@ def audit_log(
     is_split = len(loaders) > 1 or engine.always_splits
     partitions: Partitions = engine.partitions(loaders, scratch) if is_split else OnePartition(loaders[0]())
     progress("measuring", 0.0)
-    sums = partitions.advance(partial(measure_log, plan), partial(progress, "measuring"))
+    sums = total(partitions.advance(partial(measure_log, plan), partial(progress, "measuring")))
     if not sums.get("views"):
         raise InputError("empty_input", "No impression is of a catalogue item within the first k positions.")
     for name, (asked, count) in ROUNDS.items():

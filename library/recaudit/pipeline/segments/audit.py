@@ -11,7 +11,7 @@ import numpy as np
 from recaudit.core.arrays import Bools
 from recaudit.core.errors import InputError
 from recaudit.core.progress import Progress, no_tick
-from recaudit.core.sums import Sums
+from recaudit.core.sums import Sums, total
 from recaudit.core.work import Runner
 from recaudit.data.snapshot import Snapshot, Vectors
 from recaudit.inputs.formats.sources import Sources
@@ -145,7 +145,7 @@ def _select(
     selection = Selection(
         replace(_of_nobody(outline), item_vectors=None), segmented.column, label, divided, taken
     )
-    census = partitions.advance(selection, partial(progress, "grouping"))
+    census = total(partitions.advance(selection, partial(progress, "grouping")))
     if not census["users"]:
         return None
     if label is not None and not has_items:

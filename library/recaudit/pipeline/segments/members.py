@@ -77,16 +77,16 @@ class InHand:
     def __init__(self, partitions: Partitions) -> None:
         self._all = partitions
 
-    def advance(self, step: Advance, tick: Tick) -> Sums:
+    def advance(self, step: Advance[Answer], tick: Tick) -> Iterator[Answer]:
         return self._all.advance(partial(_advance, step), tick)
 
     def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
         return self._all.answers(partial(_answer, step), tick)
 
 
-def _advance(step: Advance, state: Held) -> tuple[Held, Sums]:
-    own, sums = step(state.own)
-    return Held(state.everyone, own), sums
+def _advance(step: Advance[Answer], state: Held) -> tuple[Held, Answer]:
+    own, answer = step(state.own)
+    return Held(state.everyone, own), answer
 
 
 def _answer(step: Callable[[Any], Answer], state: Held) -> Answer:

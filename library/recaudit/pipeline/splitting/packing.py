@@ -92,7 +92,7 @@ def _of_interactions(read: Interactions, batch: Batch, ledger: Ledger) -> Packed
     if not len(read.values):
         return
     columns, kind = {"item": read.items.narrow_values(), "value": _narrow(read.values)}, None
-    ledger.items, ledger.layouts[read.kind] = read.items.distinct, batch.sources[0].name
+    ledger.items, ledger.layouts[read.kind] = read.items.used(), batch.sources[0].name
     ledger.is_matrix = read.is_matrix
     for table, column, _ in read.clocks:
         # Times are read only where they decide something, and a fault must then say where it stands.
@@ -105,7 +105,7 @@ def _of_interactions(read: Interactions, batch: Batch, ledger: Ledger) -> Packed
 def _of_lists(read: Lists, batch: Batch, ledger: Ledger) -> Packed:
     if len(read.order):
         columns = {"item": read.items.narrow_values(), "order": _narrow(read.order)}
-        ledger.items, ledger.layouts[read.kind] = read.items.distinct, batch.sources[0].name
+        ledger.items, ledger.layouts[read.kind] = read.items.used(), batch.sources[0].name
         keys = {f"key {name}": key.narrow_values() for name, key in read.keys.items()}
         yield tuple(read.keys), read.users, columns | keys
 

@@ -1,11 +1,13 @@
 """Rows on scratch, sorted into buckets by a hash of the user's id. A partition is a range of buckets.
 
-So the number of partitions can be chosen once all rows are counted, and no row is moved twice.
+So the number of partitions can be chosen once all rows are counted, and no row is moved twice. Runs may be
+sorted by *slices* of neighbouring buckets, which is quicker the fewer they are.
 """
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +16,41 @@ from numpy.typing import NDArray
 from recaudit.core.arrays import Ints
 from recaudit.core.kernels.compiling import kernel
 from recaudit.inputs.formats.text import TEXT
+from recaudit.pipeline.sizing import partition_count
 
 BUCKET_BITS = 13
 BUCKETS = 2**BUCKET_BITS
+SLICES_A_PARTITION = 16
+"""Enough that partitions keep their size when files hold several times the rows that their bytes suggest."""
 Stream = tuple[str, Hashable]
 """A role, and which of its kinds of row."""
-Pieces = dict[Stream, list[bytes]]
-"""A partition's rows, as Arrow streams: its first state."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A slice of a run. Arrow itself would pickle the whole run with it."""
+
+    table: pa.Table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        size = pa.MockOutputStream()
+        _write(self.table, size)
+        content = pa.allocate_buffer(size.size())
+        _write(self.table, pa.FixedSizeBufferWriter(content))
+        return _piece_in, (content,)
+
+
+def _piece_in(content: pa.Buffer) -> Piece:
+    return Piece(pa.ipc.open_stream(content).read_all())
+
+
+def _write(table: pa.Table, sink: Any) -> None:
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+
+
+Pieces = dict[Stream, list[Piece]]
+"""A partition's first state."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +68,11 @@ class Run:
 
     def read(self) -> pa.Table:
         return pa.ipc.open_stream(pa.memory_map(str(self.path))).read_all()
+
+
+def slices_for(rows: int) -> int:
+    """`rows` is a rough guess."""
+    return min(BUCKETS, SLICES_A_PARTITION * partition_count(rows))
 
 
 def buckets_of(ids: pa.Array) -> NDArray[np.uint16]:
@@ -81,45 +116,68 @@ def _scattered(numbers: Ints) -> NDArray[np.uint16]:
     return buckets
 
 
-def sorted_by_bucket(parts: Iterable[Keyed]) -> Iterable[tuple[Stream, pa.Table, Ints]]:
-    """Like tables are joined. Each comes with the row at which each bucket starts."""
+def sorted_by_bucket(
+    parts: Iterable[Keyed], slices: int = BUCKETS
+) -> Iterable[tuple[Stream, pa.Table, Ints]]:
+    """Like tables are joined. Each comes with the row at which each slice starts."""
     alike: dict[tuple[Stream, pa.Schema], list[Keyed]] = {}
     for part in parts:
         alike.setdefault((part.stream, part.table.schema), []).append(part)
     for (stream, _), same in alike.items():
-        order, starts = _counting_sort(np.concatenate([part.buckets for part in same]))
-        yield stream, pa.concat_tables(part.table for part in same).take(order), starts
+        buckets = np.concatenate([part.buckets for part in same])
+        starts = _counting_sort(buckets, slices, places := np.empty(len(buckets), np.uint32))
+        table = pa.concat_tables(part.table for part in same)
+        yield (
+            stream,
+            pa.table([_placed(column, places) for column in table.columns], schema=table.schema),
+            starts,
+        )
 
 
 @kernel
-def _counting_sort(buckets: NDArray[np.uint16]) -> tuple[Ints, Ints]:
-    starts = np.zeros(BUCKETS + 1, np.int32)
+def _counting_sort(buckets: NDArray[np.uint16], slices: int, places: Ints) -> Ints:
+    """Where each slice starts. Fills `places` with where each row goes."""
+    starts = np.zeros(slices + 1, np.int32)
     for bucket in buckets:
-        starts[bucket + 1] += 1
-    for bucket in range(BUCKETS):
-        starts[bucket + 1] += starts[bucket]
-    order, free = np.empty(len(buckets), np.int32), starts.copy()
+        starts[np.uint64((bucket * slices >> BUCKET_BITS) + 1)] += 1
+    for number in range(slices):
+        starts[number + 1] += starts[number]
+    free = starts.copy()
     for row, bucket in enumerate(buckets):
-        order[free[bucket]] = row
-        free[bucket] += 1
-    return order, starts
+        own = np.uint64(bucket * slices >> BUCKET_BITS)
+        places[row] = free[own]
+        free[own] += 1
+    return starts
+
+
+def _placed(column: pa.ChunkedArray, places: Ints) -> pa.Array | pa.ChunkedArray:
+    is_plain = not column.null_count and (
+        pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    )
+    values = column.to_numpy() if is_plain else np.arange(len(places), dtype=np.int32)
+    # As read-only integers, so that one kernel for each width is enough.
+    bits, moved = values.view(f"i{values.itemsize}"), np.empty_like(values)
+    bits.flags.writeable = False
+    _move(bits, places, moved.view(bits.dtype))
+    return pa.array(moved) if is_plain else column.take(moved)
+
+
+@kernel
+def _move(values: Ints, places: Ints, moved: Ints) -> None:
+    for row, place in enumerate(places):
+        moved[place] = values[row]
 
 
 def write_run(stream: Stream, table: pa.Table, starts: Ints, path: Path) -> Run:
-    with path.open("wb") as file, pa.ipc.new_stream(file, table.schema) as writer:
-        writer.write_table(table)
+    with path.open("wb") as file:
+        _write(table, file)
     return Run(stream, path, starts)
 
 
-def piece_of(table: pa.Table, starts: Ints, number: int, count: int) -> bytes | None:
+def piece_of(table: pa.Table, starts: Ints, number: int, count: int) -> Piece | None:
     """The rows of partition `number` of `count`, if it has any."""
-    first, last = (int(starts[edge * BUCKETS // count]) for edge in (number, number + 1))
-    if first == last:
-        return None
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table.slice(first, last - first))
-    return bytes(sink.getvalue())
+    first, last = (int(starts[edge * (len(starts) - 1) // count]) for edge in (number, number + 1))
+    return Piece(table.slice(first, last - first)) if first < last else None
 
 
 def pieces_of(runs: list[Run], number: int, count: int) -> Pieces:
@@ -132,7 +190,5 @@ def pieces_of(runs: list[Run], number: int, count: int) -> Pieces:
 
 def tables_in(pieces: Pieces, role: str) -> dict[Hashable, list[pa.Table]]:
     return {
-        kind: [pa.ipc.open_stream(piece).read_all() for piece in some]
-        for (its_role, kind), some in pieces.items()
-        if its_role == role
+        kind: [piece.table for piece in some] for (its_role, kind), some in pieces.items() if its_role == role
     }

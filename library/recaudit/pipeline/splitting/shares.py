@@ -12,17 +12,15 @@ from recaudit.core.progress import Tick
 from recaudit.inputs.formats.sources import Source, Sources
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.row_ids import RowIds
-from recaudit.pipeline.sizing import estimated_rows, partition_count, partition_rows
+from recaudit.pipeline.sizing import estimated_rows, partition_rows
 from recaudit.pipeline.splitting.batches import apart
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.pipeline.splitting.packing import Packer
-from recaudit.pipeline.splitting.runs import BUCKETS, Pieces, pieces_of
+from recaudit.pipeline.splitting.runs import Pieces, pieces_of, slices_for
 from recaudit.pipeline.splitting.splitter import Splitter, check_spellings
 
 MOST_SHARES = 256
 """Of a role. Every partition reads from every share."""
-SLICES_A_PARTITION = 16
-"""Enough that partitions keep their size when files hold several times the rows that their bytes suggest."""
 
 
 @dataclass(frozen=True)
@@ -56,15 +54,16 @@ class ShareReader:
     def of(cls, sources: Sources, splitter: Splitter) -> "ShareReader":
         rows = estimated_rows(part for parts in sources.values() for part in parts)
         readings = {role: apart(splitter.readings[role]) for role in map(str, sources)}
-        slices = min(BUCKETS, SLICES_A_PARTITION * partition_count(rows))
-        return cls(splitter.packer, readings, splitter.item_vectors, slices)
+        return cls(splitter.packer, readings, splitter.item_vectors, slices_for(rows))
 
     def read(self, share: Share, folder: Path, tick: Tick) -> tuple[Findings, Iterator[Pieces]]:
         """The slices lie in `folder` until they are taken."""
         reading = replace(apart(self.readings[share.role]), scratch=folder)
         row_ids = replace(self.packer.row_ids, numbered=[], matrix_sides=set())
         packer = replace(self.packer, row_ids=row_ids)
-        splitter = Splitter(packer, {share.role: reading}, self.item_vectors, folder, lambda _: tick(0.0))
+        splitter = Splitter(
+            packer, {share.role: reading}, self.item_vectors, folder, lambda _: tick(0.0), self.slices
+        )
         ledger = splitter.split(share.role, share.sources, share.first_file)
         findings = Findings(share.role, ledger, reading.dropped, reading.warnings, replace(row_ids, given={}))
         return findings, (pieces_of(splitter.runs, number, self.slices) for number in range(self.slices))

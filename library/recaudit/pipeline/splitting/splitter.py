@@ -24,7 +24,7 @@ from recaudit.pipeline.sizing import partition_rows, partitions_at_once
 from recaudit.pipeline.splitting.batches import Batch, apart, batches_of, is_table
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.pipeline.splitting.packing import Packer
-from recaudit.pipeline.splitting.runs import Keyed, Run, sorted_by_bucket, write_run
+from recaudit.pipeline.splitting.runs import BUCKETS, Keyed, Run, sorted_by_bucket, write_run
 
 BATCHES_A_PARTITION = 2
 # Spellings of one label merge, so there may be more of them than of groups.
@@ -42,6 +42,7 @@ class Splitter:
     folder: Path
     counted: Callable[[int], None]
     """Told the rows of each bundle as it is written."""
+    slices: int = BUCKETS
     runs: list[Run] = field(default_factory=list)
     _numbers: Iterator[int] = field(default_factory=count)
 
@@ -68,7 +69,7 @@ class Splitter:
 
     def _write(self, bundle: list[Task]) -> tuple[list[Run], Ledger]:
         packed = [pack() for _, pack in bundle]
-        tables = sorted_by_bucket(part for parts, _ in packed for part in parts)
+        tables = sorted_by_bucket((part for parts, _ in packed for part in parts), self.slices)
         runs = [write_run(*table, self.folder / f"run-{next(self._numbers)}") for table in tables]
         first, *others = (ledger for _, ledger in packed)
         return runs, first.absorb(others) if others else first
