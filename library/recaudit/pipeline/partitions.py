@@ -1,19 +1,17 @@
 """The users of an audit, in partitions that steps are mapped over. An engine decides where they run."""
 
 import mmap
-import os
-import pickle
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from recaudit.core.kernels.threads import thread_count
+from recaudit.core.pickling import pickled, unpickled
 from recaudit.core.progress import Counted, Tick
 from recaudit.core.work import map_in_order
 from recaudit.pipeline.sizing import partitions_at_once
 
-ALIGNMENT = 64
 Answer = TypeVar("Answer")
 Advance = Callable[[Any], tuple[Any, Answer]]
 """From a partition's state, its next state and its answer."""
@@ -57,7 +55,8 @@ class OnDisk:
         def advance_one(number: int) -> Answer:
             state, answer = step(self._loaders[number]())
             path = self._folder / f"partition-{number}"
-            self._loaders[number] = partial(_load, path, _save(state, path))
+            _save(state, path)
+            self._loaders[number] = partial(_load, path)
             return answer
 
         return self._map(advance_one, tick)
@@ -74,22 +73,14 @@ class OnDisk:
             tick(Counted(done, count))
 
 
-def _save(state: Any, path: Path) -> list[slice]:
-    """Writes its arrays and then the rest. Returns where each lies."""
-    arrays: list[pickle.PickleBuffer] = []
-    rest, places = pickle.dumps(state, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append), []
+def _save(state: Any, path: Path) -> None:
     # The last state may still be mapped, so its file is replaced and not written over.
     path.unlink(missing_ok=True)
     with path.open("wb") as file:
-        for content in (*(array.raw() for array in arrays), memoryview(rest)):
-            start = file.seek(-file.tell() % ALIGNMENT, os.SEEK_CUR)
-            places.append(slice(start, start + file.write(content)))
-    return places
+        file.writelines(pickled(state))
 
 
-def _load(path: Path, places: list[slice]) -> Any:
+def _load(path: Path) -> Any:
     """Arrays are mapped, so a step pays only for those that it reads."""
     with path.open("rb") as file:
-        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-    *arrays, rest = (content[place] for place in places)
-    return pickle.loads(rest, buffers=arrays)
+        return unpickled(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)))

@@ -67,18 +67,25 @@ class ShardEngine(Engine):
 class _Shards:
     def __init__(self, offering: Offering, states: Saved | Sliced | Loaders) -> None:
         self._offering, self._storage, self._states = offering, offering.backend.storage, states
+        self._outdated: list[str] = []
 
     def advance(self, step: Advance[Answer], tick: Tick) -> Iterator[Answer]:
         states, keys = self._stored(), []
-        for key, answer in self._offering.run(MapPartitions(step, True, states), tick):
+        for key, answer in self._run(MapPartitions(step, True, states), tick):
             keys.append(key)
             yield answer
-        for key in states.keys:
-            self._storage.delete(key)
-        self._states = Saved(keys)
+        self._states, self._outdated = Saved(keys), states.keys
 
     def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
-        return (answer for _, answer in self._offering.run(MapPartitions(step, False, self._stored()), tick))
+        return (answer for _, answer in self._run(MapPartitions(step, False, self._stored()), tick))
+
+    def _run(self, step: MapPartitions, tick: Tick) -> Iterator[tuple[str, Any]]:
+        """The states before the last are deleted once other workers have something to do."""
+        for result in self._offering.run(step, tick):
+            for key in self._outdated:
+                self._storage.delete(key)
+            self._outdated = []
+            yield result
 
     def _stored(self) -> Saved | Sliced:
         """Rows on this worker's scratch go to storage, where an earlier attempt's step finds its own."""

@@ -5,16 +5,21 @@ can write to the bucket can then fail an audit, and no more.
 """
 
 import hmac
-import pickle
+import io
+import os
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
+import numpy as np
+
+from recaudit.core.pickling import pickled, unpickled
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.storage import Storage
 
-SIGNATURE_BYTES = 32
+SIGNATURE_BYTES = 64
+"""In hexadecimal, which also keeps the arrays after it aligned."""
 
 
 def save_sealed(storage: Storage, key: str, value: Any, seal: str) -> None:
@@ -23,7 +28,7 @@ def save_sealed(storage: Storage, key: str, value: Any, seal: str) -> None:
 
 def load_sealed(storage: Storage, key: str, seal: str) -> Any:
     with storage.open(key) as file:
-        return _opened(file.read(), f"{key} 0", seal)
+        return _opened(_read(file, 0, file.seek(0, os.SEEK_END)), f"{key} 0", seal)
 
 
 def save_in_parts(storage: Storage, key: str, values: Iterable[Any], seal: str) -> list[int]:
@@ -32,8 +37,8 @@ def save_in_parts(storage: Storage, key: str, values: Iterable[Any], seal: str) 
     with storage.scratch() as scratch:
         with (path := Path(scratch, "sealed")).open("wb") as file:
             for value in values:
-                content = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-                file.writelines([_signature(f"{key} {starts[-1]}", content, seal), content])
+                blocks = pickled(value)
+                file.writelines([_signature(f"{key} {starts[-1]}", blocks, seal), *blocks])
                 starts.append(file.tell())
         storage.put(path, key)
     return starts
@@ -42,20 +47,27 @@ def save_in_parts(storage: Storage, key: str, values: Iterable[Any], seal: str) 
 def load_parts(storage: Storage, key: str, starts: Sequence[int], seal: str) -> list[Any]:
     """`starts` are some of those that saving gave, in a row."""
     with storage.open(key) as file:
-        file.seek(starts[0])
-        return [_opened(file.read(end - start), f"{key} {start}", seal) for start, end in pairwise(starts)]
+        return [_opened(_read(file, start, end), f"{key} {start}", seal) for start, end in pairwise(starts)]
 
 
-def _opened(signed: bytes, place: str, seal: str) -> Any:
-    content = memoryview(signed)[SIGNATURE_BYTES:]
-    if not hmac.compare_digest(signed[:SIGNATURE_BYTES], _signature(place, content, seal)):
+def _read(file: BinaryIO, start: int, end: int) -> memoryview:
+    """Into memory of its own, where storage cannot change it once it is checked."""
+    content = np.empty(end - start, np.uint8).data
+    file.seek(start)
+    return content[: cast(io.BufferedIOBase, file).readinto(content)]
+
+
+def _opened(signed: memoryview, place: str, seal: str) -> Any:
+    content = signed[SIGNATURE_BYTES:]
+    if not hmac.compare_digest(signed[:SIGNATURE_BYTES], _signature(place, [content], seal)):
         raise ApiError(
             500, "file_damaged", "A working file of the audit was changed in storage. Run it again."
         )
-    return pickle.loads(content)
+    return unpickled(content)
 
 
-def _signature(place: str, content: bytes | memoryview, seal: str) -> bytes:
+def _signature(place: str, blocks: Iterable[bytes | memoryview], seal: str) -> bytes:
     signer = hmac.new(f"{seal} {place}".encode(), digestmod="sha256")
-    signer.update(content)
-    return signer.digest()
+    for block in blocks:
+        signer.update(block)
+    return signer.hexdigest().encode()

@@ -4,7 +4,7 @@ So the number of partitions can be chosen once all rows are counted, and no row 
 sorted by *slices* of neighbouring buckets, which is quicker the fewer they are.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from recaudit.core.arrays import Ints
 from recaudit.core.kernels.compiling import kernel
+from recaudit.core.work import split
 from recaudit.inputs.formats.text import TEXT
 from recaudit.pipeline.sizing import partition_count
 
@@ -181,11 +182,23 @@ def piece_of(table: pa.Table, starts: Ints, number: int, count: int) -> Piece | 
 
 
 def pieces_of(runs: list[Run], number: int, count: int) -> Pieces:
-    pieces: Pieces = {}
+    return _pieces_among(runs, [number], count)[0]
+
+
+def each_slice(runs: list[Run], slices: int) -> Iterator[Pieces]:
+    """Runs are mapped anew for each partition's worth, since the pages read count as memory until then."""
+    for some in split(slices, SLICES_A_PARTITION):
+        yield from _pieces_among(runs, range(some.start, some.stop), slices)
+
+
+def _pieces_among(runs: list[Run], numbers: Sequence[int], count: int) -> list[Pieces]:
+    found: list[Pieces] = [{} for _ in numbers]
     for run in runs:
-        if piece := piece_of(run.read(), run.starts, number, count):
-            pieces.setdefault(run.stream, []).append(piece)
-    return pieces
+        table = run.read()
+        for pieces, number in zip(found, numbers, strict=True):
+            if piece := piece_of(table, run.starts, number, count):
+                pieces.setdefault(run.stream, []).append(piece)
+    return found
 
 
 def tables_in(pieces: Pieces, role: str) -> dict[Hashable, list[pa.Table]]:

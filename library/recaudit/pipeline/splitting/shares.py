@@ -16,7 +16,7 @@ from recaudit.pipeline.sizing import estimated_rows, partition_rows
 from recaudit.pipeline.splitting.batches import apart
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.pipeline.splitting.packing import Packer
-from recaudit.pipeline.splitting.runs import Pieces, pieces_of, slices_for
+from recaudit.pipeline.splitting.runs import Pieces, each_slice, slices_for
 from recaudit.pipeline.splitting.splitter import Splitter, check_spellings
 
 MOST_SHARES = 256
@@ -66,7 +66,7 @@ class ShareReader:
         )
         ledger = splitter.split(share.role, share.sources, share.first_file)
         findings = Findings(share.role, ledger, reading.dropped, reading.warnings, replace(row_ids, given={}))
-        return findings, (pieces_of(splitter.runs, number, self.slices) for number in range(self.slices))
+        return findings, each_slice(splitter.runs, self.slices)
 
 
 def shares_of(sources: Sources, splitter: Splitter) -> Iterator[Share]:
