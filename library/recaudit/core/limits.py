@@ -1,5 +1,8 @@
 """Bounds on the size of an audit, each a `RECAUDIT_…` setting."""
 
+import os
+from functools import lru_cache
+
 import numpy as np
 from pydantic import Field, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -28,9 +31,21 @@ class Limits(BaseSettings):
     max_json_depth: int = Field(32, ge=8, le=128, description="Nesting in a JSON body or file.")
 
 
+def limits() -> Limits:
+    """As the environment has them now. Parsing it takes milliseconds, and every file asks several times."""
+    return _limits_under(
+        tuple(each for each in os.environ.items() if each[0].upper().startswith("RECAUDIT_MAX_"))
+    )
+
+
+@lru_cache(maxsize=1)
+def _limits_under(environment: tuple[tuple[str, str], ...]) -> Limits:
+    return Limits()
+
+
 def check_limit(limit: str, amount: int, what: str) -> None:
     """Refuses `amount` if it passes the named field of `Limits`."""
-    allowed = getattr(Limits(), limit)
+    allowed = getattr(limits(), limit)
     if amount > allowed:
         raise InputError(
             "limit_exceeded",

@@ -20,6 +20,7 @@ FALSE_SIGNATURE_RATE = 0.05
 SHOWN_CATEGORIES = 12
 # Categories that tie must not be told apart by the order in which their shares were added.
 DIGITS = 12
+CACHED_USERS = 1024
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,12 @@ class ShareSums:
     squares: Floats
 
     @classmethod
-    def of(cls, shares: Sparse, users: Ints) -> "ShareSums":
-        return cls(
-            len(users), *_column_sums(shares.indptr, shares.indices, shares.data, users, shares.shape[1])
-        )
+    def by_group(cls, shares: Sparse, members: list[Ints]) -> list["ShareSums"]:
+        """Reads each user's shares once, however many groups they are in."""
+        ends, users = np.cumsum([0, *map(len, members)]), np.concatenate([np.zeros(0, np.int64), *members])
+        sums = np.zeros((len(members), 2, shares.shape[1]))
+        _add_to_groups(shares.indptr, shares.indices, shares.data, ends, users, sums)
+        return [cls(len(some), *both) for some, both in zip(members, sums, strict=True)]
 
     def __add__(self, other: "ShareSums") -> "ShareSums":
         return ShareSums(self.count + other.count, self.totals + other.totals, self.squares + other.squares)
@@ -51,16 +54,22 @@ class ShareSums:
 
 
 @kernel
-def _column_sums(
-    starts: Ints, columns: Ints, values: Floats, rows: Ints, width: int
-) -> tuple[Floats, Floats]:
-    totals, squares = np.zeros(width), np.zeros(width)
-    for row in rows:
-        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            column, value = np.uint64(columns[entry]), values[entry]
-            totals[column] += value
-            squares[column] += value * value
-    return totals, squares
+def _add_to_groups(
+    starts: Ints, columns: Ints, values: Floats, ends: Ints, users: Ints, sums: Floats
+) -> None:
+    """`users` are each group's members, ascending. All groups take a stretch of them while it is cached."""
+    places = ends[:-1].copy()
+    for first in range(0, len(starts), CACHED_USERS):
+        for group in range(len(places)):
+            totals, squares, place = sums[group, 0], sums[group, 1], places[group]
+            while place < ends[group + 1] and users[place] < first + CACHED_USERS:
+                user = users[place]
+                for entry in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
+                    column, value = np.uint64(columns[entry]), values[entry]
+                    totals[column] += value
+                    squares[column] += value * value
+                place += 1
+            places[group] = place
 
 
 @dataclass(frozen=True)
@@ -79,28 +88,34 @@ class CategoryShares:
         return cls(liked, listed, (row_sizes(liked) > 0) & (row_sizes(listed) > 0), keys)
 
     def count(self, groups: Groups) -> Sums:
-        likes_only = (row_sizes(self.liked) > 0) & ~self.has_both
         stands_for_all = np.zeros(len(self.keys), bool)
         stands_for_all[groups.everyone] = True
-        sums = {}
-        for group, members in groups.members.items():
-            usable = members[self.has_both[members]]
-            liked = ShareSums.of(self.liked, usable)
-            unlisted = ShareSums.of(self.liked, members[likes_only[members] & stands_for_all[members]])
-            sums[group] = {
-                "halves": Halves.of(self.keys[usable]),
-                "liked": liked,
-                "listed": ShareSums.of(self.listed, usable),
-                "population": liked + unlisted - ShareSums.of(self.liked, usable[~stands_for_all[usable]]),
+        is_unlisted = (row_sizes(self.liked) > 0) & ~self.has_both & stands_for_all
+        members = list(groups.members.values())
+        usable = [some.compress(self.has_both[some]) for some in members]
+        # The population is those who stand for all users and like something, with a list or without.
+        unlisted = [some.compress(is_unlisted[some]) for some in members]
+        extra = [some.compress(~stands_for_all[some]) for some in usable]
+        liked, added, removed = (ShareSums.by_group(self.liked, each) for each in (usable, unlisted, extra))
+        listed = ShareSums.by_group(self.listed, usable)
+        return {
+            group: {
+                "halves": Halves.of(self.keys[usable[number]]),
+                "liked": liked[number],
+                "listed": listed[number],
+                "population": liked[number] + added[number] - removed[number],
             }
-        return sums
+            for number, group in enumerate(groups.members)
+        }
 
     def count_choosers(self, groups: Groups, cuts: dict[GroupKey, np.uint64]) -> Sums:
-        return {
-            group: {"choosers": ShareSums.of(self.liked, self._half(members, cuts[group], True))}
+        halves = {
+            group: self._half(members, cuts[group], True)
             for group, members in groups.members.items()
             if group
         }
+        sums = ShareSums.by_group(self.liked, list(halves.values()))
+        return {group: {"choosers": each} for group, each in zip(halves, sums, strict=True)}
 
     def count_signatures(self, groups: Groups, chosen: dict[GroupKey, tuple[np.uint64, int]]) -> Sums:
         sums = {}

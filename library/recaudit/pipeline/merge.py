@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-from pyarrow import parquet
 
 from recaudit.accessibility.plan import plan_accessibility
 from recaudit.accessibility.section import finish_accessibility
@@ -28,7 +27,7 @@ from recaudit.pipeline.partitions import OnePartition, Partitions
 from recaudit.pipeline.plan import Stage, survey
 from recaudit.pipeline.provenance import provenance_of
 from recaudit.pipeline.sample import SAMPLED
-from recaudit.pipeline.tables import ROW_GROUP, write_items
+from recaudit.pipeline.tables import write_items, write_user_parts
 from recaudit.pipeline.trials import write_trials
 from recaudit.remedies.options import RemedyOptions
 from recaudit.remedies.section import conclude_remedies
@@ -159,21 +158,3 @@ def _with_users_written(answers: Iterable[tuple[Sums, pa.Table | None]], path: P
 
     write_user_parts(path, tables())
     return sums
-
-
-def write_user_parts(path: Path, tables: Iterable[pa.Table | None]) -> None:
-    parts = (table for table in tables if table is not None)
-    if (first := next(parts, None)) is None:
-        return
-    # Dictionaries and statistics of fractions take most of the time of writing, and save no room.
-    repeating = [
-        field.name
-        for field in first.schema
-        if field.name != "user_id" and not pa.types.is_floating(field.type)
-    ]
-    with parquet.ParquetWriter(
-        path, first.schema, use_dictionary=repeating, write_statistics=["user_id"]
-    ) as writer:
-        writer.write_table(first, ROW_GROUP)
-        for table in parts:
-            writer.write_table(table, ROW_GROUP)

@@ -1,5 +1,8 @@
 """Builds an audit's per-item and per-user tables."""
 
+from base64 import b64encode
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +11,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from recaudit.core.arrays import Ints, row_sizes
+from recaudit.data.lists import flattened
 from recaudit.metrics.audience import Audience
 from recaudit.report import outputs
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
@@ -67,7 +71,39 @@ def users_table(audience: Audience, lists: Ints | None, values: pd.DataFrame) ->
     for name, column in snapshot.users.items():
         table = table.append_column(f"{COLUMN_PREFIX}{name}", pa.array(column).cast(pa.large_string()))
     if lists is not None:
-        starts = np.concatenate([[0], np.cumsum((lists >= 0).sum(axis=1))])
-        listed = pa.array(snapshot.item_ids, pa.large_string()).take(lists[lists >= 0])
-        table = table.add_column(1, "items", pa.LargeListArray.from_arrays(starts, listed))
+        table = table.add_column(1, "items", _coded(lists, snapshot.item_ids))
     return table
+
+
+def _coded(lists: Ints, item_ids: pd.Index) -> pa.Array:
+    """Parquet stores ids by a dictionary too, so it is spared making one."""
+    starts, items = flattened(lists)
+    is_listed = np.zeros(len(item_ids), bool)
+    is_listed[items] = True
+    codes = (np.cumsum(is_listed, dtype=np.int32) - 1).take(items)
+    names = pa.array(item_ids[is_listed], pa.large_string())
+    return pa.LargeListArray.from_arrays(starts, pa.DictionaryArray.from_arrays(codes, names, safe=False))
+
+
+def write_user_parts(path: Path, tables: Iterable[pa.Table | None]) -> None:
+    parts = (table for table in tables if table is not None)
+    if (first := next(parts, None)) is None:
+        return
+    # Dictionaries and statistics of fractions take most of the time of writing, and save no room.
+    repeating = [
+        "items.list.element" if field.name == "items" else field.name
+        for field in first.schema
+        if field.name != "user_id" and not pa.types.is_floating(field.type)
+    ]
+    schema = first.schema
+    with parquet.ParquetWriter(
+        path, schema, use_dictionary=repeating, write_statistics=["user_id"], store_schema=False
+    ) as writer:
+        for table in chain([first], parts):
+            writer.write_table(table, ROW_GROUP)
+        # Readers get the ids as text, however they came to the writer.
+        if (place := schema.get_field_index("items")) >= 0:
+            schema = schema.set(place, pa.field("items", pa.large_list(pa.large_string())))
+        writer.add_key_value_metadata(
+            {"ARROW:schema": b64encode(schema.serialize())} | (schema.metadata or {})
+        )

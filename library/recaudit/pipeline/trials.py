@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
 from recaudit.core.arrays import Ints
 from recaudit.core.progress import no_tick
+from recaudit.data.lists import flattened
 from recaudit.metrics.tallies import Measures
 from recaudit.pipeline.measure import Measured
 from recaudit.pipeline.partitions import Partitions
@@ -60,7 +60,7 @@ def _changes_of(partition: Measured) -> tuple[pa.Table | None, Changes]:
 
 
 def _changed(table: pa.Table, values: pd.DataFrame, lists: Ints, names: pa.Array) -> pa.Table:
-    starts = np.concatenate([[0], np.cumsum((lists >= 0).sum(axis=1))])
+    starts, items = flattened(lists)
     columns = {name: pa.array(column) for name, column in values.items()}
-    columns["items"] = pa.LargeListArray.from_arrays(starts, names.take(lists[lists >= 0]))
+    columns["items"] = pa.LargeListArray.from_arrays(starts, names.take(items))
     return pa.table({name: columns.get(name, table[name]) for name in table.schema.names})

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.work import map_in_order
 from recaudit.gate.cells.measures import Measure, measures_in
 from recaudit.gate.user_table import UserTable
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
@@ -91,11 +92,16 @@ def levels_of(table: UserTable, names: Collection[str], cells: Cells) -> Levels:
     counts = [len(measure.columns) for measure in measures]
     tally = Tally(cells, sum(map(width_of, counts)) + 1, table.users)
     wanted = {"profile_size", *(name for each in measures for name in each.columns)}
-    for batch in table.batches(wanted | {each.column for each in cells.dimensions}):
+
+    def terms_of(batch: pa.RecordBatch) -> tuple[Ints, Floats]:
         kept = table.uniform(batch)
         rows = batch if kept.all() else batch.filter(kept)
         values = [product for measure in measures for product in products(measure.values(rows))]
-        tally.add(codes_of(cells.dimensions, rows), side_by_side([*values, np.ones(len(rows))]))
+        return codes_of(cells.dimensions, rows), side_by_side([*values, np.ones(len(rows))])
+
+    batches = table.batches(wanted | {each.column for each in cells.dimensions})
+    for codes, terms in map_in_order(terms_of, batches, 1):
+        tally.add(codes, terms)
     sums = tally.sums()
     moments = dict(zip(measures, split_moments(sums, counts), strict=True))
     return Levels(cells, tally.overlaps(), sums[:, -1], moments)

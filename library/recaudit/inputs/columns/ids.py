@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Ints
-from recaudit.core.limits import Limits, check_limit
+from recaudit.core.limits import check_limit, limits
 from recaudit.data.cells import LARGEST_INDEXED, marked, numbered
 from recaudit.inputs.columns.blocks import computed
 from recaudit.inputs.formats.table import Table
@@ -273,7 +273,7 @@ def check_length(
 ) -> None:
     """Arrays of text make room for the longest value in every row."""
     lengths = pc.utf8_length(values) if is_text(values) else pa.array([0])
-    if (longest := pc.max(lengths).as_py() or 0) > getattr(Limits(), limit):
+    if (longest := pc.max(lengths).as_py() or 0) > getattr(limits(), limit):
         place = table.where(row_of(pc.index(lengths, longest).as_py()))
         check_limit(
             limit,

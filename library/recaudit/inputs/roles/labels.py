@@ -20,6 +20,7 @@ from recaudit.inputs.columns.ids import (
     positions,
     union,
 )
+from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.reading import Reading
 
 
@@ -40,10 +41,10 @@ class Labels:
         self.statements[column].append(pa.table({"id": ids, "value": values}).drop_null())
 
     def frame(self, everyone: pa.Array) -> pd.DataFrame:
-        columns = {
-            name: stated["value"].take(pc.index_in(everyone, stated["id"])).to_pandas()
-            for name, stated in self.single.items()
-        }
+        columns = {}
+        for name, stated in self.single.items():
+            rows = positions(everyone, stated["id"].combine_chunks())
+            columns[name] = stated["value"].take(pa.array(rows, mask=rows < 0)).to_pandas()
         return pd.DataFrame(columns, pd.RangeIndex(len(everyone)), dtype=str)
 
     def members(self, column: str, everyone: pa.Array) -> Categories | None:
@@ -89,6 +90,7 @@ def settle(labels: Labels, columns: list[str], must_agree: Collection[str], read
     for column in columns:
         stated = pa.concat_tables(labels.statements.pop(column))
         if pc.count_distinct(stated["id"]).as_py() < len(stated):
+            stated = stated.set_column(0, "id", stated["id"].cast(TEXT))
             spans = stated.group_by("id").aggregate([("value", "min"), ("value", "max")]).sort_by("id")
             conflicts = spans.filter(pc.not_equal(spans["value_min"], spans["value_max"]))
             if len(conflicts) and column in must_agree:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from recaudit.core.arrays import Bools, Floats, Ints
 from recaudit.core.errors import InputError
 from recaudit.data.cells import ascend_by_user, first_of_each
+from recaudit.data.lists import outside
 from recaudit.inputs.columns.ids import (
     SPECIAL_MESSAGE,
     Ids,
@@ -215,7 +216,7 @@ def list_matrix(
 
     repeats = _blank_repeats(matrix) + twice
     reading.drop("duplicate_list_items", repeats, "Items repeated within a list were counted once.")
-    unknown = (matrix >= 0) & ~catalog[matrix]
+    unknown = outside(matrix, catalog)
     reading.drop("unknown_items", unknown.sum())
     reading.warn(
         "unknown_items", len(np.unique(matrix[unknown])), "Listed items outside the catalogue were left out."

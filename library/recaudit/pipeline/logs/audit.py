@@ -26,11 +26,11 @@ from recaudit.pipeline.logs.experiment import arm_findings, experiment_of
 from recaudit.pipeline.logs.measure import View, log_metrics, measure_log, recount_log
 from recaudit.pipeline.logs.plan import LogPlan
 from recaudit.pipeline.logs.reading import ReadLog, read_log
-from recaudit.pipeline.merge import finish_watched, write_user_parts
+from recaudit.pipeline.merge import finish_watched
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.partitions import OnePartition, Partitions
 from recaudit.pipeline.provenance import provenance_of
-from recaudit.pipeline.tables import write_items
+from recaudit.pipeline.tables import write_items, write_user_parts
 from recaudit.report import outputs
 from recaudit.report.rows import CATEGORY, GroupSize, MetricRow
 from recaudit.report.schema import Report

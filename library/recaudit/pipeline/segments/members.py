@@ -12,6 +12,7 @@ from recaudit.core.arrays import Bools, Sparse, row_sizes
 from recaudit.core.progress import Tick
 from recaudit.core.sampling import stable_keys
 from recaudit.core.sums import Sums
+from recaudit.data.lists import outside
 from recaudit.data.snapshot import Snapshot, Vectors
 from recaudit.inputs.columns.log_values import Keys
 from recaudit.pipeline.partitions import Advance, Answer, Partitions
@@ -53,8 +54,8 @@ class Selection:
         }
         own["users"], unknown = everyone["users"].iloc[kept].reset_index(drop=True), np.zeros(0, np.int32)
         if (lists := own["lists"]) is not None:
-            outside = (lists >= 0) & ~self.outline.catalog[lists]
-            own["lists"], unknown = np.where(outside, -1, lists), lists[outside]
+            is_unknown = outside(lists, self.outline.catalog)
+            own["lists"], unknown = np.where(is_unknown, -1, lists), lists[is_unknown]
         sums = {"keys": [keys_of(own["user_ids"])], "unknown": len(unknown)}
         return Held(everyone, own), take_census(replace(self.outline, **own)) | sums
 

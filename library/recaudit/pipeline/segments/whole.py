@@ -31,14 +31,14 @@ from recaudit.metrics import summaries
 from recaudit.metrics.audience import Audience
 from recaudit.metrics.families.stereotyping import mix_bins
 from recaudit.metrics.tallies import TALLIES, Measures
-from recaudit.pipeline.merge import finish_watched, write_user_parts
+from recaudit.pipeline.merge import finish_watched
 from recaudit.pipeline.models import scorer_of
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.provenance import provenance_of
 from recaudit.pipeline.segments.inputs import Label, Segmented
 from recaudit.pipeline.segments.members import on_items
 from recaudit.pipeline.segments.user_rows import count_everyone, joined, labelled
-from recaudit.pipeline.tables import write_items
+from recaudit.pipeline.tables import write_items, write_user_parts
 from recaudit.report import outputs
 from recaudit.report.rows import GroupSize, MetricRow
 from recaudit.report.schema import Finding, Report

@@ -10,6 +10,7 @@ from recaudit.core.arrays import Ints, Sparse, pattern, row_sizes
 from recaudit.core.notes import Notes
 from recaudit.core.options import options_of
 from recaudit.core.sums import Sums
+from recaudit.data.lists import outside
 from recaudit.data.snapshot import Snapshot, Vectors
 from recaudit.inputs.alignment.cross_checks import IdsByRole, compare_ids, ids_of
 from recaudit.inputs.alignment.matching import Matches, shared, unmatched
@@ -129,7 +130,7 @@ class Alignment:
             holdout=holdout,
             user_vectors=vectors,
             lists=lists,
-            users=(read.users or Labels()).frame(names),
+            users=(read.users or Labels()).frame(user_ids),
         )
         if self.options.holdout_share and holdout is None and ratings is not None:
             snapshot = hold_out(
@@ -165,7 +166,7 @@ class Alignment:
         """Also the items outside the catalogue, which are counted once over all partitions."""
         catalog = self.outline.catalog
         matrix = list_matrix(lists, users, self.item_ids, np.ones_like(catalog), self.depth, reading)
-        unknown = (matrix >= 0) & ~catalog[matrix]
+        unknown = outside(matrix, catalog)
         reading.drop("unknown_items", unknown.sum())
         counts = Sparse(np.bincount(matrix[unknown], minlength=len(catalog))[None])
         matrix[unknown] = -1

@@ -17,6 +17,9 @@ from recaudit.inputs.formats.tensors import TENSOR_FORMATS
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.read import naming_wrong_role
 
+VALUES_A_ROW_OF_TEXT = 16
+"""Checking labels is the work of so many numbers at least."""
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -75,7 +78,9 @@ def batches_of(table: Table, file: int, read: Callable[[Batch], object], rows: i
 
 def _values_a_row(table: Table, columns: list[int]) -> int:
     """A row of lists or vectors may hold any number of values, which only the first rows can show."""
-    if not table.batches or table.reading.spec.kind == "labels":
+    if table.reading.spec.kind == "labels":
+        return max(VALUES_A_ROW_OF_TEXT, len(columns))
+    if not table.batches:
         return len(columns)
     for arrays, _ in table.batches(columns, 256):
         return int(sum(values.nbytes for values in arrays) // (8 * max(1, len(arrays[0]))))

@@ -177,12 +177,11 @@ def unpack_labels(tables: Tables, ledger: Ledger) -> Labels:
     labels = Labels(spellings=ledger.spellings)
     for kind in ledger.kinds:
         parts = tables.get(kind, [])
-        users = pa.chunked_array([part["user"].cast(TEXT).combine_chunks() for part in parts], TEXT)
+        users = _joined(parts, "user")
         if isinstance(kind, frozenset):
             labels.tables[kind].append(users.combine_chunks())
         else:
-            values = pa.chunked_array([part["value"].cast(TEXT).combine_chunks() for part in parts], TEXT)
-            labels.state(str(kind), users, values)
+            labels.state(str(kind), users, _joined(parts, "value").cast(TEXT))
     return labels
 
 
@@ -194,12 +193,17 @@ def unpack_vectors(tables: Tables, ledger: Ledger) -> Rows | None:
     return Rows(name, values.reshape(-1, *shape), _ids(parts, "user"), None, names and list(names))
 
 
-def _ids(parts: list[pa.Table], name: str) -> Ids:
+def _joined(parts: list[pa.Table], name: str) -> pa.ChunkedArray:
+    """Integers, unless some part has text."""
     columns = [part[name] for part in parts]
     types = {column.type for column in columns}
     common = next(iter(types)) if len(types) == 1 else TEXT if TEXT in types else pa.int64()
-    values = pa.chunked_array([chunk for column in columns for chunk in column.cast(common).chunks], common)
-    if common != TEXT and len(values) and not values.null_count:
+    return pa.chunked_array([chunk for column in columns for chunk in column.cast(common).chunks], common)
+
+
+def _ids(parts: list[pa.Table], name: str) -> Ids:
+    values = _joined(parts, name)
+    if values.type != TEXT and len(values) and not values.null_count:
         integers = np.concatenate([chunk.to_numpy() for chunk in values.chunks])
         if integers.min() >= 0:
             return IntegerIds(integers)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from recaudit.core.kernels.threads import thread_count
-from recaudit.core.limits import Limits, check_limit
+from recaudit.core.limits import check_limit, limits
 from recaudit.core.work import map_in_order
 from recaudit.inputs.alignment.matching import check_counts_not_swapped
 from recaudit.inputs.alignment.vectors import identify
@@ -131,7 +131,7 @@ class Splitter:
 def check_spellings(ledger: Ledger) -> None:
     """Refuses to group by a column of ids or free text before its values fill the memory."""
     for column, counts in ledger.spellings.items():
-        if len(counts) > SPELLINGS_A_GROUP * Limits().max_groups:
+        if len(counts) > SPELLINGS_A_GROUP * limits().max_groups:
             check_limit("max_groups", len(counts), f"The number of groups by {column}")
 
 
