@@ -6,7 +6,7 @@ from recaudit_service.lifecycle.erasures.tables import Erasure
 from recaudit_service.monitoring.monitors.runs import start_due_runs
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.platform.database import now
-from recaudit_service.uploads.snapshots import uris
+from recaudit_service.uploads.files import store
 from recaudit_workers.jobs.audit import run_audit_job
 from recaudit_workers.jobs.erasure import run_erasure_job
 from recaudit_workers.jobs.monitor import run_monitor_job
@@ -20,8 +20,8 @@ def test_runs_copy_what_is_new_compare_windows_that_lie_apart_and_can_be_erased(
     for day in (first + timedelta(each) for each in range(8)):
         (log / f"date={day:%Y-%m-%d}").mkdir(parents=True)
         Shop(60).day(day).to_parquet(log / f"date={day:%Y-%m-%d}" / "part-0.parquet")
-    service, copied, store = LocalService(tmp_path, uri_prefixes=[str(log)]), [], uris.store_file
-    monkeypatch.setattr(uris, "store_file", lambda *args: copied.append(args[2]) or store(*args))
+    service, copied, receive = LocalService(tmp_path, uri_prefixes=[str(log)]), [], store._received
+    monkeypatch.setattr(store, "_received", lambda *args: copied.append(args[1]) or receive(*args))
     sources = {"inputs": {"impressions": {"uri": str(log)}}, "options": {"window": {"last": "2d"}}}
     monitor = created(service, "/v1/monitors", model="shop", cron="0 0 * * *", **sources)
     span = {"start": (first + timedelta(3)).isoformat(), "end": (first + timedelta(8)).isoformat()}

@@ -16,17 +16,19 @@ def interaction_matrix(
 ) -> Sparse:
     """Explicit ratings merge to the latest, else to their mean. Implicit ones add up.
 
-    Unless some merge, the values keep their type.
+    A partition's values stay as narrow as they were packed, unless some merge.
     """
     keyed = *rows.users.keyed(users), *rows.items.keyed(items)
     columns, order = np.empty(len(rows.values), np.int32), np.empty(len(rows.values), np.uint32)
     starts, repeated = sorted_cells(*keyed, len(users), len(items), columns, order)
     del keyed
     values = gathered(rows.values, order)
+    if repeated or not reading.is_batched:
+        values = values.astype(np.float64, copy=False)
     if repeated:
         is_repeat = np.concatenate([[False], columns[1:] == columns[:-1], [False]])
         is_repeat[starts] = False
-        repeats, values = np.flatnonzero(is_repeat), values.astype(np.float64, copy=False)
+        repeats = np.flatnonzero(is_repeat)
         involved = np.flatnonzero(is_repeat[:-1] | is_repeat[1:])
         is_first = ~is_repeat[involved]
         group = np.cumsum(is_first) - 1

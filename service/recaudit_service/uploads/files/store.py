@@ -1,7 +1,10 @@
 """Streams uploads to storage."""
 
 import hashlib
+from collections import Counter
+from collections.abc import Iterator
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +22,8 @@ from recaudit_service.uploads.files.tables import File
 
 CHUNK = 2**20
 LONGEST_PUT = timedelta(hours=6)
+FILES_AT_ONCE, BYTES_AT_ONCE = 500, 2**28
+"""Checking the project's limit adds up all its files, so small ones share a check."""
 
 
 def store_file(
@@ -26,26 +31,42 @@ def store_file(
 ) -> File:
     """Stores the stream, or returns the project's file with the same bytes. `size` is what was promised."""
     with backend.storage.scratch() as scratch:
-        path = Path(scratch, "upload")
-        file = File(
-            id=new_id("fil"),
-            project_id=project_id,
-            name="".join(filter(str.isprintable, name))[-200:] or "upload",
-            sha256=_copy(stream, path),
-            size=path.stat().st_size,
-        )
+        file = _received(project_id, name, stream, Path(scratch))
         if size not in (None, file.size):
             raise ApiError(
                 400, "incomplete_upload", f"The upload ended after {file.size:,} of {size:,} bytes."
             )
-        with backend.database.write() as session:
-            if known := _reuse(session, file):
-                return known
-            check_storage(session, project_id, backend.settings, file.size)
-            # If this process dies before the file has its row, the bytes are still deleted.
-            cleanup = schedule_delete(session, project_id, file.storage_key, LONGEST_PUT)
-        backend.storage.put(path, file.storage_key)
-    return _record(backend, file, cleanup.id)
+        return _stored(backend, project_id, [file], Path(scratch))[0]
+
+
+def store_files(
+    backend: Backend, project_id: str, streams: Iterator[tuple[str, IO[bytes]]]
+) -> Iterator[tuple[File, str]]:
+    """As `store_file` for each name and stream. A stream is read to its end before the next is asked for."""
+    while True:
+        with backend.storage.scratch() as scratch:
+            files, names, size = [], [], 0
+            for name, stream in islice(streams, FILES_AT_ONCE):
+                files.append(_received(project_id, name, stream, Path(scratch)))
+                names.append(name)
+                if (size := size + files[-1].size) >= BYTES_AT_ONCE:
+                    break
+            if not files:
+                return
+            stored = _stored(backend, project_id, files, Path(scratch))
+        yield from zip(stored, names, strict=True)
+
+
+def _received(project_id: str, name: str, stream: IO[bytes], scratch: Path) -> File:
+    """Its bytes lie in `scratch`, under its id."""
+    path = scratch / new_id("fil")
+    return File(
+        id=path.name,
+        project_id=project_id,
+        name="".join(filter(str.isprintable, name))[-200:] or "upload",
+        sha256=_copy(stream, path),
+        size=path.stat().st_size,
+    )
 
 
 def _copy(stream: IO[bytes], path: Path) -> str:
@@ -57,23 +78,50 @@ def _copy(stream: IO[bytes], path: Path) -> str:
     return digest.hexdigest()
 
 
-def _record(backend: Backend, file: File, cleanup_id: str) -> File:
+def _stored(backend: Backend, project_id: str, files: list[File], scratch: Path) -> list[File]:
     with backend.database.write() as session:
-        lock_project(session, file.project_id)
-        cleanup = session.get(PendingDelete, cleanup_id)
-        if cleanup is None or cleanup.due_at <= now():
+        known = _reused(session, project_id, files)
+        unknown = [file for file in files if file.sha256 not in known]
+        if new := list({file.sha256: file for file in reversed(unknown)}.values()):
+            check_storage(session, project_id, backend.settings, sum(file.size for file in new))
+        # If this process dies before a file has its row, the bytes are still deleted.
+        cleanups = {
+            schedule_delete(session, project_id, file.storage_key, LONGEST_PUT).id: file for file in new
+        }
+    for file in new:
+        backend.storage.put(scratch / file.id, file.storage_key)
+    if new:
+        known |= _record(backend, project_id, unknown, cleanups)
+    return [known[file.sha256] for file in files]
+
+
+def _record(
+    backend: Backend, project_id: str, files: list[File], cleanups: dict[str, File]
+) -> dict[str, File]:
+    """By hash. `cleanups` has one of `files` for each hash: the one that was put in storage."""
+    with backend.database.write() as session:
+        lock_project(session, project_id)
+        pending = session.scalars(select(PendingDelete).where(PendingDelete.id.in_(cleanups))).all()
+        if len(pending) < len(cleanups) or any(cleanup.due_at <= now() for cleanup in pending):
             raise StorageUnavailable(f"Storing an upload took over {LONGEST_PUT}.")
-        if known := _reuse(session, file):
-            cleanup.due_at = now()
-            return known
-        check_storage(session, file.project_id, backend.settings, file.size)
-        session.delete(cleanup)
-        session.add(file)
-        return file
+        known, uses = _reused(session, project_id, files), Counter(file.sha256 for file in files)
+        if new := [file for file in cleanups.values() if file.sha256 not in known]:
+            check_storage(session, project_id, backend.settings, sum(file.size for file in new))
+        for cleanup in pending:
+            if (file := cleanups[cleanup.id]).sha256 in known:
+                cleanup.due_at = now()
+            else:
+                file.expected_uses = uses[file.sha256]
+                session.delete(cleanup)
+                session.add(file)
+        return known | {file.sha256: file for file in new}
 
 
-def _reuse(session: Session, file: File) -> File | None:
-    same = select(File).where(File.project_id == file.project_id, File.sha256 == file.sha256)
-    if known := session.scalar(same.with_for_update()):
-        known.expect_use()
+def _reused(session: Session, project_id: str, files: list[File]) -> dict[str, File]:
+    """By hash. They are locked in one order, so that two requests cannot deadlock."""
+    same = select(File).where(File.project_id == project_id, File.sha256.in_([file.sha256 for file in files]))
+    known = {file.sha256: file for file in session.scalars(same.order_by(File.id).with_for_update())}
+    for file in files:
+        if file.sha256 in known:
+            known[file.sha256].expect_use()
     return known

@@ -1,8 +1,8 @@
 """Pulls `uri` sources: a file, or a folder of part files, under a prefix that the operator has allowed."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal, cast
@@ -16,7 +16,7 @@ from recaudit.core.records import StrictModel
 from recaudit.inputs.formats.folders import choose_files
 from recaudit_service.platform.backend import Backend
 from recaudit_service.tenancy.prefixes import uri_prefixes_of
-from recaudit_service.uploads.files.store import store_file
+from recaudit_service.uploads.files.store import store_files
 from recaudit_service.uploads.files.tables import File
 
 MAX_PARTS, PARTS_IN_A_REQUEST = 100_000, 1000
@@ -93,6 +93,10 @@ class Listing:
 
     def pull(self, tick: Tick = no_tick) -> Iterator[tuple[File, str]]:
         """Copies the files into storage, and gives each with its name."""
+        with closing(self._streams(tick)) as streams:
+            yield from store_files(self.backend, self.project_id, streams)
+
+    def _streams(self, tick: Tick) -> Generator[tuple[str, IO[bytes]], None, None]:
         scheme, root = _located(self.uri)
         for done, path in enumerate(self.sizes):
             tick(done / len(self.sizes))
@@ -103,10 +107,7 @@ class Listing:
             # The readers take partition columns, such as country=SE, from the folders in a name.
             name = "".join(filter(str.isprintable, str(path.relative_to(root.parent))))[-200:]
             with stream:
-                file = store_file(
-                    self.backend, self.project_id, name, cast(IO[bytes], _Pulled(self.uri, stream))
-                )
-            yield file, name
+                yield name, cast(IO[bytes], _Pulled(self.uri, stream))
 
 
 @dataclass(frozen=True)

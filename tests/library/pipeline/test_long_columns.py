@@ -1,0 +1,125 @@
+"""The quick ways through long columns give what plain ones do."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from recaudit import audit
+from recaudit.core.arrays import Sparse
+from recaudit.core.pickling import pickled, unpickled
+from recaudit.data import products
+from recaudit.inputs.columns import ids
+from recaudit.metrics.signatures import ShareSums
+from recaudit.pipeline.splitting.runs import BUCKETS, Keyed, buckets_of, piece_of, sorted_by_bucket
+from tests.support.partitions import assert_same_audit, shop
+from tests.support.reading import Reader, cells_of
+
+
+@pytest.mark.parametrize("few_rows", [0, ids.FEW_ROWS])
+def test_ratings_merge_as_in_pandas_for_short_and_long_profiles(few_rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(ids, "FEW_ROWS", few_rows)
+    random = np.random.default_rng(0)
+    users = random.permutation(np.repeat(np.arange(9) * 3, [1, 1, 2, 31, 32, 33, 256, 257, 900]))
+    items = np.where(users < 6, 5, random.integers(400, size=len(users)))
+    frame = pd.DataFrame({"user_id": users, "item_id": items, "rating": random.integers(1, 6, len(users))})
+    expected = frame.astype({"user_id": str, "item_id": str}).groupby(["user_id", "item_id"]).rating.mean()
+    snapshot = Reader(tmp_path)(ratings=frame)
+    assert cells_of(snapshot) == pytest.approx(expected.to_dict())
+    assert snapshot.ratings.has_canonical_format
+
+
+def test_lists_in_order_are_read_as_shuffled_ones_are(tmp_path):
+    random, read = np.random.default_rng(0), Reader(tmp_path)
+    rows = [(user, random.integers(-1, 12), rank) for rank in range(8) for user in range(rank, 30)]
+    frame = pd.DataFrame(rows, columns=["user_id", "item_id", "rank"])
+    ordered, shuffled = (
+        read({"k": 5}, recommendations=each) for each in (frame, frame.sample(frac=1, random_state=0))
+    )
+    assert ordered.lists.shape == (30, 5) and (ordered.lists == shuffled.lists).all()
+    dropped = [each.reading["recommendations"]["rows_dropped"] for each in (ordered, shuffled)]
+    assert dropped[0] == dropped[1] and dropped[0].keys() == {"padding", "past_k", "duplicate_list_items"}
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "expected"),
+    [
+        ([2**31 - 1, 0], pa.int64(), np.int32),
+        ([2**31, 0], pa.uint32(), np.int64),
+        ([2**63 - 1, 0], pa.uint64(), np.int64),
+        ([2**63, 0], pa.uint64(), None),
+        ([5, -1], pa.int8(), None),
+    ],
+)
+def test_integer_ids_lose_nothing(values, kind, expected):
+    integers = ids.as_integers(pa.chunked_array([values[:1], [], values[1:]], kind))
+    assert integers is None if expected is None else (integers.dtype, list(integers)) == (expected, values)
+
+
+@pytest.mark.parametrize("largest_dense", [0, 100])
+def test_pairs_are_counted_as_by_a_product(largest_dense, monkeypatch):
+    monkeypatch.setattr(products, "LARGEST_DENSE_POOL", largest_dense)
+    sets, pool = np.random.default_rng(0).random((200, 30)) < 0.3, np.arange(1, 30, 3)
+    members = sets[:, pool].astype(int)
+    assert (products.together(Sparse(sets * 1.0), pool).toarray() == np.triu(members.T @ members, 1)).all()
+
+
+def test_groups_that_overlap_each_get_their_own_shares():
+    random = np.random.default_rng(0)
+    shares = random.random((3000, 5)) * (random.random((3000, 5)) < 0.5)
+    members = [np.flatnonzero(random.random(3000) < chance) for chance in (1, 0, 0.001, 0.5)]
+    for users, sums in zip(members, ShareSums.by_group(Sparse(shares), members), strict=True):
+        assert sums.count == len(users)
+        np.testing.assert_allclose([sums.totals, sums.squares], [(shares[users] ** n).sum(0) for n in (1, 2)])
+
+
+@pytest.mark.parametrize("slices", [48, BUCKETS])
+def test_pieces_hold_each_row_once_and_pickle_only_their_own(slices):
+    rows = np.arange(6000)
+    table = pa.table(
+        {
+            "user": rows % 500,
+            "row": rows,
+            "value": rows.astype(np.float32) / 2,
+            "blank": pa.array(rows, mask=rows % 7 == 0),
+            "text": rows.astype(str),
+        }
+    )
+    keyed = Keyed(("ratings", None), table, buckets_of(table["user"].combine_chunks()))
+    ((_, run, starts),) = sorted_by_bucket([keyed], slices)
+    sent = [pickle.dumps(piece_of(run, starts, number, 3)) for number in range(3)]
+    pieces = [pickle.loads(each).table for each in sent]
+    assert pa.concat_tables(pieces).sort_by("row").equals(table)
+    assert sum(len(piece["user"].unique()) for piece in pieces) == 500
+    assert sum(map(len, sent)) < 1.2 * table.nbytes
+
+
+def test_arrays_come_back_aligned_and_without_a_copy():
+    value = {
+        "odd": np.arange(3, dtype=np.int8),
+        "none": np.zeros(0),
+        "table": np.asfortranarray(np.eye(3)[:2]),
+    }
+    written = np.frombuffer(b"".join(pickled(value)), np.uint8).copy()
+    found = unpickled(written.data)
+    np.testing.assert_equal(found, value)
+    assert found["table"].flags.aligned and np.shares_memory(found["table"], written)
+
+
+@pytest.mark.slow
+def test_partitions_of_long_integer_columns_give_the_audit_of_one(tmp_path, monkeypatch):
+    """With no repeats, ratings stay as narrow as they were packed, and ids index tables of their own."""
+    inputs, options = shop(0), {"group_by": ["club"], "accessibility": {"items": 6}, "remedies": True}
+    inputs["ratings"] = (
+        inputs["ratings"].drop_duplicates(["user_id", "item_id"]).assign(rating=lambda rows: rows.rating * 25)
+    )
+    audit(**inputs, options=options, output_dir=tmp_path / "whole")
+    monkeypatch.setattr(ids, "FEW_ROWS", 0)
+    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "9000")
+    audit(**inputs, options=options, output_dir=tmp_path / "split")
+    assert_same_audit(tmp_path / "split", tmp_path / "whole")
+    schema = parquet.read_schema(tmp_path / "split/users.parquet")
+    assert schema.field("items").type.value_type == pa.large_string()
