@@ -27,6 +27,8 @@ from recaudit.pipeline.splitting.packing import Packer
 from recaudit.pipeline.splitting.runs import BUCKETS, Keyed, Run, sorted_by_bucket, write_run
 
 BATCHES_A_PARTITION = 2
+MOST_BUNDLED = 500
+"""An opened file takes memory however few rows it has."""
 # Spellings of one label merge, so there may be more of them than of groups.
 SPELLINGS_A_GROUP = 16
 Task = tuple[int, Callable[[], tuple[list[Keyed], Ledger]]]
@@ -79,7 +81,7 @@ class Splitter:
         bundle, rows, enough = [], 0, self.batch_rows // 2
         for task in tasks:
             bundle.append(task)
-            if (rows := rows + task[0]) >= enough:
+            if (rows := rows + task[0]) >= enough or len(bundle) == MOST_BUNDLED:
                 yield bundle
                 bundle, rows = [], 0
         if bundle:
