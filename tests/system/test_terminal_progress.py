@@ -32,7 +32,7 @@ def test_a_terminal_gets_one_line_that_counts_every_partition_and_is_then_cleare
         os.close(terminal)
         shown = b""
         # Linux ends a terminal's output with an error.
-        with suppress(OSError), open(screen, "rb", buffering=0) as stream:
+        with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as stream:
             while more := stream.read(4096):
                 shown += more
     assert process.returncode == 0

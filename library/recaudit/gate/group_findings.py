@@ -163,9 +163,13 @@ def group_findings(levels: Levels, smallest: int) -> list[Finding]:
     for measure, apart in contrasts.items():
         concern = CONCERNS[measure.name]
         size = concern.gap(apart.value, apart.rest) / concern.notable
-        shown = tried[measure] & (size >= 1) & _is_clear(apart, tail) & ~(favoured & own & concern.is_taste)
+        shown = tried[measure] & (size >= 1) & _is_clear(apart, tail)
         if shown.any():
             shown &= _needs_every_condition(levels, measure, tail)
+        if concern.is_taste:
+            # Sparing a cell must not move its blame to a wider one.
+            spared = favoured & own
+            shown &= ~spared | (shown & own & ~spared)[cells.parents].any(axis=0)
         # The weight of a difference between two sides, which is highest for the cell that truly differs.
         users = np.sqrt(np.maximum(apart.users * apart.rest_users, 0) / max(apart.users[0], 1))
         for is_own, most in ((True, MOST_FOR_A_METRIC), (False, 1)):

@@ -179,3 +179,22 @@ def test_an_input_is_never_overwritten_by_an_output(tmp_path):
     version()["users"].to_parquet(tmp_path / outputs.USERS)
     with pytest.raises(recaudit.InputError, match="overwrite its input"):
         recaudit.audit(**version() | {"users": tmp_path / outputs.USERS}, output_dir=tmp_path)
+
+
+def test_a_share_cannot_change_by_more_than_all_of_it():
+    ratings, options = {user: ["a", "b"] for user in range(12)}, {"min_group_size": 1}
+    before = recaudit.audit(
+        ratings=ratings,
+        recommendations={user: ["c"] for user in ratings},
+        options=options,
+        items={"item_id": list("abc")},
+    )
+    after = recaudit.audit(
+        ratings=ratings,
+        recommendations={user: ["a"] for user in ratings},
+        options=options,
+        items={"item_id": list("abc")},
+        baseline=before,
+    )
+    change = next(each for each in after.comparison.changes if each.name == "seen_share" and not each.group)
+    assert change.change == 1 and 0 < change.interval[0] < change.interval[1] == 1

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -17,6 +19,7 @@ from recaudit.render.markdown import render_markdown
 from recaudit.render.text import render_text
 from recaudit.stats.search.cells import Cells, Tally
 from recaudit.stats.search.conditions import Census, meets
+from recaudit.studies.shop import HARMED, Shop
 from recaudit_service.cli import main
 from tests.support.audiences import OPTIONS, failed, platform, without
 
@@ -189,6 +192,18 @@ def test_random_lists_for_women_never_blame_men(lacking):
     report = recaudit.audit(**platform(harmed="gender == 'F'") | dict.fromkeys(lacking), options=OPTIONS)
     blamed = [finding.group.get("gender") for finding in report.findings if finding.severity == "warn"]
     assert blamed[0] == "F" and "M" not in blamed
+
+
+@pytest.mark.slow
+def test_a_narrow_harm_is_not_blamed_on_the_wider_groups_that_hold_it():
+    """Lists of the wrong category repeat nothing, so on that metric the harmed users look well served."""
+    shop = Shop()
+    log = pd.concat([shop.day(datetime(2026, 1, day, tzinfo=UTC), is_broken=True) for day in range(1, 8)])
+    inputs = {role: getattr(shop, role)() for role in ("users", "items", "ratings")}
+    report = recaudit.audit(
+        impressions=log, **inputs, options={"split_by": "market", "group_by": ["age"], "k": 8}
+    )
+    assert [each.group for each in report.findings if each.code == "stereotyped_group"] == [HARMED]
 
 
 def test_findings_say_what_went_unmeasured_and_identifiers_are_not_stored(tmp_path):

@@ -17,6 +17,8 @@ def measured_change(
     n: int,
     paired: bool,
 ) -> Change:
+    if interval and METRICS[name].is_share:
+        interval = max(interval[0], -1.0), min(interval[1], 1.0)
     return Change(
         name=name,
         subject=METRICS[name].subject,
