@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from recaudit.accessibility.counts import Counting, count_users
 from recaudit.accessibility.interests import count_interests
 from recaudit.core.arrays import Ints, row_sizes
 from recaudit.core.options import options_of
-from recaudit.core.progress import Progress, Tick, no_progress, no_tick
+from recaudit.core.progress import Progress, Tick, no_progress
 from recaudit.core.sums import Sums
 from recaudit.core.work import Runner, run_here
 from recaudit.data.lists import as_matrix
@@ -25,6 +25,7 @@ from recaudit.pipeline.tables import users_table
 from recaudit.remedies.options import RemedyOptions
 from recaudit.remedies.trials import try_remedies
 from recaudit.scoring.scorer import Scorer
+from recaudit.scoring.tiles import Shelf, shelf_of
 from recaudit.stats.groups import Groups
 
 LISTS, PROFILES = "lists", "profiles"
@@ -39,6 +40,12 @@ class Plan:
     interests: Interests | None
     counting: Counting | None
     fold_in: FoldInFailures | None
+
+    @cached_property
+    def shelf(self) -> Shelf | None:
+        """One for all of a process's partitions, whose threads then share it in the processor's cache."""
+        model = self.scorer.vectors
+        return shelf_of(model.items.values, model.biases, model.items.rows) if model else None
 
     def audience_of(self, rows: UserRows) -> tuple[Audience, Scorer]:
         population = self.population
@@ -77,9 +84,9 @@ def measure_partition(
     seen = audience.profiles.rated if audience.profiles and options.exclude_seen else None
     if scorer.ranks_by_vectors:
         progress("ranking", 0.0)
-    lists = scorer.lists(
-        options.k, seen, partial(progress, "ranking") if scorer.ranks_by_vectors else no_tick, run
-    )
+        lists = scorer.lists(options.k, seen, partial(progress, "ranking"), run, plan.shelf)
+    else:
+        lists = scorer.lists(options.k, seen)
     if lists is None and plan.scorer.ranks_by_vectors:
         lists = np.full((scorer.user_count, 1), -1, np.int32)
 

@@ -12,6 +12,7 @@ from recaudit.core.work import Runner, run_here
 from recaudit.data.lists import Candidates, rank_discounts
 from recaudit.data.snapshot import Vectors
 from recaudit.scoring.pair_scores import pair_scores
+from recaudit.scoring.tiles import Shelf
 from recaudit.scoring.top_k import rank_users, top_k
 from recaudit.scoring.vector_model import VectorModel, without_biases
 
@@ -78,11 +79,20 @@ class Scorer:
         ready = None if lists is None else Candidates(lists)
         return Scorer(count, vectors and replace(vectors, users=users), ready, self.is_cosine)
 
-    def lists(self, k: int, seen: Sparse | None, tick: Tick = no_tick, run: Runner = run_here) -> Ints | None:
+    def lists(
+        self,
+        k: int,
+        seen: Sparse | None,
+        tick: Tick = no_tick,
+        run: Runner = run_here,
+        shelf: Shelf | None = None,
+    ) -> Ints | None:
         """Each user's best k items, less those `seen` if the lists are computed. None if it cannot rank."""
         if self.ready:
             return np.ascontiguousarray(self.ready.items[:, :k])
-        return rank_users(self._model, self.user_count, k, seen, tick, run) if self.ranks_by_vectors else None
+        if not self.ranks_by_vectors:
+            return None
+        return rank_users(self._model, self.user_count, k, seen, tick, run, shelf)
 
     def candidates(self, depth: int, seen: Sparse | None, tick: Tick) -> tuple[Ints, Floats]:
         """Each user's best items with their gains, which are 0 for an empty rank.

@@ -17,9 +17,17 @@ SECONDS_PER_PRODUCT = 5e-11
 
 
 def top_k(
-    model: VectorModel, k: int, seen: Sparse | None = None, tick: Tick = no_tick, run: Runner = run_here
+    model: VectorModel,
+    k: int,
+    seen: Sparse | None = None,
+    tick: Tick = no_tick,
+    run: Runner = run_here,
+    shelf: Shelf | None = None,
 ) -> tuple[Ints, Floats]:
-    """Item numbers (−1 pads short lists) and scores, a row for each of `model.users`."""
+    """Item numbers (−1 pads short lists) and scores, a row for each of `model.users`.
+
+    `shelf` is that of the model's items, if there is one already.
+    """
     assert model.users is not None
     users, items, k = model.users, model.items, min(k, len(model.items.rows))
 
@@ -29,7 +37,7 @@ def top_k(
         return {"users": users.values[rows], "seen_starts": hidden.indptr, "seen": hidden.indices}
 
     work = Work(
-        Ranker(items.values, items.rows, np.array(k), model.biases),
+        Ranker(items.values, items.rows, np.array(k), model.biases, shelf),
         len(users.rows),
         part,
         seconds_per_row=SECONDS_PER_PRODUCT * items.values.size * users.values.shape[1],
@@ -45,12 +53,14 @@ def top_k(
 class Ranker:
     name: ClassVar[str] = "Ranker"
 
-    def __init__(self, items: Floats, numbers: Ints, k: Ints, biases: Floats | None = None) -> None:
+    def __init__(
+        self, items: Floats, numbers: Ints, k: Ints, biases: Floats | None = None, shelf: Shelf | None = None
+    ) -> None:
         self.items, self.numbers, self.k, self.biases = items, numbers, int(k), biases
         self.arguments: Arrays = {"items": items, "numbers": numbers, "k": k}
         if biases is not None:
             self.arguments["biases"] = biases
-        self._shelf = shelf_of(items, biases, numbers)
+        self._shelf = shelf or shelf_of(items, biases, numbers)
 
     def solve(self, part: Arrays, tick: Tick) -> Arrays:
         users, starts, seen = (
@@ -88,10 +98,11 @@ def rank_users(
     seen: Sparse | None,
     tick: Tick = no_tick,
     run: Runner = run_here,
+    shelf: Shelf | None = None,
 ) -> Ints:
     """A list for every user of the snapshot; it is empty for those with no vector."""
     assert model.users is not None
-    best, _ = top_k(model, k, seen, tick, run)
+    best, _ = top_k(model, k, seen, tick, run, shelf)
     lists = np.full((user_count, best.shape[1]), -1, np.int32)
     lists[model.users.rows] = best
     return lists

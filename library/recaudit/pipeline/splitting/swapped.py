@@ -9,7 +9,6 @@ from recaudit.core.arrays import Ints
 from recaudit.core.progress import Tick
 from recaudit.inputs.alignment.matching import check_fits_not_swapped, shared
 from recaudit.inputs.columns.ids import row_numbers, union
-from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.roles.read import Inputs
 from recaudit.pipeline.partitions import Partitions
 from recaudit.pipeline.splitting.ledger import Ledger
@@ -31,11 +30,7 @@ def check_not_swapped(read: Inputs, ledgers: dict[str, Ledger], partitions: Part
 
 def _count(role: str, item_rows: pa.Array, items: pa.Array, pieces: Pieces) -> Ints:
     user_rows, users = (
-        union(
-            table["user"].unique().cast(TEXT)
-            for tables in tables_in(pieces, name).values()
-            for table in tables
-        )
+        union(table["user"].unique() for tables in tables_in(pieces, name).values() for table in tables)
         for name in ("user_embeddings", role)
     )
     both = shared(user_rows, users), shared(items, user_rows), shared(item_rows, users)
