@@ -20,10 +20,10 @@ from recaudit_service.tenancy.approvals import CLOCK_SLACK, is_restricted, requi
 from recaudit_service.tenancy.limits import limit_of, lock_project
 from recaudit_service.tenancy.quota import check_storage
 from recaudit_service.tenancy.tables import ApiKey, Project
-from recaudit_service.uploads.snapshots.create import accept_inputs, add_snapshot, lock_files
+from recaudit_service.uploads.snapshots.create import accept_inputs, add_snapshot, keep_files
 from recaudit_service.uploads.snapshots.models import Model
 from recaudit_service.uploads.snapshots.requests import SnapshotRequest
-from recaudit_service.uploads.snapshots.tables import Snapshot
+from recaudit_service.uploads.snapshots.tables import Snapshot, SnapshotInput
 
 
 class AuditRequest(SnapshotRequest):
@@ -116,10 +116,10 @@ def stored_snapshot(session: Session, project_id: str, snapshot_id: str, body: S
     for field in {"model", "version", "data_as_of"} & body.model_fields_set:
         if getattr(body, field) not in (None, getattr(snapshot, field)):
             raise ApiError(422, "invalid_request", f"{field} differs from the snapshot's. Leave it out.")
-    for file in lock_files(session, snapshot):
-        file.last_used_at = now()
-    if gone := [part.name for part in snapshot.parts if part.file_id is None]:
-        detail = f"{gone[0]} was removed by retention or an erasure. Upload the snapshot again."
+    keep_files(session, snapshot)
+    removed = select(SnapshotInput.name).filter_by(snapshot_id=snapshot.id, file_id=None)
+    if (gone := session.scalar(removed.order_by(SnapshotInput.position).limit(1))) is not None:
+        detail = f"{gone} was removed by retention or an erasure. Upload the snapshot again."
         raise ApiError(410, "input_removed", detail)
     return snapshot
 

@@ -5,17 +5,18 @@ Locks are taken in one order: project, audit, snapshot, then files by id.
 
 from datetime import timedelta
 
-from sqlalchemy import select, update
+from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
+from recaudit.core.work import split
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.tenancy.approvals import require_approval
 from recaudit_service.tenancy.events import record
 from recaudit_service.tenancy.tables import ApiKey
-from recaudit_service.uploads.files.pending_deletes import schedule_delete
-from recaudit_service.uploads.files.tables import Cause, File, RemovedFile
-from recaudit_service.uploads.snapshots.create import lock_files
+from recaudit_service.uploads.files.pending_deletes import schedule_delete, schedule_deletes
+from recaudit_service.uploads.files.tables import Cause, File, RemovedFile, file_key
+from recaudit_service.uploads.snapshots.create import IDS_A_QUERY, lock_files
 from recaudit_service.uploads.snapshots.models import Model
 from recaudit_service.uploads.snapshots.tables import Snapshot, SnapshotInput
 
@@ -51,12 +52,19 @@ def delete_audit(session: Session, audit: Audit) -> None:
 
 def delete_snapshot(session: Session, snapshot: Snapshot) -> None:
     """Deletes a locked snapshot that no audit uses."""
-    files = lock_files(session, snapshot)
+    file_ids = lock_files(session, snapshot)
+    session.execute(delete(SnapshotInput).where(SnapshotInput.snapshot_id == snapshot.id))
+    session.expire(snapshot, ["parts"])
     session.delete(snapshot)
     session.flush()
-    for file in files:
-        if not file.expected_uses and not snapshot_using(session, file):
-            delete_file(session, file)
+    is_unused = (File.expected_uses == 0) & ~exists().where(SnapshotInput.file_id == File.id)
+    for rows in split(len(file_ids), IDS_A_QUERY):
+        deleted = session.scalars(
+            delete(File).where(File.id.in_(file_ids[rows]), is_unused).returning(File.id)
+        )
+        schedule_deletes(
+            session, snapshot.project_id, [file_key(snapshot.project_id, each) for each in deleted]
+        )
 
 
 def delete_file(session: Session, file: File) -> None:

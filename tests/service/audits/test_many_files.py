@@ -3,7 +3,7 @@
 import io
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import event, func, select
 
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.tenancy import quota
@@ -45,3 +45,15 @@ def test_parts_that_together_pass_the_limit_leave_nothing(tmp_path):
     with pytest.raises(ApiError, match="store 200 bytes"):
         stored(backend, [b"a" * 100, b"b" * 100])
     assert not backend.storage.sizes("files")
+
+
+def test_statements_do_not_grow_with_a_snapshots_parts(tmp_path):
+    """Each one keeps SQLite's only write lock for longer."""
+    service, statements = LocalService(tmp_path), []
+    database = service.backend.database
+    parts = [{"file": file.id} for file, _ in stored(service.backend, [b"%d" % n for n in range(100)])]
+    event.listen(database.engine, "before_cursor_execute", lambda *args: statements.append(args[2]))
+    made = service.http.post("/v1/snapshots", json={"model": "many", "inputs": {"ratings": parts}})
+    assert [part["file"] for part in made.json()["inputs"]["ratings"]] == [part["file"] for part in parts]
+    assert service.http.delete(made.headers["Location"]).status_code == 204
+    assert len(statements) < 60 and not service.backend.storage.sizes("files")

@@ -22,7 +22,7 @@ def run_audit_job(lease: Lease[Audit]) -> None:
         copied = copy_pending(lease.backend, snapshot, partial(lease.progress, "copying"))
         with lease.locked() as (session, _):
             add_copied(session, snapshot.id, copied)
-    with lease.locked() as (session, _):
+    with lease.backend.database.read() as session:
         parts = session.get_one(Snapshot, snapshot.id).parts
     with storage.scratch() as inputs, storage.scratch() as outputs:
         sources = local_sources(parts, storage, Path(inputs))

@@ -16,7 +16,7 @@ from recaudit_service.monitoring.monitors.runs import queue_audit
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.platform.jobs import publish
 from recaudit_service.platform.problems import ApiError
-from recaudit_service.uploads.snapshots.create import add_snapshot, lock_files, store_inputs
+from recaudit_service.uploads.snapshots.create import add_snapshot, keep_files, store_inputs
 from recaudit_service.uploads.snapshots.requests import SnapshotRequest
 from recaudit_workers.runtime.lease import Lease
 
@@ -36,8 +36,7 @@ def run_monitor_job(lease: Lease[MonitorRun]) -> None:
     with lease.locked() as (session, run):
         # Unchanged files are no new version. That is how a stalled export comes to alert.
         if snapshot := same_snapshot(session, monitor, inputs):
-            for file in lock_files(session, snapshot):
-                file.use()
+            keep_files(session, snapshot, were_uploaded=True)
         else:
             snapshot = add_snapshot(session, monitor.project_id, request, inputs)
         run.digest = run_digest(session, monitor, snapshot)

@@ -3,13 +3,16 @@
 import logging
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from recaudit.core.work import split
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import Base, new_id, now
 from recaudit_service.platform.outages import StorageUnavailable
 from recaudit_service.tenancy.tables import InProject
+
+ROWS_AT_ONCE = 500
 
 log = logging.getLogger(__name__)
 
@@ -32,21 +35,34 @@ def schedule_delete(
     return row
 
 
+def schedule_deletes(session: Session, project_id: str, keys: list[str]) -> None:
+    if keys:
+        session.execute(
+            insert(PendingDelete),
+            [{"id": new_id("dis"), "project_id": project_id, "key": key} for key in keys],
+        )
+
+
 def run_pending_deletes(backend: Backend, project_id: str | None = None) -> bool:
     """Says whether all that is due was deleted. The scheduler tries the rest again."""
     due = select(PendingDelete).where(PendingDelete.due_at <= now())
     with backend.database.read() as session:
         rows = session.scalars(due.filter_by(project_id=project_id) if project_id else due).all()
     complete = True
-    for row in rows:
+    for some in split(len(rows), ROWS_AT_ONCE):
+        done = []
         try:
-            backend.storage.delete(row.key)
-        except (StorageUnavailable, OSError) as error:
-            log.exception("Could not delete %s", row.key)
-            if isinstance(error, StorageUnavailable):
-                return False
-            complete = False
-        else:
-            with backend.database.write() as session:
-                session.execute(delete(PendingDelete).where(PendingDelete.id == row.id))
+            for row in rows[some]:
+                try:
+                    backend.storage.delete(row.key)
+                    done.append(row.id)
+                except (StorageUnavailable, OSError) as error:
+                    log.exception("Could not delete %s", row.key)
+                    if isinstance(error, StorageUnavailable):
+                        return False
+                    complete = False
+        finally:
+            if done:
+                with backend.database.write() as session:
+                    session.execute(delete(PendingDelete).where(PendingDelete.id.in_(done)))
     return complete

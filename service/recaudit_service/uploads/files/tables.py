@@ -1,7 +1,7 @@
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import BigInteger, UniqueConstraint
+from sqlalchemy import BigInteger, UniqueConstraint, case
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from recaudit_service.platform.database import Base, now
@@ -35,12 +35,19 @@ class File(InProject, Base):
     def expect_use(self) -> None:
         self.last_used_at, self.expected_uses = now(), self.expected_uses + 1
 
-    def use(self) -> None:
-        self.last_used_at, self.expected_uses = now(), max(0, self.expected_uses - 1)
+    @classmethod
+    def once_used(cls) -> dict[Any, Any]:
+        """What an UPDATE sets when a snapshot takes the file."""
+        fewer = case((cls.expected_uses > 0, cls.expected_uses - 1), else_=0)
+        return {cls.last_used_at: now(), cls.expected_uses: fewer}
 
     @property
     def storage_key(self) -> str:
-        return f"files/{self.project_id}/{self.id}"
+        return file_key(self.project_id, self.id)
+
+
+def file_key(project_id: str, file_id: str) -> str:
+    return f"files/{project_id}/{file_id}"
 
 
 class RemovedFile(InProject, Base):

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, insert, select, update
 from sqlalchemy.orm import Session
 
 from recaudit.core.errors import InputError
@@ -94,13 +94,13 @@ def add_snapshot(
         version=body.version,
         labels=body.labels,
         data_as_of=body.data_as_of or now(),
-        parts=_parts(session, project_id, stored),
         pending=pending or None,
     )
     session.add(snapshot)
     if not body.model.endswith(":benchmark"):
         ensure_model(session, project_id, body.model)
     session.flush()
+    _add_parts(session, snapshot, stored)
     return snapshot
 
 
@@ -117,31 +117,53 @@ def add_copied(session: Session, snapshot_id: str, copied: dict[int, tuple[Role,
     """If another audit of the snapshot was quicker, its copy stands, and these files expire unused."""
     snapshot = session.get_one(Snapshot, snapshot_id, with_for_update=True)
     if snapshot.pending:
-        snapshot.parts, snapshot.pending = snapshot.parts + _parts(session, snapshot.project_id, copied), None
+        snapshot.pending = None
+        _add_parts(session, snapshot, copied)
 
 
-def _parts(
-    session: Session, project_id: str, stored: dict[int, tuple[Role, FileSource]]
-) -> list[SnapshotInput]:
+def _add_parts(session: Session, snapshot: Snapshot, stored: dict[int, tuple[Role, FileSource]]) -> None:
+    """As plain rows: an object for each of 100,000 would keep SQLite's one lock for too long."""
     # Locked against removal, and in one order so that two requests cannot deadlock.
-    file_ids = sorted({source.file for _, source in stored.values()})
-    files: dict[str, File] = {}
+    file_ids, names = sorted({source.file for _, source in stored.values()}), dict[str, str]()
     for rows in split(len(file_ids), IDS_A_QUERY):
-        some = select(File).where(File.project_id == project_id, File.id.in_(file_ids[rows]))
-        files |= {file.id: file for file in session.scalars(some.order_by(File.id).with_for_update())}
+        some = select(File.id, File.name, File.project_id).where(File.id.in_(file_ids[rows]))
+        found = session.execute(some.order_by(File.id).with_for_update())
+        names |= {file.id: file.name for file in found if file.project_id == snapshot.project_id}
     for file_id in file_ids:
-        (files.get(file_id) or File.of_project(session, project_id, file_id)).use()
-    return [
-        SnapshotInput(
-            position=position, role=role, name=source.name or files[source.file].name, file_id=source.file
-        )
+        if file_id not in names:
+            raise File.absence(session, snapshot.project_id, file_id)
+    parts = [
+        {
+            "snapshot_id": snapshot.id,
+            "position": position,
+            "role": role,
+            "name": source.name or names[source.file],
+            "file_id": source.file,
+        }
         for position, (role, source) in stored.items()
     ]
+    if parts:
+        session.execute(insert(SnapshotInput), parts)
+    session.expire(snapshot, ["parts"])
+    for rows in split(len(file_ids), IDS_A_QUERY):
+        session.execute(update(File).where(File.id.in_(file_ids[rows])).values(File.once_used()))
 
 
-def lock_files(session: Session, snapshot: Snapshot) -> list[File]:
-    used = select(SnapshotInput.file_id).where(SnapshotInput.snapshot_id == snapshot.id)
-    return list(session.scalars(select(File).where(File.id.in_(used)).order_by(File.id).with_for_update()))
+def lock_files(session: Session, snapshot: Snapshot) -> list[str]:
+    """Their ids."""
+    files = select(File.id).where(_is_part_of(snapshot))
+    return list(session.scalars(files.order_by(File.id).with_for_update()))
+
+
+def keep_files(session: Session, snapshot: Snapshot, were_uploaded: bool = False) -> None:
+    """Locks them, and starts their time of retention anew."""
+    lock_files(session, snapshot)
+    changes = File.once_used() if were_uploaded else {File.last_used_at: now()}
+    session.execute(update(File).where(_is_part_of(snapshot)).values(changes))
+
+
+def _is_part_of(snapshot: Snapshot) -> ColumnElement[bool]:
+    return File.id.in_(select(SnapshotInput.file_id).where(SnapshotInput.snapshot_id == snapshot.id))
 
 
 def local_sources(parts: list[SnapshotInput], storage: Storage, scratch: Path) -> library.Sources:
