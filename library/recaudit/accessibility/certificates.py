@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from recaudit.accessibility.options import Rivals, SetQuestion
 from recaudit.accessibility.pool import positions_of_set
+from recaudit.accessibility.solvers.crowd import Crowd
 from recaudit.accessibility.solvers.depth import depth_of
 from recaudit.accessibility.solvers.geometry import Geometry, geometry_of, margin_points
 from recaudit.accessibility.solvers.point_index import index_points
@@ -61,7 +62,7 @@ class Prover:
     def _answer(
         self, question: SetQuestion, members: Ints, competing: Ints, geometry: Geometry
     ) -> dict[str, Any]:
-        def blocking(proof: Refutation) -> Blocking:
+        def blocking(proof: Refutation | Crowd) -> Blocking:
             blockers = zip(self.ids[competing[proof.blockers]], proof.blocker_weights, strict=True)
             return Blocking(
                 weights=dict(zip(question.items, proof.weights, strict=True)),
@@ -84,6 +85,8 @@ class Prover:
         )
         if isinstance(deep, list):
             return {"accessible": False, "margin": 0.0, "refutations": list(map(blocking, deep))}
+        if isinstance(deep, Crowd):
+            return {"accessible": False, "margin": 0.0, **blocking(deep)}
         if deep is None:
             return {"accessible": None, "margin": 0.0}
         return {"accessible": True, "margin": 0.0, "witness": self._whole(deep)}
@@ -111,11 +114,11 @@ class Prover:
             )
 
 
-def _prove_within(geometry: Geometry, members: Ints, within: int) -> Floats | list[Refutation] | None:
-    """A witness, enough refutations, or None. The compiled search only names the blockers."""
+def _prove_within(geometry: Geometry, members: Ints, within: int) -> Floats | list[Refutation] | Crowd | None:
+    """A witness, enough refutations, a crowd, or None. The compiled search only names the blockers."""
     depth = depth_of(geometry, index_points(geometry.white), members, within)
     if not depth.blockers:
-        return depth.witness
+        return depth.crowd or depth.witness
     refutations = [
         proof for rivals in depth.blockers if (proof := refutation_among(geometry, members, rivals))
     ]

@@ -83,7 +83,7 @@ def _settle(solver: ExactSolver, items: Ints, k: int) -> Floats:
     witnesses = geometry.witnesses(geometry.white[items], items[:, None], k - 1)
     for place in np.flatnonzero(~geometry.separates(witnesses, items[:, None], k - 1)):
         depth = depth_of(geometry, solver.index, items[place : place + 1], k)
-        answers[place] = 1 if depth.blockers else np.nan if depth.witness is None else 0
+        answers[place] = 1 if depth.blockers or depth.crowd else np.nan if depth.witness is None else 0
     return answers
 
 

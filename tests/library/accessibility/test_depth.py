@@ -8,6 +8,10 @@ import pytest
 import recaudit
 from recaudit.accessibility import unreachable
 from recaudit.accessibility.certificates import Prover
+from recaudit.accessibility.solvers import depth
+from recaudit.accessibility.solvers.crowd import proved_shares
+from recaudit.accessibility.solvers.geometry import geometry_of
+from recaudit.accessibility.solvers.point_index import index_points
 from tests.support.geometries import hard_vectors
 
 DOCS = Path(__file__).parents[3] / "docs/accessibility.md"
@@ -61,6 +65,68 @@ def test_the_docs_checker_refuses_forged_proofs(check):
     assert not check(never | {"within": 11}, *frames)
     assert not check(never | {"refutations": never["refutations"][:1] * 10}, *frames)
     assert not check(can | {"within": 10}, *frames)
+
+
+def heavy_tailed(count, dimensions, seed):
+    """Like a trained model: a few long vectors, and many short ones inside them."""
+    random = np.random.default_rng(seed)
+    return random.normal(size=(count, dimensions)) * random.lognormal(0, 0.7, (count, 1))
+
+
+def crowded(biased, items=("0",)):
+    vectors = heavy_tailed(150, 12, 0)
+    vectors[:2] *= 0.25 / np.linalg.norm(vectors[:2], axis=1, keepdims=True)
+    biases = np.append([0, 0], np.random.default_rng(1).normal(0, 0.5, 148)) if biased else None
+    prover, frames = prover_of(vectors, biases)
+    return prover.certificate(list(items), 12, "catalog").model_dump(), frames
+
+
+@pytest.mark.parametrize(
+    ("biased", "items"), [(False, ["0"]), pytest.param(True, ["0", "1"], marks=pytest.mark.slow)]
+)
+def test_a_crowd_proves_more_than_there_are_separate_refutations(check, biased, items):
+    proof, frames = crowded(biased, items)
+    assert proof["accessible"] is False and proof["refutations"] is None
+    assert check(proof, *frames)
+
+
+@pytest.mark.slow
+def test_the_docs_checker_refuses_forged_crowds(check):
+    proof, (vectors, biases) = crowded(False)
+    behind = [item for item in proof["blockers"] if vectors.loc[item, 0] < vectors.loc["0", 0]]
+    heavy = {item: weight / 2 + (item == behind[0]) / 2 for item, weight in proof["blockers"].items()}
+    for forged in ({"within": 60}, {"blockers": dict.fromkeys(behind, 1 / len(behind))}, {"blockers": heavy}):
+        assert not check(proof | forged, vectors, biases)
+    assert not check(proof, vectors, biases + (biases.index == "0"))
+
+
+def test_no_direction_gives_a_rival_more_than_its_proved_share_whatever_the_factors():
+    random = np.random.default_rng(0)
+    offsets = random.normal(size=(40, 3))
+    leads = np.maximum(random.normal(size=(5000, 3)) @ offsets.T, 0)
+    reached = (leads / leads.sum(axis=1, keepdims=True)).max(axis=0)
+    for factors in (random.random((40, 40)), (offsets @ offsets.T > 0).astype(float)):
+        shares = proved_shares(offsets, factors)
+        assert (shares >= reached).all()
+    assert np.median(shares) < 0.5
+
+
+@pytest.mark.parametrize("biased", [False, True])
+def test_annealing_finds_lists_that_the_peeled_direction_misses(check, monkeypatch, biased):
+    biases = np.random.default_rng(1).normal(0, 0.3, 600) if biased else None
+    prover, frames = prover_of(heavy_tailed(600, 16, 0), biases)
+    geometry = geometry_of(prover.vectors, biases)
+    index = index_points(geometry.white)
+
+    def listed():
+        depths = {item: depth.depth_of(geometry, index, np.array([item]), 6) for item in range(30)}
+        return {item: found.witness for item, found in depths.items() if found.witness is not None}
+
+    witnesses = listed()
+    for item, witness in witnesses.items():
+        assert check({"items": [str(item)], "within": 6, "accessible": True, "witness": witness}, *frames)
+    monkeypatch.setattr(depth, "anneal", lambda around, view, spare: view)
+    assert listed().keys() < witnesses.keys()
 
 
 @pytest.mark.slow

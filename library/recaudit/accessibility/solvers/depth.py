@@ -1,66 +1,85 @@
 """Whether a set can be anywhere within a top k.
 
 A refutation shows that one of its blockers always scores at least as high as the set's weakest member. So
-k − |S| + 1 refutations with no blocker in common keep the set out of every top k. A direction with fewer
-rivals than that ahead proves the opposite. Both are searched for, and a set may have neither.
+k − |S| + 1 refutations with no blocker in common keep the set out of every top k. With many dimensions each
+takes so many blockers that they run out, and a `crowd` proves more. A direction with fewer rivals than that
+ahead proves the opposite, and `annealing` seeks it. A set may have none of the three.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import count
 
 import numpy as np
 
+from recaudit.accessibility.solvers.annealing import anneal
+from recaudit.accessibility.solvers.crowd import Crowd, find_crowd
 from recaudit.accessibility.solvers.geometry import Geometry
 from recaudit.accessibility.solvers.nearest import nearest_points
 from recaudit.accessibility.solvers.outcomes import MEETING, MEETING_DISTANCE, SEPARATED
 from recaudit.accessibility.solvers.point_index import PointIndex, without
-from recaudit.core.arrays import Floats, Ints, row_lengths
+from recaudit.accessibility.solvers.proofs import refutation_among
+from recaudit.accessibility.solvers.surroundings import View, foremost, surroundings_of
+from recaudit.core.arrays import Floats, Ints
 
-# Rounds of peeling by tiers. A search that finds this share of the refutations that it needs gets more.
-ROUNDS, MOST_ROUNDS, CLOSE = 2, 4, 0.8
+# Peeling by tiers is tried while it has this share of the refutations that it needs, for so many rounds.
+CLOSE, ROUNDS = 0.6, 2
 # The first tier holds back this many rivals for each that is scarce.
 HELD, TIER_GROWTH = 20, 1.2
-SCANS, STEPS_PER_SCAN = 4, 10
-FIRST_STEP, MOMENTUM = 0.06, 0.7
+# A crowd proves less than is true. It is sought only if the best direction has this many ahead.
+AHEAD_PER_PLACE, AXES_PER_AHEAD = 1.8, 8
 
 
 @dataclass(frozen=True)
 class Depth:
-    """With neither a witness nor blockers, the question is open."""
+    """With no witness, blockers or crowd, the question is open."""
 
     witness: Floats | None = None
     blockers: list[Ints] = field(default_factory=list)
     """Of each refutation."""
+    crowd: Crowd | None = None
 
 
 def depth_of(geometry: Geometry, index: PointIndex, members: Ints, within: int) -> Depth:
     """`index` holds `geometry.white`."""
     if within >= len(geometry.white):
         return Depth(np.zeros(geometry.vectors.shape[1]))
-    search = _Search(geometry, index, members, within - len(members))
+    spare = within - len(members)
+    search = _Search(geometry, index, members, spare)
     groups, direction = search.peel([np.empty(0, np.int64)])
-    scarcity = np.zeros(len(geometry.white))
-    for attempt in count():
-        if direction is None:
-            break
-        if (witness := search.witness(direction)) is None:
-            direction = search.descend(direction)
-            witness = search.witness(direction)
-        if witness is not None:
+    if direction is None:
+        return Depth(blockers=groups)
+    if not groups and (witness := search.witness(direction)) is not None:
+        return Depth(witness)
+    around, scarcity = surroundings_of(geometry, members, search.mix(groups)), np.zeros(len(geometry.white))
+    for attempt in range(ROUNDS + 1):
+        view = anneal(around, around.view(direction), spare)
+        # Twins count as ahead, though they may be behind by a hair.
+        if view.ahead <= spare + around.twins and (witness := search.witness(view.direction)) is not None:
             return Depth(witness)
-        if attempt >= (MOST_ROUNDS if len(groups) >= CLOSE * (search.spare + 1) else ROUNDS):
+        deep = view.ahead >= AHEAD_PER_PLACE * (spare + 1) + len(direction) / AXES_PER_AHEAD
+        if deep and not attempt and (crowd := find_crowd(around, view, spare)):
+            return Depth(crowd=crowd)
+        if attempt == ROUNDS or len(groups) + 1 < CLOSE * (spare + 1):
             break
-        scarcity += search.scarcity(direction)
+        scarcity += _scarcity(view)
         groups, direction = search.peel(_tiers(scarcity))
-    return Depth(blockers=groups if len(groups) > search.spare else [])
+        if direction is None:
+            return Depth(blockers=groups)
+    return Depth()
+
+
+def _scarcity(view: View) -> Floats:
+    """Every refutation needs a rival that is ahead in the view. Those, and the next, are scarce."""
+    ahead, scarcity = max(1, view.ahead), np.zeros(len(view.angles))
+    rivals = foremost(view.angles, 2 * HELD * ahead)
+    scarcity[rivals] = (1 + np.arange(len(rivals)) / ahead) ** -2.0
+    return scarcity
 
 
 def _tiers(scarcity: Floats) -> list[Ints]:
     """Ever fewer rivals to hold back, so that each refutation spends as few scarce ones as it can."""
-    order = np.argsort(-scarcity)
     most = HELD * np.count_nonzero(scarcity >= 0.25) + 1
+    order = foremost(scarcity, int(most))
     sizes = np.unique((TIER_GROWTH ** np.arange(np.log(most) / np.log(TIER_GROWTH))).astype(int))
     return [order[:size] for size in (*sizes[::-1], 0)]
 
@@ -99,62 +118,8 @@ class _Search:
         witness = geometry.witnesses(direction[None], sets, self.spare)
         return witness[0] if geometry.separates(witness, sets, self.spare)[0] else None
 
-    def scarcity(self, direction: Floats) -> Floats:
-        """Every refutation needs a rival that is ahead along `direction`. Those, and the next, are scarce."""
-        angles = self._angles(direction)[1]
-        ranks = np.empty(len(angles))
-        ranks[np.argsort(-angles)] = np.arange(len(angles))
-        return np.asarray((1 + ranks / max(1, int(np.count_nonzero(angles >= 0)))) ** -2.0)
-
-    def descend(self, direction: Floats) -> Floats:
-        """Turns the direction down a smoothed count of the rivals ahead. Returns the best that it met."""
-        best, fewest, velocity = direction, len(self.points), np.zeros_like(direction)
-        for scan in range(SCANS + 1):
-            direction = direction / (float(np.linalg.norm(direction)) or 1.0)
-            weakest, angles = self._angles(direction)
-            ahead = int(np.count_nonzero(angles >= 0))
-            if ahead < fewest:
-                best, fewest = direction, ahead
-            if fewest <= self.spare or scan == SCANS:
-                break
-            watched = min(12 * ahead + 240, len(angles) - len(self.members))
-            near = self.points[np.argpartition(-angles, watched - 1)[:watched]]
-            steps = scan * STEPS_PER_SCAN + np.arange(STEPS_PER_SCAN)
-            sizes = FIRST_STEP * (1 - steps / (SCANS * STEPS_PER_SCAN))
-            direction = self._turn(direction, near, weakest, sizes, velocity)
-        return best
-
-    def _turn(self, direction: Floats, near: Floats, weakest: int, sizes: Floats, velocity: Floats) -> Floats:
-        """Steps that look only at the `near` rivals. Returns the direction that had the fewest ahead."""
-        members, scales = self.points[self.members], 1 / (row_lengths(near - self.points[weakest]) + 1e-300)
-        best, fewest = direction, len(near) + 1
-        for step, size in enumerate(sizes):
-            member = members[np.argmin(members @ direction)]
-            angles = (near @ direction - member @ direction) * scales
-            ahead = int(np.count_nonzero(angles >= 0))
-            if ahead <= fewest and step:
-                best, fewest = direction, ahead
-            edge = min(3 * ahead + 60, len(angles)) - 1
-            width = max(float(np.partition(-angles, edge)[edge]) / 3, 1e-6)
-            weights = scales / np.cosh(np.clip(angles / width, -20, 20) / 2) ** 2 * (scales < 1e12)
-            slope = weights @ near - weights.sum() * member
-            slope -= direction * (slope @ direction)
-            velocity[:] = MOMENTUM * velocity + slope / (np.linalg.norm(slope) or 1.0)
-            direction = direction - size * velocity
-            if self.geometry.has_ray:
-                direction[-1] = max(direction[-1], 0.0)
-            direction /= np.linalg.norm(direction) or 1.0
-        return best
-
-    def _angles(self, direction: Floats) -> tuple[int, Floats]:
-        """The weakest member, and each rival's lead over it for a unit of the distance between them."""
-        scores = self.points @ direction
-        weakest = int(self.members[np.argmin(scores[self.members])])
-        squares = self._squares + self._squares[weakest] - 2 * (self.points @ self.points[weakest])
-        angles = (scores - scores[weakest]) / np.sqrt(np.maximum(squares, 1e-14))
-        angles[self.members] = -np.inf
-        return weakest, angles
-
-    @cached_property
-    def _squares(self) -> Floats:
-        return row_lengths(self.points) ** 2
+    def mix(self, groups: list[Ints]) -> Floats:
+        """Weights over the members of a point that lies deep among the rivals: the last refutation's."""
+        count = len(self.members)
+        last = refutation_among(self.geometry, self.members, groups[-1]) if groups and count > 1 else None
+        return last.weights if last else np.full(count, 1 / count)

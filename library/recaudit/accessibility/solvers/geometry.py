@@ -39,6 +39,11 @@ class Geometry:
     def column_scales(self) -> Floats:
         return _column_scales(self.vectors)
 
+    @cached_property
+    def squared_lengths(self) -> Floats:
+        """Of `white`."""
+        return row_lengths(self.white) ** 2
+
     def witnesses(self, directions: Floats, sets: Ints, spare: int = 0) -> Floats:
         """User vectors that rank items as the whitened `directions` do, given a bias weight of 1."""
         if self.biases is None:
