@@ -28,10 +28,10 @@ def run(scale: float) -> Iterator[Ratio | Figure]:
         file = Path(scratch, "vectors.npz")
         unit = unit_rows(np.random.default_rng(0).normal(size=(10_677, 32)))
         for name, vectors, sampled, target in (
-            ("ml-latest-small, implicit ALS, d = 64", _films(), 1500, 10),
-            ("goodbooks, implicit ALS, d = 64", trained("implicit ALS", 64)[1], 4000, 3),
-            ("goodbooks, explicit ALS, d = 64", trained("explicit ALS", 64)[1], 4000, 3),
-            ("10,677 random unit vectors, d = 32", unit, 40_000, 2),
+            ("ml-latest-small, implicit ALS, d = 64", _films(), 4000, 10),
+            ("goodbooks, implicit ALS, d = 64", trained("implicit ALS", 64)[1], 12_000, 3),
+            ("goodbooks, explicit ALS, d = 64", trained("explicit ALS", 64)[1], 12_000, 3),
+            ("10,677 random unit vectors, d = 32", unit, 100_000, 2),
         ):
             yield from _verdicts(name, vectors, max(HIGHS_PAIRS, int(sampled * scale)), target, release, file)
 

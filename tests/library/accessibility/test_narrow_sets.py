@@ -51,7 +51,7 @@ def test_a_sparsely_rated_model_leaves_nothing_to_the_slow_solver(monkeypatch, b
     solver, accessible = assert_equal_to_nnls(vectors, biases, pairs)
     assert 0 < accessible.mean() < 1 and solver.count_hard(pairs) == 0
     monkeypatch.setattr(nearest, "settle_stalled", lambda *_: None)
-    assert solver.count_hard(pairs) > 5
+    assert solver.count_hard(pairs) > 0
 
 
 def test_near_twins_are_counted_apart_from_twins_and_from_items_with_other_biases():

@@ -1,7 +1,8 @@
 """Verdicts for single items and for pairs: is any direction behind all the rivals' `walls`?
 
-Each round scans all rivals, adds walls for the leaders, and moves the direction behind them by `steering`.
-When that gives up, Wolfe's steps find the origin in the walls' hull, or a direction to go on from.
+Each round adds walls for the direction's `challengers`, and moves it behind them by `steering`. When that is
+slow, a `balance` of many walls often refutes the set. When it gives up, the exact steps of `dual_qp` find the
+origin in the walls' hull, or a direction to go on from.
 
 A pair is first sought among directions that score its items alike, where it acts as one item. If both have
 near twins, its witnesses all lie in a thin slab round those, which a search from outside finds only slowly.
@@ -12,9 +13,22 @@ question is about that item alone.
 A witness is checked by a scan, and a refutation by its weighted sum, both in float64. The rest stay stalled.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from recaudit.accessibility.solvers.corral import Corral, admit, lifted, new_corral, refresh
+from recaudit.accessibility.solvers.balance import (
+    BALANCED,
+    BEHIND,
+    Balance,
+    cancel_sums,
+    new_balance,
+    seek_balance,
+)
+from recaudit.accessibility.solvers.challengers import Challengers, find_challengers, new_challengers
+from recaudit.accessibility.solvers.dual_qp import DualQp, bind, new_dual_qp, release_all
+from recaudit.accessibility.solvers.guides import Guides, plain_guides
+from recaudit.accessibility.solvers.meeting import RivalMix, crossing, new_mix, record_crossing
 from recaudit.accessibility.solvers.outcomes import (
     GOOD_LEAD,
     MEETING,
@@ -23,49 +37,61 @@ from recaudit.accessibility.solvers.outcomes import (
     Nearest,
     record_direction,
 )
-from recaudit.accessibility.solvers.point_index import (
-    Leaders,
-    PointIndex,
-    find_leaders,
-    lowest_member,
-    new_leaders,
-)
+from recaudit.accessibility.solvers.point_index import PointIndex, has_twins, lowest_member
 from recaudit.accessibility.solvers.steering import Metric, new_metric, steer
 from recaudit.accessibility.solvers.walls import (
     DIRECTION,
+    NEEDED_LEADS,
     RAY,
     SCRATCH,
     TIE,
+    TINY,
     Walls,
     add_walls,
-    furthest_wall,
     make_wall,
     new_walls,
     put_wall,
+    roughen,
+    score_walls,
     subtract,
+    take_direction,
     to_unit,
+    top_wall,
 )
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.kernels.compiling import kernel, subkernel
 from recaudit.core.kernels.panels import ZERO, add_scaled, clear, dot
 
-PATIENCE = 0.25
-NEAR_SCORE = 0.05
-"""A rival within this share of the set's score gets a wall, though it is not ahead."""
-ENCLOSED = 1e-9
+PATIENCE = 0.6
+STEPS_PER_AXIS = 16
+SLOW_STEPS, SLOW_WALLS = 0.5, 1.3
+"""For each axis. A set with so many of both is likely refuted, and is worth a balance."""
+BALANCES, REFINEMENTS = 4, 4
+ENCLOSED = 1e-11
 
 
-def settle_cones(
-    index: PointIndex,
-    has_ray: bool,
-    sets: Ints,
-    proving_lead: float,
-    found: Nearest,
-    guides: Floats | None = None,
-) -> None:
-    """`guides` has a padded row for each point: a direction that favours it."""
-    space = new_walls(index, proving_lead), new_metric(index), new_corral(index), new_leaders(index)
-    _settle_all(index, has_ray, sets, index.points if guides is None else guides, *space, found)
+class Workspace(NamedTuple):
+    """For one thread. Nothing in it carries over from one set to the next."""
+
+    walls: Walls
+    metric: Metric
+    qp: DualQp
+    challengers: Challengers
+    balance: Balance
+    mix: RivalMix
+    guides: Guides
+
+
+def new_workspace(index: PointIndex, proving_lead: float, guides: Guides | None = None) -> Workspace:
+    walls = new_walls(index, proving_lead)
+    parts = walls, new_metric(index), new_dual_qp(index), new_challengers(index)
+    return Workspace(
+        *parts, new_balance(walls, index.axes), new_mix(index, walls), guides or plain_guides(index)
+    )
+
+
+def settle_cones(index: PointIndex, has_ray: bool, sets: Ints, space: Workspace, found: Nearest) -> None:
+    _settle_all(index, has_ray, sets, *space, found)
 
 
 @kernel
@@ -73,18 +99,25 @@ def _settle_all(
     index: PointIndex,
     has_ray: bool,
     sets: Ints,
-    guides: Floats,
     walls: Walls,
     metric: Metric,
-    corral: Corral,
-    leaders: Leaders,
+    qp: DualQp,
+    challengers: Challengers,
+    balance: Balance,
+    mix: RivalMix,
+    guides: Guides,
     found: Nearest,
 ) -> None:
-    wide = walls.wide
+    wide, most_steps = walls.wide, STEPS_PER_AXIS * index.axes
+    # A balance has too many blockers to be of use as an explanation.
+    may_balance = len(balance.inverse) > 0 and not found.blockers.shape[1]
     for number in range(len(sets)):
         members, count, size, steered, stuck, patience = sets[number], ZERO, ZERO, ZERO, 0, PATIENCE
-        anchor, other = members[0], members[-1]
-        span = _aim(index, guides, anchor, other, wide)
+        anchor, other, balancing = members[0], members[-1], bool(ZERO)
+        # Twins bring many walls even to a set that has a witness.
+        twins = has_twins(index, index.places[anchor]) | has_twins(index, index.places[other])
+        balances = BALANCES if may_balance and not twins else 0
+        span = _aim(index, guides.directions, anchor, other, wide, challengers.guide_weights)
         if has_ray:
             put_wall(walls, count, index, anchor, ZERO + RAY)
             count += 1
@@ -92,31 +125,57 @@ def _settle_all(
             to_unit(wide, DIRECTION)
             if has_ray:
                 wide[0, index.axes - 1] = max(wide[0, index.axes - 1], 0.0)
-            lowest = lowest_member(index, members, wide)[1]
-            highest = find_leaders(
-                index, wide, members, lowest - NEAR_SCORE * abs(lowest) - 2 * walls.lead, leaders
-            )
-            if lowest - highest > walls.lead:
+            bar = lowest_member(index, members, wide)[1] - walls.lead
+            if not np.isfinite(bar):
+                break
+            named = find_challengers(index, guides, wide, members, bar, balancing, challengers)
+            if not named:
                 found.outcomes[number] = SEPARATED
                 record_direction(found, number, wide)
                 break
-            count = add_walls(walls, count, index, anchor, leaders)
-            steered, behind = steer(walls, count, metric, steered, patience)
-            if behind:
+            count = add_walls(walls, count, index, anchor, challengers.rows, named)
+            if balancing:
+                roughen(walls)
+                outcome = seek_balance(walls, count, balance)
+                balances = balances - 1 if outcome == BEHIND else 0
+                balancing = balances > 0
+                if outcome == BEHIND:
+                    take_direction(walls)
+                    continue
+                for attempt in range(REFINEMENTS if outcome == BALANCED else 0):
+                    if not _refine(walls, count, balance, mix, attempt):
+                        break
+                    along, gap = crossing(index, anchor, span, wide, mix, count)
+                    if gap <= MEETING_DISTANCE:
+                        record_crossing(
+                            found, number, members, anchor, along / span if span else 0.0, mix, count
+                        )
+                        break
+                if found.outcomes[number] == MEETING:
+                    break
+            brief = balances > 0 and count >= SLOW_WALLS * index.axes
+            limit = int(SLOW_STEPS * index.axes) if brief else most_steps
+            steered, behind = steer(walls, count, metric, steered, limit, patience)
+            balancing = balances > 0 and not behind
+            if behind or balancing:
                 continue
             patience *= 2
-            size, steps = _descend(walls, count, index, anchor, corral, size, 0.99 if stuck else GOOD_LEAD)
+            size, steps, enclosed = _descend(
+                walls, count, index, anchor, qp, size, 0.99 if stuck else GOOD_LEAD
+            )
             stuck += not steps
-            if not size or stuck > 1:
+            if stuck > 1:
                 break
-            if dot(corral.point, ZERO, corral.point, ZERO) >= ENCLOSED * ENCLOSED:
+            if not enclosed:
                 clear(wide, DIRECTION)
-                add_scaled(wide, DIRECTION, 1.0, corral.point, ZERO)
+                add_scaled(wide, DIRECTION, 1.0, qp.direction, ZERO)
                 continue
-            along, gap = _crossing(index, anchor, span, wide, corral, size)
+            for row in range(size):
+                mix.rivals[row], mix.shares[row] = qp.ends[row, 1], qp.weights[row] / qp.lengths[row]
+            along, gap = crossing(index, anchor, span, wide, mix, size)
             if gap <= MEETING_DISTANCE:
-                _record_meeting(found, number, members, anchor, along / span if span else 0.0, corral, size)
-            if gap <= MEETING_DISTANCE or not span:
+                record_crossing(found, number, members, anchor, along / span if span else 0.0, mix, size)
+            if gap <= MEETING_DISTANCE or not span or 0 <= along <= span:
                 break
             anchor, span, size, stuck, steered = anchor if along < 0 else other, 0.0, ZERO, 0, ZERO
             clear(wide, TIE)
@@ -125,94 +184,68 @@ def _settle_all(
 
 
 @subkernel
-def _aim(index: PointIndex, guides: Floats, anchor: int, other: int, wide: Floats) -> float:
+def _aim(index: PointIndex, guides: Floats, anchor: int, other: int, wide: Floats, weights: Floats) -> float:
     """Sets the tie, and mixes the members' guides so that they score alike. Returns the tie's length."""
     subtract(wide, TIE, index.points, other, anchor)
     span = to_unit(wide, TIE)
     clear(wide, DIRECTION)
-    for member, partner in ((anchor, other), (other, anchor)):
-        add_scaled(wide, DIRECTION, abs(dot(guides, partner, wide, TIE)) + 1e-30, guides, member)
+    for side, member, partner in ((ZERO, anchor, other), (ZERO + 1, other, anchor)):
+        weights[side] = abs(dot(guides, partner, wide, TIE)) + 1e-30
+        add_scaled(wide, DIRECTION, weights[side], guides, member)
+    length = max(np.sqrt(dot(wide, DIRECTION, wide, DIRECTION)), 1e-200)
+    weights[0], weights[1] = weights[0] / length, weights[1] / length
     return span
 
 
 @subkernel
 def _descend(
-    walls: Walls, count: int, index: PointIndex, anchor: int, corral: Corral, size: int, share: float
-) -> tuple[int, int]:
-    """Wolfe's steps toward the origin in the walls' hull. Returns the size, or 0, and the steps taken."""
-    point, steps, shortest = corral.point, 0, np.inf
+    walls: Walls, count: int, index: PointIndex, anchor: int, qp: DualQp, size: int, share: float
+) -> tuple[int, int, bool]:
+    """Steps toward the shortest direction that is 1 behind every wall, until it is `share` behind.
+
+    Returns how many walls bind, the steps taken, and whether the weighted walls enclose the origin instead.
+    """
+    direction, steps = qp.direction, 0
     if not size:
-        clear(point, ZERO)
-    while steps < 10 * len(corral.ends):
-        length = np.sqrt(dot(point, ZERO, point, ZERO))
-        if size and length < ENCLOSED:
-            break
-        if size:
-            if not length < shortest:  # Rounding has taken over.
-                return 0, steps
-            shortest = length
-        for axis in range(point.shape[1]):
-            walls.rough[0, axis] = point[0, axis] * (1 / length) if size else walls.wide[0, axis]
-        worst, furthest = furthest_wall(walls, count, 0.0)
-        if size and furthest <= -share * length / lifted(corral, corral.trial, size):
-            break
-        if size + 1 >= len(corral.ends):
-            return 0, steps
+        release_all(qp)
+    while steps < 10 * len(qp.ends):
+        length = np.sqrt(dot(direction, ZERO, direction, ZERO))
+        if not length * ENCLOSED < 1:
+            return size, steps, True
+        for axis in range(direction.shape[1]):
+            walls.rough[0, axis] = direction[0, axis] * (1 / length) if size else walls.wide[0, axis]
+        score_walls(walls, count, 1.0)
+        worst = top_wall(walls, count)[0]
         rival = walls.rivals[worst]
         apart = make_wall(walls, index, anchor, rival)
         if apart <= MEETING_DISTANCE / 2:  # It is on the line already, so it alone settles the matter.
-            corral.ends[0, 0], corral.ends[0, 1], corral.weights[0], corral.scales[0] = (
-                anchor,
-                rival,
-                1.0,
-                1.0,
-            )
-            clear(point, ZERO)
-            return 1, 1
-        clear(corral.columns, size)
-        add_scaled(corral.columns, size, -1.0, walls.wide, SCRATCH)
-        size = admit(corral, size, anchor, rival, 1 / apart)
+            qp.ends[0, 1], qp.lengths[0], qp.weights[0] = rival, 1.0, 1.0
+            return 1, 1, True
+        need = NEEDED_LEADS * walls.lead * length / apart
+        if dot(walls.wide, SCRATCH, direction, ZERO) <= -share - need:
+            break
+        clear(qp.normal, ZERO)
+        add_scaled(qp.normal, ZERO, -1.0, walls.wide, SCRATCH)
+        qp.ends[size, 1], qp.lengths[size] = rival, apart
+        size, feasible = bind(qp, size, 1 + 1.1 * need)
         steps += 1
-        if not size:
-            return 0, steps
-    refresh(corral, size)
-    return size, steps
+        if not feasible:
+            return size, steps, True
+    return size, steps, False
 
 
 @subkernel
-def _crossing(
-    index: PointIndex, anchor: int, span: float, wide: Floats, corral: Corral, size: int
-) -> tuple[float, float]:
-    """Where along the tie the weights put a point of the rivals' hull, and how far that is from the set."""
-    total = 0.0
-    for row in range(size):
-        corral.shares[row] = corral.weights[row] * corral.scales[row]
-        total += corral.shares[row] if corral.ends[row, 1] != RAY else 0.0
-    gap = corral.point
-    clear(gap, ZERO)
-    for row in range(size):
-        corral.shares[row] /= total
-        if corral.ends[row, 1] == RAY:
-            gap[0, index.axes - 1] -= corral.shares[row]
-        else:
-            subtract(wide, SCRATCH, index.points, corral.ends[row, 1], anchor)
-            add_scaled(gap, ZERO, corral.shares[row], wide, SCRATCH)
-    along = dot(gap, ZERO, wide, TIE)
-    add_scaled(gap, ZERO, -min(max(along, 0.0), span), wide, TIE)
-    return along, np.sqrt(dot(gap, ZERO, gap, ZERO))
-
-
-@subkernel
-def _record_meeting(
-    found: Nearest, number: int, members: Ints, anchor: int, other_weight: float, corral: Corral, size: int
-) -> None:
-    found.outcomes[number], heaviest, blamed = MEETING, 0.0, -1
-    for row in range(size):
-        rival, share = corral.ends[row, 1], corral.shares[row]
-        if rival != RAY and share > heaviest:
-            blamed, heaviest = rival, share
-        if row < found.blockers.shape[1] and rival != RAY and share > 0:
-            found.blockers[number, row] = rival
-    for place in range(len(members)):
-        if (1 - other_weight if members[place] == anchor else other_weight) > 1e-9:
-            found.blame[number, place] = blamed
+def _refine(walls: Walls, count: int, balance: Balance, mix: RivalMix, attempt: int) -> int:
+    """Takes the balanced weights into the mix, or corrects them for its gap. Returns 0 if one is negative."""
+    if attempt:
+        add_scaled(mix.gap, ZERO, -dot(mix.gap, ZERO, walls.wide, TIE), walls.wide, TIE)
+        for axis in range(mix.gap.shape[1]):
+            balance.sums[0, axis] = mix.gap[0, axis]
+        cancel_sums(walls, count, balance)
+    for place in range(count):
+        weight = balance.ease[place] ** 2 * walls.scores[place] if attempt else balance.found[place]
+        mix.shares[place] = (mix.shares[place] if attempt else 0.0) + weight / max(walls.lengths[place], TINY)
+        mix.rivals[place] = walls.rivals[place]
+        if not mix.shares[place] >= 0:
+            return ZERO
+    return count

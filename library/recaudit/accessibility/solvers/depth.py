@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from recaudit.accessibility.solvers.annealing import anneal
+from recaudit.accessibility.solvers.cone import new_workspace
 from recaudit.accessibility.solvers.crowd import Crowd, find_crowd
 from recaudit.accessibility.solvers.geometry import Geometry
 from recaudit.accessibility.solvers.nearest import nearest_points
@@ -88,7 +89,8 @@ class _Search:
     def __init__(self, geometry: Geometry, index: PointIndex, members: Ints, spare: int) -> None:
         """`spare` rivals may come ahead of the weakest member."""
         self.geometry, self.index, self.members, self.spare = geometry, index, members, spare
-        self.points = geometry.white
+        self.points, self.lead = geometry.white, max(geometry.noise, MEETING_DISTANCE)
+        self.space = new_workspace(index, self.lead)
 
     def peel(self, tiers: Iterable[Ints]) -> tuple[list[Ints], Floats | None]:
         """Solves, removes the blockers and solves again, with each tier's rivals held back in turn.
@@ -96,13 +98,15 @@ class _Search:
         Returns the blockers and, if they are too few, a direction along which the set leads all the rest.
         """
         geometry, groups, direction = self.geometry, [], None
-        spent, lead = np.zeros(len(self.points), bool), max(geometry.noise, MEETING_DISTANCE)
+        spent = np.zeros(len(self.points), bool)
         for held_back in tiers:
             hidden = spent.copy()
             hidden[held_back] = hidden[self.members] = True
             while not hidden.all():
                 index = without(self.index, hidden)
-                found = nearest_points(index, geometry.has_ray, self.members[None], lead, explain=True)
+                found = nearest_points(
+                    index, geometry.has_ray, self.members[None], self.lead, True, self.space
+                )
                 if found.outcomes[0] == SEPARATED:
                     direction = found.directions[0, : self.points.shape[1]]
                 if found.outcomes[0] != MEETING:

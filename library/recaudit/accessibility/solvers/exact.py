@@ -6,19 +6,20 @@ from typing import ClassVar
 
 import numpy as np
 
+from recaudit.accessibility.solvers.cone import new_workspace
 from recaudit.accessibility.solvers.geometry import geometry_of, margin_points
 from recaudit.accessibility.solvers.gram import gram_margins, gram_of
+from recaudit.accessibility.solvers.guides import Guides, guides_of
 from recaudit.accessibility.solvers.nearest import nearest_points
 from recaudit.accessibility.solvers.outcomes import MEETING_DISTANCE, SEPARATED, STALLED, Nearest, new_nearest
 from recaudit.accessibility.solvers.point_index import index_points
 from recaudit.accessibility.solvers.proofs import Refutation, hull_distance, prove
 from recaudit.core.arrays import Arrays, Bools, Floats, Ints
-from recaudit.core.kernels.panels import padded_rows
 from recaudit.core.kernels.threads import map_blocks
 from recaudit.core.progress import Tick, no_tick
 from recaudit.core.work import Work
 
-BLOCK_SECONDS = 0.05
+BLOCK_SECONDS = 0.3
 # Guides take a copy of all the points, which a few items among very many do not repay.
 POINTS_PER_GUIDE = 100
 
@@ -53,10 +54,8 @@ class ExactSolver:
 
     def _guide(self, items: Ints | None, witnesses: Floats | None) -> None:
         """The search for a pair's witness starts between those of its items."""
-        self._witnessed, self._witnesses, self._guides = items, witnesses, None
-        if witnesses is not None:
-            self._guides = padded_rows(self.geometry.white)
-            self._guides[items] = witnesses
+        self._witnessed, self._witnesses = items, witnesses
+        self._guides: Guides | None = None
 
     @property
     def arguments(self) -> Arrays:
@@ -97,6 +96,8 @@ class ExactSolver:
     def solve(self, part: Arrays, tick: Tick = no_tick) -> Arrays:
         """For `pairs`: `exact`, `blame` (see `Nearest`) and, if wanted, `margin`."""
         pairs = part["pairs"]
+        if self._guides is None and self._witnessed is not None and self._witnesses is not None:
+            self._guides = guides_of(self.index, self._witnessed, self._witnesses)
         blocks = list(
             map_blocks(lambda rows: self._settle(pairs[rows]), len(pairs), self._block(pairs), tick)
         )
@@ -149,7 +150,8 @@ class ExactSolver:
             found.outcomes[:] = SEPARATED
             return found
         lead = max(self.geometry.noise, MEETING_DISTANCE)
-        return nearest_points(self.index, self.geometry.has_ray, sets, lead, sets.shape[1] == 1, self._guides)
+        space = new_workspace(self.index, lead, self._guides)
+        return nearest_points(self.index, self.geometry.has_ray, sets, lead, sets.shape[1] == 1, space)
 
     def _margins(self, pairs: Ints) -> Floats:
         margins = np.full(len(pairs), np.nan) if self._gram is None else gram_margins(self._gram, pairs)

@@ -7,13 +7,8 @@ lower score. H itself is never held whole.
 import numpy as np
 
 from recaudit.accessibility.solvers.geometry import principal_axes, transformed
-from recaudit.accessibility.solvers.point_index import (
-    Leaders,
-    PointIndex,
-    find_leaders,
-    index_points,
-    new_leaders,
-)
+from recaudit.accessibility.solvers.leaders import Leaders, find_leaders, new_leaders
+from recaudit.accessibility.solvers.point_index import PointIndex, index_points
 from recaudit.accessibility.solvers.screen import OPEN, PARTNERS, TIE, join_marks, screen
 from recaudit.core.arrays import Bools, Floats, Ints
 from recaudit.core.kernels.compiling import kernel

@@ -11,6 +11,7 @@ import numpy as np
 
 from recaudit.accessibility.solvers.corral import RAY
 from recaudit.accessibility.solvers.dual_qp import DualQp, bind, new_dual_qp, release_all
+from recaudit.accessibility.solvers.leaders import Leaders, find_leaders, new_leaders
 from recaudit.accessibility.solvers.outcomes import (
     GOOD_LEAD,
     MARGIN_ERROR,
@@ -21,14 +22,7 @@ from recaudit.accessibility.solvers.outcomes import (
     record_direction,
     record_meeting,
 )
-from recaudit.accessibility.solvers.point_index import (
-    Leaders,
-    PointIndex,
-    any_rival,
-    find_leaders,
-    lowest_member,
-    new_leaders,
-)
+from recaudit.accessibility.solvers.point_index import PointIndex, any_rival, lowest_member
 from recaudit.accessibility.solvers.shortlist import Shortlist, enlist, new_shortlist, renew, strongest
 from recaudit.core.arrays import Ints
 from recaudit.core.kernels.compiling import kernel, subkernel

@@ -12,8 +12,9 @@ whose length bounds the distance from above. The members' lead along that point 
 
 import numpy as np
 
-from recaudit.accessibility.solvers.cone import settle_cones
+from recaudit.accessibility.solvers.cone import Workspace, new_workspace, settle_cones
 from recaudit.accessibility.solvers.corral import RAY, Corral, admit, lifted, new_corral, refresh
+from recaudit.accessibility.solvers.leaders import Leaders, find_leaders, new_leaders
 from recaudit.accessibility.solvers.narrow import settle_stalled
 from recaudit.accessibility.solvers.outcomes import (
     GOOD_LEAD,
@@ -27,14 +28,7 @@ from recaudit.accessibility.solvers.outcomes import (
     record_direction,
     record_meeting,
 )
-from recaudit.accessibility.solvers.point_index import (
-    Leaders,
-    PointIndex,
-    any_rival,
-    find_leaders,
-    lowest_member,
-    new_leaders,
-)
+from recaudit.accessibility.solvers.point_index import PointIndex, any_rival, lowest_member
 from recaudit.accessibility.solvers.shortlist import Shortlist, enlist, new_shortlist, renew, strongest
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.kernels.compiling import kernel, subkernel
@@ -50,20 +44,20 @@ def nearest_points(
     sets: Ints,
     proving_lead: float | None,
     explain: bool = False,
-    guides: Floats | None = None,
+    space: Workspace | None = None,
 ) -> Nearest:
     """Solves each set of rows of the index against all other rows.
 
     The search ends at a unit direction along which the set leads by `proving_lead`; if that is None, at
     the distance itself. A set with no rival counts as stalled. `explain` asks for blockers and directions.
-    `guides` are for `settle_cones`.
+    `space` is for `settle_cones`, and made for the same lead.
     """
     found = new_nearest(index, sets, explain)
     sets, lead = np.array(sets, np.int64, order="C"), np.inf if proving_lead is None else float(proving_lead)
     if sets.shape[1] >= len(index.points):
         return found
     if lead < np.inf and sets.shape[1] <= 2:
-        settle_cones(index, has_ray, sets, lead, found, guides)
+        settle_cones(index, has_ray, sets, space or new_workspace(index, lead), found)
     else:
         _solve_all(
             index, has_ray, sets, lead, new_corral(index), new_leaders(index), new_shortlist(index), found

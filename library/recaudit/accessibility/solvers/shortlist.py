@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.accessibility.solvers.point_index import PANEL, Leaders, PointIndex
+from recaudit.accessibility.solvers.leaders import Leaders
+from recaudit.accessibility.solvers.point_index import PANEL, PointIndex
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.kernels.compiling import subkernel
 from recaudit.core.kernels.panels import ZERO, aligned_zeros, dot, holds, rough_error

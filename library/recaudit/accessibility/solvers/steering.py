@@ -11,16 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.accessibility.solvers.point_index import PANEL, PointIndex
-from recaudit.accessibility.solvers.walls import Walls, furthest_wall
+from recaudit.accessibility.solvers.walls import Walls, roughen, score_walls, take_direction, top_wall
 from recaudit.core.arrays import Floats
 from recaudit.core.kernels.compiling import subkernel
 from recaudit.core.kernels.panels import ZERO, add_scaled, aligned_zeros, clear, dot
 from recaudit.core.kernels.simd import element, load, multiply_add, store, zeros
 
-SHRINK = 0.93
-CLEARANCE = 0.01
-"""How far behind its wall a step ends, in the metric's widths."""
-STEPS_PER_AXIS = 16
+SHRINK, CLEARANCE = 0.93, 0.01
+"""The second is how far behind its wall a step ends, in the metric's widths."""
+CROWDED_SHRINK, CROWDED_CLEARANCE, CROWDED_WALLS_PER_AXIS = 0.75, 0.025, 2
+"""Among so many walls more are yet to come, and a metric that has shrunk too soon is blind to them."""
+PICKS, STALE = 8, 0.7
+"""The walls are scored once for so many picks. One that has since fallen under this share is skipped."""
 AXES_PER_PLAIN_STEP = 8
 """The first steps leave B alone. They settle most sets, and need no pass over it."""
 
@@ -39,34 +41,45 @@ def new_metric(index: PointIndex) -> Metric:
 
 
 @subkernel
-def steer(walls: Walls, count: int, metric: Metric, taken: int, patience: float) -> tuple[int, bool]:
-    """Goes on after `taken` steps. Returns their new number, and whether it moved behind all the walls.
+def steer(
+    walls: Walls, count: int, metric: Metric, taken: int, limit: int, patience: float
+) -> tuple[int, bool]:
+    """Goes on from `taken` steps to `limit`. Returns their number, and whether it moved behind all walls.
 
     It gives up at a wall that is more than `patience` widths away: walls that leave no cone squeeze the
     metric without bringing the direction nearer.
     """
     rough, step, axes = walls.rough, metric.step, metric.panels.shape[1]
     plain = axes // AXES_PER_PLAIN_STEP
-    for axis in range(rough.shape[1]):
-        rough[0, axis] = walls.wide[0, axis]
-    for number in range(taken, STEPS_PER_AXIS * axes):
-        wall, past = furthest_wall(walls, count, 1.0)
-        if past < 0:
-            for axis in range(rough.shape[1]):
-                walls.wide[0, axis] = rough[0, axis]
-            return number, number > taken
-        if number < plain:
+    crowded = count >= CROWDED_WALLS_PER_AXIS * axes
+    shrink, clearance = (CROWDED_SHRINK, CROWDED_CLEARANCE) if crowded else (SHRINK, CLEARANCE)
+    roughen(walls)
+    number, behind, picks = taken, False, 0
+    while number < limit:
+        if not picks:
+            score_walls(walls, count, 1.0)
+        wall, scored = top_wall(walls, count)
+        if scored < 0 and not picks:
+            behind = number > taken
+            break
+        past = dot(walls.rows, wall, rough, ZERO) + walls.needs[wall] if picks else scored
+        walls.scores[wall], picks = -1e-3, (picks + 1) % PICKS if scored > 0 else 0
+        if scored < 0 or past < STALE * scored:
+            continue
+        number += 1
+        if number <= plain:
             add_scaled(rough, ZERO, -past - CLEARANCE, walls.rows, wall)
             continue
-        if number == plain:
+        if number == plain + 1:
             _reset(metric)
         _apply(metric, walls.rows, wall)
         width = np.sqrt(dot(walls.rows, wall, step, ZERO))
         if not past < patience * width:
-            return number if width > 0 else ZERO, False  # If rounding has broken B, it starts anew.
-        add_scaled(rough, ZERO, -(past / width + CLEARANCE) / width, step, ZERO)
-        add_scaled(step, ZERO + 1, np.sqrt(SHRINK) / width, step, ZERO)
-    return STEPS_PER_AXIS * axes, False
+            return number - 1 if width > 0 else ZERO, False  # If rounding has broken B, it starts anew.
+        add_scaled(rough, ZERO, -(past / width + clearance) / width, step, ZERO)
+        add_scaled(step, ZERO + 1, np.sqrt(shrink) / width, step, ZERO)
+    take_direction(walls)
+    return number, behind
 
 
 @subkernel

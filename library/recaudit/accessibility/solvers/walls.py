@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.accessibility.solvers.point_index import PANEL, Leaders, PointIndex
+from recaudit.accessibility.solvers.point_index import PANEL, PointIndex
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.kernels.compiling import subkernel
 from recaudit.core.kernels.panels import STRIDE, ZERO, add_scaled, aligned_zeros, dot, holds
 from recaudit.core.kernels.simd import (
+    as_floats,
     at_least,
     element,
     largest,
@@ -25,12 +26,15 @@ from recaudit.core.kernels.simd import (
 RAY = -2
 """Stands for a rival in the wall that keeps the bias weight from going negative."""
 TINY = 1e-300
-ROUGH_ERROR = 2e-6
+NEEDED_LEADS = 1.05
+ROUGH_ERROR = 5e-7
 DIRECTION, TIE, SCRATCH = ZERO, ZERO + 1, ZERO + 2
 
 
 class Walls(NamedTuple):
     rivals: Ints
+    lengths: Floats
+    """That each had before it was made unit length."""
     rows: Floats
     panels: Floats
     """The same walls as `rows`, laid out to be scored together."""
@@ -50,7 +54,9 @@ def new_walls(index: PointIndex, proving_lead: float) -> Walls:
     shapes = (count, width), (count // PANEL, index.axes, PANEL), (count,), (count,), (1, width)
     rows, panels, scores, needs, rough = (aligned_zeros(shape, np.float32) for shape in shapes)
     wide = aligned_zeros((3, width))
-    return Walls(np.zeros(count, np.int64), rows, panels, scores, rough, wide, needs, proving_lead)
+    return Walls(
+        np.zeros(count, np.int64), np.zeros(count), rows, panels, scores, rough, wide, needs, proving_lead
+    )
 
 
 @subkernel
@@ -65,10 +71,13 @@ def subtract(wide: Floats, row: int, points: Floats, first: int, second: int) ->
 def to_unit(wide: Floats, row: int) -> float:
     """Drops the row's part along the tie, and divides by its length. Returns the length."""
     width = wide.shape[1]
-    # Twice, since little but rounding is left of the difference to a twin of the other member.
-    for _ in range(2 * (row != TIE)):
-        add_scaled(wide, row, -dot(wide, row, wide, TIE), wide, TIE)
-    length: float = np.sqrt(dot(wide, row, wide, row))
+    # Little but rounding is left of the difference to a twin of the other member, so that takes two passes.
+    for _ in range(2):
+        along = dot(wide, row, wide, TIE) if row != TIE else 0.0
+        add_scaled(wide, row, -along, wide, TIE)
+        length: float = np.sqrt(dot(wide, row, wide, row))
+        if length >= abs(along):
+            break
     for at in range(row * width, (row + 1) * width, STRIDE):
         store(wide, at, multiply_add(load(wide, at, STRIDE), 1 / max(length, TINY), 0.0))
     return length
@@ -87,24 +96,25 @@ def make_wall(walls: Walls, index: PointIndex, anchor: int, rival: int) -> float
 @subkernel
 def put_wall(walls: Walls, place: int, index: PointIndex, anchor: int, rival: int) -> None:
     apart = make_wall(walls, index, anchor, rival)
-    walls.needs[place] = min(1.2 * walls.lead / apart, 1.0) + ROUGH_ERROR
-    walls.rivals[place], walls.scores[place] = rival, 0.0
+    walls.needs[place] = min(NEEDED_LEADS * walls.lead / apart, 1.0) + ROUGH_ERROR
+    walls.rivals[place], walls.lengths[place], walls.scores[place] = rival, apart, 0.0
     row, panel, lane = np.uint64(place), np.uint64(place // PANEL), np.uint64(place % PANEL)
-    for axis in range(walls.rows.shape[1]):
-        walls.rows[row, axis] = walls.wide[2, axis]
+    width = walls.rows.shape[1]
+    for axis in range(0, width, STRIDE):
+        store(walls.rows, place * width + axis, as_floats(load(walls.wide, SCRATCH * width + axis, STRIDE)))
     for axis in range(index.axes):
         walls.panels[panel, axis, lane] = walls.rows[row, axis]
 
 
 @subkernel
-def add_walls(walls: Walls, count: int, index: PointIndex, anchor: int, leaders: Leaders) -> int:
+def add_walls(walls: Walls, count: int, index: PointIndex, anchor: int, rivals: Ints, named: int) -> int:
     """Returns the new count. When all places are taken, walls that the direction is far behind make room."""
     before, spare, typical = count, 0, 0.0
-    for place in range(before):
+    for place in range(before if count + named > len(walls.rivals) else 0):
         typical += walls.scores[place] / before
-    for lane in range(PANEL):
-        rival = leaders.rows[lane]
-        if rival < 0 or holds(walls.rivals, before, rival):
+    for number in range(named):
+        rival = rivals[number]
+        if rival < 0 or holds(walls.rivals, count, rival):
             continue
         place = count
         if count < len(walls.rivals):
@@ -120,11 +130,8 @@ def add_walls(walls: Walls, count: int, index: PointIndex, anchor: int, leaders:
 
 
 @subkernel
-def furthest_wall(walls: Walls, count: int, need: float) -> tuple[int, float]:
-    """The place of the wall that the rough direction is furthest past, and how far.
-
-    Each wall is first moved in by `need` times its need.
-    """
+def score_walls(walls: Walls, count: int, need: float) -> None:
+    """How far past each the rough direction is, after the wall is moved in by `need` times its need."""
     panels, scores, axes = walls.panels, walls.scores, walls.panels.shape[1]
     for first in range(0, count, PANEL):
         sums = multiply_add(load(walls.needs, first, PANEL), need, 0.0)
@@ -132,6 +139,12 @@ def furthest_wall(walls: Walls, count: int, need: float) -> tuple[int, float]:
             column = load(panels, first * axes + axis * PANEL, PANEL)
             sums = multiply_add(column, element(walls.rough, axis), sums)
         store(scores, first, sums)
+
+
+@subkernel
+def top_wall(walls: Walls, count: int) -> tuple[int, float]:
+    """The place of the wall with the highest score, and that score."""
+    scores = walls.scores
     for place in range(count, -(-count // PANEL) * PANEL):
         scores[np.uint64(place)] = -np.inf
     worst, furthest = ZERO, -np.inf
@@ -141,3 +154,17 @@ def furthest_wall(walls: Walls, count: int, need: float) -> tuple[int, float]:
             worst, furthest = first, top
     worst += lowest_bit(at_least(load(scores, worst, PANEL), furthest) | -(2**63))
     return worst, furthest
+
+
+@subkernel
+def roughen(walls: Walls) -> None:
+    """Copies the direction to the rough one."""
+    for axis in range(walls.rough.shape[1]):
+        walls.rough[0, axis] = walls.wide[0, axis]
+
+
+@subkernel
+def take_direction(walls: Walls) -> None:
+    """The reverse of `roughen`."""
+    for axis in range(walls.rough.shape[1]):
+        walls.wide[0, axis] = walls.rough[0, axis]

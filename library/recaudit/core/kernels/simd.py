@@ -85,6 +85,21 @@ def element(_: Any, array: Any, offset: Any) -> Any:
 
 
 @_operation
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Starts to bring that element's cache line near."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        reading, keep, of_data = map(cgutils.int32_t, (0, 2, 1))
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, reading, keep, of_data])
+
+    return types.none(array, types.intp), emit
+
+
+@_operation
 def zeros(_: Any, like: Any, count: Any) -> Any:
     """`count` zeros of the array `like`'s type."""
     lanes = Lanes(like.dtype, count.literal_value)
@@ -93,37 +108,47 @@ def zeros(_: Any, like: Any, count: Any) -> Any:
 
 @_operation
 def as_floats(_: Any, lanes: Any) -> Any:
-    """Signed integers as float32."""
+    """Signed integers or float64, as float32."""
     floats = Lanes(types.float32, lanes.count)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.sitofp(values[0], context.get_value_type(floats))
+        convert = builder.fptrunc if lanes.dtype == types.float64 else builder.sitofp
+        return convert(values[0], context.get_value_type(floats))
 
     return floats(lanes), emit
 
 
 @_operation
-def add_paired_products(_: Any, sums: Any, lanes: Any, factors: Any, offset: Any) -> Any:
-    """To each int32 sum, adds two neighbouring lanes times the two int16 `factors` at `offset`.
+def repeat_pair(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """The two int16 at `offset`, again and again to fill `count` lanes."""
+    lanes, words = Lanes(array.dtype, count.literal_value), Lanes(types.int32, count.literal_value // 2)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, array, values[0], values[1], Lanes(types.int32, 1))
+        both = builder.extract_element(builder.load(address, align=2), cgutils.int32_t(0))
+        repeated = _spread(context, builder, types.int32, both, words)
+        return builder.bitcast(repeated, context.get_value_type(lanes))
+
+    return lanes(array, types.intp, count), emit
+
+
+@_operation
+def add_paired_products(_: Any, sums: Any, lanes: Any, factors: Any) -> Any:
+    """To each int32 sum, adds two neighbouring lanes times their int16 `factors`.
 
     x86 does this for a whole register in one instruction, which LLVM knows by this very pattern.
     """
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        word = Lanes(types.int32, 1)
-        address = _address(context, builder, factors, values[2], values[3], word)
-        both = builder.extract_element(builder.load(address, align=2), cgutils.int32_t(0))
-        short, long = (ir.VectorType(ir.IntType(bits), lanes.count) for bits in (16, 32))
-        repeated = builder.bitcast(_spread(context, builder, types.int32, both, sums), short)
-        products = builder.mul(builder.sext(values[1], long), builder.sext(repeated, long))
-        picks = ir.VectorType(cgutils.int32_t, sums.count)
+        long, picks = (ir.VectorType(cgutils.int32_t, count) for count in (lanes.count, sums.count))
+        products = builder.mul(builder.sext(values[1], long), builder.sext(values[2], long))
         even, odd = (
             builder.shuffle_vector(products, products, ir.Constant(picks, list(range(start, lanes.count, 2))))
             for start in (0, 1)
         )
         return builder.add(builder.add(even, odd), values[0])
 
-    return sums(sums, lanes, factors, types.intp), emit
+    return sums(sums, lanes, factors), emit
 
 
 @_operation
