@@ -1300,7 +1300,10 @@ components:
       title: Cause
       type: object
     Certificate:
-      description: A `witness` if the items are accessible together, else `weights` and `blockers`, or `refutations`.
+      description: 'A `witness` if the items are accessible together, else `weights` and `blockers`, or `refutations`.
+
+
+        With `within`, `weights` and `blockers` are a crowd, whose two weighted sums need not meet.'
       properties:
         accessible:
           anyOf:

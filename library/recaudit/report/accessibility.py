@@ -137,7 +137,10 @@ class AccessibilitySection(Section, total=False):
 
 
 class Certificate(Record):
-    """A `witness` if the items are accessible together, else `weights` and `blockers`, or `refutations`."""
+    """A `witness` if the items are accessible together, else `weights` and `blockers`, or `refutations`.
+
+    With `within`, `weights` and `blockers` are a crowd, whose two weighted sums need not meet.
+    """
 
     items: list[str]
     accessible: bool | None = Field(description="Null only with `within`, when neither proof was found.")

@@ -218,7 +218,7 @@ class ItemAccessibility(OfVectors):
 class ItemsUnreachable(OfVectors):
     """Least share of catalogue items that are on no real list, and proved to be in no user vector's top k.
 
-    Unlisted items with k refutations that share no blocker, over the examined items. No rival is hidden.
+    Unlisted items with k separate refutations or a crowd, over the examined items. No rival is hidden.
 
     >>> report = audit(item_embeddings=[[-2], [-1], [0], [1], [2]], options={"k": 2})
     >>> report.metric("items_unreachable").value
