@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
@@ -14,7 +15,15 @@ from recaudit.core.pickling import pickled, unpickled
 from recaudit.data import products
 from recaudit.inputs.columns import ids
 from recaudit.metrics.signatures import ShareSums
-from recaudit.pipeline.splitting.runs import BUCKETS, Keyed, buckets_of, piece_of, sorted_by_bucket
+from recaudit.pipeline.splitting.runs import (
+    BUCKETS,
+    Keyed,
+    buckets_of,
+    piece_of,
+    pieces_of,
+    sorted_by_bucket,
+    write_run,
+)
 from tests.support.partitions import assert_same_audit, shop
 from tests.support.reading import Reader, cells_of
 
@@ -95,6 +104,14 @@ def test_pieces_hold_each_row_once_and_pickle_only_their_own(slices):
     assert pa.concat_tables(pieces).sort_by("row").equals(table)
     assert sum(len(piece["user"].unique()) for piece in pieces) == 500
     assert sum(map(len, sent)) < 1.2 * table.nbytes
+
+
+def test_a_partition_keeps_no_run_mapped(tmp_path):
+    table = pa.table({"user": np.arange(100), "text": np.arange(100).astype(str)})
+    (sorted_run,) = sorted_by_bucket([Keyed(("ratings", None), table, buckets_of(pa.array(range(100))))])
+    pieces = pieces_of([write_run(*sorted_run, tmp_path / "run")], 0, 1)
+    assert not [each for each in psutil.Process().memory_maps() if each.path == str(tmp_path / "run")]
+    assert pieces["ratings", None][0].table.sort_by("user").equals(table)
 
 
 def test_arrays_come_back_aligned_and_without_a_copy():

@@ -33,6 +33,11 @@ class Piece:
 
     table: pa.Table
 
+    def copied(self) -> "Piece":
+        """Lets go of the run's mapping, of which far more than the slice would count as memory."""
+        columns = [pa.concat_arrays(column.chunks) for column in self.table.columns]
+        return Piece(pa.table(columns, schema=self.table.schema))
+
     def __reduce__(self) -> tuple[Any, ...]:
         size = pa.MockOutputStream()
         _write(self.table, size)
@@ -186,7 +191,7 @@ def pieces_of(runs: list[Run], number: int, count: int) -> Pieces:
 
 
 def each_slice(runs: list[Run], slices: int) -> Iterator[Pieces]:
-    """Runs are mapped anew for each partition's worth, since the pages read count as memory until then."""
+    """A partition's worth at a time, for which each run is mapped once."""
     for some in split(slices, SLICES_A_PARTITION):
         yield from _pieces_among(runs, range(some.start, some.stop), slices)
 
@@ -197,7 +202,7 @@ def _pieces_among(runs: list[Run], numbers: Sequence[int], count: int) -> list[P
         table = run.read()
         for pieces, number in zip(found, numbers, strict=True):
             if piece := piece_of(table, run.starts, number, count):
-                pieces.setdefault(run.stream, []).append(piece)
+                pieces.setdefault(run.stream, []).append(piece.copied())
     return found
 
 
