@@ -81,7 +81,7 @@ def _coded(lists: Ints, item_ids: pd.Index) -> pa.Array:
     is_listed = np.zeros(len(item_ids), bool)
     is_listed[items] = True
     codes = (np.cumsum(is_listed, dtype=np.int32) - 1).take(items)
-    names = pa.array(item_ids[is_listed], pa.large_string())
+    names = pa.chunked_array(pa.array(item_ids[is_listed], pa.large_string())).combine_chunks()
     return pa.LargeListArray.from_arrays(starts, pa.DictionaryArray.from_arrays(codes, names, safe=False))
 
 

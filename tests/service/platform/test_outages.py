@@ -11,6 +11,7 @@ from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.database import now
 from recaudit_service.platform.jobs import claim
 from recaudit_service.platform.logs import configure_logs
+from recaudit_service.uploads.files import store
 from recaudit_workers.jobs.audit import run_audit_job
 from recaudit_workers.runtime.lease import run_job
 from recaudit_workers.runtime.sweeper import sweep_jobs
@@ -102,15 +103,8 @@ def test_a_process_frozen_in_a_transaction_loses_its_locks(tmp_path, own_postgre
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_storage_disk_gets_507_and_nothing_is_stored(service, monkeypatch):
-    scratch = service.backend.storage.scratch
-
-    @contextmanager
-    def full_scratch():
-        with scratch() as folder:
-            Path(folder, "upload").symlink_to("/dev/full")
-            yield folder
-
-    monkeypatch.setattr(service.backend.storage, "scratch", full_scratch)
+    copy = store._copy
+    monkeypatch.setattr(store, "_copy", lambda stream, _: copy(stream, Path("/dev/full")))
     response = service.post_audit(FILES)
     assert (response.status_code, response.json()["code"]) == (507, "disk_full")
     assert_nothing_is_stored(service)
