@@ -1,6 +1,8 @@
 """Walks the app's own table of routes, so a new route is covered without being listed here."""
 
+import io
 import re
+import zipfile
 
 import pytest
 from sqlalchemy import select
@@ -110,7 +112,15 @@ def test_a_key_does_nothing_outside_its_scopes(service, ids, routes, unchanged, 
         if lacking in needs:
             assert call(client, ids, method, path).status_code == 403, (method, path)
         elif lacking == "users" and method == "GET":
-            assert not re.search(r"\bu\d\d\b", client.get(path).text), path
+            assert not re.search(r"\bu\d\d\b", readable(client.get(path))), path
+
+
+def readable(response):
+    """Packed bytes hide what they hold, and spell an id by chance."""
+    if not response.content.startswith(b"PK"):
+        return response.text
+    with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
+        return "\n".join(archive.read(name).decode() for name in archive.namelist())
 
 
 def test_another_projects_key_sees_and_changes_nothing(service, ids, routes, unchanged):

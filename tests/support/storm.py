@@ -166,7 +166,7 @@ class Storm:
         with closing(socket.create_connection(("127.0.0.1", self.cluster.port))) as connection:
             connection.sendall(f"{head}Content-Length: {2**23}\r\n\r\n".encode() + bytes(2**22))
             scratch = self.backend.storage.scratch_root
-            wait_for(lambda: any(path.stat().st_size for path in scratch.rglob("upload")), ignoring=OSError)
+            wait_for(lambda: any(path.stat().st_size for path in scratch.rglob("*.upload")), ignoring=OSError)
             self.cluster.kill("api")
         self.cluster.start("api")
         wait_for(lambda: self.cluster.http.get("/healthz"), ignoring=httpx.TransportError)

@@ -191,7 +191,7 @@ def test_sigterm_lets_the_api_finish_an_upload(cluster):
     head = f"POST /v1/files HTTP/1.1\r\nHost: api\r\nAuthorization: Bearer {cluster.key}\r\n"
     with closing(socket.create_connection(("127.0.0.1", cluster.port))) as connection:
         connection.sendall(f"{head}Content-Length: 4\r\n\r\nab".encode())
-        wait_for(lambda: list(cluster.folder.glob("api/**/upload")))
+        wait_for(lambda: list(cluster.folder.glob("api/**/*.upload")))
         cluster.processes["api"].send_signal(signal.SIGTERM)
         connection.sendall(b"cd")
         assert connection.recv(12) == b"HTTP/1.1 201"

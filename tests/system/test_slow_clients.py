@@ -74,7 +74,7 @@ def test_serve_runs_an_audit_beside_hundreds_of_stalled_clients(tmp_path):
     with Served(tmp_path, stall_seconds=3600) as service, ExitStack() as stalled:
         for text in [*UPLOADS.values(), *OTHER_STALLS.values()] * 40:
             stalled.enter_context(begin(service, text))
-        wait_for(lambda: len(list(tmp_path.glob("storage/scratch/*/files/upload"))) == 80, 30)
+        wait_for(lambda: len(list(tmp_path.glob("storage/scratch/*/files/*.upload"))) == 80, 30)
         assert_others_are_served(service)
         assert service.audit(as_csv(small_snapshot()))["status"] == "succeeded"
 

@@ -58,15 +58,19 @@ def store_files(
 
 
 def _received(project_id: str, name: str, stream: IO[bytes], scratch: Path) -> File:
-    """Its bytes lie in `scratch`, under its id."""
-    path = scratch / new_id("fil")
+    file_id = new_id("fil")
+    path = _on_scratch(scratch, file_id)
     return File(
-        id=path.name,
+        id=file_id,
         project_id=project_id,
         name="".join(filter(str.isprintable, name))[-200:] or "upload",
         sha256=_copy(stream, path),
         size=path.stat().st_size,
     )
+
+
+def _on_scratch(scratch: Path, file_id: str) -> Path:
+    return scratch / f"{file_id}.upload"
 
 
 def _copy(stream: IO[bytes], path: Path) -> str:
@@ -89,7 +93,7 @@ def _stored(backend: Backend, project_id: str, files: list[File], scratch: Path)
             schedule_delete(session, project_id, file.storage_key, LONGEST_PUT).id: file for file in new
         }
     for file in new:
-        backend.storage.put(scratch / file.id, file.storage_key)
+        backend.storage.put(_on_scratch(scratch, file.id), file.storage_key)
     if new:
         known |= _record(backend, project_id, unknown, cleanups)
     return [known[file.sha256] for file in files]
