@@ -11,7 +11,15 @@ from recaudit.inputs.columns.ids import Ids, positions
 from recaudit.inputs.columns.log_values import MOST_POSITIONS
 from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.roles.impressions import Stretches
-from recaudit.pipeline.splitting.runs import BUCKETS, Keyed, Run, buckets_of, sorted_by_bucket, write_run
+from recaudit.pipeline.splitting.runs import (
+    BUCKETS,
+    Keyed,
+    Run,
+    buckets_of,
+    rows_of_partition,
+    sorted_by_bucket,
+    write_run,
+)
 
 
 @dataclass
@@ -84,7 +92,6 @@ class Spill:
         """Its stretches, those of one list in the order that they were read in."""
         pieces = []
         for run in self.runs:
-            first, last = (int(run.starts[edge * BUCKETS // count]) for edge in (number, number + 1))
-            piece = run.read().slice(first, last - first)
+            piece = rows_of_partition(run.read(), run.starts, number, count)
             pieces.append(piece.select(columns) if columns else piece)
         return pa.concat_tables(pieces).combine_chunks()

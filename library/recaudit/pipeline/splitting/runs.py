@@ -180,10 +180,15 @@ def write_run(stream: Stream, table: pa.Table, starts: Ints, path: Path) -> Run:
     return Run(stream, path, starts)
 
 
-def piece_of(table: pa.Table, starts: Ints, number: int, count: int) -> Piece | None:
-    """The rows of partition `number` of `count`, if it has any."""
+def rows_of_partition(table: pa.Table, starts: Ints, number: int, count: int) -> pa.Table:
+    """Of a run, those of partition `number` of `count`."""
     first, last = (int(starts[edge * (len(starts) - 1) // count]) for edge in (number, number + 1))
-    return Piece(table.slice(first, last - first)) if first < last else None
+    return table.slice(first, last - first)
+
+
+def piece_of(table: pa.Table, starts: Ints, number: int, count: int) -> Piece | None:
+    rows = rows_of_partition(table, starts, number, count)
+    return Piece(rows) if len(rows) else None
 
 
 def pieces_of(runs: list[Run], number: int, count: int) -> Pieces:
