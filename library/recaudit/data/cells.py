@@ -6,10 +6,13 @@ Callers make the long outputs: NumPy asks for huge pages, which fill sooner than
 import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Ints
+from recaudit.core.kernels import simd
 from recaudit.core.kernels.compiling import kernel
 
 FEW_BITS, LANES = 8, 32
 FEW_ITEMS = 2**FEW_BITS
+AHEAD = 32
+"""Rows, of which the memory is asked for early."""
 LARGEST_INDEXED = 2**25
 """A table with a place for each integer up to this is quicker than hashing, and takes 128 MiB at most."""
 
@@ -43,32 +46,36 @@ def sorted_cells(
     for key, user in enumerate(user_of):
         free[key] = starts[user]
     for row in range(count):
+        simd.prefetch(order, simd.element(free, simd.element(user_keys, min(row + AHEAD, count - 1))))
         owner = np.uint64(user_keys[row])
         order[free[owner]] = row
         free[owner] += np.uint32(1)
-    # In a loop of their own, many of these wait for memory at once.
+    # In loops of their own, many of these wait for memory at once.
     for place in range(count):
+        simd.prefetch(item_keys, simd.element(order, min(place + AHEAD, count - 1)))
         columns[place] = item_keys[order[place]]
+    for place in range(count):
+        columns[place] = item_of[np.uint64(columns[place])]
     rows, repeats = np.empty(FEW_ITEMS, np.uint32), 0
-    keys, lower = np.empty(FEW_ITEMS, np.int32), np.empty(FEW_ITEMS, np.int32)
+    keys, lower = np.zeros(FEW_ITEMS, np.int32), np.empty(FEW_ITEMS, np.int32)
     for user in range(users):
         first, size = np.uint64(starts[user]), np.uint64(starts[user + 1] - starts[user])
         if size > FEW_ITEMS or items > 2 ** (31 - FEW_BITS):
             cells = np.empty(size, np.int64)
             for place in range(size):
-                cells[place] = np.int64(item_of[columns[first + place]]) << 32 | order[first + place]
+                cells[place] = np.int64(columns[first + place]) << 32 | order[first + place]
             cells.sort()
             for place in range(size):
                 columns[first + place], order[first + place] = cells[place] >> 32, cells[place] & 0xFFFFFFFF
         else:
             for place in range(size):
-                keys[place] = item_of[np.uint64(columns[first + place])] << FEW_BITS | np.int64(place)
-                rows[place], lower[place] = order[first + place], 0
-            padded = np.uint64(-(-np.int64(size) // LANES) * LANES)
-            for other in range(size):
-                theirs = keys[other]
-                for place in range(padded):
-                    lower[place] = np.int32(lower[place] + np.int32(theirs < keys[place]))
+                keys[place] = columns[first + place] << FEW_BITS | np.int64(place)
+                rows[place] = order[first + place]
+            for lane in range(0, np.int64(size), LANES):
+                ours, counts = simd.load(keys, lane, LANES), simd.zeros(lower, LANES)
+                for other in range(size):
+                    counts = simd.count_above(counts, ours, keys[other])
+                simd.store(lower, lane, counts)
             for place in range(size):
                 at = first + np.uint64(lower[place])
                 columns[at], order[at] = keys[place] >> FEW_BITS, rows[place]

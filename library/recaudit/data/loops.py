@@ -3,10 +3,13 @@
 import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Ints
+from recaudit.core.kernels import simd
 from recaudit.core.kernels.compiling import kernel
 
 FEW_COLUMNS = 64
 """Up to this many, looking at each is quicker than keeping a list of those touched."""
+AHEAD = 16
+"""Entries, of which the memory is asked for early."""
 
 
 @kernel
@@ -24,24 +27,27 @@ def sum_categories(
     known: Floats,
 ) -> None:
     """Fills the arrays from `starts` on; see `CategorySums`."""
-    totals, touched, filled = np.zeros((width, 3)), np.arange(width + 1), 0
-    weights = 1 / np.arange(width + 1.0)
-    lengths = np.sqrt(weights)
+    totals, touched, filled = np.zeros((width, 4)), np.arange(width + 1), 0
+    # What an item with so many categories adds to each: a count, a weight and a length, in one vector.
+    terms, end = np.zeros((width + 1, 4)), set_starts[-1] - 1
+    for size in range(1, width + 1):
+        terms[size, 0], terms[size, 1], terms[size, 2] = 1, 1 / size, np.sqrt(1 / size)
     for row in range(len(set_starts) - 1):
         found, labelled = 0 if width > FEW_COLUMNS else width, 0
-        for place in range(np.uint64(set_starts[row]), np.uint64(set_starts[row + 1])):
-            item = np.uint64(items[place])
-            first, last = np.uint64(item_starts[item]), np.uint64(item_starts[item + np.uint64(1)])
-            weight, length = weights[last - first], lengths[last - first]
+        for place in range(set_starts[row], set_starts[row + 1]):
+            later, soon = min(place + AHEAD, end), min(place + AHEAD // 2, end)
+            simd.prefetch(item_starts, simd.element(items, later))
+            simd.prefetch(item_columns, simd.element(item_starts, simd.element(items, soon)))
+            item = simd.element(items, place)
+            first, last = simd.element(item_starts, item), simd.element(item_starts, item + 1)
+            term = simd.load(terms, 4 * (last - first), 4)
             labelled += int(last > first)
             for entry in range(first, last):
-                column = np.uint64(item_columns[entry])
-                if width > FEW_COLUMNS and not totals[column, 0]:
-                    touched[found] = column
+                own = simd.element(item_columns, entry)
+                if width > FEW_COLUMNS and not totals[own, 0]:
+                    touched[found] = own
                     found += 1
-                totals[column, 0] += 1
-                totals[column, 1] += weight
-                totals[column, 2] += length
+                simd.store(totals, 4 * own, simd.multiply_add(term, 1.0, simd.load(totals, 4 * own, 4)))
         scale, square = 1 / labelled, 0.0
         for number in range(found):
             # Written either way, and kept by moving on, which spares a branch that cannot be predicted.
@@ -50,7 +56,7 @@ def sum_categories(
             columns[at], counts[at], shares[at] = column, count, weight * scale
             square += length * length
             filled += count != 0
-            totals[column, 0] = totals[column, 1] = totals[column, 2] = 0
+            simd.store(totals, 4 * touched[number], simd.zeros(totals, 4))
         starts[row + 1], squares[row], known[row] = filled, square, labelled
 
 

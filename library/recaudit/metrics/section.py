@@ -22,7 +22,7 @@ from recaudit.metrics.signatures import CategoryShares, Signatures
 from recaudit.metrics.tallies import TALLIES, Measures
 from recaudit.stats.groups import GroupKey, Groups
 
-USER_BLOCK = 16_384
+USER_BLOCK = 32_768
 MOST_COMPARED_GROUPS = 100
 
 

@@ -1,6 +1,6 @@
 """Works out each registered metric's per-user values, their sums by group, and the rows that those give."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from recaudit.metrics.metric import Sample, UserMetric
 from recaudit.metrics.registry import user_metrics
 from recaudit.report.rows import Group, MetricRow
 from recaudit.stats.groups import GroupKey
+from recaudit.stats.lineup import Lineup
 from recaudit.stats.moments import Moments, Quantiles, count_untied
 
 Members = dict[GroupKey, Ints]
@@ -45,17 +46,24 @@ def per_user_values(metrics: Iterable[UserMetric], users: UserBlock) -> dict[str
 
 def count_columns(values: pd.DataFrame, groups: Members) -> Sums:
     """Sums by metric and group, for each metric whose columns `values` has."""
-    return {
-        name: {
+    everyone, sums = Lineup.of(groups), Sums()
+    moments: dict[tuple[str, frozenset[str]], list[Moments]] = {}
+    for name, metric in user_metrics().items():
+        if not (needed := frozenset(metric.columns)) <= set(values.columns):
+            continue
+        columns, lineup = _complete(metric, values, everyone)
+        for title, column in zip(metric.columns, columns, strict=True):
+            if (title, needed) not in moments:
+                moments[title, needed] = lineup.moments(lineup.take(column))
+        first = lineup.take(columns[0]) if metric.counts_ties else None
+        sums[name] = {
             group: {
-                "columns": tuple(map(Moments.of, columns)),
-                "quantiles": Quantiles.of(columns[0]) if metric.counts_ties else None,
+                "columns": tuple(moments[title, needed][number] for title in metric.columns),
+                "quantiles": None if first is None else Quantiles.of(first[rows]),
             }
-            for group, columns in _complete(metric, values, groups)
+            for number, (group, rows) in enumerate(lineup.places.items())
         }
-        for name, metric in user_metrics().items()
-        if set(metric.columns) <= set(values.columns)
-    }
+    return sums
 
 
 def wholes_of(sums: Sums) -> Sums:
@@ -71,29 +79,28 @@ def wholes_of(sums: Sums) -> Sums:
 
 
 def count_influences(values: pd.DataFrame, groups: Members, wholes: Sums) -> Sums:
-    sums: Sums = {name: {} for name in wholes}
+    everyone, sums = Lineup.of(groups), Sums()
     for name, known in wholes.items():
         metric = user_metrics()[name]
-        for group, columns in _complete(metric, values, groups):
-            whole, median = known[group]
-            with np.errstate(divide="ignore", invalid="ignore"):
-                influences = Moments.of(metric.influences(*columns, whole=whole))
-            untied = 0 if median is None else count_untied(columns[0], median)
-            sums[name][group] = {"influences": influences, "untied": untied}
+        columns, lineup = _complete(metric, values, everyone)
+        columns = [lineup.take(column) for column in columns]
+        influences, untied = np.empty(len(lineup.users)), []
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for group, rows in lineup.places.items():
+                whole, median = known[group]
+                influences[rows] = metric.influences(*(column[rows] for column in columns), whole=whole)
+                untied.append(0 if median is None else count_untied(columns[0][rows], median))
+        sums[name] = {
+            group: {"influences": moments, "untied": count}
+            for group, moments, count in zip(lineup.places, lineup.moments(influences), untied, strict=True)
+        }
     return sums
 
 
-def _complete(
-    metric: UserMetric, values: pd.DataFrame, groups: Members
-) -> Iterator[tuple[GroupKey, list[Floats]]]:
-    """Each group's users who have a value in every column, if it has any."""
+def _complete(metric: UserMetric, values: pd.DataFrame, lineup: Lineup) -> tuple[list[Floats], Lineup]:
+    """The metric's columns, and the users who have a value in each of them."""
     columns = [values[name].to_numpy(np.float64) for name in metric.columns]
-    is_complete = ~np.isnan(sum(columns))
-    has_gaps = not is_complete.all()
-    for group, members in groups.items():
-        users = members[is_complete[members]] if has_gaps else members
-        if len(users):
-            yield group, columns if len(users) == len(values) else [column.take(users) for column in columns]
+    return columns, lineup.among(~np.isnan(sum(columns)))
 
 
 def too_small(name: str, group: Group, size: int, min_group_size: int) -> MetricRow | None:

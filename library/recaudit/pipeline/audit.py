@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from recaudit.core.errors import InputError
 from recaudit.core.kernels.threads import single_threaded_blas
+from recaudit.core.memory import keep_freed_memory
 from recaudit.core.options import options_of
 from recaudit.core.progress import Progress, no_progress
 from recaudit.core.sums import Sums, total
@@ -158,6 +159,7 @@ def _split(
 
 @contextmanager
 def _scratch(parent: Path | None) -> Iterator[Path]:
+    keep_freed_memory()
     with TemporaryDirectory(prefix="recaudit-", dir=parent) as folder:
         try:
             yield Path(folder)

@@ -215,6 +215,17 @@ def at_least(_: Any, lanes: Any, bound: Any) -> Any:
 
 
 @_operation
+def count_above(_: Any, counts: Any, lanes: Any, bound: Any) -> Any:
+    """`counts`, with 1 more for each lane of integers that is above the number `bound`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        is_above = builder.icmp_signed(">", values[1], _spread(context, builder, bound, values[2], lanes))
+        return builder.sub(values[0], builder.sext(is_above, values[0].type))
+
+    return counts(counts, lanes, bound), emit
+
+
+@_operation
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest set bit."""
     return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
