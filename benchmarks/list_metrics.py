@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks._shop import OPTIONS, run_audit, run_job, write_shop
+from benchmarks._shop import OPTIONS, Job, run_audit, run_job, write_shop
 from benchmarks.harness import ROOT, Figure, MissingInputError, Ratio
 
 PEERS = {
@@ -19,6 +19,7 @@ PEERS = {
     "RePlay": ("replay_job", 3),
     "One DuckDB query": ("duckdb_job", None),
 }
+ROUNDS = 3
 
 
 def run(scale: float) -> Iterator[Ratio | Figure]:
@@ -26,18 +27,24 @@ def run(scale: float) -> Iterator[Ratio | Figure]:
     if not python.exists():
         raise MissingInputError("run `make bench`, which installs the peers")
     with TemporaryDirectory() as folder:
-        files, ours, theirs = write_shop(Path(folder), users), [], {}
+        files, ours, theirs = write_shop(Path(folder), users), [], {peer: list[Job]() for peer in PEERS}
         run_audit(write_shop(Path(folder, "warm"), 2000), OPTIONS, RECAUDIT_PARTITION_ROWS="50000")
-        for peer, (script, target) in PEERS.items():
+        # All take turns, so that a slow spell of the machine falls on each.
+        for _ in range(ROUNDS):
             ours.append(run_audit(files, OPTIONS))
-            theirs[peer] = run_job(
-                [python if target else sys.executable, ROOT / f"benchmarks/peers/{script}.py", folder]
-            )
-    seconds, values = statistics.median(job.seconds for job in ours), ours[0].values
+            for peer, (script, target) in PEERS.items():
+                command = [python if target else sys.executable, ROOT / f"benchmarks/peers/{script}.py"]
+                theirs[peer].append(run_job([*command, folder]))
+    values = ours[0].values
     work = f"{users:,} users, files to {values['rows']} rows"
-    for peer, job in theirs.items():
+    for peer, jobs in theirs.items():
+        found, peak = jobs[0].values, max(job.peak_gib for job in jobs)
         # Each treats unrated items in its own way, and only the full data have none.
-        for name in job.values.keys() & values.keys() - ({"coverage", "novelty"} if scale < 1 else set()):
-            np.testing.assert_allclose(job.values[name], values[name], rtol=1e-4, err_msg=f"{peer}: {name}")
-        yield Ratio(work, seconds, f"{peer}, {job.peak_gib:.1f} GiB", job.seconds, PEERS[peer][1])
+        for name in found.keys() & values.keys() - ({"coverage", "novelty"} if scale < 1 else set()):
+            np.testing.assert_allclose(found[name], values[name], rtol=1e-4, err_msg=f"{peer}: {name}")
+        yield Ratio(work, _seconds(ours), f"{peer}, {peak:.1f} GiB", _seconds(jobs), PEERS[peer][1])
     yield Figure("Peak memory", max(job.peak_gib for job in ours), "GiB")
+
+
+def _seconds(jobs: list[Job]) -> float:
+    return statistics.median(job.seconds for job in jobs)

@@ -5,7 +5,6 @@ from scipy import sparse
 
 from recaudit.core.arrays import Bools, Sparse, pattern, row_sizes
 from recaudit.metrics.audience import UserBlock
-from recaudit.metrics.families.interests import user_interests
 from recaudit.report.accessibility import InterestPair, InterestsSection
 
 # Chances are counted in whole units, so that their sums are the same however users are split.
@@ -18,8 +17,10 @@ def count_interests(counted: Bools, users: UserBlock) -> dict[str, Sparse]:
 
     `counted` marks users of the block's whole audience.
     """
-    shares, served = user_interests(users, counted[users.rows])
-    chances = 1 - (1 - shares.data) ** np.repeat(row_sizes(users.listed), row_sizes(shares))
+    (shares, served), lengths = users.held_interests, row_sizes(users.listed)
+    if not (kept := counted[users.rows]).all():
+        shares, served, lengths = shares[kept], served[kept], lengths[kept]
+    chances = 1 - (1 - shares.data) ** np.repeat(lengths, row_sizes(shares))
     mirror = Sparse((np.rint(UNIT * chances).astype(np.int64), shares.indices, shares.indptr), shares.shape)
     held, served = pattern(shares).astype(np.int64), served.astype(np.int64)
     singles = sparse.diags_array(UNIT * mirror.sum(axis=0), dtype=np.int64)

@@ -7,7 +7,6 @@ from recaudit.accessibility.counts import Counts
 from recaudit.accessibility.interests import UNIT
 from recaudit.core.arrays import Floats, Ints, Sparse, pattern, row_sizes
 from recaudit.metrics.audience import UserBlock
-from recaudit.metrics.families.interests import user_interests
 
 
 def listed_together(lists: Ints, pool: Ints, item_count: int) -> Sparse:
@@ -22,7 +21,7 @@ def listed_together(lists: Ints, pool: Ints, item_count: int) -> Sparse:
 
 def weighted_interests(lists: UserBlock, weights: Floats) -> Counts:
     """As `count_interests`, with a row a list. The `weights` of one user's lists add up to 1."""
-    shares, served = user_interests(lists)
+    shares, served = lists.held_interests
     chances = 1 - (1 - shares.data) ** np.repeat(row_sizes(lists.listed), row_sizes(shares))
     mirror = Sparse((UNIT * chances, shares.indices, shares.indptr), shares.shape)
 

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from recaudit.core.arrays import Bools, Floats, Ints, Sparse, pattern
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, pattern, row_sizes
 from recaudit.data.lists import as_matrix
 from recaudit.data.products import CategorySums, are_members, category_sums, some_rows
 from recaudit.data.profiles import Profiles
 from recaudit.data.snapshot import Categories, Snapshot
-from recaudit.metrics.interests import Interests
+from recaudit.metrics.interests import HeldInterests, Interests
 from recaudit.stats.groups import Groups
 
 Need = Literal["lists", "ratings", "holdout", "categories", "interests", "fold_in"]
@@ -98,6 +98,11 @@ class UserBlock:
     @property
     def listed_categories(self) -> Sparse:
         return self.listed_sums.shares
+
+    @cached_property
+    def held_interests(self) -> HeldInterests:
+        likes, shown = self.liked_sums.counts, self.listed_sums.counts
+        return HeldInterests.of(likes, row_sizes(self.liked), shown, row_sizes(self.listed) > 0)
 
     @cached_property
     def hits(self) -> Floats:

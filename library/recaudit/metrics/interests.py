@@ -1,12 +1,17 @@
-"""Where items lie among interests, and how mixed a set of items is."""
+"""Where items lie among interests, how mixed a set of items is, and which interests a user holds."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, Sparse, divide, unit_rows
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, divide, pattern, row_sizes, unit_rows
+from recaudit.data.products import entries_of_at_least
 from recaudit.data.snapshot import Snapshot, Vectors
 from recaudit.scoring.vector_model import VectorModel
+
+FEWEST_LIKES = 3
+ONE_IN = 5
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,22 @@ class Interests:
 
     def mix(self, sets: Sparse) -> Floats:
         return mix_of(np.square(sets @ self.directions).sum(axis=1), sets @ self.known)
+
+
+class HeldInterests(NamedTuple):
+    """Users × categories, with entries only for users who have a list."""
+
+    shares: Sparse
+    """Each interest's share of the user's liked items."""
+    served: Sparse
+
+    @classmethod
+    def of(cls, likes: Sparse, totals: Ints, shown: Sparse, has_list: Bools) -> "HeldInterests":
+        """`likes` and `shown` count each user's items by category, and `totals` all that they like."""
+        fewest = np.where(has_list, np.maximum(FEWEST_LIKES, -(-totals // ONE_IN)), np.inf)
+        shares, is_served = entries_of_at_least(likes, fewest, shown)
+        shares.data /= np.repeat(totals, row_sizes(shares))
+        return cls(shares, pattern(shares, is_served))
 
 
 def mix_of(squares: Floats, sizes: Floats) -> Floats:

@@ -142,7 +142,7 @@ def _split(
         read.readings = {role: read.readings.get(role, readings[role]) for role in readings}
         packer = Packer(reading, grouped, read.row_ids)
         item_vectors = len(read.item_embeddings.values) if read.item_embeddings else None
-        splitter = Splitter(packer, read.readings, item_vectors, runs, counted)
+        splitter = Splitter(packer, read.readings, item_vectors, runs, counted, engine.slices(rows))
         ledgers, partitions, count = engine.split(by_user, splitter)
         for role, ledger in ledgers.items():
             ledger.close(read.readings[role])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from recaudit.inputs.formats.sources import Sources
 from recaudit.pipeline.partitions import Loaders, OnDisk, Partitions
-from recaudit.pipeline.sizing import estimated_rows, partition_count
+from recaudit.pipeline.sizing import partition_count
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.pipeline.splitting.runs import pieces_of, slices_for
 from recaudit.pipeline.splitting.splitter import Splitter
@@ -21,9 +21,12 @@ class Engine:
         self.scratch = scratch
         """Default: the system's temporary folder."""
 
+    def slices(self, rows: int) -> int:
+        """Into how many to sort the runs, given a rough guess of their rows."""
+        return slices_for(rows)
+
     def split(self, sources: Sources, splitter: Splitter) -> tuple[dict[str, Ledger], Partitions, int]:
         """Each role's ledger, the partitions with `Pieces` as their states, and how many they are."""
-        splitter.slices = slices_for(estimated_rows(part for parts in sources.values() for part in parts))
         ledgers = {role: splitter.split(role, parts) for role, parts in sources.items()}
         count = min(splitter.slices, partition_count(sum(ledger.rows for ledger in ledgers.values())))
         loaders = [partial(pieces_of, splitter.runs, number, count) for number in range(count)]

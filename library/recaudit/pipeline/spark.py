@@ -32,7 +32,7 @@ from recaudit.pipeline.sizing import check_training_fits, partition_count
 from recaudit.pipeline.splitting.batches import Batch, apart
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.pipeline.splitting.packing import Packer
-from recaudit.pipeline.splitting.runs import Pieces, piece_of, sorted_by_bucket
+from recaudit.pipeline.splitting.runs import BUCKETS, Pieces, piece_of, sorted_by_bucket
 from recaudit.pipeline.splitting.splitter import Splitter, check_spellings
 
 TASKS_A_CORE = 4
@@ -133,6 +133,10 @@ class SparkEngine(Engine):
     def __init__(self, session: Any, scratch: Path | None) -> None:
         super().__init__(scratch)
         self.cluster = _Cluster(session.sparkContext)
+
+    def slices(self, rows: int) -> int:
+        """A DataFrame's rows are not in the guess, and all runs must be cut at the same places."""
+        return BUCKETS
 
     def collected(self, sources: Sources) -> Sources:
         if "impressions" in sources:

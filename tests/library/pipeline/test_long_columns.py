@@ -24,6 +24,8 @@ from recaudit.pipeline.splitting.runs import (
     sorted_by_bucket,
     write_run,
 )
+from recaudit.stats.lineup import Lineup
+from recaudit.stats.moments import Moments
 from tests.support.partitions import assert_same_audit, shop
 from tests.support.reading import Reader, cells_of
 
@@ -74,6 +76,42 @@ def test_pairs_are_counted_as_by_a_product(largest_dense, monkeypatch):
     sets, pool = np.random.default_rng(0).random((200, 30)) < 0.3, np.arange(1, 30, 3)
     members = sets[:, pool].astype(int)
     assert (products.together(Sparse(sets * 1.0), pool).toarray() == np.triu(members.T @ members, 1)).all()
+
+
+@pytest.mark.parametrize("width", [1, 20, 100])
+def test_categories_are_summed_as_by_products(width):
+    random = np.random.default_rng(0)
+    sets = random.random((50, 300)) < random.choice([0, 0.01, 0.3], (50, 1))
+    members = random.random((300, width)) < random.choice([0, 0.1, 1], (300, 1))
+    sizes, known = np.maximum(members.sum(1, keepdims=True), 1), sets @ (members.any(1) * 1)
+    found = products.category_sums(Sparse(sets * 1.0), Sparse(members * 1.0))
+    assert (found.counts.toarray() == sets @ (members * 1)).all() and (found.known == known).all()
+    np.testing.assert_allclose(found.shares.toarray() * known[:, None], sets @ (members / sizes))
+    np.testing.assert_allclose(found.squares, np.square(sets @ (members / np.sqrt(sizes))).sum(1))
+
+
+def test_a_lineup_gives_each_group_the_moments_of_its_complete_users():
+    random = np.random.default_rng(0)
+    values = np.where(np.arange(3000) % 7, 1e6 + random.exponential(size=3000), np.nan)
+    rows = {
+        "none": [],
+        "all": range(3000),
+        "blank": [0, 7],
+        "one": [7, 8],
+        "some": range(5, 900),
+        "end": [14],
+    }
+    members = {group: np.array(some, np.int64) for group, some in rows.items()}
+    lineup = Lineup.of(members).among(~np.isnan(values))
+    found = dict(zip(lineup.places, lineup.moments(lineup.take(values)), strict=True))
+    assert list(found) == ["all", "one", "some"]
+    for group, moments in found.items():
+        own = values[members[group]][members[group] % 7 > 0]
+        assert (lineup.take(values)[lineup.places[group]] == own).all()
+        assert vars(moments) == pytest.approx(vars(Moments.of(own)))
+    for nobody in (Lineup.of({}), Lineup.of({"none": members["none"]}), lineup):
+        empty = nobody.among(np.zeros(3000, bool))
+        assert empty.moments(empty.take(values)) == []
 
 
 def test_groups_that_overlap_each_get_their_own_shares():

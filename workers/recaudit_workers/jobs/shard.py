@@ -11,6 +11,7 @@ from sqlalchemy import delete
 from recaudit.accessibility.solvers.exact import ExactSolver
 from recaudit.core.arrays import Arrays
 from recaudit.core.kernels.threads import single_threaded_blas
+from recaudit.core.memory import keep_freed_memory
 from recaudit.core.work import Solver
 from recaudit.scoring.top_k import Ranker
 from recaudit_service.audits.shards import Shard
@@ -43,6 +44,7 @@ def run_shard_job(lease: Lease[Shard]) -> None:
 def _run_step(lease: Lease[Shard], shard: Shard, seal: str) -> None:
     storage = lease.backend.storage
     lease.progress("shard", 0.0)
+    keep_freed_memory()
     step: Step = stage_solver(storage, PARTITION, shard.arguments_key, seal)
     with single_threaded_blas():
         answer = step(storage, shard, seal, partial(lease.progress, "shard"))

@@ -18,7 +18,7 @@ def interaction_matrix(
 
     A partition's values stay as narrow as they were packed, unless some merge.
     """
-    keyed = [*map(np.ascontiguousarray, (*rows.users.keyed(users), *rows.items.keyed(items)))]
+    keyed = *rows.users.keyed(users), *rows.items.keyed(items)
     columns, order = np.empty(len(rows.values), np.int32), np.empty(len(rows.values), np.uint32)
     starts, repeated = sorted_cells(*keyed, len(users), len(items), columns, order)
     del keyed

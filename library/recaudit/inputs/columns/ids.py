@@ -27,7 +27,7 @@ from recaudit.inputs.formats.text import (
 )
 
 PLACES_AN_ID = 32
-FEW_ROWS = 2**17
+FEW_ROWS = 2**16
 """Up to this many, hashing is quicker than loading a kernel."""
 # R writes 100000 as 1e+05 and NumPy as 1.000e+05. The sign tells these from hexadecimal ids.
 EXPONENT_FORM = r"^-?\d(\.\d+)?[eE]\+\d\d$"
@@ -73,7 +73,7 @@ class Ids:
 
     def keyed(self, everyone: pa.Array) -> tuple[Ints, Ints]:
         """A key for each row, and the table in which `numbers` looks it up."""
-        return self.codes, np.append(positions(self.distinct, everyone), np.int32(-1))
+        return np.ascontiguousarray(self.codes), np.append(positions(self.distinct, everyone), np.int32(-1))
 
     def used(self) -> pa.Array:
         """As `distinct`, but in any order."""

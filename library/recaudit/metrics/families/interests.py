@@ -4,37 +4,13 @@ An *interest* is a category that at least 3, and at least a fifth, of a user's l
 *served* when an item of their list carries it.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from recaudit.core.arrays import Bools, Floats, Sparse, pattern, row_sizes
-from recaudit.data.products import entries_of_at_least
+from recaudit.core.arrays import Floats, row_sizes
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Direction, Sample, UserShare, register
 from recaudit.stats import intervals
 from recaudit.stats.intervals import Estimate
-
-FEWEST_LIKES = 3
-ONE_IN = 5
-
-
-class UserInterests(NamedTuple):
-    """Users × categories, with entries only for users who have a list."""
-
-    shares: Sparse
-    """Each interest's share of the user's liked items."""
-    served: Sparse
-
-
-def user_interests(users: UserBlock, counted: Bools | bool = True) -> UserInterests:
-    """Users who are not `counted`, or have no list, hold none."""
-    likes, shown, totals = users.liked_sums.counts, users.listed_sums.counts, row_sizes(users.liked)
-    has_list = counted & (row_sizes(users.listed) > 0)
-    fewest = np.where(has_list, np.maximum(FEWEST_LIKES, -(-totals // ONE_IN)), np.inf)
-    shares, is_served = entries_of_at_least(likes, fewest, shown)
-    shares.data /= np.repeat(totals, row_sizes(shares))
-    return UserInterests(shares, pattern(shares, is_served))
 
 
 class Served(UserShare):
@@ -49,7 +25,7 @@ class Served(UserShare):
     counted: str
 
     def per_user(self, users: UserBlock) -> dict[str, Floats]:
-        held, served = (row_sizes(part).astype(np.float64) for part in user_interests(users))
+        held, served = (row_sizes(part).astype(np.float64) for part in users.held_interests)
         held[(row_sizes(users.liked) == 0) | (row_sizes(users.listed) == 0)] = np.nan
         served[np.isnan(held)] = np.nan
         return {

@@ -20,7 +20,7 @@ from recaudit.inputs.formats.text import TEXT
 from recaudit.pipeline.sizing import partition_count
 
 BUCKET_BITS = 13
-BUCKETS = 2**BUCKET_BITS
+BUCKETS = 1 << BUCKET_BITS
 SLICES_A_PARTITION = 16
 """Enough that partitions keep their size when files hold several times the rows that their bytes suggest."""
 Stream = tuple[str, Hashable]

@@ -16,7 +16,7 @@ from recaudit.pipeline.sizing import estimated_rows, partition_rows
 from recaudit.pipeline.splitting.batches import apart
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.pipeline.splitting.packing import Packer
-from recaudit.pipeline.splitting.runs import Pieces, each_slice, slices_for
+from recaudit.pipeline.splitting.runs import Pieces, each_slice
 from recaudit.pipeline.splitting.splitter import Splitter, check_spellings
 
 MOST_SHARES = 256
@@ -52,9 +52,8 @@ class ShareReader:
 
     @classmethod
     def of(cls, sources: Sources, splitter: Splitter) -> "ShareReader":
-        rows = estimated_rows(part for parts in sources.values() for part in parts)
         readings = {role: apart(splitter.readings[role]) for role in map(str, sources)}
-        return cls(splitter.packer, readings, splitter.item_vectors, slices_for(rows))
+        return cls(splitter.packer, readings, splitter.item_vectors, splitter.slices)
 
     def read(self, share: Share, folder: Path, tick: Tick) -> tuple[Findings, Iterator[Pieces]]:
         """The slices lie in `folder` until they are taken."""

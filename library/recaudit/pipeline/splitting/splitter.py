@@ -24,7 +24,7 @@ from recaudit.pipeline.sizing import partition_rows, partitions_at_once
 from recaudit.pipeline.splitting.batches import Batch, apart, batches_of, is_table
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.pipeline.splitting.packing import Packer
-from recaudit.pipeline.splitting.runs import BUCKETS, Keyed, Run, sorted_by_bucket, write_run
+from recaudit.pipeline.splitting.runs import Keyed, Run, sorted_by_bucket, write_run
 
 BATCHES_A_PARTITION = 2
 MOST_BUNDLED = 500
@@ -44,7 +44,7 @@ class Splitter:
     folder: Path
     counted: Callable[[int], None]
     """Told the rows of each bundle as it is written."""
-    slices: int = BUCKETS
+    slices: int
     runs: list[Run] = field(default_factory=list)
     _numbers: Iterator[int] = field(default_factory=count)
 

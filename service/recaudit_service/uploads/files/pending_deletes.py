@@ -1,6 +1,7 @@
 """Deletes from storage what the database has let go of."""
 
 import logging
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import delete, insert, select
@@ -48,21 +49,26 @@ def run_pending_deletes(backend: Backend, project_id: str | None = None) -> bool
     due = select(PendingDelete).where(PendingDelete.due_at <= now())
     with backend.database.read() as session:
         rows = session.scalars(due.filter_by(project_id=project_id) if project_id else due).all()
-    complete = True
-    for some in split(len(rows), ROWS_AT_ONCE):
-        done = []
-        try:
-            for row in rows[some]:
-                try:
-                    backend.storage.delete(row.key)
-                    done.append(row.id)
-                except (StorageUnavailable, OSError) as error:
-                    log.exception("Could not delete %s", row.key)
-                    if isinstance(error, StorageUnavailable):
-                        return False
-                    complete = False
-        finally:
-            if done:
-                with backend.database.write() as session:
-                    session.execute(delete(PendingDelete).where(PendingDelete.id.in_(done)))
-    return complete
+    try:
+        deleted = sum(_delete(backend, rows[some]) for some in split(len(rows), ROWS_AT_ONCE))
+    except StorageUnavailable:
+        log.exception("Could not delete from storage")
+        return False
+    return deleted == len(rows)
+
+
+def _delete(backend: Backend, rows: Sequence[PendingDelete]) -> int:
+    """How many were deleted. Those are struck off even if storage then fails."""
+    done = []
+    try:
+        for row in rows:
+            try:
+                backend.storage.delete(row.key)
+                done.append(row.id)
+            except OSError:
+                log.exception("Could not delete %s", row.key)
+    finally:
+        if done:
+            with backend.database.write() as session:
+                session.execute(delete(PendingDelete).where(PendingDelete.id.in_(done)))
+    return len(done)
