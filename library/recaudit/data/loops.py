@@ -72,6 +72,17 @@ def mark_members(lists: Ints, starts: Ints, items: Ints, width: int) -> Bools:
 
 
 @kernel
+def count_shared(starts: Ints, items: Ints, other_starts: Ints, other_items: Ints) -> int:
+    shared = 0
+    for row in range(len(starts) - 1):
+        others = other_items[other_starts[row] : other_starts[row + 1]]
+        for item in items[starts[row] : starts[row + 1]]:
+            place = np.searchsorted(others, item)
+            shared += place < len(others) and others[place] == item
+    return shared
+
+
+@kernel
 def divergences(
     starts: Ints,
     columns: Ints,

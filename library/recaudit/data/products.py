@@ -34,11 +34,10 @@ def category_sums(sets: Sparse, members: Sparse) -> CategorySums:
     starts, columns = np.zeros(rows + 1, np.int32), np.empty(room + 1, np.int32)
     (counts, shares), (squares, known) = np.empty((2, room + 1)), np.zeros((2, rows))
     sum_categories(*_places(sets), *_places(members), width, starts, columns, counts, shares, squares, known)
-    filled = slice(starts[-1])
+    filled, shape = slice(starts[-1]), (rows, width)
     # Each has its own columns, as SciPy may sort them in place.
-    counted, shared = (
-        Sparse((data[filled], columns[filled].copy(), starts), (rows, width)) for data in (counts, shares)
-    )
+    counted = Sparse((counts[filled], columns[filled].copy(), starts), shape)
+    shared = Sparse((shares[filled], columns[filled], starts), shape)
     return CategorySums(counted, shared, squares, known)
 
 
@@ -47,6 +46,13 @@ def are_members(lists: Ints, sets: Sparse) -> Bools:
     from recaudit.data.loops import mark_members
 
     return mark_members(_narrow(lists), *_places(sets), sets.shape[1])
+
+
+def shared_entries(few: Sparse, many: Sparse) -> int:
+    """How many places both store. The columns of `many` must be sorted."""
+    from recaudit.data.loops import count_shared
+
+    return count_shared(*_places(few), *_places(many))
 
 
 def jensen_shannon(first: Sparse, second: Sparse) -> Floats:

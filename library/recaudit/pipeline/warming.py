@@ -28,6 +28,7 @@ def compile_kernels() -> None:
             "item_ids": ids,
             "user_ids": ids,
             "ratings": {user: random.choice(SIZE, 8, replace=False).tolist() for user in ids},
+            "holdout": {user: [user] for user in ids},
             "items": {"item_id": ids, "genres": random.choice(["A", "B"], SIZE).tolist()},
         }
         with TemporaryDirectory(prefix="recaudit-") as folder:

@@ -90,6 +90,12 @@ def test_categories_are_summed_as_by_products(width):
     np.testing.assert_allclose(found.squares, np.square(sets @ (members / np.sqrt(sizes))).sum(1))
 
 
+def test_shared_entries_are_those_of_a_product():
+    random = np.random.default_rng(0)
+    few, many = random.random((2, 400, 40)) < random.choice([0, 0.03, 0.5, 1], (2, 400, 1))
+    assert products.shared_entries(Sparse(few * 1.0), Sparse(many * 1.0)) == (few & many).sum()
+
+
 def test_a_lineup_gives_each_group_the_moments_of_its_complete_users():
     random = np.random.default_rng(0)
     values = np.where(np.arange(3000) % 7, 1e6 + random.exponential(size=3000), np.nan)

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from recaudit.core.arrays import Bools, pattern
+from recaudit.core.arrays import Bools
 from recaudit.core.errors import InputError
 from recaudit.core.notes import Notes
+from recaudit.data.products import shared_entries
 from recaudit.data.snapshot import Snapshot, Vectors
 from recaudit.inputs.alignment.cross_checks import (
     IdsByRole,
@@ -85,7 +86,7 @@ def assemble(read: Inputs, options: InputOptions, k: int, clicks: pa.Table | Non
         message = (
             "Some held-out interactions are in the ratings too, so accuracy is not measured on unseen items."
         )
-        notes.warn("holdout_in_ratings", pattern(holdout).multiply(pattern(ratings)).nnz, message)
+        notes.warn("holdout_in_ratings", shared_entries(holdout, ratings), message)
     item_vectors, biases = item_side.aligned(item_ids) if item_side else (None, None)
     if user_side:
         aligned = user_side.aligned(user_ids)[0]

@@ -6,11 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recaudit.core.arrays import Ints, Sparse, pattern, row_sizes
+from recaudit.core.arrays import Ints, Sparse, row_sizes
 from recaudit.core.notes import Notes
 from recaudit.core.options import options_of
 from recaudit.core.sums import Sums
 from recaudit.data.lists import outside
+from recaudit.data.products import shared_entries
 from recaudit.data.snapshot import Snapshot, Vectors
 from recaudit.inputs.alignment.cross_checks import IdsByRole, compare_ids, ids_of
 from recaudit.inputs.alignment.matching import Matches, shared, unmatched
@@ -113,7 +114,7 @@ class Alignment:
 
         ratings, holdout = matrix("ratings", self.outline.explicit), matrix("holdout", False)
         if ratings is not None and holdout is not None:
-            sums[IN_BOTH] = pattern(holdout).multiply(pattern(ratings)).nnz
+            sums[IN_BOTH] = shared_entries(holdout, ratings)
         lists = vectors = None
         if read.recommendations:
             lists, sums["unknown_items"] = self._lists(
