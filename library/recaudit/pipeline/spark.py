@@ -192,7 +192,7 @@ class SparkEngine(Engine):
             runs.append(packed.filter(itemgetter(0)).map(_content))
         # Files need not be within the executors' reach, so their rows go by way of the driver's disk.
         for run in splitter.runs:
-            sent = cluster.shared((run.stream, run.read(), run.starts))
+            sent = cluster.shared((run.stream, run.file.mapped(), run.starts))
             runs.append(cluster.context.parallelize([0], 1).map(partial(_received, sent)))
         count = partition_count(sum(ledger.rows for ledger in ledgers.values()))
         pieces = cluster.context.union(runs or [cluster.context.emptyRDD()]).flatMap(partial(_cut, count))

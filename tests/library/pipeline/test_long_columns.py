@@ -24,6 +24,7 @@ from recaudit.pipeline.splitting.runs import (
     sorted_by_bucket,
     write_run,
 )
+from recaudit.pipeline.splitting.table_files import TableFile
 from recaudit.stats.lineup import Lineup
 from recaudit.stats.moments import Moments
 from tests.support.partitions import assert_same_audit, shop
@@ -68,6 +69,14 @@ def test_lists_in_order_are_read_as_shuffled_ones_are(tmp_path):
 def test_integer_ids_lose_nothing(values, kind, expected):
     integers = ids.as_integers(pa.chunked_array([values[:1], [], values[1:]], kind))
     assert integers is None if expected is None else (integers.dtype, list(integers)) == (expected, values)
+
+
+@pytest.mark.parametrize("step", [1, 7, 2**20, 2**47])
+def test_integer_ids_are_numbered_as_they_come_however_far_apart(step):
+    integers = np.random.default_rng(0).integers(60_000, size=100_000) * step
+    codes, distinct = pd.factorize(integers)
+    found = ids.IntegerIds(integers)
+    assert (found.codes == codes).all() and found.distinct.to_pylist() == distinct.tolist()
 
 
 @pytest.mark.parametrize("largest_dense", [0, 100])
@@ -150,8 +159,33 @@ def test_pieces_hold_each_row_once_and_pickle_only_their_own(slices):
     assert sum(map(len, sent)) < 1.2 * table.nbytes
 
 
-def test_a_partition_keeps_no_run_mapped(tmp_path):
-    table = pa.table({"user": np.arange(100), "text": np.arange(100).astype(str)})
+@pytest.mark.parametrize(
+    ("column", "is_plain"),
+    [
+        (pa.array(range(100), pa.int8()), True),
+        (pa.array(range(100), pa.timestamp("ms", "UTC")), True),
+        (pa.array(["é" * (row % 4) for row in range(100)], pa.large_string()), True),
+        (pa.array([""] * 100, pa.large_string()), True),
+        (pa.array(range(200), pa.int64()).cast(pa.large_string())[57:157], True),
+        (pa.chunked_array([range(40), range(60)]), False),
+        (pa.array([None, *range(99)]), False),
+        (pa.array([True, False] * 50), False),
+        (pa.nulls(100), False),
+        (pa.FixedSizeListArray.from_arrays(np.arange(300.0), 3), False),
+    ],
+)
+def test_any_rows_of_a_table_file_are_those_written(column, is_plain, tmp_path):
+    table = pa.table({"before": np.arange(100.0), "column": column, "after": np.arange(100, dtype=np.int32)})
+    file = TableFile.written(table, tmp_path / "table")
+    assert (file.places is not None) == is_plain
+    for first, last in [(0, 100), (0, 1), (4, 5), (13, 77), (99, 100)]:
+        (rows := file.rows(first, last)).validate(full=True)
+        assert rows.equals(table[first:last])
+
+
+@pytest.mark.parametrize("kind", [pa.large_string(), pa.bool_()])
+def test_a_partition_keeps_no_run_mapped(kind, tmp_path):
+    table = pa.table({"user": np.arange(100), "value": pa.array(range(100)).cast(kind)})
     (sorted_run,) = sorted_by_bucket([Keyed(("ratings", None), table, buckets_of(pa.array(range(100))))])
     pieces = pieces_of([write_run(*sorted_run, tmp_path / "run")], 0, 1)
     assert not [each for each in psutil.Process().memory_maps() if each.path == str(tmp_path / "run")]

@@ -26,7 +26,8 @@ from recaudit.inputs.formats.text import (
     without_zero_fraction,
 )
 
-PLACES_AN_ID = 32
+PLACES_AN_ID, PLACES_A_ROW = 32, 16
+"""With more, clearing a table takes longer than hashing."""
 FEW_ROWS = 2**16
 """Up to this many, hashing is quicker than loading a kernel."""
 # R writes 100000 as 1e+05 and NumPy as 1.000e+05. The sign tells these from hexadecimal ids.
@@ -104,7 +105,8 @@ class IntegerIds(Ids):
     def _numbering(self) -> tuple[Ints, pa.Array]:  # type: ignore[override]
         integers, self._integers = self._integers, None
         assert integers is not None
-        if len(integers) > FEW_ROWS and (largest := int(integers.max())) < LARGEST_INDEXED:
+        most = min(LARGEST_INDEXED, PLACES_A_ROW * len(integers))
+        if len(integers) > FEW_ROWS and (largest := int(integers.max())) < most:
             codes = np.empty(len(integers), np.int32)
             return codes, pa.array(numbered(integers, np.zeros(largest + 1, np.int32), codes))
         encoded = pa.array(integers).dictionary_encode()

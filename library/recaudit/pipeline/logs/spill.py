@@ -92,6 +92,6 @@ class Spill:
         """Its stretches, those of one list in the order that they were read in."""
         pieces = []
         for run in self.runs:
-            piece = rows_of_partition(run.read(), run.starts, number, count)
+            piece = rows_of_partition(run.file.mapped(), run.starts, number, count)
             pieces.append(piece.select(columns) if columns else piece)
         return pa.concat_tables(pieces).combine_chunks()

@@ -4,8 +4,9 @@ So the number of partitions can be chosen once all rows are counted, and no row 
 sorted by *slices* of neighbouring buckets, which is quicker the fewer they are.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from recaudit.core.kernels.compiling import kernel
 from recaudit.core.work import split
 from recaudit.inputs.formats.text import TEXT
 from recaudit.pipeline.sizing import partition_count
+from recaudit.pipeline.splitting.table_files import TableFile, write_table
 
 BUCKET_BITS = 13
 BUCKETS = 1 << BUCKET_BITS
@@ -33,26 +35,16 @@ class Piece:
 
     table: pa.Table
 
-    def copied(self) -> "Piece":
-        """Lets go of the run's mapping, of which far more than the slice would count as memory."""
-        columns = [pa.concat_arrays(column.chunks) for column in self.table.columns]
-        return Piece(pa.table(columns, schema=self.table.schema))
-
     def __reduce__(self) -> tuple[Any, ...]:
         size = pa.MockOutputStream()
-        _write(self.table, size)
+        write_table(self.table, size)
         content = pa.allocate_buffer(size.size())
-        _write(self.table, pa.FixedSizeBufferWriter(content))
+        write_table(self.table, pa.FixedSizeBufferWriter(content))
         return _piece_in, (content,)
 
 
 def _piece_in(content: pa.Buffer) -> Piece:
     return Piece(pa.ipc.open_stream(content).read_all())
-
-
-def _write(table: pa.Table, sink: Any) -> None:
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
 
 
 Pieces = dict[Stream, list[Piece]]
@@ -69,11 +61,8 @@ class Keyed:
 @dataclass(frozen=True)
 class Run:
     stream: Stream
-    path: Path
+    file: TableFile
     starts: Ints
-
-    def read(self) -> pa.Table:
-        return pa.ipc.open_stream(pa.memory_map(str(self.path))).read_all()
 
 
 def slices_for(rows: int) -> int:
@@ -175,14 +164,17 @@ def _move(values: Ints, places: Ints, moved: Ints) -> None:
 
 
 def write_run(stream: Stream, table: pa.Table, starts: Ints, path: Path) -> Run:
-    with path.open("wb") as file:
-        _write(table, file)
-    return Run(stream, path, starts)
+    return Run(stream, TableFile.written(table, path), starts)
+
+
+def _edges(starts: Ints, numbers: range, count: int) -> list[int]:
+    """The rows of a run at which these partitions of `count` start, and where the last one ends."""
+    return [int(starts[edge * (len(starts) - 1) // count]) for edge in range(numbers.start, numbers.stop + 1)]
 
 
 def rows_of_partition(table: pa.Table, starts: Ints, number: int, count: int) -> pa.Table:
     """Of a run, those of partition `number` of `count`."""
-    first, last = (int(starts[edge * (len(starts) - 1) // count]) for edge in (number, number + 1))
+    first, last = _edges(starts, range(number, number + 1), count)
     return table.slice(first, last - first)
 
 
@@ -192,22 +184,25 @@ def piece_of(table: pa.Table, starts: Ints, number: int, count: int) -> Piece | 
 
 
 def pieces_of(runs: list[Run], number: int, count: int) -> Pieces:
-    return _pieces_among(runs, [number], count)[0]
+    return _pieces_among(runs, range(number, number + 1), count)[0]
 
 
 def each_slice(runs: list[Run], slices: int) -> Iterator[Pieces]:
-    """A partition's worth at a time, for which each run is mapped once."""
+    """A partition's worth at a time, for which each run is read once."""
     for some in split(slices, SLICES_A_PARTITION):
         yield from _pieces_among(runs, range(some.start, some.stop), slices)
 
 
-def _pieces_among(runs: list[Run], numbers: Sequence[int], count: int) -> list[Pieces]:
+def _pieces_among(runs: list[Run], numbers: range, count: int) -> list[Pieces]:
     found: list[Pieces] = [{} for _ in numbers]
     for run in runs:
-        table = run.read()
-        for pieces, number in zip(found, numbers, strict=True):
-            if piece := piece_of(table, run.starts, number, count):
-                pieces.setdefault(run.stream, []).append(piece.copied())
+        edges = _edges(run.starts, numbers, count)
+        if edges[0] == edges[-1]:
+            continue
+        table = run.file.rows(edges[0], edges[-1])
+        for pieces, (first, last) in zip(found, pairwise(edges), strict=True):
+            if first < last:
+                pieces.setdefault(run.stream, []).append(Piece(table.slice(first - edges[0], last - first)))
     return found
 
 
