@@ -1,5 +1,6 @@
 """Ten times the users of `list_metrics`: time should grow with them, and memory should not."""
 
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,10 +12,12 @@ BY_NAME_ONLY = True
 
 
 def run(scale: float) -> Iterator[Figure]:
-    jobs = []
-    for users in (int(1_000_000 * scale), int(10_000_000 * scale)):
+    seconds = []
+    for users, runs in ((int(1_000_000 * scale), 3), (int(10_000_000 * scale), 1)):
         with TemporaryDirectory() as folder:
-            jobs.append(run_audit(write_shop(Path(folder), users), OPTIONS))
-        yield Figure(f"{users:,} users: time", jobs[-1].seconds, "s")
-        yield Figure(f"{users:,} users: peak memory", jobs[-1].peak_gib, "GiB", at_most=4)
-    yield Figure("Time for ten times the users", jobs[1].seconds / jobs[0].seconds, "×", at_most=12)
+            files = write_shop(Path(folder), users)
+            jobs = [run_audit(files, OPTIONS) for _ in range(runs)]
+        seconds.append(statistics.median(job.seconds for job in jobs))
+        yield Figure(f"{users:,} users: time", seconds[-1], "s")
+        yield Figure(f"{users:,} users: peak memory", max(job.peak_gib for job in jobs), "GiB", at_most=4)
+    yield Figure("Time for ten times the users", seconds[1] / seconds[0], "×", at_most=12)
