@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol, TypeVar
 
 from recaudit.core.arrays import Arrays
+from recaudit.core.kernels.quota import thread_count
 from recaudit.core.progress import Tick, within
 
 Task = TypeVar("Task")
@@ -64,6 +65,10 @@ def pool_size() -> int:
 
 def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[Result]:
     """Like `Executor.map`, but it takes a task only when there is nearly a thread for it."""
+    if thread_count() == 1:
+        # Even a pool of one works beside its caller, which makes the tasks and takes the results.
+        yield from map(work, tasks)
+        return
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_pool, "size", threads * pool_size()))
     try:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyarrow import compute, parquet
 
 from recaudit.core.arrays import Bools, Ints
+from recaudit.core.kernels.quota import thread_count
 from recaudit.gate.audited import Audited
 from recaudit.report import outputs
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
@@ -50,7 +51,8 @@ class UserTable:
         if (file := self.audit.open(outputs.USERS)) is None:
             raise FileNotFoundError("A per-user table was removed while it was being read.")
         with file:
-            yield from parquet.ParquetFile(file, read_dictionary=labels).iter_batches(BATCH, columns=columns)
+            source = parquet.ParquetFile(file, read_dictionary=labels)
+            yield from source.iter_batches(BATCH, columns=columns, use_threads=thread_count() > 1)
 
     def uniform(self, rows: pa.Table | pa.RecordBatch) -> Bools:
         """A sampled audit's table also holds extra users for small groups, who would bias any other group."""

@@ -1,11 +1,12 @@
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
 
-from recaudit.core.kernels import threads
-from recaudit.core.kernels.quota import cpu_quota
+from recaudit.core.kernels import quota
+from recaudit.core.work import map_in_order
 
 STEP = """
 from recaudit.core.kernels.compiling import subkernel
@@ -69,14 +70,21 @@ def test_the_quota_is_the_tightest_of_the_control_groups(tmp_path, groups, files
     for name, text in (contents | ({"proc/self/cgroup": groups} if groups else {})).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert cpu_quota(tmp_path) == cores
+    assert quota.cpu_quota(tmp_path) == cores
 
 
 def test_threads_keep_to_the_quota_unless_they_are_set(monkeypatch):
-    monkeypatch.setattr(threads.numba.config, "NUMBA_DEFAULT_NUM_THREADS", 64)
-    monkeypatch.setattr(threads, "cpu_quota", lambda: 3)
-    monkeypatch.setattr(threads, "_allowed_cores", threads._allowed_cores.__wrapped__)
+    monkeypatch.setattr(quota.os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(quota, "cpu_quota", lambda: 3)
+    monkeypatch.setattr(quota, "_allowed_cores", quota._allowed_cores.__wrapped__)
     monkeypatch.delenv("RECAUDIT_THREADS", raising=False)
-    assert threads.thread_count() == 3
+    assert quota.thread_count() == 3
     monkeypatch.setenv("RECAUDIT_THREADS", "5")
-    assert threads.thread_count() == 5
+    assert quota.thread_count() == 5
+
+
+@pytest.mark.parametrize(("allowed", "is_alone"), [("1", True), ("2", False)])
+def test_nothing_works_beside_an_audit_that_may_use_one_thread(allowed, is_alone, monkeypatch):
+    monkeypatch.setenv("RECAUDIT_THREADS", allowed)
+    workers = set(map_in_order(lambda _: threading.get_ident(), range(4), 1))
+    assert (workers == {threading.get_ident()}) == is_alone

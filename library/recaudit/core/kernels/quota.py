@@ -1,9 +1,22 @@
-"""The CPU quota of this process's control group, as `docker run --cpus` and Kubernetes' limits set it."""
+"""How many threads to use. `docker run --cpus` and Kubernetes' limits set the control group's quota."""
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+
+def thread_count() -> int:
+    """`RECAUDIT_THREADS`, else the cores that this process may use, within any CPU quota."""
+    return max(1, int(os.environ.get("RECAUDIT_THREADS") or _allowed_cores()))
+
+
+@cache
+def _allowed_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, cpu_quota() or cores)
 
 
 def cpu_quota(root: Path = Path("/")) -> int | None:

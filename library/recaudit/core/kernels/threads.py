@@ -1,32 +1,19 @@
 """Runs kernels that release the GIL on all allowed cores."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-import numba
 import scipy.linalg  # noqa: F401 - SciPy has its own BLAS, which must be loaded to be limited.
 from threadpoolctl import ThreadpoolController
 
-from recaudit.core.kernels.quota import cpu_quota
+from recaudit.core.kernels.quota import thread_count
 from recaudit.core.progress import Tick, no_tick
 from recaudit.core.work import pool_size, split
 
 Result = TypeVar("Result")
-
-
-def thread_count() -> int:
-    """`RECAUDIT_THREADS`, else the cores that this process may use, within any CPU quota."""
-    return max(1, int(os.environ.get("RECAUDIT_THREADS") or _allowed_cores()))
-
-
-@cache
-def _allowed_cores() -> int:
-    cores: int = numba.config.NUMBA_DEFAULT_NUM_THREADS
-    return min(cores, cpu_quota() or cores)
 
 
 @cache

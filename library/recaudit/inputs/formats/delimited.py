@@ -16,6 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from recaudit.core.arrays import Ints
 from recaudit.core.errors import InputError
+from recaudit.core.kernels.quota import thread_count
 from recaudit.core.limits import check_limit
 from recaudit.inputs.formats.layout import NO_SEPARATOR, Layout, find_layout, quotes_fields, split_line
 from recaudit.inputs.formats.lines import check_skipped_lines, has_line_a_user, lines_table
@@ -183,7 +184,7 @@ class _Text:
             return "error" if ragged else "skip"
 
         how = (
-            arrow_csv.ReadOptions(column_names=names, block_size=BLOCK),
+            arrow_csv.ReadOptions(column_names=names, block_size=BLOCK, use_threads=thread_count() > 1),
             arrow_csv.ParseOptions(
                 delimiter=self.separator,
                 quote_char=self.has_quotes and '"',

@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from recaudit.core.errors import InputError
+from recaudit.core.kernels.quota import thread_count
 from recaudit.core.limits import check_unpacked
 from recaudit.inputs.formats.decoding import as_utf8
 from recaudit.inputs.formats.delimited import delimited_table
@@ -112,7 +113,7 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
             parquet.ParquetFile(file.path, page_checksum_verification=True) as opened,
         ):
             check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, len(wanted)))
-            table = opened.read(wanted)
+            table = opened.read(wanted, use_threads=thread_count() > 1)
             table.validate(full=True)
             return [table[name] for name in wanted], by_row
 
@@ -120,7 +121,7 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
         wanted, start = [names[column] for column in columns], 0
         with parsing(file.name, "Parquet"), _streamed(file.path) as opened:
             check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, len(wanted)))
-            for batch in opened.iter_batches(rows, columns=wanted):
+            for batch in opened.iter_batches(rows, columns=wanted, use_threads=thread_count() > 1):
                 batch.validate(full=True)
                 yield [pa.chunked_array([batch[name]]) for name in wanted], _from_row(start)
                 start += len(batch)
