@@ -7,7 +7,7 @@ import click
 
 import benchmarks
 from benchmarks.harness import HEADER, MissingInputError
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 
 
 @click.command()

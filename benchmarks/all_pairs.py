@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.embeddings import goodbooks, trained
 from benchmarks.harness import Figure, real_data
 from benchmarks.served_audits import timed_audit, warm_service, write_vectors
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 
 BY_NAME_ONLY = True
 DIMENSIONS = 8

@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.embeddings import KINDS, goodbooks, trained
 from benchmarks.harness import Figure, real_data
 from benchmarks.served_audits import timed_audit, warm_service, write_vectors
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 
 
 def run(scale: float) -> Iterator[Figure]:

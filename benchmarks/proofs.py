@@ -17,7 +17,7 @@ from benchmarks.exact import _separable
 from benchmarks.harness import RELEASE, ROOT, Figure, Ratio, in_turns, real_data, released_library, seconds_of
 from recaudit.accessibility.pool import numbered_pairs, pair_count
 from recaudit.core.arrays import unit_rows
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 from recaudit.core.kernels.threads import single_threaded_blas
 
 BY_NAME_ONLY = True

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from benchmarks.embeddings import KINDS, grown_users, item_vectors
 from benchmarks.harness import Ratio, medians, run_peer
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 from recaudit.core.kernels.threads import single_threaded_blas
 from recaudit.data.snapshot import Vectors
 from recaudit.scoring.top_k import top_k

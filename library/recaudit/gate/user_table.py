@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import compute, parquet
 
 from recaudit.core.arrays import Bools, Ints
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 from recaudit.gate.audited import Audited
 from recaudit.report import outputs
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 from recaudit.core.pickling import pickled, unpickled
 from recaudit.core.progress import Counted, Tick
 from recaudit.core.work import map_in_order

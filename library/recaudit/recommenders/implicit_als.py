@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from recaudit.core.arrays import Floats, Sparse
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 from recaudit.core.kernels.threads import single_threaded_blas
 from recaudit.core.progress import Tick
 from recaudit.recommenders.interface import Trained, Training, diverged, vector_model

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from recaudit.core.kernels import quota
+from recaudit.core import cores
 from recaudit.core.work import map_in_order
 
 STEP = """
@@ -55,7 +55,7 @@ def test_kernels_run_when_no_cache_folder_is_writable(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("groups", "files", "cores"),
+    ("groups", "files", "expected"),
     [
         ("0::/", {"cpu.max": "150000 100000"}, 2),
         ("0::/", {"cpu.max": "max 100000"}, None),
@@ -65,22 +65,22 @@ def test_kernels_run_when_no_cache_folder_is_writable(tmp_path):
         (None, {}, None),
     ],
 )
-def test_the_quota_is_the_tightest_of_the_control_groups(tmp_path, groups, files, cores):
+def test_the_quota_is_the_tightest_of_the_control_groups(tmp_path, groups, files, expected):
     contents = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
     for name, text in (contents | ({"proc/self/cgroup": groups} if groups else {})).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert quota.cpu_quota(tmp_path) == cores
+    assert cores.cpu_quota(tmp_path) == expected
 
 
 def test_threads_keep_to_the_quota_unless_they_are_set(monkeypatch):
-    monkeypatch.setattr(quota.os, "sched_getaffinity", lambda _: range(64), raising=False)
-    monkeypatch.setattr(quota, "cpu_quota", lambda: 3)
-    monkeypatch.setattr(quota, "_allowed_cores", quota._allowed_cores.__wrapped__)
+    monkeypatch.setattr(cores.os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(cores, "cpu_quota", lambda: 3)
+    monkeypatch.setattr(cores, "_allowed_cores", cores._allowed_cores.__wrapped__)
     monkeypatch.delenv("RECAUDIT_THREADS", raising=False)
-    assert quota.thread_count() == 3
+    assert cores.thread_count() == 3
     monkeypatch.setenv("RECAUDIT_THREADS", "5")
-    assert quota.thread_count() == 5
+    assert cores.thread_count() == 5
 
 
 @pytest.mark.parametrize(("allowed", "is_alone"), [("1", True), ("2", False)])

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Select, func, select
 
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 from recaudit.core.progress import Counted, Tick
 from recaudit.pipeline.sizing import partitions_at_once
 from recaudit_service.audits.shards import Shard

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import scipy.linalg  # noqa: F401 - SciPy has its own BLAS, which must be loaded to be limited.
 from threadpoolctl import ThreadpoolController
 
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 from recaudit.core.progress import Tick, no_tick
 from recaudit.core.work import pool_size, split
 

@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from recaudit.core.arrays import Ints
+from recaudit.core.cores import thread_count
 from recaudit.core.errors import InputError
-from recaudit.core.kernels.quota import thread_count
 from recaudit.core.limits import check_limit
 from recaudit.inputs.formats.layout import NO_SEPARATOR, Layout, find_layout, quotes_fields, split_line
 from recaudit.inputs.formats.lines import check_skipped_lines, has_line_a_user, lines_table

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from recaudit.core.cores import thread_count
 from recaudit.core.errors import InputError
-from recaudit.core.kernels.quota import thread_count
 from recaudit.core.limits import check_unpacked
 from recaudit.inputs.formats.decoding import as_utf8
 from recaudit.inputs.formats.delimited import delimited_table

@@ -6,8 +6,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from recaudit.core.cores import thread_count
 from recaudit.core.errors import InputError
-from recaudit.core.kernels.quota import thread_count
 from recaudit.core.notes import Notes
 from recaudit.core.progress import Progress
 from recaudit.core.sums import Sums, add, total

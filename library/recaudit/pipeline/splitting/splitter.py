@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from recaudit.core.kernels.quota import thread_count
+from recaudit.core.cores import thread_count
 from recaudit.core.limits import check_limit, limits
 from recaudit.core.work import map_in_order
 from recaudit.inputs.alignment.matching import check_counts_not_swapped
