@@ -99,6 +99,7 @@ def partitioned(
     with _scratch(engine.scratch) as scratch, single_threaded_blas(), _hashes(sources) as hashes:
         outline, census, partitions = _split(sources, by_user, rows, options, engine, scratch, progress)
         yield prepare_snapshot(replace(outline, provenance=hashes()), options), census, partitions
+        engine.release(partitions)
 
 
 def audit_snapshot(

@@ -35,6 +35,9 @@ class Engine:
     def partitions(self, loaders: Loaders, folder: Path) -> Partitions:
         return OnDisk(loaders, folder)
 
+    def release(self, partitions: Partitions) -> None:
+        """Told that no more steps will be run on them."""
+
     def collected(self, sources: Sources) -> Sources:
         """The same sources, in a form that this process can read whole."""
         return sources

@@ -5,6 +5,7 @@ worker costs only the shard that it held. If the audit's own is lost, the next k
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property, partial
 from importlib.metadata import version
@@ -32,6 +33,8 @@ class ShardEngine(Engine):
         """`stored` has the key in storage of each input."""
         super().__init__(scratch)
         self.lease, self.prefix, self.stored, self.has_offered = lease, prefix, stored, False
+        self.deleting = ThreadPoolExecutor(1)
+        """Frees storage beside the work. What it fails to delete goes with the rest of `prefix`."""
 
     @cached_property
     def _offering(self) -> Offering:
@@ -55,37 +58,46 @@ class ShardEngine(Engine):
 
         ledgers = combined(findings(), splitter)
         count = min(reader.slices, partition_count(sum(ledger.rows for ledger in ledgers.values())))
-        return ledgers, _Shards(self._offering, Sliced(keys, starts, count)), count
+        return ledgers, _Shards(self._offering, Sliced(keys, starts, count), self._discard), count
 
     def partitions(self, loaders: Loaders, folder: Path) -> Partitions:
-        return _Shards(self._offering, loaders)
+        return _Shards(self._offering, loaders, self._discard)
+
+    def release(self, partitions: Partitions) -> None:
+        assert isinstance(partitions, _Shards)
+        partitions.release()
+
+    def _discard(self, keys: list[str]) -> None:
+        for key in keys:
+            self.deleting.submit(self.lease.backend.storage.delete, key)
 
     def _in_storage(self, source: Source) -> Source:
         return replace(source, data=self.stored[source.data])
 
 
 class _Shards:
-    def __init__(self, offering: Offering, states: Saved | Sliced | Loaders) -> None:
+    """Deleting holds up other workers' writes, so old states wait for a step whose shards are long."""
+
+    def __init__(
+        self, offering: Offering, states: Saved | Sliced | Loaders, discard: Callable[[list[str]], None]
+    ) -> None:
         self._offering, self._storage, self._states = offering, offering.backend.storage, states
-        self._outdated: list[str] = []
+        self._discard, self._outdated = discard, list[str]()
 
     def advance(self, step: Advance[Answer], tick: Tick) -> Iterator[Answer]:
         states, keys = self._stored(), []
-        for key, answer in self._run(MapPartitions(step, True, states), tick):
+        for key, answer in self._offering.run(MapPartitions(step, True, states), tick):
+            self._discard(self._outdated)
+            self._outdated = []
             keys.append(key)
             yield answer
         self._states, self._outdated = Saved(keys), states.keys
 
     def answers(self, step: Callable[[Any], Answer], tick: Tick) -> Iterator[Answer]:
-        return (answer for _, answer in self._run(MapPartitions(step, False, self._stored()), tick))
+        return (answer for _, answer in self._offering.run(MapPartitions(step, False, self._stored()), tick))
 
-    def _run(self, step: MapPartitions, tick: Tick) -> Iterator[tuple[str, Any]]:
-        """The states before the last are deleted once other workers have something to do."""
-        for result in self._offering.run(step, tick):
-            for key in self._outdated:
-                self._storage.delete(key)
-            self._outdated = []
-            yield result
+    def release(self) -> None:
+        self._discard(self._outdated + self._stored().keys)
 
     def _stored(self) -> Saved | Sliced:
         """Rows on this worker's scratch go to storage, where an earlier attempt's step finds its own."""

@@ -70,6 +70,7 @@ class _Sharing:
             yield rows, load_arrays(self.backend.storage, shards[number].answer_key)
 
     def clear(self) -> None:
+        self.engine.deleting.shutdown(cancel_futures=True)
         if not (self.offered or self.engine.has_offered):
             return
         with self.backend.database.write() as session:

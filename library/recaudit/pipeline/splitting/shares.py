@@ -21,6 +21,8 @@ from recaudit.pipeline.splitting.splitter import Splitter, check_spellings
 
 MOST_SHARES = 256
 """Of a role. Every partition reads from every share."""
+ROWS_A_LABELLED_USER = 8
+"""Checking a user's labels takes as long as so many ratings."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ def shares_of(sources: Sources, splitter: Splitter) -> Iterator[Share]:
         if len(parts) == 1 or not splitter.are_independent(role, parts):
             yield Share(role, parts)
             continue
-        sizes = [estimated_rows([part]) for part in parts]
+        weight = ROWS_A_LABELLED_USER if splitter.readings[role].spec.kind == "labels" else 1
+        sizes = [weight * estimated_rows([part]) for part in parts]
         enough, first, rows = max(partition_rows(), sum(sizes) / MOST_SHARES), 0, 0
         for last, size in enumerate(sizes, 1):
             if (rows := rows + size) >= enough or last == len(parts):
