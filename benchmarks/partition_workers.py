@@ -3,34 +3,35 @@
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from time import sleep
 
 from benchmarks._shop import OPTIONS, write_shop
-from benchmarks.harness import Ratio, in_turns
+from benchmarks.harness import Ratio
 from benchmarks.served_audits import warm_service
+
+ROUNDS = 3
 
 
 def run(scale: float) -> Iterator[Ratio]:
     users, reports = int(1_000_000 * scale), []
+    seconds: dict[tuple[str, int], list[float]] = {}
     with TemporaryDirectory() as folder:
         inputs = {role: {"uri": str(path)} for role, path in write_shop(Path(folder), users).items()}
-
-        def seconds_on(workers: int) -> float:
+        for workers in (2, 1) * ROUNDS:
             with warm_service(workers, threads=1, uri_prefixes=f'["{folder}"]') as service:
-                posted = service.http.post(
-                    "/v1/audits", json={"inputs": inputs, "options": OPTIONS, "model": "shop"}
-                )
-                audit = posted.raise_for_status().json()
-                while audit["status"] in ("queued", "running"):
-                    sleep(1)
-                    audit = service.get(f"/v1/audits/{audit['id']}")
-                reports.append(service.get(f"/v1/audits/{audit['id']}/report"))
-            started, finished = (
-                datetime.fromisoformat(audit[time]) for time in ("started_at", "finished_at")
-            )
-            return (finished - started).total_seconds()
-
-        two, one = in_turns(lambda: seconds_on(2), lambda: seconds_on(1))
+                # Each worker loads the kernels of partitions in its first large audit.
+                for turn in ("first", "second"):
+                    body = {"inputs": inputs, "options": OPTIONS, "model": turn}
+                    audit = service.http.post("/v1/audits", json=body).raise_for_status().json()
+                    while audit["status"] in ("queued", "running"):
+                        sleep(1)
+                        audit = service.get(f"/v1/audits/{audit['id']}")
+                    reports.append(service.get(f"/v1/audits/{audit['id']}/report"))
+                    start, end = (datetime.fromisoformat(audit[at]) for at in ("started_at", "finished_at"))
+                    seconds.setdefault((turn, workers), []).append((end - start).total_seconds())
     assert all(report == reports[0] for report in reports)
-    yield Ratio(f"{users:,} users' lists, two workers", two, "one worker", one, 1.6)
+    for turn in ("first", "second"):
+        two, one = (median(seconds[turn, workers]) for workers in (2, 1))
+        yield Ratio(f"{users:,} users' lists, two workers' {turn} such audit", two, "one worker", one, 1.6)
