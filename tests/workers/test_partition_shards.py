@@ -2,12 +2,15 @@
 
 import gzip
 import json
+import os
 import threading
+import time
 from datetime import timedelta
 
 import pytest
 from sqlalchemy import update
 
+from recaudit.pipeline import audit as pipeline
 from recaudit.pipeline import merge
 from recaudit.pipeline.splitting.splitter import Splitter
 from recaudit_service.audits.shards import Shard
@@ -94,6 +97,26 @@ def test_the_audits_next_worker_keeps_the_finished_partitions(whole, split, monk
         split.finish(audit_id)
     assert_same_report(report_of(split, split.finish(audit_id)), whole)
     assert seen[0] == seen[1] and len(seen[0]) >= 16
+    assert_nothing_is_left(split)
+
+
+def test_the_states_go_before_the_search_and_the_next_worker_needs_none(whole, split, monkeypatch, tmp_path):
+    finish, stops = pipeline.finish, [SystemExit]
+
+    def stop_once(*arguments):
+        deadline = time.monotonic() + 30
+        while any("state-" in name for _, _, names in os.walk(tmp_path) for name in names):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        if stops:
+            raise stops.pop()
+        return finish(*arguments)
+
+    monkeypatch.setattr(pipeline, "finish", stop_once)
+    audit_id = split.post_audit(as_csv(FRAMES), OPTIONS).json()["id"]
+    with pytest.raises(SystemExit):
+        split.finish(audit_id)
+    assert_same_report(report_of(split, split.finish(audit_id)), whole)
     assert_nothing_is_left(split)
 
 
