@@ -49,6 +49,13 @@ def report_of(service, audit):
     return service.get(f"/v1/audits/{audit['id']}/report")
 
 
+def report_after_a_stop(service):
+    audit_id = service.post_audit(as_csv(FRAMES), OPTIONS).json()["id"]
+    with pytest.raises(SystemExit):
+        service.finish(audit_id)
+    return report_of(service, service.finish(audit_id))
+
+
 def when_offered(monkeypatch, action):
     def deliver(backend, kind, shard_id):
         thread = threading.Thread(target=action, args=[shard_id])
@@ -92,10 +99,7 @@ def test_the_audits_next_worker_keeps_the_finished_partitions(whole, split, monk
         return finish(*arguments)
 
     monkeypatch.setattr(merge, "finish_accessibility", stop_once)
-    audit_id = split.post_audit(as_csv(FRAMES), OPTIONS).json()["id"]
-    with pytest.raises(SystemExit):
-        split.finish(audit_id)
-    assert_same_report(report_of(split, split.finish(audit_id)), whole)
+    assert_same_report(report_after_a_stop(split), whole)
     assert seen[0] == seen[1] and len(seen[0]) >= 16
     assert_nothing_is_left(split)
 
@@ -113,10 +117,7 @@ def test_the_states_go_before_the_search_and_the_next_worker_needs_none(whole, s
         return finish(*arguments)
 
     monkeypatch.setattr(pipeline, "finish", stop_once)
-    audit_id = split.post_audit(as_csv(FRAMES), OPTIONS).json()["id"]
-    with pytest.raises(SystemExit):
-        split.finish(audit_id)
-    assert_same_report(report_of(split, split.finish(audit_id)), whole)
+    assert_same_report(report_after_a_stop(split), whole)
     assert_nothing_is_left(split)
 
 

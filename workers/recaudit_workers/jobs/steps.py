@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from recaudit.core.progress import Tick
-from recaudit.pipeline.splitting.runs import Pieces
+from recaudit.pipeline.splitting.runs import Pieces, slice_edges
 from recaudit.pipeline.splitting.shares import Findings, Share, ShareReader
 from recaudit_service.audits.shards import Shard
 from recaudit_service.platform.storage import Storage
@@ -47,7 +47,7 @@ class Sliced:
     def load(self, storage: Storage, number: int, seal: str) -> Pieces:
         pieces: Pieces = {}
         for key, starts in zip(self.keys, self.starts, strict=True):
-            first, last = (edge * (len(starts) - 1) // self.count for edge in (number, number + 1))
+            first, last = slice_edges(range(number, number + 1), self.count, len(starts) - 1)
             for part in load_parts(storage, key, starts[first : last + 1], seal):
                 for stream, some in part.items():
                     pieces.setdefault(stream, []).extend(some)

@@ -167,9 +167,14 @@ def write_run(stream: Stream, table: pa.Table, starts: Ints, path: Path) -> Run:
     return Run(stream, TableFile.written(table, path), starts)
 
 
+def slice_edges(numbers: range, count: int, slices: int) -> list[int]:
+    """The slices at which these partitions of `count` start, and where the last one ends."""
+    return [edge * slices // count for edge in range(numbers.start, numbers.stop + 1)]
+
+
 def _edges(starts: Ints, numbers: range, count: int) -> list[int]:
-    """The rows of a run at which these partitions of `count` start, and where the last one ends."""
-    return [int(starts[edge * (len(starts) - 1) // count]) for edge in range(numbers.start, numbers.stop + 1)]
+    """As `slice_edges`, in rows of a run."""
+    return [int(starts[edge]) for edge in slice_edges(numbers, count, len(starts) - 1)]
 
 
 def rows_of_partition(table: pa.Table, starts: Ints, number: int, count: int) -> pa.Table:
