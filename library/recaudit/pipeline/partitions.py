@@ -11,6 +11,7 @@ from recaudit.core.pickling import pickled, unpickled
 from recaudit.core.progress import Counted, Tick
 from recaudit.core.work import map_in_order
 from recaudit.pipeline.sizing import partitions_at_once
+from recaudit.pipeline.spare_memory import may_keep
 
 Answer = TypeVar("Answer")
 Advance = Callable[[Any], tuple[Any, Answer]]
@@ -46,7 +47,7 @@ Loaders = Sequence[Callable[[], Any]]
 
 
 class OnDisk:
-    """Partitions that wait in a private scratch folder, and are worked on by threads."""
+    """Partitions that wait in spare memory or a private scratch folder, and are worked on by threads."""
 
     def __init__(self, loaders: Loaders, folder: Path) -> None:
         self._loaders, self._folder = list(loaders), folder
@@ -54,9 +55,7 @@ class OnDisk:
     def advance(self, step: Advance[Answer], tick: Tick) -> Iterator[Answer]:
         def advance_one(number: int) -> Answer:
             state, answer = step(self._loaders[number]())
-            path = self._folder / f"partition-{number}"
-            _save(state, path)
-            self._loaders[number] = partial(_load, path)
+            self._loaders[number] = _put_by(state, self._folder / f"partition-{number}")
             return answer
 
         return self._map(advance_one, tick)
@@ -73,11 +72,20 @@ class OnDisk:
             tick(Counted(done, count))
 
 
-def _save(state: Any, path: Path) -> None:
+def _put_by(state: Any, path: Path) -> Callable[[], Any]:
+    """Returns what loads it."""
+
+    def kept() -> Any:
+        return state
+
     # The last state may still be mapped, so its file is replaced and not written over.
     path.unlink(missing_ok=True)
+    blocks = pickled(state)
+    if may_keep(kept, sum(map(len, blocks))):
+        return kept
     with path.open("wb") as file:
-        file.writelines(pickled(state))
+        file.writelines(blocks)
+    return partial(_load, path)
 
 
 def _load(path: Path) -> Any:

@@ -11,6 +11,7 @@ from pydantic import Field, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from scipy import sparse
 
+from recaudit.core.cores import thread_count
 from recaudit.core.errors import InputError
 from recaudit.core.memory import usable_memory
 from recaudit.inputs.formats.sources import Source
@@ -20,6 +21,7 @@ BYTES_A_ROW_IN_FILES, BYTES_A_PACKED_ROW = 16, 4
 WORKING_BYTES = 3 * 2**30
 BYTES_PER_ROW = 120
 """At the peak of a partition's work."""
+MOST_SPARE_PARTITIONS = 2
 TRAINING_BYTES_A_ROW = 30
 """The least that reading for a stand-in takes, so that no audit that could fit is refused."""
 
@@ -47,6 +49,13 @@ def partition_rows() -> int:
 
 def partitions_at_once() -> int:
     return max(1, Sizing().working_bytes // (partition_rows() * BYTES_PER_ROW))
+
+
+def spare_bytes() -> int:
+    """Some of the memory for partitions that there is no core to use. It at most doubles what cores take."""
+    threads = thread_count()
+    unused = max(0, partitions_at_once() - threads)
+    return min(MOST_SPARE_PARTITIONS, threads, unused) * partition_rows() * BYTES_PER_ROW
 
 
 def partition_count(rows: int) -> int:

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from recaudit import InputError, audit
+from recaudit.pipeline import spare_memory
 from recaudit.pipeline.splitting import splitter
 from recaudit.stats.moments import Frequencies, Halves, Moments, Quantiles
 from tests.support.partitions import assert_same_audit, random_case, shop
@@ -25,7 +26,8 @@ def split(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 12))])
-def test_any_number_of_partitions_gives_the_audit_of_one(seed, split, tmp_path):
+def test_any_number_of_partitions_gives_the_audit_of_one(seed, split, tmp_path, monkeypatch):
+    monkeypatch.setattr(spare_memory, "spare_bytes", lambda: (0, 20_000, 2**30)[seed % 3])
     inputs, options, rows = random_case(seed, tmp_path)
     audit(**inputs, options=options, output_dir=tmp_path / "whole")
     split(rows, **inputs, options=options, output_dir=tmp_path / "split")
@@ -102,6 +104,7 @@ def test_a_full_disk_is_a_clear_error_and_leaves_nothing(split, tmp_path, monkey
         written.append(write_run(*arguments))
         return written[-1]
 
+    monkeypatch.setattr(spare_memory, "spare_bytes", lambda: 0)
     monkeypatch.setattr(splitter, "write_run", write_until_full)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with pytest.raises(InputError, match=r"disk is full.*TMPDIR"):

@@ -19,7 +19,7 @@ from recaudit.core.kernels.compiling import kernel
 from recaudit.core.work import split
 from recaudit.inputs.formats.text import TEXT
 from recaudit.pipeline.sizing import partition_count
-from recaudit.pipeline.splitting.table_files import TableFile, write_table
+from recaudit.pipeline.splitting.table_files import KeptTable, TableFile, write_table
 
 BUCKET_BITS = 13
 BUCKETS = 1 << BUCKET_BITS
@@ -61,7 +61,7 @@ class Keyed:
 @dataclass(frozen=True)
 class Run:
     stream: Stream
-    file: TableFile
+    file: TableFile | KeptTable
     starts: Ints
 
 

@@ -7,7 +7,9 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
+from recaudit.core.arrays import Ints
 from recaudit.core.cores import thread_count
 from recaudit.core.limits import check_limit, limits
 from recaudit.core.work import map_in_order
@@ -21,10 +23,12 @@ from recaudit.inputs.formats.table import Table
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.embeddings import Rows
 from recaudit.pipeline.sizing import partition_rows, partitions_at_once
+from recaudit.pipeline.spare_memory import may_keep
 from recaudit.pipeline.splitting.batches import Batch, apart, batches_of, is_table
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.pipeline.splitting.packing import Packer
-from recaudit.pipeline.splitting.runs import Keyed, Run, sorted_by_bucket, write_run
+from recaudit.pipeline.splitting.runs import Keyed, Run, Stream, sorted_by_bucket, write_run
+from recaudit.pipeline.splitting.table_files import KeptTable
 
 BATCHES_A_PARTITION = 2
 MOST_BUNDLED = 500
@@ -72,9 +76,14 @@ class Splitter:
     def _write(self, bundle: list[Task]) -> tuple[list[Run], Ledger]:
         packed = [pack() for _, pack in bundle]
         tables = sorted_by_bucket((part for parts, _ in packed for part in parts), self.slices)
-        runs = [write_run(*table, self.folder / f"run-{next(self._numbers)}") for table in tables]
+        runs = [self._run(*table) for table in tables]
         first, *others = (ledger for _, ledger in packed)
         return runs, first.absorb(others) if others else first
+
+    def _run(self, stream: Stream, table: pa.Table, starts: Ints) -> Run:
+        if may_keep(kept := KeptTable(table), table.nbytes):
+            return Run(stream, kept, starts)
+        return write_run(stream, table, starts, self.folder / f"run-{next(self._numbers)}")
 
     def _bundles(self, tasks: Iterator[Task]) -> Iterator[list[Task]]:
         """Small files share a run, since every partition reads from every run."""

@@ -16,6 +16,19 @@ def write_table(table: pa.Table, sink: Any) -> None:
 
 
 @dataclass(frozen=True)
+class KeptTable:
+    """In the place of a `TableFile` that need not be written."""
+
+    table: pa.Table
+
+    def mapped(self) -> pa.Table:
+        return self.table
+
+    def rows(self, first: int, last: int) -> pa.Table:
+        return self.table[first:last]
+
+
+@dataclass(frozen=True)
 class TableFile:
     path: Path
     schema: pa.Schema
