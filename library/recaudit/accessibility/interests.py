@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from recaudit.core.arrays import Bools, Sparse, pattern, row_sizes
+from recaudit.data.products import column_products
 from recaudit.metrics.audience import UserBlock
 from recaudit.report.accessibility import InterestPair, InterestsSection
 
@@ -22,12 +23,11 @@ def count_interests(counted: Bools, users: UserBlock) -> dict[str, Sparse]:
         shares, served, lengths = shares[kept], served[kept], lengths[kept]
     chances = 1 - (1 - shares.data) ** np.repeat(lengths, row_sizes(shares))
     mirror = Sparse((np.rint(UNIT * chances).astype(np.int64), shares.indices, shares.indptr), shares.shape)
-    held, served = pattern(shares).astype(np.int64), served.astype(np.int64)
     singles = sparse.diags_array(UNIT * mirror.sum(axis=0), dtype=np.int64)
     return {
-        "interests_held": Sparse(sparse.triu(held.T @ held)),
-        "interests_served": Sparse(sparse.triu(served.T @ served)),
-        "interests_mirror": Sparse(sparse.triu(mirror.T @ mirror, 1) + singles),
+        "interests_held": column_products(pattern(shares)),
+        "interests_served": column_products(served),
+        "interests_mirror": Sparse(column_products(mirror, 1) + singles),
     }
 
 

@@ -171,6 +171,17 @@ def count_pairs(starts: Ints, items: Ints, places: Ints, width: int) -> Ints:
 
 
 @kernel
+def multiply_pairs(starts: Ints, columns: Ints, values: Ints, width: int) -> Ints:
+    sums = np.zeros((width, width), np.int64)
+    for row in range(len(starts) - 1):
+        entries = range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
+        for first in entries:
+            for second in entries:
+                sums[np.uint64(columns[first]), np.uint64(columns[second])] += values[first] * values[second]
+    return sums
+
+
+@kernel
 def keep_entries(
     starts: Ints,
     columns: Ints,

@@ -8,6 +8,7 @@ from scipy import sparse
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse, row_sizes
 
 LARGEST_DENSE_POOL = 1024
+LARGEST_DENSE_PRODUCT = 256
 
 
 class CategorySums(NamedTuple):
@@ -86,6 +87,17 @@ def together(sets: Sparse, pool: Ints) -> Sparse:
     places[pool] = np.arange(len(pool))
     counts = count_pairs(*_places(sets), places, len(pool))
     return Sparse(np.triu(counts + counts.T, 1))
+
+
+def column_products(matrix: Sparse, diagonal: int = 0) -> Sparse:
+    """Of whole numbers, `matrix.T @ matrix` from that diagonal up."""
+    from recaudit.data.loops import multiply_pairs
+
+    if matrix.shape[1] > LARGEST_DENSE_PRODUCT:
+        whole = matrix.astype(np.int64)
+        return Sparse(sparse.triu(whole.T @ whole, diagonal))
+    sums = multiply_pairs(*_places(matrix), matrix.data.astype(np.int64), matrix.shape[1])
+    return Sparse(np.triu(sums, diagonal))
 
 
 def entries_of_at_least(counts: Sparse, fewest: Floats, shown: Sparse) -> tuple[Sparse, Bools]:

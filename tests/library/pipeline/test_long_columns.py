@@ -27,6 +27,7 @@ from recaudit.pipeline.splitting.runs import (
 from recaudit.pipeline.splitting.table_files import TableFile
 from recaudit.stats.lineup import Lineup
 from recaudit.stats.moments import Moments
+from recaudit.stats.search import moments
 from tests.support.partitions import assert_same_audit, shop
 from tests.support.reading import Reader, cells_of
 
@@ -87,6 +88,26 @@ def test_pairs_are_counted_as_by_a_product(largest_dense, monkeypatch):
     assert (products.together(Sparse(sets * 1.0), pool).toarray() == np.triu(members.T @ members, 1)).all()
 
 
+@pytest.mark.parametrize("largest_dense", [0, 100])
+@pytest.mark.parametrize("diagonal", [0, 1])
+def test_columns_are_multiplied_as_by_a_product(largest_dense, diagonal, monkeypatch):
+    monkeypatch.setattr(products, "LARGEST_DENSE_PRODUCT", largest_dense)
+    random = np.random.default_rng(0)
+    values = random.integers(2**16, size=(200, 30)) * (random.random((200, 30)) < 0.1)
+    found = products.column_products(Sparse(values), diagonal)
+    assert (found.toarray() == np.triu(values.T @ values, diagonal)).all()
+
+
+def test_a_measure_has_no_products_for_a_user_who_lacks_one_of_its_values():
+    first, second = np.array([[2, 3, np.nan], [5, np.nan, 7]])
+    assert moments.products([[first], [], [first, second]], 3).tolist() == [
+        [1, 2, 4, 1, 1, 2, 5, 4, 10, 25],
+        [1, 3, 9, 1, 0, 0, 0, 0, 0, 0],
+        [0, 0, 0, 1, 0, 0, 0, 0, 0, 0],
+    ]
+    assert moments.products([[first[:0]], []], 0).shape == (0, 4)
+
+
 @pytest.mark.parametrize("width", [1, 20, 100])
 def test_categories_are_summed_as_by_products(width):
     random = np.random.default_rng(0)
@@ -120,10 +141,10 @@ def test_a_lineup_gives_each_group_the_moments_of_its_complete_users():
     lineup = Lineup.of(members).among(~np.isnan(values))
     found = dict(zip(lineup.places, lineup.moments(lineup.take(values)), strict=True))
     assert list(found) == ["all", "one", "some"]
-    for group, moments in found.items():
+    for group, own_moments in found.items():
         own = values[members[group]][members[group] % 7 > 0]
         assert (lineup.take(values)[lineup.places[group]] == own).all()
-        assert vars(moments) == pytest.approx(vars(Moments.of(own)))
+        assert vars(own_moments) == pytest.approx(vars(Moments.of(own)))
     for nobody in (Lineup.of({}), Lineup.of({"none": members["none"]}), lineup):
         empty = nobody.among(np.zeros(3000, bool))
         assert empty.moments(empty.take(values)) == []

@@ -18,8 +18,6 @@ from recaudit.stats.search.conditions import Census, Dimension
 from recaudit.stats.search.moments import Moments, products, width_of
 from recaudit.stats.search.thresholds import threshold_of
 
-CACHED_ROWS = 2048
-
 
 def dimensions_of(table: UserTable, watched: Sequence[Group] = ()) -> list[Dimension]:
     """The table's columns of labels that tell users apart. The thresholds of `watched` cells are kept."""
@@ -63,15 +61,6 @@ def codes_of(dimensions: Sequence[Dimension], rows: pa.Table | pa.RecordBatch) -
     return codes
 
 
-def side_by_side(columns: Sequence[Floats]) -> Floats:
-    """Users × columns, with each user's values together in memory."""
-    table = np.empty((len(columns[0]), len(columns)))
-    for start in range(0, len(table), CACHED_ROWS):
-        rows = slice(start, start + CACHED_ROWS)
-        table[rows] = np.array([column[rows] for column in columns]).T
-    return table
-
-
 def split_moments(sums: Floats, columns: Iterable[int]) -> list[Moments]:
     """Sums of the products of several measures, which have these numbers of columns."""
     ends = np.cumsum([width_of(count) for count in columns], dtype=int)
@@ -96,8 +85,9 @@ def levels_of(table: UserTable, names: Collection[str], cells: Cells) -> Levels:
     def terms_of(batch: pa.RecordBatch) -> tuple[Ints, Floats]:
         kept = table.uniform(batch)
         rows = batch if kept.all() else batch.filter(kept)
-        values = [product for measure in measures for product in products(measure.values(rows))]
-        return codes_of(cells.dimensions, rows), side_by_side([*values, np.ones(len(rows))])
+        # A measure with no columns counts the users.
+        values = products([*(measure.values(rows) for measure in measures), []], len(rows))
+        return codes_of(cells.dimensions, rows), values
 
     batches = table.batches(wanted | {each.column for each in cells.dimensions})
     for codes, terms in map_in_order(terms_of, batches, 1):

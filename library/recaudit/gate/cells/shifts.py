@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from recaudit.core.arrays import Floats, Ints
-from recaudit.gate.cells.levels import codes_of, dimensions_of, levels_of, side_by_side, split_moments
+from recaudit.gate.cells.levels import codes_of, dimensions_of, levels_of, split_moments
 from recaudit.gate.cells.measures import Measure, measures_in
 from recaudit.gate.user_table import BATCH, Pairing, Part, UserTable
 from recaudit.report.rows import Group
@@ -131,15 +131,13 @@ def _add(
         codes[:kept_labels] = np.where(old >= 0, old_codes[:, old], codes[:kept_labels])
         earlier = [[column[old] for column in columns] for columns in old_values]
         later = [[column[new] for column in columns] for columns in new_values]
-        both = [products(first + second) for first, second in zip(earlier, later, strict=True)]
-        tally.add(codes, side_by_side([product for each in both for product in each]))
-        alone = [
-            ~np.isnan(np.sum(side, axis=0)) & (paired[0] == 0)
-            for paired, *sides in zip(both, earlier, later, strict=True)
-            for side in sides
-        ]
-        some = np.any(alone, axis=0)
-        lone.add(codes[:, some], side_by_side([each[some] for each in alone]))
+        tally.add(
+            codes, products([first + second for first, second in zip(earlier, later, strict=True)], len(old))
+        )
+        has_values = ~np.isnan([[sum(side) for side in sides] for sides in zip(earlier, later, strict=True)])
+        alone = (has_values & ~has_values[:, ::-1]).reshape(-1, len(old))
+        some = alone.any(axis=0)
+        lone.add(codes[:, some], np.array(alone[:, some].T, np.float64, order="C"))
         for sums, side, steps in (
             (
                 by_activity[0],
@@ -152,7 +150,7 @@ def _add(
                 new_steps[new[old < 0]],
             ),
         ):
-            for place, product in enumerate(product for each in side for product in products(each)):
+            for place, product in enumerate(products(side, len(steps)).T):
                 sums[:, place] += np.bincount(steps, product, ACTIVITY_STEPS)
 
 

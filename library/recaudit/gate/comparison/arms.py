@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recaudit.core.arrays import Floats
-from recaudit.gate.cells.levels import codes_of, dimensions_of, side_by_side, split_moments
+from recaudit.gate.cells.levels import codes_of, dimensions_of, split_moments
 from recaudit.gate.cells.measures import Measure, measures_in
 from recaudit.gate.cells.shifts import Shift
 from recaudit.gate.user_table import UserTable
@@ -45,7 +45,7 @@ def arm_shifts(
     wanted = {name for each in measures for name in each.columns}
     for batch in table.batches(wanted | {each.column for each in (armed, *cells.dimensions)}):
         codes, arm = codes_of(cells.dimensions, batch), armed.codes(batch[armed.column])
-        values = side_by_side([product for each in measures for product in products(each.values(batch))])
+        values = products([each.values(batch) for each in measures], len(batch))
         for number, tally in enumerate(tallies):
             tally.add(codes[:, arm == number], values[arm == number])
     control, *others = (split_moments(tally.sums(), counts) for tally in tallies)

@@ -20,8 +20,9 @@ from recaudit.inputs.alignment.cross_checks import (
 )
 from recaudit.inputs.alignment.matching import Matches
 from recaudit.inputs.alignment.matrix import interaction_matrix
-from recaudit.inputs.columns.ids import as_index, positions, union
+from recaudit.inputs.columns.ids import as_index, narrowed, positions, union
 from recaudit.inputs.formats.sources import Sources
+from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.options import InputOptions
 from recaudit.inputs.role_table import check_roles
 from recaudit.inputs.roles.items import eligible_mask
@@ -62,13 +63,15 @@ def assemble(read: Inputs, options: InputOptions, k: int, clicks: pa.Table | Non
     if lists:
         lists = lists.without_padding(ids_of(items, "ratings", "item_embeddings", "items"))
         items["recommendations"] = lists.items.names
+    items = {role: narrowed(ids) for role, ids in items.items()}
     compare_ids(read, users, items, matches, notes)
 
     if clicks:
         users["clicks"], items["clicks"] = clicks["user"].unique(), clicks["item"].unique()
     with_users = ("ratings", "holdout", "recommendations", "user_embeddings", "impressions", "clicks")
     user_ids = ids_of(users, *with_users).sort()
-    item_ids = union(items.values()).sort()
+    item_ids = union(items.values()).cast(TEXT).sort()
+    item_keys = narrowed(item_ids)
     catalog = _catalog(read.items, items, item_ids)
     explicit = read.ratings is not None and (options.feedback or read.ratings.kind) in ("explicit", "rating")
     if explicit and read.ratings and read.ratings.kind == "none":
@@ -79,9 +82,9 @@ def assemble(read: Inputs, options: InputOptions, k: int, clicks: pa.Table | Non
         )
     ratings = holdout = user_vectors = None
     if read.ratings:
-        ratings = interaction_matrix(read.ratings, user_ids, item_ids, explicit, read.readings["ratings"])
+        ratings = interaction_matrix(read.ratings, user_ids, item_keys, explicit, read.readings["ratings"])
     if read.holdout:
-        holdout = interaction_matrix(read.holdout, user_ids, item_ids, False, read.readings["holdout"])
+        holdout = interaction_matrix(read.holdout, user_ids, item_keys, False, read.readings["holdout"])
     if ratings is not None and holdout is not None:
         message = (
             "Some held-out interactions are in the ratings too, so accuracy is not measured on unseen items."
@@ -92,7 +95,7 @@ def assemble(read: Inputs, options: InputOptions, k: int, clicks: pa.Table | Non
         aligned = user_side.aligned(user_ids)[0]
         user_vectors = aligned if aligned.values.ndim == 3 else Vectors(aligned.rows, aligned.values[:, None])
     listed = (
-        list_matrix(lists, user_ids, item_ids, catalog, k, read.readings["recommendations"])
+        list_matrix(lists, user_ids, item_keys, catalog, k, read.readings["recommendations"])
         if lists
         else None
     )

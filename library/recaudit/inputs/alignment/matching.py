@@ -78,7 +78,9 @@ def are_of_one_kind(ours: pa.Array, theirs: pa.Array) -> bool:
     """Whether ids that have none in common could still be from one catalogue, as in a small example."""
 
     def forms(ids: pa.Array) -> pa.Array:
-        return pc.replace_substring_regex(pc.replace_substring_regex(ids, r"\pL+", "a"), r"\d+", "0")
+        return pc.replace_substring_regex(
+            pc.replace_substring_regex(ids.cast(TEXT), r"\pL+", "a"), r"\d+", "0"
+        )
 
     return min(len(ours), len(theirs)) < FEW_IDS and bool(shared(forms(ours), forms(theirs)))
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from recaudit.core.arrays import Floats
+from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.compiling import kernel
 
 # A small cell may by chance hold none of the users who vary most, so it borrows from everyone's spread.
 BORROWED_USERS = 30
@@ -16,12 +17,36 @@ def width_of(columns: int) -> int:
     return (columns + 1) * (columns + 2) // 2
 
 
-def products(columns: Sequence[Floats]) -> list[Floats]:
-    """Each product of two of 1 and the columns. All are 0 for a user who lacks a value."""
-    complete = ~np.isnan(np.sum(columns, axis=0))
-    terms = [np.where(complete, column, 0.0) for column in columns]
-    pairs = (first * second for place, first in enumerate(terms) for second in terms[place:])
-    return [complete.astype(np.float64), *terms, *pairs]
+def products(measures: Sequence[Sequence[Floats]], users: int) -> Floats:
+    """A row a user. For each measure in turn, it has each product of two of 1 and the measure's columns.
+
+    All of a measure's are 0 for a user who lacks one of its values.
+    """
+    counts = np.array([len(columns) for columns in measures], np.int64)
+    values = np.array([column for columns in measures for column in columns], np.float64)
+    table = np.empty((users, sum(map(width_of, counts))))
+    _fill_products(values.reshape(counts.sum(), users), counts, table)
+    return table
+
+
+@kernel
+def _fill_products(values: Floats, counts: Ints, table: Floats) -> None:
+    terms = np.empty(len(values) + 1)
+    for user in range(len(table)):
+        column, place = np.uint64(0), np.uint64(0)
+        for count in counts:
+            size, total = np.uint64(count + 1), 0.0
+            for term in range(np.uint64(1), size):
+                terms[term] = values[column, user]
+                total += terms[term]
+                column += np.uint64(1)
+            terms[0] = 1.0
+            if np.isnan(total):
+                terms[:size] = 0.0
+            for first in range(size):
+                for second in range(first, size):
+                    table[user, place] = terms[first] * terms[second]
+                    place += np.uint64(1)
 
 
 @dataclass(frozen=True)
