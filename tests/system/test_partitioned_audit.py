@@ -56,7 +56,9 @@ def test_two_workers_share_the_partitions_and_outlive_a_kill(files, tmp_path):
         next(process for process in children if "spawn_main" in " ".join(process.cmdline())).kill()
         assert service.finish(audit_id)["status"] == "succeeded"
         assert_same_report(service.get(f"/v1/audits/{audit_id}/report"), expected_report(tmp_path))
-    assert not list(service.data_dir.rglob("shards/*"))
+        wait_for(
+            lambda: "shards" not in (name for _, names, _ in os.walk(service.data_dir) for name in names)
+        )
 
 
 @needs_java

@@ -23,7 +23,7 @@ from recaudit_workers.runtime.sweeper import sweep_jobs
 from tests.support.partitions import assert_same_report, shop
 from tests.support.samples import as_csv
 from tests.support.service import LocalService
-from tests.workers.test_shards import assert_nothing_is_left, shards
+from tests.workers.test_shards import assert_nothing_is_left, shards, when_offered
 
 pytestmark = pytest.mark.slow
 FRAMES = {role: frame for role, frame in shop(0, users=100).items() if "embeddings" not in role}
@@ -54,16 +54,6 @@ def report_after_a_stop(service):
     with pytest.raises(SystemExit):
         service.finish(audit_id)
     return report_of(service, service.finish(audit_id))
-
-
-def when_offered(monkeypatch, action):
-    def deliver(backend, kind, shard_id):
-        thread = threading.Thread(target=action, args=[shard_id])
-        thread.start()
-        thread.join()
-        return True
-
-    monkeypatch.setattr(offering, "publish", deliver)
 
 
 def test_a_lost_partition_is_redone_alone_and_progress_counts_partitions(whole, split, monkeypatch):

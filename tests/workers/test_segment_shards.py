@@ -32,7 +32,7 @@ def test_shards_give_the_values_of_one_partition(case, tmp_path, monkeypatch):
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "5000")
     monkeypatch.setenv("RECAUDIT_THREADS", "1")
     monkeypatch.setattr("recaudit.pipeline.audit.estimated_rows", lambda _: 10**4)
-    monkeypatch.setattr(offering, "publish", lambda backend, kind, shard_id: not offered.append(shard_id))
+    monkeypatch.setattr(offering, "publish", lambda backend, kind, *shard_ids: not offered.extend(shard_ids))
     service = LocalService(tmp_path)
     report = Report.model_validate(report_of(service, service.audit(as_csv(inputs), options)))
     assert values(report) == pytest.approx(expected)

@@ -11,9 +11,13 @@ from sqlalchemy import select, update
 from recaudit.accessibility.solvers.exact import ExactSolver
 from recaudit.core.errors import InputError
 from recaudit_service.audits.shards import Shard
+from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.database import now
 from recaudit_service.platform.jobs import claim
+from recaudit_workers.jobs import audit as audit_job
+from recaudit_workers.jobs import offering
 from recaudit_workers.jobs import sharding as sharing
+from recaudit_workers.jobs.housekeeping import tidy_storage
 from recaudit_workers.jobs.shard import run_shard_job
 from recaudit_workers.runtime.lease import run_job
 from recaudit_workers.runtime.sweeper import sweep_jobs
@@ -55,13 +59,15 @@ def unsharded(tmp_path_factory):
 def when_offered(monkeypatch, action):
     """Runs `action(shard id)` as another worker would, on getting each shard's message."""
 
-    def deliver(backend, kind, shard_id):
-        thread = threading.Thread(target=action, args=[shard_id])
-        thread.start()
-        thread.join()
+    def deliver(backend, kind, *shard_ids):
+        for shard_id in shard_ids:
+            thread = threading.Thread(target=action, args=[shard_id])
+            thread.start()
+            thread.join()
         return True
 
-    monkeypatch.setattr(sharing, "publish", deliver)
+    for module in (sharing, offering):
+        monkeypatch.setattr(module, "publish", deliver)
 
 
 def count_solved(monkeypatch, fail_at=None, error=SystemExit):
@@ -143,6 +149,49 @@ def test_the_next_worker_keeps_the_shards_that_were_finished(sharded, unsharded,
     assert [shard.status for shard in shards(sharded)] == ["succeeded"] * 3 + ["queued"] * 2
     assert results(sharded, sharded.finish(audit_id)) == unsharded
     assert len(solved) == PAIR_SHARDS + 1
+
+
+def stop_once(monkeypatch, owner, name):
+    original, stops = getattr(owner, name), [SystemExit]
+
+    def stopping(*arguments):
+        if stops:
+            raise stops.pop()
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, name, stopping)
+
+
+def test_a_worker_lost_while_judging_costs_no_shard(sharded, unsharded, monkeypatch):
+    solved, audit_id = count_solved(monkeypatch), sharded.post_audit(FILES).json()["id"]
+    stop_once(monkeypatch, audit_job, "conclude_audit")
+    with pytest.raises(SystemExit):
+        sharded.finish(audit_id)
+    assert results(sharded, sharded.finish(audit_id)) == unsharded
+    assert len(solved) == PAIR_SHARDS
+    assert_nothing_is_left(sharded)
+
+
+@pytest.mark.parametrize(
+    ("stop", "status"),
+    [((audit_job, "conclude_audit"), "cancelled"), ((sharing._Sharing, "clear"), "succeeded")],
+)
+def test_the_scheduler_removes_the_shards_of_an_audit_that_ended_with_no_worker(
+    stop, status, sharded, unsharded, monkeypatch
+):
+    audit_id = sharded.post_audit(FILES).json()["id"]
+    stop_once(monkeypatch, *stop)
+    with pytest.raises(SystemExit):
+        sharded.finish(audit_id)
+    sharded.http.post(f"/v1/audits/{audit_id}/cancel")
+    assert len(shards(sharded)) == PAIR_SHARDS
+    with sharded.backend.database.write() as session:
+        session.execute(update(Audit).values(finished_at=now() - timedelta(hours=1)))
+    tidy_storage(sharded.backend)
+    assert_nothing_is_left(sharded)
+    audit = sharded.get(f"/v1/audits/{audit_id}")
+    assert audit["status"] == status
+    assert status == "cancelled" or results(sharded, audit) == unsharded
 
 
 def test_a_failed_shard_fails_its_audit_with_the_cause(sharded, monkeypatch):

@@ -2,9 +2,10 @@
 
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, update
+from sqlalchemy import ColumnElement, delete, update
 
 from recaudit_service.audits.reports.store import USER_OUTPUTS
+from recaudit_service.audits.shards import Shard
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import now
@@ -31,6 +32,7 @@ def tidy_outputs(backend: Backend, audit: Audit) -> None:
     with backend.database.write() as session:
         tidied = update(Audit).where(Audit.id == audit.id, unchanged, left_by_workers(backend))
         session.execute(tidied.values(stored_bytes=kept))
+        session.execute(delete(Shard).where(Shard.audit_id == audit.id))
 
 
 def left_by_workers(backend: Backend) -> ColumnElement[bool]:

@@ -104,16 +104,17 @@ class Broker:
                 with self.celery.connection_for_write() as connection:
                     connection.default_channel.queue_declare(QUEUE)
 
-    def nudge(self, task: str, job_id: str) -> bool:
-        """Says whether the message went out. If not, the sweeper sends it later."""
+    def nudge(self, task: str, *job_ids: str) -> bool:
+        """Says whether all the messages went out. If not, the sweeper sends them later."""
         if time.monotonic() < self._paused_until:
             return False
         try:
             # A pooled connection would stay with a former primary.
             with self.celery.connection_for_write() as connection:
-                self.celery.send_task(task, args=[job_id], connection=connection)
+                for job_id in job_ids:
+                    self.celery.send_task(task, args=[job_id], connection=connection)
         except Exception as error:  # Each transport raises its own kinds.
-            log.warning("Could not publish %s: %s", job_id, type(error).__name__)
+            log.warning("Could not publish %s: %s", job_ids[0], type(error).__name__)
             self._paused_until = time.monotonic() + PAUSE_SECONDS
             return False
         return True

@@ -82,13 +82,13 @@ def lease_end(backend: Backend) -> datetime:
     return now() + timedelta(seconds=backend.settings.lease_seconds)
 
 
-def publish(backend: Backend, kind: type[Job], job_id: str) -> bool:
-    """Nudges a worker about a committed row."""
-    if not backend.broker.nudge(kind.task, job_id):
+def publish(backend: Backend, kind: type[Job], *job_ids: str) -> bool:
+    """Nudges a worker about each of these committed rows."""
+    if not backend.broker.nudge(kind.task, *job_ids):
         return False
-    # The job is safe already. Without this note it is only published again.
+    # The jobs are safe already. Without this note they are only published again.
     with suppress(SQLAlchemyError), backend.database.write() as session:
-        queued = update(kind).where(kind.id == job_id, kind.status == "queued")
+        queued = update(kind).where(kind.id.in_(job_ids), kind.status == "queued")
         session.execute(queued.values(published_at=now()))
     return True
 

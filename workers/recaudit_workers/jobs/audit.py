@@ -28,16 +28,9 @@ def run_audit_job(lease: Lease[Audit]) -> None:
         sources = local_sources(parts, storage, Path(inputs))
         keys = [part.file.storage_key for part in parts if part.file]
         stored = {storage.local_path(key, Path(inputs)): key for key in keys}
-        with (
-            shared_out(lease, audit, Path(inputs), stored) as (run, shards),
-            engine_for(sources, lease.backend.settings.spark_url, shards) as (sources, engine),
-        ):
-            report = run_audit(
-                sources,
-                parse_options(audit.options).as_of(audit.data_as_of),
-                Path(outputs),
-                lease.progress,
-                run,
-                engine,
-            )
-        conclude_audit(lease, audit, report, Path(outputs))
+        # The verdict does not wait for the shards' files to be deleted.
+        with shared_out(lease, audit, Path(inputs), stored) as (run, shards):
+            options = parse_options(audit.options).as_of(audit.data_as_of)
+            with engine_for(sources, lease.backend.settings.spark_url, shards) as (sources, engine):
+                report = run_audit(sources, options, Path(outputs), lease.progress, run, engine)
+            conclude_audit(lease, audit, report, Path(outputs))

@@ -79,9 +79,7 @@ class Offering:
         save_sealed(self.backend.storage, shards[0].arguments_key, step, self.seal)
         with self.lease.locked() as (session, _):
             session.add_all(shards)
-        for shard in shards:
-            if not publish(self.backend, Shard, shard.id):
-                break
+        publish(self.backend, Shard, *(shard.id for shard in shards))
 
     def _shard(self, folder: str, number: int) -> Shard:
         with self.backend.database.read() as session:

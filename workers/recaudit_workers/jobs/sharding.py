@@ -100,9 +100,7 @@ class _Sharing:
             tick(0.0)
         with self.lease.locked() as (session, _):
             session.add_all(shards)
-        for shard in shards:
-            if not publish(self.backend, Shard, shard.id):
-                break
+        publish(self.backend, Shard, *(shard.id for shard in shards))
 
     def _advance(self, work: Work, slices: list[slice], shards: list[Shard], tick: Tick) -> None:
         """Solves a shard that nobody has taken, or waits a moment for those who took the rest."""

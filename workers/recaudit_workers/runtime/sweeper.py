@@ -52,6 +52,5 @@ def publish_waiting(backend: Backend, kind: type[Job], again: bool) -> None:
     waiting = select(kind.id).where(kind.status == "queued", kind.startable(), due | stale if again else due)
     with backend.database.read() as session:
         job_ids = session.scalars(waiting.order_by(kind.id).limit(BATCH)).all()
-    for job_id in job_ids:
-        if not publish(backend, kind, job_id):
-            break
+    if job_ids:
+        publish(backend, kind, *job_ids)
