@@ -23,7 +23,7 @@ from recaudit_workers.runtime.sweeper import sweep_jobs
 from tests.support.partitions import assert_same_report, shop
 from tests.support.samples import as_csv
 from tests.support.service import LocalService
-from tests.workers.test_shards import assert_nothing_is_left, shards, when_offered
+from tests.workers.test_shards import assert_nothing_is_left, shards, stop_once, when_offered
 
 pytestmark = pytest.mark.slow
 FRAMES = {role: frame for role, frame in shop(0, users=100).items() if "embeddings" not in role}
@@ -82,13 +82,13 @@ def test_a_lost_partition_is_redone_alone_and_progress_counts_partitions(whole, 
 def test_the_audits_next_worker_keeps_the_finished_partitions(whole, split, monkeypatch):
     finish, seen = merge.finish_accessibility, []
 
-    def stop_once(*arguments):
+    def stopping(*arguments):
         seen.append([(shard.id, shard.attempt) for shard in shards(split)])
         if len(seen) == 1:
             raise SystemExit
         return finish(*arguments)
 
-    monkeypatch.setattr(merge, "finish_accessibility", stop_once)
+    monkeypatch.setattr(merge, "finish_accessibility", stopping)
     assert_same_report(report_after_a_stop(split), whole)
     assert seen[0] == seen[1] and len(seen[0]) >= 16
     assert_nothing_is_left(split)
@@ -97,7 +97,7 @@ def test_the_audits_next_worker_keeps_the_finished_partitions(whole, split, monk
 def test_the_states_go_before_the_search_and_the_next_worker_needs_none(whole, split, monkeypatch, tmp_path):
     finish, stops = pipeline.finish, [SystemExit]
 
-    def stop_once(*arguments):
+    def stopping(*arguments):
         deadline = time.monotonic() + 30
         while any("state-" in name for _, _, names in os.walk(tmp_path) for name in names):
             assert time.monotonic() < deadline
@@ -106,7 +106,7 @@ def test_the_states_go_before_the_search_and_the_next_worker_needs_none(whole, s
             raise stops.pop()
         return finish(*arguments)
 
-    monkeypatch.setattr(pipeline, "finish", stop_once)
+    monkeypatch.setattr(pipeline, "finish", stopping)
     assert_same_report(report_after_a_stop(split), whole)
     assert_nothing_is_left(split)
 
@@ -118,8 +118,34 @@ def test_a_changed_working_file_is_never_loaded(split, monkeypatch, tmp_path):
             path.write_bytes(path.read_bytes().replace(b"ratings", b"Ratings"))
 
     when_offered(monkeypatch, change)
-    assert split.audit(as_csv(FRAMES), OPTIONS)["error"]["code"] == "file_damaged"
+    audit_id = split.post_audit(as_csv(FRAMES), OPTIONS).json()["id"]
+    attempts = [split.finish(audit_id) for _ in range(3)]
+    assert [audit["status"] for audit in attempts] == ["queued", "queued", "failed"]
+    assert attempts[-1]["error"]["code"] == "file_damaged"
     assert_nothing_is_left(split)
+
+
+@pytest.mark.parametrize(
+    ("files", "harm"),
+    [
+        ("state-*", lambda path: path.write_bytes(b"")),
+        ("state-*", lambda path: path.unlink()),
+        ("answer-*", lambda path: path.write_bytes(path.read_bytes()[:-100])),
+        ("answer-*", lambda path: path.unlink()),
+    ],
+)
+def test_an_audit_starts_over_if_a_power_cut_lost_working_files(
+    files, harm, whole, split, monkeypatch, tmp_path
+):
+    stop_once(monkeypatch, merge, "_settle")
+    audit_id = split.post_audit(as_csv(FRAMES), OPTIONS).json()["id"]
+    with pytest.raises(SystemExit):
+        split.finish(audit_id)
+    for path in list(tmp_path.rglob(f"3/{files}")):
+        harm(path)
+    assert split.finish(audit_id)["status"] == "queued"
+    assert_nothing_is_left(split)
+    assert_same_report(report_of(split, split.finish(audit_id)), whole)
 
 
 def test_bad_input_that_a_partition_finds_fails_the_audit(split):

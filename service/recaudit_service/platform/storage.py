@@ -28,6 +28,10 @@ class Storage(ABC):
     def put(self, path: Path, key: str) -> None:
         """Moves a file from scratch into storage. It appears whole or not at all."""
 
+    def put_working(self, path: Path, key: str) -> None:
+        """As `put`, for a file whose reader checks it: a power cut may lose it, or part of it."""
+        self.put(path, key)
+
     @abstractmethod
     def open(self, key: str) -> BinaryIO:
         """A seekable stream. Raises `FileNotFoundError`."""
@@ -59,13 +63,16 @@ class FolderStorage(Storage):
         self.scratch_root = self._root / "scratch"
 
     def put(self, path: Path, key: str) -> None:
+        _flush(path)
+        self.put_working(path, key)
+        # A power cut must not undo the rename once the database refers to the file.
+        for folder in (self._root / key).parents[: key.count("/") + 1]:
+            _flush(folder)
+
+    def put_working(self, path: Path, key: str) -> None:
         target = self._root / key
         target.parent.mkdir(parents=True, exist_ok=True)
-        _flush(path)
         path.replace(target)
-        # A power cut must not undo the rename once the database refers to the file.
-        for folder in target.parents[: key.count("/") + 1]:
-            _flush(folder)
 
     def open(self, key: str) -> BinaryIO:
         return (self._root / key).open("rb")

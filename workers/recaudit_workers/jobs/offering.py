@@ -18,7 +18,7 @@ from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.database import new_id
 from recaudit_service.platform.jobs import publish
 from recaudit_service.platform.problems import Problem
-from recaudit_workers.jobs.sealed import load_sealed, save_sealed
+from recaudit_workers.jobs.sealed import Damaged, load_sealed, save_sealed
 from recaudit_workers.jobs.shard import PARTITION, run_shard_job
 from recaudit_workers.jobs.steps import Step
 from recaudit_workers.runtime.lease import Lease, LeaseLost, run_job
@@ -93,8 +93,10 @@ class Offering:
             failed = session.scalars(self._of(folder, Shard).where(Shard.status == "failed")).first()
             done = session.scalar(self._of(folder, func.count()).where(Shard.status == "succeeded"))
         if failed:
+            if (reason := Problem.model_validate(failed.error)).code == Damaged.CODE:
+                raise Damaged
             with self.lease.locked() as (session, audit):
-                audit.settle(session, "failed", Problem.model_validate(failed.error))
+                audit.settle(session, "failed", reason)
             raise LeaseLost
         if done == self._shown.done:
             tick(self._shown)

@@ -22,12 +22,23 @@ SIGNATURE_BYTES = 64
 """In hexadecimal, which also keeps the arrays after it aligned."""
 
 
+class Damaged(ApiError):
+    """A working file is missing, or is not what was written. The audit must start over."""
+
+    CODE = "file_damaged"
+
+    def __init__(self) -> None:
+        super().__init__(
+            500, self.CODE, "A working file of the audit was lost or changed in storage. Run it again."
+        )
+
+
 def save_sealed(storage: Storage, key: str, value: Any, seal: str) -> None:
     save_in_parts(storage, key, [value], seal)
 
 
 def load_sealed(storage: Storage, key: str, seal: str) -> Any:
-    with storage.open(key) as file:
+    with _open(storage, key) as file:
         return _opened(_read(file, 0, file.seek(0, os.SEEK_END)), f"{key} 0", seal)
 
 
@@ -40,14 +51,21 @@ def save_in_parts(storage: Storage, key: str, values: Iterable[Any], seal: str) 
                 blocks = pickled(value)
                 file.writelines([_signature(f"{key} {starts[-1]}", blocks, seal), *blocks])
                 starts.append(file.tell())
-        storage.put(path, key)
+        storage.put_working(path, key)
     return starts
 
 
 def load_parts(storage: Storage, key: str, starts: Sequence[int], seal: str) -> list[Any]:
     """`starts` are some of those that saving gave, in a row."""
-    with storage.open(key) as file:
+    with _open(storage, key) as file:
         return [_opened(_read(file, start, end), f"{key} {start}", seal) for start, end in pairwise(starts)]
+
+
+def _open(storage: Storage, key: str) -> BinaryIO:
+    try:
+        return storage.open(key)
+    except FileNotFoundError:
+        raise Damaged from None
 
 
 def _read(file: BinaryIO, start: int, end: int) -> memoryview:
@@ -60,9 +78,7 @@ def _read(file: BinaryIO, start: int, end: int) -> memoryview:
 def _opened(signed: memoryview, place: str, seal: str) -> Any:
     content = signed[SIGNATURE_BYTES:]
     if not hmac.compare_digest(signed[:SIGNATURE_BYTES], _signature(place, [content], seal)):
-        raise ApiError(
-            500, "file_damaged", "A working file of the audit was changed in storage. Run it again."
-        )
+        raise Damaged
     return unpickled(content)
 
 

@@ -24,9 +24,10 @@ from recaudit.pipeline.engines import Engine
 from recaudit_service.audits.shards import Shard
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.database import new_id
-from recaudit_service.platform.jobs import UNFINISHED, publish
+from recaudit_service.platform.jobs import UNFINISHED, lose_attempt, publish
 from recaudit_service.platform.problems import Problem
 from recaudit_workers.jobs.partitions import ShardEngine
+from recaudit_workers.jobs.sealed import Damaged
 from recaudit_workers.jobs.shard import hand_in, load_arrays, save_arrays
 from recaudit_workers.runtime.lease import Lease, LeaseLost, run_job
 
@@ -38,14 +39,22 @@ POLL_SECONDS = 0.1
 def shared_out(
     lease: Lease[Audit], audit: Audit, scratch: Path, stored: Mapping[Path, str]
 ) -> Iterator[tuple[Runner, Engine]]:
-    """The shards of both are removed on leaving, unless another attempt will need them."""
+    """The shards of both are removed on leaving, unless another attempt will need them.
+
+    If their files prove damaged, as after a power cut, the audit is queued to start over.
+    """
     sharing = _Sharing(lease, audit, scratch, stored)
     try:
         yield sharing.run, sharing.engine
+    except Damaged as damaged:
+        sharing.clear()
+        with lease.locked() as (session, locked):
+            lose_attempt(lease.backend, session, locked, damaged.problem)
     except Exception:
         sharing.clear()
         raise
-    sharing.clear()
+    else:
+        sharing.clear()
 
 
 class _Sharing:
