@@ -1,5 +1,6 @@
 """Sets up a Celery worker: its tasks, logs, heartbeat and shutdown."""
 
+import gc
 import logging
 import os
 import signal
@@ -51,6 +52,8 @@ def worker_app(backend: Backend, work: Work) -> Celery:
     # Whether to run as root is the operator's choice, and Celery's warning is not a line of the log.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     signals.setup_logging.connect(lambda **_: configure_logs(settings.log_level), weak=False)
+    # The libraries' objects live as long as the process, and each full collection would walk them all.
+    signals.worker_process_init.connect(lambda **_: gc.freeze(), weak=False)
     signals.worker_ready.connect(lambda **_: _in_background(_keep_house, backend), weak=False)
     signals.worker_ready.connect(lambda **_: _in_background(_compile_kernels, backend), weak=False)
     signals.worker_shutting_down.connect(lambda **_: _in_background(_hand_back, backend), weak=False)
