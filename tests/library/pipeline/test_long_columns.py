@@ -24,7 +24,7 @@ from recaudit.pipeline.splitting.runs import (
     sorted_by_bucket,
     write_run,
 )
-from recaudit.pipeline.splitting.table_files import TableFile
+from recaudit.pipeline.splitting.table_files import KeptTable, TableFile, joined_rows
 from recaudit.stats.lineup import Lineup
 from recaudit.stats.moments import Moments
 from recaudit.stats.search import moments
@@ -200,8 +200,9 @@ def test_any_rows_of_a_table_file_are_those_written(column, is_plain, tmp_path):
     file = TableFile.written(table, tmp_path / "table")
     assert (file.places is not None) == is_plain
     for first, last in [(0, 100), (0, 1), (4, 5), (13, 77), (99, 100)]:
-        (rows := file.rows(first, last)).validate(full=True)
-        assert rows.equals(table[first:last])
+        spans = [(file, first, last), (file, 50, 60), (KeptTable(table), 7, 9), (file, first, last)]
+        (rows := joined_rows(spans)).validate(full=True)
+        assert rows.equals(pa.concat_tables(table[start:stop] for _, start, stop in spans))
 
 
 @pytest.mark.parametrize("kind", [pa.large_string(), pa.bool_()])

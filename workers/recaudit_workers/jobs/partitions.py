@@ -58,7 +58,8 @@ class ShardEngine(Engine):
 
         ledgers = combined(findings(), splitter)
         count = min(reader.slices, partition_count(sum(ledger.rows for ledger in ledgers.values())))
-        return ledgers, _Shards(self._offering, Sliced(keys, starts, count), self._discard), count
+        states = Sliced(keys, starts, reader.slices, count)
+        return ledgers, _Shards(self._offering, states, self._discard), count
 
     def partitions(self, loaders: Loaders, folder: Path) -> Partitions:
         return _Shards(self._offering, loaders, self._discard)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from recaudit.core.progress import Tick
-from recaudit.pipeline.splitting.runs import Pieces, slice_edges
+from recaudit.pipeline.splitting.runs import SLICES_A_PARTITION, Pieces, slices_of
 from recaudit.pipeline.splitting.shares import Findings, Share, ShareReader
 from recaudit_service.audits.shards import Shard
 from recaudit_service.platform.storage import Storage
@@ -39,18 +39,22 @@ class Sliced:
 
     keys: list[str]
     starts: list[list[int]]
+    """Where each stretch of slices starts in the file."""
+    slices: int
     count: int
 
     def __len__(self) -> int:
         return self.count
 
     def load(self, storage: Storage, number: int, seal: str) -> Pieces:
-        pieces: Pieces = {}
+        pieces, own = Pieces(), slices_of(number, self.count, self.slices)
+        first, last = own.start // SLICES_A_PARTITION, -(-own.stop // SLICES_A_PARTITION)
         for key, starts in zip(self.keys, self.starts, strict=True):
-            first, last = slice_edges(range(number, number + 1), self.count, len(starts) - 1)
-            for part in load_parts(storage, key, starts[first : last + 1], seal):
-                for stream, some in part.items():
-                    pieces.setdefault(stream, []).extend(some)
+            for stretch, blocks in enumerate(load_parts(storage, key, starts[first : last + 1], seal), first):
+                before = stretch * SLICES_A_PARTITION
+                for block in blocks:
+                    if some := block.pieces(own.start - before, own.stop - before):
+                        pieces.setdefault(block.stream, []).extend(some)
         return pieces
 
 
@@ -69,8 +73,8 @@ class ReadShares:
             sources = [
                 replace(part, data=storage.local_path(part.data, Path(scratch))) for part in share.sources
             ]
-            findings, slices = self.reader.read(replace(share, sources=sources), Path(scratch), tick)
-            return findings, save_in_parts(storage, shard.state_key, slices, seal)
+            findings, stretches = self.reader.read(replace(share, sources=sources), Path(scratch), tick)
+            return findings, save_in_parts(storage, shard.state_key, stretches, seal)
 
 
 @dataclass(frozen=True)

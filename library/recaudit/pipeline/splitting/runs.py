@@ -6,7 +6,7 @@ sorted by *slices* of neighbouring buckets, which is quicker the fewer they are.
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from recaudit.core.kernels.compiling import kernel
 from recaudit.core.work import split
 from recaudit.inputs.formats.text import TEXT
 from recaudit.pipeline.sizing import partition_count
-from recaudit.pipeline.splitting.table_files import KeptTable, TableFile, write_table
+from recaudit.pipeline.splitting.table_files import KeptTable, Span, TableFile, joined_rows, write_table
 
 BUCKET_BITS = 13
 BUCKETS = 1 << BUCKET_BITS
@@ -167,20 +167,15 @@ def write_run(stream: Stream, table: pa.Table, starts: Ints, path: Path) -> Run:
     return Run(stream, TableFile.written(table, path), starts)
 
 
-def slice_edges(numbers: range, count: int, slices: int) -> list[int]:
-    """The slices at which these partitions of `count` start, and where the last one ends."""
-    return [edge * slices // count for edge in range(numbers.start, numbers.stop + 1)]
-
-
-def _edges(starts: Ints, numbers: range, count: int) -> list[int]:
-    """As `slice_edges`, in rows of a run."""
-    return [int(starts[edge]) for edge in slice_edges(numbers, count, len(starts) - 1)]
+def slices_of(number: int, count: int, slices: int) -> slice:
+    """Those that make up partition `number` of `count`."""
+    return slice(number * slices // count, (number + 1) * slices // count)
 
 
 def rows_of_partition(table: pa.Table, starts: Ints, number: int, count: int) -> pa.Table:
     """Of a run, those of partition `number` of `count`."""
-    first, last = _edges(starts, range(number, number + 1), count)
-    return table.slice(first, last - first)
+    own = slices_of(number, count, len(starts) - 1)
+    return table[int(starts[own.start]) : int(starts[own.stop])]
 
 
 def piece_of(table: pa.Table, starts: Ints, number: int, count: int) -> Piece | None:
@@ -189,26 +184,57 @@ def piece_of(table: pa.Table, starts: Ints, number: int, count: int) -> Piece | 
 
 
 def pieces_of(runs: list[Run], number: int, count: int) -> Pieces:
-    return _pieces_among(runs, range(number, number + 1), count)[0]
+    pieces: Pieces = {}
+    for stream, alike in _alike(runs):
+        if spans := _spans(alike, slices_of(number, count, len(alike[0].starts) - 1)):
+            pieces.setdefault(stream, []).append(Piece(joined_rows(spans)))
+    return pieces
 
 
-def each_slice(runs: list[Run], slices: int) -> Iterator[Pieces]:
-    """A partition's worth at a time, for which each run is read once."""
+@dataclass(frozen=True)
+class Block:
+    """Some neighbouring slices of runs that are alike, one run after the other."""
+
+    stream: Stream
+    piece: Piece
+    starts: Ints
+    """Runs × slices and one more: the row of `piece` at which each starts."""
+
+    def pieces(self, first: int, last: int) -> list[Piece]:
+        """Of the block's slices from `first` up to `last`, which may lie beyond its ends."""
+        width = self.starts.shape[1] - 1
+        if first <= 0 and last >= width:
+            return [self.piece]
+        edges = self.starts[:, [max(first, 0), min(last, width)]].tolist()
+        return [Piece(self.piece.table[start:stop]) for start, stop in edges if start < stop]
+
+
+def each_stretch(runs: list[Run], slices: int) -> Iterator[list[Block]]:
+    """The blocks of each `SLICES_A_PARTITION` slices in turn. If the guess was right, that is a partition."""
     for some in split(slices, SLICES_A_PARTITION):
-        yield from _pieces_among(runs, range(some.start, some.stop), slices)
+        blocks = []
+        for stream, alike in _alike(runs):
+            if spans := _spans(alike, some):
+                sizes = np.diff([run.starts[some.start : some.stop + 1] for run in alike])
+                ends = sizes.cumsum().reshape(sizes.shape)
+                starts = np.column_stack([ends - sizes, ends[:, -1]])
+                blocks.append(Block(stream, Piece(joined_rows(spans)), starts))
+        yield blocks
 
 
-def _pieces_among(runs: list[Run], numbers: range, count: int) -> list[Pieces]:
-    found: list[Pieces] = [{} for _ in numbers]
+def _alike(runs: list[Run]) -> Iterator[tuple[Stream, list[Run]]]:
+    """A stream's runs stay in order."""
+    by_stream: dict[Stream, list[Run]] = {}
     for run in runs:
-        edges = _edges(run.starts, numbers, count)
-        if edges[0] == edges[-1]:
-            continue
-        table = run.file.rows(edges[0], edges[-1])
-        for pieces, (first, last) in zip(found, pairwise(edges), strict=True):
-            if first < last:
-                pieces.setdefault(run.stream, []).append(Piece(table.slice(first - edges[0], last - first)))
-    return found
+        by_stream.setdefault(run.stream, []).append(run)
+    for stream, own in by_stream.items():
+        for _, alike in groupby(own, lambda run: run.file.schema):
+            yield stream, list(alike)
+
+
+def _spans(runs: list[Run], slices: slice) -> list[Span]:
+    spans = ((run.file, int(run.starts[slices.start]), int(run.starts[slices.stop])) for run in runs)
+    return [span for span in spans if span[1] < span[2]]
 
 
 def tables_in(pieces: Pieces, role: str) -> dict[Hashable, list[pa.Table]]:

@@ -16,7 +16,7 @@ from recaudit.pipeline.sizing import estimated_rows, partition_rows
 from recaudit.pipeline.splitting.batches import apart
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.pipeline.splitting.packing import Packer
-from recaudit.pipeline.splitting.runs import Pieces, each_slice
+from recaudit.pipeline.splitting.runs import Block, each_stretch
 from recaudit.pipeline.splitting.splitter import Splitter, check_spellings
 
 MOST_SHARES = 256
@@ -57,8 +57,8 @@ class ShareReader:
         readings = {role: apart(splitter.readings[role]) for role in map(str, sources)}
         return cls(splitter.packer, readings, splitter.item_vectors, splitter.slices)
 
-    def read(self, share: Share, folder: Path, tick: Tick) -> tuple[Findings, Iterator[Pieces]]:
-        """The slices lie in `folder` until they are taken."""
+    def read(self, share: Share, folder: Path, tick: Tick) -> tuple[Findings, Iterator[list[Block]]]:
+        """The blocks lie in `folder` until they are taken."""
         reading = replace(apart(self.readings[share.role]), scratch=folder)
         row_ids = replace(self.packer.row_ids, numbered=[], matrix_sides=set())
         packer = replace(self.packer, row_ids=row_ids)
@@ -67,7 +67,7 @@ class ShareReader:
         )
         ledger = splitter.split(share.role, share.sources, share.first_file)
         findings = Findings(share.role, ledger, reading.dropped, reading.warnings, replace(row_ids, given={}))
-        return findings, each_slice(splitter.runs, self.slices)
+        return findings, each_stretch(splitter.runs, self.slices)
 
 
 def shares_of(sources: Sources, splitter: Splitter) -> Iterator[Share]:
