@@ -1,7 +1,8 @@
 """Audits recommender systems for joint accessibility, stereotyping and popularity bias."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from recaudit.core.importing import import_uncollected
 
 __all__ = ["Client", "InputError", "Options", "Policy", "Report", "ServiceError", "audit", "judge", "rerank"]
 
@@ -31,7 +32,8 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module 'recaudit' has no attribute {name!r}")
-        return getattr(import_module(f"recaudit.{_MODULES[name]}"), name)
+        globals()[name] = getattr(import_uncollected(f"recaudit.{_MODULES[name]}"), name)
+        return globals()[name]
 
     def __dir__() -> list[str]:
         return __all__

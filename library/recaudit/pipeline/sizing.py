@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -32,30 +33,38 @@ class Sizing(BaseSettings):
     partition_rows: PositiveInt = Field(4_000_000, description="Rows of input in one partition of users.")
     max_job_memory_bytes: PositiveInt | None = None
 
-    @property
+    @cached_property
     def memory(self) -> int:
-        return min(usable_memory(), self.max_job_memory_bytes or usable_memory())
+        usable = usable_memory()
+        return min(usable, self.max_job_memory_bytes or usable)
 
     @property
     def working_bytes(self) -> int:
         """For partitions. The rest is left to the items and the libraries."""
         return min(WORKING_BYTES, self.memory // 2)
 
+    @property
+    def rows(self) -> int:
+        return min(self.partition_rows, self.working_bytes // BYTES_PER_ROW)
+
+    @property
+    def at_once(self) -> int:
+        return max(1, self.working_bytes // (self.rows * BYTES_PER_ROW))
+
 
 def partition_rows() -> int:
-    sizing = Sizing()
-    return min(sizing.partition_rows, sizing.working_bytes // BYTES_PER_ROW)
+    return Sizing().rows
 
 
 def partitions_at_once() -> int:
-    return max(1, Sizing().working_bytes // (partition_rows() * BYTES_PER_ROW))
+    return Sizing().at_once
 
 
 def spare_bytes() -> int:
     """Some of the memory for partitions that there is no core to use. It at most doubles what cores take."""
-    threads = thread_count()
-    unused = max(0, partitions_at_once() - threads)
-    return min(MOST_SPARE_PARTITIONS, threads, unused) * partition_rows() * BYTES_PER_ROW
+    sizing, threads = Sizing(), thread_count()
+    unused = max(0, sizing.at_once - threads)
+    return min(MOST_SPARE_PARTITIONS, threads, unused) * sizing.rows * BYTES_PER_ROW
 
 
 def partition_count(rows: int) -> int:

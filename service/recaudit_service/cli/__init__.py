@@ -2,13 +2,13 @@
 
 import ast
 import pkgutil
-from importlib import import_module
 from importlib.resources import files
 from typing import Any
 
 import click
 
 from recaudit.core.errors import InputError
+from recaudit.core.importing import import_uncollected
 
 
 class Failure(click.ClickException):
@@ -33,7 +33,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        command: click.Command = import_uncollected(f"{__name__}.{cmd_name}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
