@@ -22,7 +22,16 @@ from tests.support.service import Served
 
 pytestmark = [pytest.mark.server, pytest.mark.slow]
 OPTIONS = {"group_by": ["club"], "accessibility": {"items": 6}}
-needs_java = pytest.mark.skipif(not (shutil.which("java") or os.environ.get("CI")), reason="Needs Java")
+
+
+@pytest.fixture
+def java(monkeypatch):
+    if not (shutil.which("java") or os.environ.get("CI")):
+        pytest.skip("Needs Java")
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    # Jobs this short end before Java's optimising compiler pays for itself.
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 
 
 @pytest.fixture
@@ -61,13 +70,11 @@ def test_two_workers_share_the_partitions_and_outlive_a_kill(files, tmp_path):
         )
 
 
-@needs_java
+@pytest.mark.usefixtures("java")
 def test_spark_dataframes_give_the_same_audit_though_an_executor_is_killed(files, tmp_path, monkeypatch):
     from pyspark.sql import SparkSession
 
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "20000")
-    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     builder = SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui.enabled", False)
     builder = builder.config("spark.executorEnv.PYTHONPATH", os.pathsep.join(sys.path))
     killed = []
@@ -101,12 +108,10 @@ def test_spark_dataframes_give_the_same_audit_though_an_executor_is_killed(files
     assert_same_audit(tmp_path / "spark", tmp_path / "whole")
 
 
-@needs_java
+@pytest.mark.usefixtures("java")
 def test_spark_measures_the_partitions_of_a_log(monkeypatch):
     from pyspark.sql import SparkSession
 
-    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     log, options = days(1), {"split_by": "market", "group_by": ["age"]}
     expected = values(recaudit.audit(impressions=log, **BESIDE, options=options))
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "4000")
@@ -120,9 +125,8 @@ def test_spark_measures_the_partitions_of_a_log(monkeypatch):
     assert values(report) == pytest.approx(expected) and kept["saving"]
 
 
-@needs_java
-def test_a_worker_drives_spark(files, tmp_path, monkeypatch):
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+@pytest.mark.usefixtures("java")
+def test_a_worker_drives_spark(files, tmp_path):
     with Served(tmp_path / "data", spark_url="local[1]") as service:
         audit = service.audit(files, OPTIONS)
         assert audit["status"] == "succeeded", audit["error"]
