@@ -43,7 +43,7 @@ $(BIN)/uv:
 
 INSTALL = $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
 # The editable source and the kernels are compiled now, so that the first audit is as quick as the next.
-WARM = $(BIN)/python -m compileall -q library service workers && $(BIN)/python -m recaudit.pipeline.warming
+WARM = $(BIN)/python -m compileall -q client library service workers && $(BIN)/python -m recaudit.pipeline.warming
 $(VENV)/.runtime: requirements.txt pyproject.toml | $(BIN)/uv
 	$(INSTALL) --requirement requirements.txt
 	$(WARM)

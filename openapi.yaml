@@ -5408,6 +5408,38 @@ components:
           type: array
       title: StereotypingSection
       type: object
+    Summary:
+      properties:
+        markdown:
+          description: For a CI job's page or a pull request.
+          title: Markdown
+          type: string
+        text:
+          description: For a terminal.
+          title: Text
+          type: string
+        unjudged:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why a report that did not fail still vouches for nothing.
+          title: Unjudged
+        verdict:
+          anyOf:
+          - enum:
+            - pass
+            - fail
+            - inconclusive
+            type: string
+          - type: 'null'
+          title: Verdict
+      required:
+      - verdict
+      - unjudged
+      - text
+      - markdown
+      title: Summary
+      type: object
     Tfidf:
       additionalProperties: false
       description: Lists the items whose TF-IDF weighted words and labels are nearest to those of the liked items.
@@ -7189,6 +7221,34 @@ paths:
       summary: Withdraw one link; the report's other links keep working
       tags:
       - html
+  /v1/audits/{audit_id}/summary:
+    get:
+      operationId: reports_get_summary_audits__audit_id__summary_get
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Summary'
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get the verdict, and the report as text and Markdown; 409 until the audit has succeeded
+      tags:
+      - reports
   /v1/audits/{audit_id}/users:
     get:
       operationId: reports_list_users_audits__audit_id__users_get

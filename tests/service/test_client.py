@@ -10,6 +10,7 @@ from scipy import sparse
 from werkzeug.serving import make_server
 
 import recaudit
+import recaudit_client
 from recaudit import Client, ServiceError
 from recaudit_service.cli import main
 from tests.support.gates import BY_GENDER, GOOD, POLICY, WORSE, Receiver, version
@@ -90,6 +91,16 @@ def test_an_implicit_model_is_audited_by_its_own_recommendations(client, front):
     client.wait(audit_id)
     (user,) = front.service.get(f"/v1/audits/{audit_id}/users", user="7")["data"]
     assert user["items"] == [str(item) for item in als.recommend(7, ratings[7], N=3)[0]]
+
+
+@pytest.mark.parametrize("policy", ["starter", POLICY, "rules: [{metric: gini, max: 1}]  # Åre"])
+def test_the_light_client_leaves_checking_to_the_service_and_gives_plain_documents(client, front, policy):
+    with recaudit_client.Client(front.url, front.service.key) as light:
+        assert light.set_policy("light", policy) == client.set_policy("full", policy)
+        report = light.wait(light.submit(model="light", options=BY_GENDER, policy=policy, **version()))
+        assert report["verdict"] == "pass" and report["data"]["users"] == 120
+        with pytest.raises(ServiceError, match="colour"):
+            light.submit(options={"colour": "red"}, **version())
 
 
 def test_only_changed_files_are_uploaded_again(client, front):

@@ -4,7 +4,9 @@ import os
 
 import pytest
 
-from recaudit.client.connection import Connection, ServiceError, _is_this_machine
+from recaudit_client import ServiceError
+from recaudit_client.connection import Connection
+from recaudit_client.network import is_this_machine
 from tests.support.proxies import HttpProxy, HttpServer, SocksProxy
 
 
@@ -36,8 +38,8 @@ def test_the_key_for_a_service_on_this_machine_goes_to_no_proxy(service, monkeyp
 
 
 def test_every_name_of_this_machine_is_known():
-    assert all(map(_is_this_machine, ["::1", "::ffff:127.0.0.1", "0.0.0.0", "127.8.0.1", "api.localhost."]))
-    assert not any(map(_is_this_machine, ["localhost.example", "notlocalhost", "192.0.2.1", "2001:db8::1"]))
+    assert all(map(is_this_machine, ["::1", "::ffff:127.0.0.1", "0.0.0.0", "127.8.0.1", "api.localhost."]))
+    assert not any(map(is_this_machine, ["localhost.example", "notlocalhost", "192.0.2.1", "2001:db8::1"]))
 
 
 def test_another_host_is_reached_through_the_proxy(service, monkeypatch):

@@ -1,178 +1,54 @@
-"""Talks to a recaudit service."""
+"""The light client, with what the library adds: typed reports, DataFrames, and checks before an upload."""
 
-import json
-import os
-import time
-import uuid
-from collections.abc import Callable, Mapping
-from datetime import date
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
-from urllib.parse import quote
+from typing import Any
 
-from recaudit.client.connection import Connection, ServiceError
-from recaudit.client.files import as_file
-from recaudit.client.resources import Resources, address, policy_document
-from recaudit.core.errors import InputError
-from recaudit.inputs.formats.sources import Source, Sources, as_sources
-from recaudit.inputs.given import by_role
-from recaudit.inputs.role_table import Role
-from recaudit.pipeline.options import Options, parse_options
-from recaudit.report import outputs
+import pandas as pd
+
+from recaudit.client.answers import read
+from recaudit.gate.policy import parse_policy
+from recaudit.pipeline.options import parse_options
+from recaudit.report.accessibility import Certificate
+from recaudit.report.changes import Comparison
 from recaudit.report.schema import Report
+from recaudit.report.tables import TableName, file_of, read_table
+from recaudit_client import client
+from recaudit_client.errors import ServiceError
+from recaudit_client.resources import Document, address
 
 __all__ = ["Client", "ServiceError"]
 
-DEFAULT_URL = "http://127.0.0.1:8000"
-SLOWEST_POLL_SECONDS = 2.0
 
-
-class Client(Resources):
+class Client(client.Client):
     """`url` and `key` default to `RECAUDIT_URL` and `RECAUDIT_API_KEY`.
 
     While the service is away or busy, each request is tried again for up to `retry_seconds`.
     """
 
-    def __init__(
-        self,
-        url: str | None = None,
-        key: str | None = None,
-        on_progress: Callable[[str], None] = lambda message: None,
-        *,
-        retry_seconds: float = 300,
-    ) -> None:
-        url, key = (
-            url or os.environ.get("RECAUDIT_URL") or DEFAULT_URL,
-            key or os.environ.get("RECAUDIT_API_KEY", ""),
-        )
-        self._service = Connection(url.strip(), key.strip(), retry_seconds, on_progress)
-        self._on_progress = on_progress
-
-    def submit(
-        self,
-        *,
-        model: str = "default",
-        version: str | None = None,
-        labels: Mapping[str, str] | None = None,
-        data_as_of: date | str | None = None,
-        options: Options | Mapping[str, Any] | None = None,
-        policy: Any = None,
-        baseline: str | None = None,
-        implicit_model: Any = None,
-        idempotency_key: str | None = None,
-        **inputs: Any,
-    ) -> str:
-        """Uploads the inputs that the service lacks, starts an audit and returns its id.
-
-        Inputs go by role, as in `recaudit.audit`, and may also be `{"uri": …}`. `implicit_model` gives both
-        embeddings. `policy` is what `recaudit.judge` takes.
-        """
-        if not isinstance(model, str):
-            raise InputError("invalid_request", "model is a name. Pass a fitted model as implicit_model.")
-        settings = parse_options(options).model_dump(mode="json", exclude_unset=True)
-        if policy is not None:
-            settings["policy"] = policy_document(policy)
-        body = {
-            "model": model,
-            "version": version,
-            "labels": dict(labels or {}),
-            "data_as_of": data_as_of.isoformat() if isinstance(data_as_of, date) else data_as_of,
-            "options": settings,
-        } | ({"baseline": baseline} if baseline else {})
-        uris, sources = _sort_inputs(inputs | {"implicit_model": implicit_model})
-        headers = {"Idempotency-Key": quote(idempotency_key or uuid.uuid4().hex, safe=":/@=+")}
-
-        def start() -> str:
-            files = {role: [self._upload(role, part) for part in parts] for role, parts in sources.items()}
-            request = body | {"inputs": files | uris}
-            return str(self._service.call("POST", "/v1/audits", json=request, headers=headers)["id"])
-
-        try:
-            return start()
-        except ServiceError as error:
-            # The service may have cleared away an unused file just after saying that it had it.
-            if error.code == "not_found":
-                return start()
-            raise
-
     def wait(self, audit_id: str, timeout: float | None = None) -> Report:
-        """The audit's report. Raises `ServiceError` if it fails, is cancelled or outlasts `timeout`."""
-        started, told = time.monotonic(), None
-        while not _has_ended(audit := self.audit(audit_id)):
-            stage, tenths = audit["progress"]["stage"], int(10 * audit["progress"]["fraction"])
-            parts = audit["progress"].get("partitions")
-            if told != (told := (stage, tenths)):
-                count = f" ({parts['done']} of {parts['total']} partitions)" if parts else ""
-                self._on_progress(f"Audit: {stage}" + (f" {tenths}0%" if tenths else "") + count)
-            waited = time.monotonic() - started
-            if timeout is not None and waited >= timeout:
-                raise ServiceError(
-                    f"{audit_id} is still {audit['status']} after {timeout:g} seconds.", "timeout"
-                )
-            time.sleep(min(0.2 + waited / 20, SLOWEST_POLL_SECONDS))
-        if error := audit["error"]:
-            raise ServiceError(f"The audit failed. {error['detail']}", error["code"])
-        if audit["status"] == "cancelled":
-            raise ServiceError("The audit was cancelled.", "cancelled")
-        return self.report(audit_id)
+        report: Report = super().wait(audit_id, timeout)
+        return report
 
-    def accept(self, audit_id: str, reason: str) -> None:
-        """Takes the audit's change as meant, so that later versions are compared with it."""
-        self._service.call("POST", address("audits", audit_id, "accept"), json={"reason": reason})
+    def report(self, audit_id: str) -> Report:
+        return read(Report, super().report(audit_id))
 
-    def download(self, audit_id: str, output_dir: str | os.PathLike[str]) -> None:
-        """Saves the report, and the tables of items and users, as `recaudit.audit` does.
+    def certificate(self, audit_id: str, items: Sequence[Any], **question: Any) -> Certificate:
+        return read(Certificate, super().certificate(audit_id, items, **question))
 
-        The key needs the `users` scope.
-        """
-        report, folder = self._get(address("audits", audit_id, "report")), Path(output_dir)
-        folder.mkdir(parents=True, exist_ok=True)
-        for table, name in (("items", outputs.ITEMS), ("users", outputs.USERS)):
-            self._service.save(address("audits", audit_id, table), folder / name, {"format": "parquet"})
-        (folder / outputs.REPORT).write_text(json.dumps(report), encoding="utf-8")
+    def comparison(self, audit_id: str, **filters: Any) -> Comparison:
+        return read(Comparison, super().comparison(audit_id, **filters))
 
-    def close(self) -> None:
-        self._service.http.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _upload(self, role: Role, source: Source) -> dict[str, str]:
+    def table(self, audit_id: str, name: TableName, **filters: Any) -> pd.DataFrame:
+        """Every matching row of `pairs`, `items` or `users`. The last needs the `users` scope."""
         with TemporaryDirectory(prefix="recaudit-") as scratch:
-            path = as_file(role, source, Path(scratch))
-            # The folders in a part's name may hold a column, as in country=SE/part-0.
-            given = source.name if path is source.data else path.name
-            name = "".join(filter(str.isprintable, given))[-200:] or role
-            if stored := self._stored(Source(name, path).digest()):
-                self._on_progress(f"The service already has {name}")
-            else:
-                self._on_progress(f"Uploading {name}")
-                stored = self._service.call("POST", "/v1/files", upload=path, params={"name": name})["id"]
-        return {"file": str(stored), "name": name}
+            path = Path(scratch) / file_of(name)
+            self._save(address("audits", audit_id, name), path, **filters | {"format": "parquet"})
+            return read_table(path)
 
-    def _stored(self, sha256: str) -> str | None:
-        try:
-            found = self._service.call("GET", "/v1/files", params={"sha256": sha256})["data"]
-        except ServiceError as error:
-            if error.code == "missing_scope":
-                return None
-            raise
-        return found[0]["id"] if found else None
+    def _options_document(self, options: Any) -> Document:
+        return parse_options(options).model_dump(mode="json", exclude_unset=True)
 
-
-def _has_ended(audit: Mapping[str, Any]) -> bool:
-    """A newer service may have more statuses, on either side."""
-    return audit["status"] in ("succeeded", "failed", "cancelled") or (
-        audit["status"] not in ("queued", "running") and bool(audit.get("finished_at"))
-    )
-
-
-def _sort_inputs(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Sources]:
-    """What the service fetches itself, and what must be uploaded."""
-    given = by_role(inputs)
-    uris = {role: value for role, value in given.items() if isinstance(value, dict) and set(value) == {"uri"}}
-    return uris, as_sources({role: value for role, value in given.items() if role not in uris})
+    def _policy_document(self, policy: Any) -> Document:
+        return parse_policy(policy).model_dump(mode="json", exclude_unset=True)

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from recaudit.client.connection import ServiceError
+from recaudit_client.errors import ServiceError
 
 Model = TypeVar("Model", bound=BaseModel)
 OUTCOMES = ("verdict", "result")

@@ -2,20 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from recaudit_client.errors import InputError
+
+__all__ = ["InputError", "describe_invalid"]
+
 if TYPE_CHECKING:  # `recaudit --help` imports this module, and should not wait for pydantic.
     from pydantic import ValidationError
-
-
-class InputError(ValueError):
-    """A file or an option cannot be used. `code` is stable; the message names the cause and the remedy."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(code, message)
-        self.code = code
-        self.message = message
-
-    def __str__(self) -> str:
-        return self.message
 
 
 def describe_invalid(error: "ValidationError", root: str = "") -> str:

@@ -12,6 +12,7 @@ from pyarrow import parquet
 from recaudit.core.errors import InputError
 from recaudit.report import outputs
 from recaudit.report.accessibility import Certificate
+from recaudit_client.values import id_list
 
 TableName = Literal["pairs", "items", "users"]
 FILES = {"pairs": outputs.PAIRS, "items": outputs.ITEMS, "users": outputs.USERS}
@@ -31,12 +32,6 @@ def file_of(name: str) -> str:
 
 def read_table(source: Path | BinaryIO) -> pd.DataFrame:
     return parquet.read_table(source).to_pandas(ignore_metadata=True)
-
-
-def id_list(items: Iterable[Any]) -> list[str]:
-    if isinstance(items, str) or not (ids := [str(item) for item in items]):
-        raise InputError("invalid_request", "items is a list of item ids.")
-    return ids
 
 
 class Tables:

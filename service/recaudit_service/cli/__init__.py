@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from recaudit.core.errors import InputError
 from recaudit.core.importing import import_uncollected
+from recaudit_client.errors import InputError, ServiceError
 
 
 class Failure(click.ClickException):
@@ -43,7 +43,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (InputError, OSError) as error:
+        except (InputError, ServiceError, OSError) as error:
             raise Failure(str(error)) from None
 
 

@@ -7,8 +7,8 @@ from recaudit import audit
 from recaudit.gate.policy import Policy
 from recaudit.render.html.document import render_html
 from recaudit.render.text import render_text
-from recaudit_service.cli._inputs import WRITABLE, given, snapshot_flags
-from recaudit_service.cli._policy import exit_code, policy_flag, strict_flag, with_policy
+from recaudit_client.cli.flags import WRITABLE, given, snapshot_flags, strict_flag
+from recaudit_service.cli._policy import exit_code, policy_flag, with_policy
 from recaudit_service.cli._progress import Terminal
 
 

@@ -9,7 +9,7 @@ from recaudit.inputs.formats.sources import as_sources
 from recaudit.pipeline.options import parse_options
 from recaudit.recommenders.parameters import Parameters
 from recaudit.studies.leaderboard import ALL_RECOMMENDERS, Recommenders, run_leaderboard
-from recaudit_service.cli._inputs import WRITABLE, given, mapping, snapshot_flags
+from recaudit_client.cli.flags import WRITABLE, given, mapping, snapshot_flags
 from recaudit_service.cli._tables import announce, emit, exit_code, leaderboard_lines
 
 

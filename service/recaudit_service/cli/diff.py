@@ -4,7 +4,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from recaudit.client import Client, ServiceError
+from recaudit.client import Client
 from recaudit.gate.audited import Audited
 from recaudit.gate.causes import causes_of, failing_groups
 from recaudit.gate.comparison import compare
@@ -13,9 +13,9 @@ from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import STARTER, Policy, parse_policy
 from recaudit.render.text import render_differences
 from recaudit.report.rows import Group
+from recaudit_client.cli.flags import url_flag
 from recaudit_service.cli import Failure
 from recaudit_service.cli._policy import policy_flag
-from recaudit_service.cli._service import url_flag
 
 
 def _group(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> Group:
@@ -63,9 +63,6 @@ def _audited(name: str, url: str, key: str | None, stack: ExitStack) -> Audited:
     if not key:
         raise click.UsageError("An audit id needs --key or RECAUDIT_API_KEY.")
     folder = Path(stack.enter_context(TemporaryDirectory(prefix="recaudit-")))
-    try:
-        with Client(url, key) as client:
-            client.download(name, folder)
-    except ServiceError as error:
-        raise Failure(str(error)) from None
+    with Client(url, key) as client:
+        client.download(name, folder)
     return Audited.saved(folder)

@@ -10,7 +10,7 @@ from recaudit.inputs.formats.sources import as_sources
 from recaudit.inputs.role_table import ROLES
 from recaudit.pipeline.inspection import inspect_inputs
 from recaudit.pipeline.options import parse_options
-from recaudit_service.cli._inputs import READABLE, given, snapshot_flags
+from recaudit_client.cli.flags import READABLE, given, snapshot_flags
 
 SHOWN_FILES = 5
 SHOWN_CHARACTERS = 200

@@ -8,7 +8,7 @@ from recaudit.pipeline.options import parse_options
 from recaudit.studies.reproduction.accessibility import first_setting, second_setting, topic_fold_in
 from recaudit.studies.reproduction.figures import Figure, over_seeds
 from recaudit.studies.reproduction.popularity import protocol_figures, run_protocol
-from recaudit_service.cli._inputs import WRITABLE, given, snapshot_flags
+from recaudit_client.cli.flags import WRITABLE, given, snapshot_flags
 from recaudit_service.cli._tables import announce, emit, exit_code, leaderboard_lines, table_lines
 
 TITLES = {

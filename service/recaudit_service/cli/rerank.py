@@ -6,7 +6,7 @@ import click
 from recaudit import rerank
 from recaudit.core.named import names_of
 from recaudit.remedies.options import Remedy
-from recaudit_service.cli._inputs import WRITABLE, given, snapshot_flags
+from recaudit_client.cli.flags import WRITABLE, given, snapshot_flags
 from recaudit_service.cli._progress import Terminal
 
 

@@ -16,8 +16,8 @@ from recaudit_service.pages.tables import SignIn
 from recaudit_service.platform.database import now
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
-from recaudit_service.tenancy.access import admit, current_key, require_scope
-from recaudit_service.tenancy.approvals import is_restricted
+from recaudit_service.tenancy.access import admit, current_key, require_scope_of_request
+from recaudit_service.tenancy.approvals import APPROVE, is_restricted
 from recaudit_service.tenancy.keys import digest_of, find_key
 from recaudit_service.tenancy.tables import ApiKey
 
@@ -55,7 +55,7 @@ def _require_sign_in(keeps_late_forms: bool) -> ResponseReturnValue | None:
     key, expires_at = found
     g.sign_in_lapsed = expires_at <= now()
     admit(key)
-    require_scope("write" if request.method == "POST" else "read")
+    require_scope_of_request()
     if request.method == "POST":
         _check_form_token()
     return None
@@ -63,7 +63,8 @@ def _require_sign_in(keeps_late_forms: bool) -> ResponseReturnValue | None:
 
 def may_decide() -> bool:
     """Whether to offer the forms that change how a model is judged."""
-    return "write" in current_key().scopes and not is_restricted(current_key())
+    key = current_key()
+    return APPROVE in key.scopes or ("write" in key.scopes and not is_restricted(key))
 
 
 def _to_sign_in() -> ResponseReturnValue:

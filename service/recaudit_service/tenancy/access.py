@@ -33,7 +33,6 @@ def approvers_too(view: View) -> View:
 
 
 def authenticate_request() -> None:
-    """Reading needs the `read` scope, and every other method `write`."""
     if not request.path.startswith(GUARDED):
         return
     credentials = request.authorization
@@ -46,11 +45,16 @@ def authenticate_request() -> None:
     if key is None:
         raise ApiError(401, "unauthorized", "Send a valid API key as 'Authorization: Bearer KEY'.")
     admit(key)
-    if APPROVE in key.scopes and hasattr(
-        current_app.view_functions.get(request.endpoint or ""), "approvers_too"
-    ):
-        return
-    require_scope("read" if request.method in ("GET", "HEAD", "OPTIONS") else "write")
+    require_scope_of_request()
+
+
+def require_scope_of_request() -> None:
+    """Reading needs the `read` scope, and every other method `write`."""
+    view = current_app.view_functions.get(request.endpoint or "")
+    if request.method in ("GET", "HEAD", "OPTIONS"):
+        require_scope("read")
+    elif not (APPROVE in current_key().scopes and hasattr(view, "approvers_too")):
+        require_scope("write")
 
 
 def admit(key: ApiKey) -> None:

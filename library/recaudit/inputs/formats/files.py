@@ -13,8 +13,9 @@ from typing import IO
 
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit, check_unpacked
-from recaudit.inputs.formats.folders import choose_files, data_files
+from recaudit.inputs.formats.folders import choose_files
 from recaudit.inputs.reading import Reading, parsing
+from recaudit_client.folders import data_files
 
 BLOCK = 16 * 2**20
 START_BYTES = 128

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +15,9 @@ from pydantic_core import to_json
 from scipy import sparse
 
 from recaudit.core.errors import InputError
-from recaudit.inputs.formats.folders import DELTA_LOG, HIDDEN, check_finished, choose_files, in_order
 from recaudit.inputs.reading import parsing
 from recaudit.inputs.role_table import ROLES, Role
+from recaudit_client.paths import files_at
 
 
 @dataclass(frozen=True)
@@ -74,14 +73,7 @@ def _sources(role: str, value: Any) -> list[Source]:
         # A PyTorch tensor may be on a GPU or carry gradients.
         is_tensor = hasattr(type(value), "detach") and hasattr(type(value), "cpu")
         return [Source(role, value.detach().cpu() if is_tensor else value)]
-    path = Path(value)
-    if path.is_file():
-        return [Source(_printable(path.name), path)]
-    if path.is_dir():
-        return _in_folder(role, path)
-    if re.search(r"[*?[]", str(path)) and (matches := _matching(role, path)):
-        return matches
-    raise InputError("missing_file", f"{role}: there is no file {path}.")
+    return [Source(*file) for file in files_at(role, Path(value))]
 
 
 def is_spark_frame(value: object) -> bool:
@@ -101,42 +93,6 @@ def _collected(query: Any) -> pa.Table:
     if hasattr(type(query), "scanner"):
         query = query.scanner().to_reader()
     return pa.table(query.collect() if hasattr(type(query), "collect_schema") else query)
-
-
-def _in_folder(role: str, folder: Path) -> list[Source]:
-    sizes = {
-        path.relative_to(folder).as_posix() + "/" * path.is_dir(): path.stat().st_size
-        for path in folder.rglob("*")
-        if path.exists()
-    }
-    name = _printable(folder.resolve().name)
-    chosen = choose_files(name, sizes, role, lambda member: (folder / member).open("rb"))
-    return [Source(f"{name}/{_printable(member)}", folder / member) for member in chosen]
-
-
-def _matching(role: str, pattern: Path) -> list[Source]:
-    """What a glob matches, unless the folders that it passes through are unfinished or keep old rows."""
-    fixed = next(n for n, step in enumerate(pattern.parts) if re.search(r"[*?[]", step))
-    base, rest = Path(*pattern.parts[:fixed]), str(Path(*pattern.parts[fixed:]))
-    found = [path.relative_to(base).as_posix() for path in base.glob(rest)]
-    names = sorted((name for name in found if not HIDDEN.search(name)), key=in_order)
-    around = [
-        path.relative_to(base).as_posix() + "/" * path.is_dir()
-        for parent in {parent for name in names for parent in (base / name).parents[: name.count("/") + 1]}
-        for path in (*parent.iterdir(), *parent.glob("metadata/*"))
-    ]
-    check_finished(str(base), around, names, "unreadable_file")
-    if any(name.endswith(f"{DELTA_LOG}/") for name in around):
-        raise InputError("unreadable_file", f"{pattern} reaches into a Delta table. Give the table's folder.")
-    files = [name for name in names if (base / name).is_file()]
-    if not files:
-        return [source for name in names for source in _in_folder(role, base / name)]
-    return [Source(_printable(f"{base.resolve().name}/{name}"), base / name) for name in files]
-
-
-def _printable(name: str) -> str:
-    """A file's name may hold bytes that are no text in the current locale."""
-    return os.fsencode(name).decode(errors="replace")
 
 
 def _content(data: Any) -> Iterator[bytes | memoryview]:

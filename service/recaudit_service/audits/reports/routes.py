@@ -2,13 +2,17 @@ from typing import Any, BinaryIO
 
 import pyarrow.compute as pc
 from pyarrow import parquet
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from recaudit.accessibility.options import Rivals, Within
+from recaudit.gate.caveats import why_unjudged
 from recaudit.metrics.registry import MetricDefinition, metric_definitions
+from recaudit.render.markdown import render_markdown
+from recaudit.render.text import render_text
 from recaudit.report import outputs
 from recaudit.report.accessibility import Certificate
 from recaudit.report.outputs import GROUP_PREFIX
+from recaudit.report.rules import Verdict
 from recaudit.report.schema import Report
 from recaudit_service.audits.access import own_audit
 from recaudit_service.audits.reports.certificates import certificate_of
@@ -57,6 +61,13 @@ class CertificateQuery(Query):
     rivals: Rivals | None = Field(None, description="What the items must beat. Default: the audit's.")
 
 
+class Summary(BaseModel):
+    verdict: Verdict | None
+    unjudged: str | None = Field(description="Why a report that did not fail still vouches for nothing.")
+    text: str = Field(description="For a terminal.")
+    markdown: str = Field(description="For a CI job's page or a pull request.")
+
+
 def _output(path: AuditPath, name: str) -> BinaryIO:
     return open_output(current_backend().storage, own_audit(path.audit_id), name)
 
@@ -66,6 +77,21 @@ def get_report(path: AuditPath) -> Reply:
     """Get the report; 409 until the audit has succeeded"""
     with current_backend().database.read() as session:
         return load_report(session, owned(session, Audit, path.audit_id)).model_dump(mode="json")
+
+
+@api.get("/audits/<audit_id>/summary", responses={200: Summary})
+def get_summary(path: AuditPath) -> Reply:
+    """Get the verdict, and the report as text and Markdown; 409 until the audit has succeeded"""
+    with current_backend().database.read() as session:
+        audit = owned(session, Audit, path.audit_id)
+        report = load_report(session, audit)
+    title = " ".join(filter(None, ("Audit of", audit.model, audit.version)))
+    return Summary(
+        verdict=report.verdict,
+        unjudged=why_unjudged(report),
+        text=render_text(report),
+        markdown=render_markdown(report, title),
+    ).model_dump()
 
 
 @api.get("/audits/<audit_id>/pairs", responses={200: TABLE})

@@ -1,24 +1,16 @@
 """The service's records. A plural method goes through every page, and filters are the route's parameters."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote
 
-import pandas as pd
-from pydantic_core import to_jsonable_python
-
-from recaudit.client.answers import read
-from recaudit.client.connection import Connection
-from recaudit.core.errors import InputError
-from recaudit.gate.policy import parse_policy
-from recaudit.report.accessibility import Certificate
-from recaudit.report.changes import Comparison
-from recaudit.report.schema import Report
-from recaudit.report.tables import TableName, file_of, id_list, read_table
+from recaudit_client.connection import Connection
+from recaudit_client.errors import InputError
+from recaudit_client.values import id_list, plain
 
 Document = dict[str, Any]
 
@@ -38,27 +30,21 @@ class Resources:
     def delete_audit(self, audit_id: str, reason: str | None = None) -> None:
         self._change("DELETE", address("audits", audit_id), reason=reason)
 
-    def report(self, audit_id: str) -> Report:
+    def report(self, audit_id: str) -> Any:
         """Of an audit that has succeeded."""
-        return read(Report, self._get(address("audits", audit_id, "report")))
+        return self._get(address("audits", audit_id, "report"))
 
-    def table(self, audit_id: str, name: TableName, **filters: Any) -> pd.DataFrame:
-        """Every matching row of `pairs`, `items` or `users`. The last needs the `users` scope."""
-        with TemporaryDirectory(prefix="recaudit-") as scratch:
-            path, params = Path(scratch) / file_of(name), _query(filters | {"format": "parquet"})
-            self._service.save(address("audits", audit_id, name), path, params)
-            return read_table(path)
+    def summary(self, audit_id: str) -> Any:
+        """The `verdict`, why it vouches for nothing (`unjudged`), and the report as `text` and `markdown`."""
+        return self._get(address("audits", audit_id, "summary"))
 
-    def certificate(self, audit_id: str, items: Sequence[Any], **question: Any) -> Certificate:
+    def certificate(self, audit_id: str, items: Sequence[Any], **question: Any) -> Any:
         """Proves whether these items can be recommended together. It also takes `within` and `rivals`."""
-        return read(
-            Certificate,
-            self._get(address("audits", audit_id, "certificate"), item=id_list(items), **question),
-        )
+        return self._get(address("audits", audit_id, "certificate"), item=id_list(items), **question)
 
-    def comparison(self, audit_id: str, **filters: Any) -> Comparison:
+    def comparison(self, audit_id: str, **filters: Any) -> Any:
         """With the audit's own baseline, or with another `baseline`."""
-        return read(Comparison, self._get(address("audits", audit_id, "comparison"), **filters))
+        return self._get(address("audits", audit_id, "comparison"), **filters)
 
     def models(self) -> Iterator[Document]:
         return self._pages(address("models"), {})
@@ -73,8 +59,11 @@ class Resources:
         return self._pages(address("models", model, "policy", "versions"), {})
 
     def set_policy(self, model: str, policy: Any, reason: str | None = None) -> Any:
-        """`policy` is what `recaudit.judge` takes."""
-        return self._change("PUT", address("models", model, "policy"), policy_document(policy), reason)
+        """`policy` is a mapping, YAML text, a `Path` or "starter"."""
+        document = self._policy_document(policy)
+        text = document if isinstance(document, str) else json.dumps(document)
+        path, params = address("models", model, "policy"), _query({"reason": reason})
+        return self._service.call("PUT", path, content=text.encode(), params=params)
 
     def delete_policy(self, model: str, reason: str | None = None) -> None:
         self._change("DELETE", address("models", model, "policy"), reason=reason)
@@ -108,11 +97,11 @@ class Resources:
 
     def add_monitor(self, model: str, **fields: Any) -> Any:
         """Takes `cron` and the other fields of `POST /v1/monitors`."""
-        return self._change("POST", address("monitors"), _monitor(model, fields))
+        return self._change("POST", address("monitors"), self._monitor(model, fields))
 
     def set_monitor(self, monitor_id: str, model: str, **fields: Any) -> Any:
         """Replaces all of its settings."""
-        return self._change("PUT", address("monitors", monitor_id), _monitor(model, fields))
+        return self._change("PUT", address("monitors", monitor_id), self._monitor(model, fields))
 
     def pause_monitor(self, monitor_id: str) -> Any:
         return self._change("POST", address("monitors", monitor_id, "pause"))
@@ -140,7 +129,25 @@ class Resources:
 
     def evidence(self, model: str, path: str | os.PathLike[str], **filters: Any) -> None:
         """Saves the zip for a reviewer."""
-        self._service.save(address("models", model, "evidence"), Path(path), _query(filters))
+        self._save(address("models", model, "evidence"), Path(path), **filters)
+
+    def _policy_document(self, policy: Any) -> Any:
+        """Text or a mapping, for the service to check."""
+        if isinstance(policy, Path):
+            policy = policy.read_bytes()
+        if not isinstance(policy, bytes):
+            return plain(policy)
+        try:
+            return policy.decode(json.detect_encoding(policy))
+        except UnicodeDecodeError:
+            raise InputError("invalid_policy", "The policy is not text in UTF-8 or UTF-16.") from None
+
+    def _monitor(self, model: str, fields: Document) -> Document:
+        policy = {} if fields.get("policy") is None else {"policy": self._policy_document(fields["policy"])}
+        return {"model": model} | fields | policy
+
+    def _save(self, path: str, target: Path, **filters: Any) -> None:
+        self._service.save(path, target, _query(filters))
 
     def _get(self, path: str, **filters: Any) -> Any:
         return self._service.call("GET", path, params=_query(filters))
@@ -154,7 +161,7 @@ class Resources:
             filters = {**filters, "cursor": page["next_cursor"]}
 
     def _change(self, method: str, path: str, body: Any = None, reason: str | None = None) -> Any:
-        request = {"json": to_jsonable_python(body), "params": _query({"reason": reason})}
+        request = {"json": plain(body), "params": _query({"reason": reason})}
         return self._service.call(method, path, repeatable=method == "PUT", **request)
 
 
@@ -163,15 +170,6 @@ def address(*parts: str) -> str:
     if wrong := [part for part in parts if not isinstance(part, str) or part in ("", ".", "..")]:
         raise InputError("invalid_request", f"Expected a name or an id, and got {wrong[0]!r:.80}.")
     return "/v1/" + "/".join(quote(part, safe="") for part in parts)
-
-
-def policy_document(policy: Any) -> Document:
-    return parse_policy(policy).model_dump(mode="json", exclude_unset=True)
-
-
-def _monitor(model: str, fields: Document) -> Document:
-    policy = {} if fields.get("policy") is None else {"policy": policy_document(fields["policy"])}
-    return {"model": model} | fields | policy
 
 
 def _query(filters: Mapping[str, Any]) -> Document:

@@ -1,7 +1,5 @@
 """Requests that are repeated while the service is briefly away."""
 
-import ipaddress
-import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +8,9 @@ from typing import Any
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential, wait_random
+
+from recaudit_client.errors import ServiceError
+from recaudit_client.network import http_client, retry_after
 
 BUSY = (429, 502, 503, 504)
 # A service that has never answered is more likely mistyped than restarting.
@@ -20,48 +21,13 @@ TIMEOUT = httpx.Timeout(600, connect=10)
 _backoff = wait_exponential(multiplier=0.25, max=10) + wait_random(0, 0.25)
 
 
-class ServiceError(Exception):
-    """The service could not be reached, refused a request, or failed an audit.
-
-    `code` is the problem's stable code, and `status` the HTTP status if there was an answer.
-    """
-
-    was_sent = True
-
-    def __init__(
-        self, message: str, code: str = "error", status: int | None = None, retry_after: float = 0
-    ) -> None:
-        super().__init__(message)
-        self.code, self.status, self.retry_after = code, status, retry_after
-
-
 class Connection:
     def __init__(self, url: str, key: str, retry_seconds: float, tell: Callable[[str], None]) -> None:
-        if not url.startswith(("http://", "https://")):
-            raise ServiceError(
-                f"The service's address must begin with http:// or https://: {url}", "invalid_url"
-            )
         if not (key.isascii() and key.isprintable() and key):
             raise ServiceError("Give a valid API key, or set RECAUDIT_API_KEY.", "unauthorized")
-        try:
-            address = httpx.URL(url)
-        except httpx.InvalidURL as error:
-            raise ServiceError(f"{url} is not an address: {error}", "invalid_url") from None
-        # Given a transport, httpx uses no proxy from the environment, which would be sent the key.
-        direct = httpx.HTTPTransport() if _is_this_machine(address.host) else None
-        try:
-            self.http = httpx.Client(
-                base_url=address,
-                headers={"Authorization": f"Bearer {key}"},
-                timeout=TIMEOUT,
-                transport=direct,
-            )
-        except (ValueError, httpx.InvalidURL):
-            raise ServiceError(
-                "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY cannot be used. "
-                "A proxy's address begins with http://, https://, socks5:// or socks5h://.",
-                "invalid_proxy",
-            ) from None
+        self.http = http_client(
+            url, base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=TIMEOUT
+        )
         self._retry_seconds, self._tell, self._answered = retry_seconds, tell, False
 
     def call(
@@ -135,21 +101,9 @@ class Connection:
                     self._tell(f"Uploading {path.name}: {tenths}0%")
 
 
-def _is_this_machine(host: str) -> bool:
-    if f".{host.rstrip('.')}".endswith(".localhost"):
-        return True
-    try:
-        # The system also reads short forms, such as 127.1.
-        address = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))
-    except (OSError, ValueError):
-        return False
-    address = getattr(address, "ipv4_mapped", None) or address
-    return address.is_loopback or address.is_unspecified
-
-
 def _refusal(response: httpx.Response) -> ServiceError:
     """A proxy or a wrong address answers with something other than a problem document."""
-    status, wait = response.status_code, response.headers.get("Retry-After", "")
+    status = response.status_code
     message, code = (
         f"{response.url.copy_with(query=None)} answered {status}, and not as recaudit does.",
         "unexpected_answer",
@@ -157,7 +111,7 @@ def _refusal(response: httpx.Response) -> ServiceError:
     with suppress(ValueError, KeyError, TypeError):
         document = response.json()
         message, code = document["detail"], document["code"]
-    return ServiceError(message, code, status, int(wait) if wait.isdecimal() else 0)
+    return ServiceError(message, code, status, retry_after(response))
 
 
 def _is_passing(error: BaseException) -> bool:
