@@ -36,6 +36,7 @@ COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-h
 requirements: $(BIN)/uv
 	$(COMPILE) --all-extras --group dev -o requirements-dev.txt
 	$(COMPILE) --extra s3 --extra text --extra delta --constraint requirements-dev.txt -o requirements.txt
+	$(COMPILE) --extra s3 --extra text --extra delta --group image --constraint requirements-dev.txt -o requirements-image.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)

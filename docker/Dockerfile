@@ -3,8 +3,8 @@ FROM python:3.11-slim-bookworm AS build
 RUN pip install --no-cache-dir uv==0.13.15 && uv venv /opt/recaudit
 ENV VIRTUAL_ENV=/opt/recaudit UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 WORKDIR /source
-COPY requirements.txt ./
-RUN uv pip install --requirement requirements.txt
+COPY requirements-image.txt ./
+RUN uv pip install --requirement requirements-image.txt
 COPY . ./
 RUN uv pip install --no-deps .
 

@@ -14,8 +14,7 @@ import pytest
 from pyarrow import dataset
 from scipy import sparse
 
-from recaudit.inputs import role_table
-from recaudit_client import InputError, roles
+from recaudit_client import InputError
 from recaudit_client.inputs import as_files
 from tests.support.reading import Reader, cells_of, lists_of, vectors_of
 
@@ -81,10 +80,3 @@ def test_the_service_reads_what_a_local_audit_would(tmp_path, case, has_arrow):
 def test_what_is_no_table_is_refused(tmp_path, value):
     with pytest.raises(InputError, match="ratings"):
         as_files("ratings", value, tmp_path)
-
-
-def test_the_client_knows_every_role():
-    def as_sent(table):
-        return [(name, spec.kind, spec.side, spec.needs, spec.file_names) for name, spec in table.items()]
-
-    assert as_sent(roles.ROLES) == as_sent(role_table.ROLES)

@@ -1,22 +1,21 @@
 """The state of reading one role: its options, its scratch files, and the account of what was done."""
 
-import errno
 import json
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from recaudit.core.errors import InputError
 from recaudit.inputs.options import ReadOptions
 from recaudit.inputs.role_table import ROLES, Role, RoleSpec
+from recaudit_client.errors import parsing, quoted
+
+__all__ = ["MOST_KINDS", "Reading", "parsing", "quoted"]
 
 MOST_KINDS = 20
-MACHINE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENOENT}
 
 
 @dataclass
@@ -99,25 +98,3 @@ class Reading:
         rows = sum(file.get("rows", 0) for file in self.files)
         kept = rows - self.dropped.total()
         return {"files": self.files, "rows": rows, "rows_kept": kept, "rows_dropped": dict(self.dropped)}
-
-
-@contextmanager
-def parsing(name: str, form: str) -> Iterator[None]:
-    """Names the file for a parser's errors, which on damaged bytes are of every type."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        if getattr(error, "errno", None) in MACHINE_FAULTS:
-            raise
-        cause = "".join(filter(str.isprintable, str(error)[:300])) or type(error).__name__
-        raise InputError(
-            "unreadable_file", f"{name} cannot be read as {form}; it may be cut short or damaged: {cause}"
-        ) from None
-
-
-def quoted(values: Iterable[Any], most: int = 5) -> str:
-    """A few values for a message."""
-    shown = [repr(str(value)[:80]) for value in islice(values, most + 1)]
-    return ", ".join(shown[:most] + ["…"] * (len(shown) > most))
