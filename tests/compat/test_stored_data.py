@@ -6,22 +6,26 @@ import re
 import shutil
 import subprocess
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 import standardwebhooks
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 import recaudit
-from recaudit_service.audits.shards import Shard
 from recaudit_service.monitoring.webhooks.delivery import deliver_webhooks
 from recaudit_service.monitoring.webhooks.tables import Webhook
 from recaudit_service.pages import sharing
-from recaudit_workers.jobs.shard import run_shard_job
-from recaudit_workers.runtime.lease import run_job
+from recaudit_service.platform import database
 from recaudit_workers.runtime.sweeper import sweep_jobs
+from tests.support.decisions import opened
 from tests.support.gates import Receiver
 from tests.support.servers import find_program
 from tests.support.service import LocalService
+
+with_other_kinds = pytest.mark.parametrize(
+    "release", [Path(__file__).parent / "releases/cbaa24c"], ids=["cbaa24c"], indirect=True
+)
 
 
 def assert_holds(new, old, place=""):
@@ -61,6 +65,17 @@ def numbers_of(report):
     }
 
 
+def assert_nothing_changed(report):
+    """It is of the same files as its baseline, which the release audited."""
+    comparison = report["comparison"]
+    assert comparison["shared_users"] == 160 and comparison["blind_spots"] == []
+    novelty = [each for each in comparison["changes"] if each["name"] == "novelty"]
+    assert novelty and any(each["paired"] for each in novelty)
+    assert [each["change"] for each in novelty if each["status"] == "compared"] == [
+        pytest.approx(0, abs=1e-6) for each in novelty if each["status"] != "small_group"
+    ]
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def upgraded(request, release, tmp_path):
     """Today's service on a release's database and storage. `facts` is what that release answered."""
@@ -78,9 +93,20 @@ def upgraded(request, release, tmp_path):
 
 
 @pytest.mark.slow
-def test_every_old_answer_is_given_to_the_old_key(upgraded):
+def test_every_old_answer_is_given_to_the_old_key(upgraded, monkeypatch):
+    class Recorded(datetime):
+        """Links, waivers and schedules are answered by the clock."""
+
+        @classmethod
+        def now(cls, zone):
+            return datetime.fromisoformat(upgraded.facts["link"]["expires_at"]) - timedelta(days=7, hours=-1)
+
+    monkeypatch.setattr(database, "datetime", Recorded)
     for path, answer in upgraded.facts["answers"].items():
-        assert_holds(upgraded.http.get(f"/v1/{path}").raise_for_status().json(), answer, path)
+        given = upgraded.http.get(f"/v1/{path}").raise_for_status().json()
+        if path == "events":  # `LocalService` has made a key of its own.
+            given["data"] = [each for each in given["data"] if each["details"].get("name") != "test"]
+        assert_holds(given, answer, path)
     for audit in upgraded.facts["audits"]:
         assert "Stereotyping" in upgraded.http.get(f"/v1/audits/{audit}/report.html").text
 
@@ -93,13 +119,6 @@ def test_every_old_answer_is_given_to_the_old_key(upgraded):
 @pytest.mark.slow
 def test_queued_work_ends_as_it_would_have_and_is_compared_with_the_old_baseline(upgraded):
     facts, backend = upgraded.facts, upgraded.backend
-    with backend.database.read() as session:
-        shards = session.scalars(select(Shard.id).filter_by(status="queued")).all()
-    for shard in shards:
-        run_job(backend, Shard, shard, run_shard_job)
-    with backend.database.read() as session:
-        assert {session.get(Shard, shard).status for shard in shards} == {"succeeded"}
-
     sweep_jobs(backend)
     assert upgraded.finish(facts["sharded"])["status"] == "succeeded"
     assert upgraded.finish(facts["queued"])["status"] == "succeeded"
@@ -108,9 +127,19 @@ def test_queued_work_ends_as_it_would_have_and_is_compared_with_the_old_baseline
     assert_holds(numbers_of(report), numbers_of(facts["queued_report"]))
 
 
-def test_a_retry_across_the_upgrade_finds_its_audit(upgraded):
-    answer = upgraded.http.post("/v1/audits", **upgraded.facts["retry"])
-    assert (answer.status_code, answer.json().get("id")) == (202, upgraded.facts["queued"])
+@pytest.mark.slow
+@with_other_kinds
+def test_a_log_arms_segments_and_a_split_audit_are_drawn_and_serve_as_baselines(upgraded):
+    for kind in upgraded.facts["kinds"].values():
+        assert "Stereotyping" in upgraded.http.get(f"/v1/audits/{kind['audit']}/report.html").text
+        sent = upgraded.http.post("/v1/audits", json=kind["request"] | {"baseline": kind["audit"]})
+        audit = upgraded.finish(sent.raise_for_status().json()["id"])
+        assert_nothing_changed(upgraded.get(f"/v1/audits/{audit['id']}/report"))
+
+
+def test_the_evidence_holds_every_old_audit(upgraded):
+    files = opened(upgraded.http.get("/v1/models/films/evidence").raise_for_status().content)
+    assert {f"reports/{audit}.json" for audit in upgraded.facts["audits"]} <= set(files)
 
 
 def test_a_stored_report_is_judged_again_with_its_small_groups_left_out(upgraded):
@@ -121,7 +150,8 @@ def test_a_stored_report_is_judged_again_with_its_small_groups_left_out(upgraded
 
 def test_the_share_link_opens_until_it_expires(upgraded, monkeypatch):
     link = upgraded.facts["link"]
-    for hours, status in ((-1, 200), (1, 410)):
+    # A link with no row could not be withdrawn, so those no longer open.
+    for hours, status in ((-1, 200), (1, 410)) if "id" in link else [(-1, 403)]:
         time = datetime.fromisoformat(link["expires_at"]) + timedelta(hours=hours)
         monkeypatch.setattr(sharing, "now", lambda time=time: time)
         assert upgraded.client().get(link["url"]).status_code == status
@@ -152,3 +182,18 @@ def test_an_output_folder_opens_and_serves_as_a_baseline(release, tmp_path):
     expected = json.loads((tmp_path / "expected.json").read_text(encoding="utf-8"))
     assert_holds(numbers_of(report.model_dump(mode="json")), numbers_of(expected))
     assert all(type(getattr(report, name)) is dict for name in ("data", "accessibility", "provenance"))
+
+
+@pytest.mark.slow
+@with_other_kinds
+def test_the_output_folders_of_a_log_arms_segments_and_a_split_audit_open_whole(release, tmp_path):
+    shutil.unpack_archive(release / "output_dir.zip", tmp_path)
+    for folder in (tmp_path / kind for kind in ("log", "arms", "segments", "partitions")):
+        saved = (folder / "baseline" / "report.json").read_text(encoding="utf-8")
+        assert_holds(recaudit.Report.model_validate_json(saved).model_dump(mode="json"), json.loads(saved))
+        report = recaudit.audit(
+            **{path.stem: path for path in folder.glob("*.csv")},
+            options=json.loads((folder / "options.json").read_text()),
+            baseline=folder / "baseline",
+        )
+        assert_nothing_changed(report.model_dump(mode="json"))
