@@ -106,15 +106,15 @@ def withdraw_link(audit_id: str, link_id: str, reason: str | None = None) -> Non
 def show(audit_id: str) -> Response:
     ask = "Ask whoever sent it for a new one."
     try:
-        key_id, expires_at, *link_id = _signer(audit_id).loads(request.args.get("token", ""))
-    except BadData:
+        key_id, expires_at, link_id = _signer(audit_id).loads(request.args.get("token", ""))
+    except (BadData, ValueError):
         raise ApiError(403, "invalid_link", f"This link is incomplete or has been altered. {ask}") from None
     if expires_at < now().timestamp():
         raise ApiError(410, "link_expired", f"This link has expired. {ask}")
     with current_backend().database.read() as session:
         key, audit = session.get(ApiKey, key_id), session.get(Audit, audit_id)
-        link = session.get(Link, link_id[0]) if link_id else None
-    if key is None or key.revoked_at or audit is None or (link_id and (link is None or link.withdrawn_at)):
+        link = session.get(Link, link_id)
+    if key is None or key.revoked_at or audit is None or link is None or link.withdrawn_at:
         raise ApiError(410, "link_withdrawn", f"This link has been withdrawn. {ask}")
     return report_file(audit, shared=True)
 

@@ -28,7 +28,7 @@ class SignIn(InProject, Base):
 
 
 class Link(InProject, Base):
-    """A share link. Those of the first release have no row."""
+    """A share link."""
 
     __tablename__ = "share_links"
 
