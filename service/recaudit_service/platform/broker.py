@@ -1,19 +1,13 @@
 """Nudges workers. SQL holds the jobs, so a lost message only delays one."""
 
-import fcntl
 import logging
 import os
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
-from queue import Empty
-from typing import Any
 
 from celery import Celery
-from kombu.transport import sqlalchemy as sql_transport
-from sqlalchemy.exc import OperationalError
 
+from recaudit_service.platform import embedded_queue
 from recaudit_service.platform.settings import with_tls_defaults
 
 QUEUE = "recaudit"
@@ -24,30 +18,6 @@ PAUSE_SECONDS = 3
 CELERY_COMMAND_VARIABLES = ("BROKER_URL", "RESULT_BACKEND", "LOADER", "CONFIG_MODULE")
 
 log = logging.getLogger(__name__)
-
-
-class _EmbeddedChannel(sql_transport.Channel):  # type: ignore[misc]
-    """Kombu's keeps its connection after a failed write. On a full disk a worker would run out and end."""
-
-    def _get(self, queue: str) -> Any:
-        try:
-            return super()._get(queue)
-        except OperationalError as error:
-            self.session.close()
-            log.debug("Could not take a message: %s", error.orig)
-            raise Empty from None
-
-    def close(self) -> None:
-        try:
-            super().close()
-        finally:
-            if self._session:
-                self._session.close()
-
-
-sql_transport.Transport.Channel = _EmbeddedChannel
-# As a transport option, this would be passed on to SQLAlchemy and refused.
-sql_transport.Transport.polling_interval = 0.2
 
 
 def _forget_celery_variables() -> None:
@@ -83,7 +53,7 @@ class Broker:
             broker_connection_max_retries=None,
             # A Redis that has become a replica answers READONLY, and a new connection finds the primary.
             broker_channel_error_retry=True,
-            broker_transport_options={} if self.sqlite_path else redis_options,
+            broker_transport_options=redis_options,
             worker_enable_remote_control=False,
             worker_prefetch_multiplier=1,
             # A busy worker leaves messages to idle ones.
@@ -94,15 +64,17 @@ class Broker:
             worker_pool_start_method="spawn",
             worker_proc_alive_timeout=120,
         )
+        if self.sqlite_path:
+            self.celery.conf.update(
+                broker_url="embedded",
+                broker_transport=f"{embedded_queue.__name__}:Transport",
+                broker_transport_options={"path": str(self.sqlite_path)},
+            )
 
     def declare(self) -> None:
-        """Creates the embedded queue, whose first use from several processes would race."""
         if self.sqlite_path:
             self.sqlite_path.parent.mkdir(parents=True, exist_ok=True)
-            with self.sqlite_path.with_suffix(".lock").open("a") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                with self.celery.connection_for_write() as connection:
-                    connection.default_channel.queue_declare(QUEUE)
+            embedded_queue.create_queue(str(self.sqlite_path))
 
     def nudge(self, task: str, *job_ids: str) -> bool:
         """Says whether all the messages went out. If not, the sweeper sends them later."""
@@ -122,19 +94,7 @@ class Broker:
     def waiting(self) -> int | None:
         """How many messages no worker has taken, or None if the broker is down."""
         try:
-            if self.sqlite_path:
-                # The embedded transport counts delivered messages too.
-                return int(self._run_sql("SELECT count(*) FROM kombu_message WHERE visible")[0][0])
             with self.celery.connection_for_write() as connection:
                 return int(connection.default_channel.queue_declare(QUEUE, durable=True).message_count)
         except Exception:
             return None
-
-    def forget_delivered(self) -> None:
-        """The embedded transport only hides the messages that it has delivered."""
-        if self.sqlite_path:
-            self._run_sql("DELETE FROM kombu_message WHERE NOT visible")
-
-    def _run_sql(self, statement: str) -> list[Any]:
-        with closing(sqlite3.connect(str(self.sqlite_path), timeout=30)) as connection, connection:
-            return connection.execute(statement).fetchall()

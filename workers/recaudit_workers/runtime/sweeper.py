@@ -25,7 +25,6 @@ def sweep_jobs(backend: Backend) -> None:
         if leases_count:
             _take_back_expired(backend, kind)
         publish_waiting(backend, kind, again=idle)
-    backend.broker.forget_delivered()
     send_heartbeat(backend, "scheduler")
 
 
