@@ -92,16 +92,20 @@ def test_wide_vectors_get_the_same_axes_by_either_method():
 @pytest.mark.server
 def test_after_warming_a_default_audit_compiles_nothing_more():
     code = """
-import numpy as np, recaudit
+import gc, numpy as np, recaudit
 from recaudit.pipeline.warming import compile_kernels
-from recaudit.core.kernels.cache import KernelCache
+from numba.core.dispatcher import Dispatcher
 compile_kernels()
-load = KernelCache.load_overload
-KernelCache.load_overload = lambda self, *given: print(self._dispatcher.__name__) or load(self, *given)
+def compiled():
+    kernels = (each for each in gc.get_objects() if type(each).__mro__[1:2] == (Dispatcher,))
+    return {(kernel.__name__, signature) for kernel in kernels for signature in kernel.signatures}
+warm = compiled()
+assert warm
 random = np.random.default_rng(0)
 ratings = {user: random.choice(30, 5, replace=False).tolist() for user in range(20)}
 vectors = [random.normal(size=(count, 4)).astype("float32") for count in (30, 20)]
 ids = {"item_ids": list(range(30)), "user_ids": list(range(20))}
 recaudit.audit(item_embeddings=vectors[0], user_embeddings=vectors[1], ratings=ratings, **ids)
+print(*compiled() - warm, end="")
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=280) == ""

@@ -10,13 +10,13 @@ from recaudit.core.work import map_in_order
 
 STEP = """
 from recaudit.core.kernels.compiling import subkernel
-FACTOR = {factor}
+from toy import constants
 @subkernel
 def step(number):
-    return number {operator} FACTOR
+    return number {operator} constants.FACTOR
 """
 MAIN = """
-from inlined import step
+from toy.inlined import step
 from recaudit.core.kernels.compiling import kernel
 @kernel
 def answer(number):
@@ -26,9 +26,13 @@ print(answer(10), "loaded" if answer.stats.cache_hits else "compiled")
 
 
 def run_kernel(folder, cache, factor=2, operator="*"):
-    (folder / "inlined.py").write_text(STEP.format(factor=factor, operator=operator))
-    if not (folder / "main.py").exists():
-        (folder / "main.py").write_text(MAIN)
+    (folder / "toy").mkdir(exist_ok=True)
+    (folder / "toy/constants.py").write_text(f"FACTOR = {factor}")
+    (folder / "toy/inlined.py").write_text(STEP.format(operator=operator))
+    (folder / "toy/answers.py").write_text(MAIN)
+    (folder / "main.py").write_text(
+        "import numba, toy.answers\nassert 'recaudit/' not in numba.config.CACHE_DIR"
+    )
     nowhere = str(folder / "main.py" / "home")
     settings = {"NUMBA_CACHE_DIR": str(cache), "HOME": nowhere, "XDG_CACHE_HOME": nowhere}
     command = [sys.executable, "-B", str(folder / "main.py")]
@@ -42,15 +46,11 @@ def test_a_kernel_is_compiled_again_only_when_what_it_inlines_changes(tmp_path):
     assert run_kernel(tmp_path, cache, operator="+") == "12 compiled"
     assert run_kernel(tmp_path, cache, factor=3) == "30 compiled"
     assert run_kernel(tmp_path, cache) == "20 loaded"
-    for file in cache.rglob("*.kernel"):
-        file.write_bytes(file.read_bytes()[:100])
-    assert run_kernel(tmp_path, cache) == "20 compiled"
 
 
 @pytest.mark.server
 def test_kernels_run_when_no_cache_folder_is_writable(tmp_path):
     # Not even root can make a folder where a file is.
-    (tmp_path / "__pycache__").touch()
     assert run_kernel(tmp_path, tmp_path / "main.py" / "cache") == "20 compiled"
 
 

@@ -1,124 +1,59 @@
-"""Keeps compiled kernels between processes.
+"""Says where Numba keeps compiled kernels.
 
-Numba's own cache looks only at the kernel's file, so it misses an edit to a step that the kernel inlines, and
-it raises at import when no folder is writable. This one names each file after all the code that went into it.
+Numba stamps a kernel with its own file alone, and so misses an edit to a step or a constant that the kernel
+takes from another. Each module's kernels therefore get a folder that is named by all the source it imports.
 """
 
 import hashlib
 import os
-import pickle
-import sys
-import uuid
-from collections.abc import Iterator
+import re
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from tempfile import TemporaryFile
 
 import numba
-import numpy as np
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
 
-# Their versions stand for their code.
-_LIBRARIES = {"numba", "llvmlite", "numpy", "scipy", *sys.stdlib_module_names}
+_FROM_IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-class KernelCache(NullCache):  # type: ignore[misc]
-    def __init__(self, dispatcher: Any) -> None:
-        self._dispatcher = dispatcher
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own cache first imports its whole compiler, which a compiled kernel does not need.
-        rtsys.initialize(context)
-        name = self._file_name(signature, context.codegen())
-        for folder in cache_folders():
-            # A file that is missing, unreadable or cut short is compiled again.
-            with suppress(OSError, EOFError, pickle.UnpicklingError):
-                return CompileResult._rebuild(context, *pickle.loads((folder / name).read_bytes()))
-        return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:
-            return
-        name, content = self._file_name(signature, compiled.codegen), dumps(compiled._reduce())
-        for folder in cache_folders():
-            partial = folder / f"{uuid.uuid4().hex}.partial"
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                partial.write_bytes(content)
-                partial.replace(folder / name)
-                return
-            except OSError:
-                with suppress(OSError):
-                    partial.unlink()
-
-    def _file_name(self, signature: Any, codegen: Any) -> str:
-        versions = sys.version, numba.__version__, np.__version__
-        settings = codegen.magic_tuple(), numba.config.BOUNDSCHECK, int(numba.config.OPT)
-        parts = [repr((versions, settings)), *map(_layout, signature), *_ingredients(self._dispatcher, set())]
-        return f"{self._dispatcher.__name__}-{hashlib.sha256(repr(parts).encode()).hexdigest()[:32]}.kernel"
-
-
-def cache_folders() -> list[Path]:
-    """`NUMBA_CACHE_DIR` if it is set, else the user's cache and then the package's own."""
-    if numba.config.CACHE_DIR:
-        return [Path(numba.config.CACHE_DIR, "recaudit")]
+@cache
+def cache_root() -> Path | None:
+    """Under `NUMBA_CACHE_DIR` if it is set, else the user's cache or the package's. None if not writable."""
     home = os.path.expanduser("~")  # noqa: PTH111 - pathlib raises for a user with no home.
     users = Path(os.environ.get("XDG_CACHE_HOME") or Path(home, ".cache"), "recaudit", "kernels")
     # A user with no home gets a relative path, and code must never be loaded from the working folder.
-    return [folder for folder in (users, Path(__file__).with_name("__pycache__")) if folder.is_absolute()]
+    usual = [folder for folder in (users, Path(__file__).with_name("__pycache__")) if folder.is_absolute()]
+    for folder in [Path(numba.config.CACHE_DIR, "recaudit")] if numba.config.CACHE_DIR else usual:
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
+            return folder
+    return None
 
 
-def _layout(kind: Any) -> str:
-    """A Numba type, with the field names that its own name leaves out."""
-    fields = getattr(kind, "fields", None)
-    return f"{kind} {fields} {list(map(_layout, kind))}" if isinstance(fields, tuple) else str(kind)
+@cache
+def source_stamp(module: str, file: Path) -> str:
+    """A hash of the module's source, and of all that it imports from its own package, however indirectly."""
+    root, found, waiting = file.parents[module.count(".")], set(), {file}
+    while waiting:
+        found |= waiting
+        waiting = {imported for each in waiting for imported in _imported(each, root)} - found
+    return hashlib.sha256("".join(map(_source, sorted(found))).encode()).hexdigest()[:16]
 
 
-def _ingredients(value: Any, visited: set[int]) -> Iterator[str]:
-    """The loaded code and constants that compiling `value` reads. Their files may since have changed."""
-    if isinstance(value, set | frozenset):
-        yield repr(sorted(map(repr, value)))
-    elif isinstance(value, dict | tuple | list):
-        for part in value.items() if isinstance(value, dict) else value:
-            yield from _ingredients(part, visited)
-    elif isinstance(value, np.ndarray):
-        yield f"{value.dtype} {value.shape} {value.tobytes().hex()}"
-    elif isinstance(value, int | float | str | bytes | np.generic | None):
-        yield repr(value)
-    elif isinstance(value, CodeType):
-        yield from _ingredients((value.co_code, value.co_names, value.co_varnames, value.co_consts), visited)
-    elif isinstance(value, type):
-        yield f"{value.__module__}.{value.__qualname__} {getattr(value, '_fields', '')}"
-    elif id(value) not in visited:
-        visited.add(id(value))
-        if hasattr(value, "py_func"):
-            yield from _ingredients((value.targetoptions, value.py_func), visited)
-        elif hasattr(value, "_defn"):  # An intrinsic.
-            yield from _ingredients(value._defn, visited)
-        elif isinstance(value, FunctionType) and _is_ours(value.__module__):
-            cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            used = value.__module__, value.__code__, value.__defaults__, cells, _globals_read(value)
-            yield from _ingredients(used, visited)
+@cache
+def _source(file: Path) -> str:
+    return file.read_text(encoding="utf-8")
 
 
-def _globals_read(function: FunctionType) -> list[tuple[str, Any]]:
-    names, found = sorted(_names(function.__code__)), []
-    for name in names:
-        value = function.__globals__.get(name)
-        if not isinstance(value, ModuleType):
-            found.append((name, value))
-        elif _is_ours(value.__name__):
-            found += [(attribute, vars(value).get(attribute)) for attribute in names]
-    return [(name, value) for name, value in found if not isinstance(value, ModuleType)]
-
-
-def _names(code: CodeType) -> set[str]:
-    return set(code.co_names).union(*(_names(part) for part in code.co_consts if isinstance(part, CodeType)))
-
-
-def _is_ours(module: str) -> bool:
-    return module.partition(".")[0] not in _LIBRARIES
+@cache
+def _imported(file: Path, root: Path) -> list[Path]:
+    places = []
+    for module, names in _FROM_IMPORT.findall(_source(file)):
+        if module.partition(".")[0] == file.relative_to(root).parts[0]:
+            place = root.joinpath(*module.split("."))
+            inside = re.findall(r"\w+", names) if place.is_dir() else []
+            places += [place, *(place / name for name in inside)]
+    files = (each for place in places for each in (place.with_suffix(".py"), place / "__init__.py"))
+    return [each for each in files if each.is_file()]

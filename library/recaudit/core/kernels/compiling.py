@@ -1,14 +1,14 @@
 """Decorators that compile a function with Numba."""
 
+import inspect
 from collections.abc import Callable
-from copy import copy
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 
-from recaudit.core.kernels.cache import KernelCache
+from recaudit.core.kernels.cache import cache_root, source_stamp
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,35 +26,17 @@ def vector_kernel(function: Function) -> Function:
 def subkernel(function: Function) -> Function:
     """A step that only kernels call. It cannot allocate, and so pays nothing for counting references."""
     bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(
-        Function, numba.jit(nopython=True, error_model="numpy", pipeline_class=_ForInlining, **bare)(function)
-    )
+    return cast(Function, numba.njit(error_model="numpy", **bare)(function))
 
 
 def _cached(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    dispatcher._cache = KernelCache(dispatcher)
-    return cast(Function, dispatcher)
-
-
-class _Unbuilt(JITCodeLibrary):  # type: ignore[misc]
-    """Numba would optimise each step and make machine code of it, only to do both again in every caller."""
-
-    @property
-    def codegen(self) -> Any:
-        """With no machine code, there is nowhere to put an environment, which a step never reads."""
-        codegen = copy(self._codegen)
-        codegen.set_env = lambda name, environment: None
-        return codegen
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _ForInlining(Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = _Unbuilt(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+    compile_later = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    if (root := cache_root()) is None:
+        return cast(Function, compile_later(function))
+    folder = root / source_stamp(function.__module__, Path(inspect.getfile(function)))
+    # Numba reads the setting when it decorates, and the program's own kernels must not follow ours.
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return cast(Function, compile_later(function, cache=True))
+    finally:
+        numba.config.CACHE_DIR = usual
