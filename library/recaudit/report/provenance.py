@@ -50,3 +50,5 @@ class Provenance(Section, total=False):
     """The `start` and `end` that a log was read for."""
     seed: int
     versions: dict[str, str]
+    build: str
+    """The release, and a hash of its source. Reports of 0.1.0 have none."""

@@ -1,18 +1,16 @@
 """Has a worker do what is too heavy for a request, once, while the request waits for the result."""
 
-import hashlib
-import json
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from importlib.metadata import version
 from typing import Any
 
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session, undefer
 
+from recaudit.core.build import build_key
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import Base, new_id, now
@@ -26,7 +24,6 @@ KEPT_FOR_AN_AUDIT = 20
 POLL_SECONDS = 0.1
 UNTAKEN_SECONDS = 30
 LONGEST_WAIT_SECONDS = 100
-RELEASE = version("recaudit")
 
 _one_at_a_time = threading.Lock()
 
@@ -47,8 +44,7 @@ def derive(recipe: Recipe, subject: Subject, **arguments: Any) -> str:
     backend, audits = subject.backend, [audit for audit in (subject.audit, subject.baseline) if audit]
     for audit in audits:
         audit.require_succeeded()
-    causes = [RELEASE, recipe.__name__, arguments, [(each.id, each.user_rows_removed_by) for each in audits]]
-    digest = hashlib.sha256(json.dumps(causes, sort_keys=True).encode()).hexdigest()
+    digest = build_key(recipe.__name__, arguments, [(each.id, each.user_rows_removed_by) for each in audits])
     same = select(Derivation).filter_by(audit_id=subject.audit.id, digest=digest)
     started = time.monotonic()
     while (waited := time.monotonic() - started) < LONGEST_WAIT_SECONDS:

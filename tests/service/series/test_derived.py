@@ -2,9 +2,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from recaudit.core import build
 from recaudit.gate.policy import selects
+from recaudit_service.monitoring.monitors.pulls import run_digest
+from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.series import comparing
-from tests.support.gates import BY_GENDER, GOOD, GOOD_AGAIN, version
+from recaudit_service.uploads.snapshots.tables import Snapshot
+from tests.support.gates import BY_GENDER, GOOD, GOOD_AGAIN, created, version
 from tests.support.samples import as_csv
 
 
@@ -48,3 +52,37 @@ def test_history_picks_in_sql_the_groups_that_a_rule_would(any_service):
             (row["name"], row["group"], row["value"]) for row in rows if selects(each, {}, row["group"])
         ]
         assert expected and [(point["name"], point["group"], point["value"]) for point in points] == expected
+
+
+def test_another_build_works_a_comparison_out_again_and_repeats_a_monitors_audit(service, monkeypatch):
+    old, new = service.audit(GOOD, model="a"), service.audit(GOOD_AGAIN, model="b")
+    compare, calls = comparing.compare, []
+    monkeypatch.setattr(
+        comparing, "compare", lambda *arguments, **more: calls.append(1) or compare(*arguments, **more)
+    )
+    monitor = created(service, "/v1/monitors", model="b", cron="@daily")
+
+    def causes():
+        service.get(f"/v1/audits/{new['id']}/comparison", baseline=old["id"])
+        with service.backend.database.read() as session:
+            snapshot = session.get(Snapshot, new["snapshot"])
+            return len(calls), run_digest(session, session.get(Monitor, monitor["id"]), snapshot)
+
+    first = causes()
+    assert causes() == first
+    monkeypatch.setattr(build, "BUILD", f"{build.RELEASE}+mended")
+    worked_out, digest = causes()
+    assert worked_out == 2 and digest != first[1]
+
+
+def test_a_build_is_told_by_its_source_and_not_by_its_place(tmp_path):
+    def digest(place, files):
+        for name, text in files.items():
+            (path := tmp_path / place / "package" / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        return build.source_digest([tmp_path / place / "package"])
+
+    source = {"a.py": "1", "templates/b.html": "2"}
+    assert digest("one", source) == digest("two", source | {"__pycache__/a.pyc": "3"})
+    edits = [{}, {"a.py": "2"}, {"templates/b.html": "1"}, {"c.yaml": ""}]
+    assert len({digest(str(n), source | edit) for n, edit in enumerate(edits)}) == 4

@@ -12,13 +12,13 @@ import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from billiard import active_children  # type: ignore[import-untyped]
 from celery import Celery, signals
 from sqlalchemy.exc import SQLAlchemyError
 
-from recaudit.core.kernels.cache import cache_folders
+from recaudit.core.build import build_key
+from recaudit.core.kernels.cache import cache_root
 from recaudit_service.health.readiness import send_heartbeat
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.logs import configure_logs
@@ -61,16 +61,17 @@ def worker_app(backend: Backend, work: Work) -> Celery:
 
 
 def _compile_kernels(_: Backend) -> None:
-    """Fills the kernel cache once an install, so that the first audit does not wait for the compiler.
+    """Fills the kernel cache once a build, so that the first audit does not wait for the compiler.
 
     In a process of its own: a child forked while Numba's lock is held would never get it.
     """
-    installed = Path(__file__).stat().st_mtime_ns
-    marks = [folder / f"warmed-{installed}" for folder in cache_folders()]
+    if (root := cache_root()) is None:
+        return
+    mark = root / f"warmed-{build_key(sys.version, __file__)}"
     with suppress(OSError, subprocess.CalledProcessError):
-        if not any(mark.exists() for mark in marks):
+        if not mark.exists():
             subprocess.run([sys.executable, "-m", "recaudit.pipeline.warming"], check=True)
-            marks[0].touch()
+            mark.touch()
 
 
 def _in_background(duty: Callable[[Backend], None], backend: Backend) -> None:

@@ -7,13 +7,13 @@ import re
 import zipfile
 from collections.abc import Iterator
 from datetime import datetime
-from importlib.metadata import version
 from typing import Any
 
 from flask import Response
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from recaudit.core.build import BUILD, RELEASE
 from recaudit.core.notes import ReportWarning
 from recaudit.render.html.document import FILTERS, TEMPLATES, content_policy, render_html, stylesheet
 from recaudit.render.html.summary import SMALLEST_SHARED_GROUP, describes_individuals
@@ -67,7 +67,7 @@ def _with_manifest(backend: Backend, contents: Contents) -> Iterator[File]:
         hashes[path] = hashlib.sha256(text.encode()).hexdigest()
         yield path, text
     period = {"since": contents.since and contents.since.isoformat(), "until": contents.until.isoformat()}
-    made = {"created_at": now().isoformat(), "recaudit": version("recaudit")}
+    made = {"created_at": now().isoformat(), "recaudit": RELEASE, "build": BUILD}
     yield "manifest.json", _json({"model": contents.model, **period, **made, "sha256": hashes})
 
 

@@ -1,13 +1,11 @@
 """Tells whether what a monitor pulled is new."""
 
-import hashlib
-import json
 from datetime import datetime
-from importlib.metadata import version
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from recaudit.core.build import build_key
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.series.versions import latest_audit, newest_snapshot
@@ -39,9 +37,9 @@ def run_digest(session: Session, monitor: Monitor, snapshot: Snapshot) -> str | 
         return None
     model = session.get_one(Model, {"project_id": monitor.project_id, "name": monitor.model})
     policy = monitor.policy or monitor.options.get("policy") or model.policy
-    causes = [snapshot.id, monitor.options, policy, model.baseline_id, version("recaudit")]
+    causes = [snapshot.id, monitor.options, policy, model.baseline_id]
     causes += [waiver.id for waiver in active_waivers(session, monitor.project_id, monitor.model)]
-    return hashlib.sha256(json.dumps(causes, sort_keys=True).encode()).hexdigest()
+    return build_key(*causes)
 
 
 def standing_audit(session: Session, monitor: Monitor, digest: str | None) -> Audit | None:
