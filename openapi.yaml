@@ -345,8 +345,11 @@ components:
             type: string
           - type: 'null'
           default: null
-          description: 'The audit to compare with. Default: the pinned one, else the latest earlier version that
-            did not fail.'
+          description: 'The audit to compare with. Default: the model''s pinned one. With none pinned and no policy,
+            the latest earlier version that did not fail. With a policy, the first of: the latest of the last 30
+            days that passed under the same rules or was accepted; the latest that passed, was accepted or had no
+            policy; the earliest that did not fail. A rolling window is compared with the latest passing one that
+            it does not overlap.'
           title: Baseline
         data_as_of:
           anyOf:
@@ -4061,6 +4064,9 @@ components:
       additionalProperties: true
       description: What it takes to get the same report again. `options` are the request's, with every default.
       properties:
+        build:
+          title: Build
+          type: string
         id_matches:
           items:
             $ref: '#/components/schemas/IdMatch'
@@ -5984,7 +5990,7 @@ components:
 info:
   summary: Audits of recommender systems
   title: recaudit
-  version: 0.1.0
+  version: 0.2.0
 openapi: 3.1.0
 paths:
   /healthz:

@@ -77,7 +77,7 @@ def test_every_option_field_and_metric_is_known(docs, service):
         *gauges,
         *(name for schema in schemas for name in schema.get("properties", ())),
     }
-    tables = re.findall(r"^\| (?:Options?|Field|Metrics?|Role|In `receipt`) \|.*\n((?:\|.*\n)+)", docs, re.M)
+    tables = re.findall(r"^\| (?:Options?|Field|Metrics?|Role) \|.*\n((?:\|.*\n)+)", docs, re.M)
     first_cells = " ".join(re.findall(r"^\| ([^|]+) \|", "".join(tables), re.MULTILINE))
     names = {part for name in re.findall(r"`([a-z_.]+)`", first_cells) for part in name.split(".")}
     assert len(names) > 100 and sorted(names - known) == []

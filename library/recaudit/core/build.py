@@ -9,7 +9,7 @@ from importlib.metadata import requires, version
 from importlib.util import find_spec
 from pathlib import Path
 
-PACKAGES = ("recaudit", "recaudit_service", "recaudit_workers")
+PACKAGES = ("recaudit", "recaudit_client", "recaudit_service", "recaudit_workers")
 SOURCE_SUFFIXES = {".py", ".html", ".css", ".js", ".svg", ".yaml"}
 
 

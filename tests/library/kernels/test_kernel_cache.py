@@ -15,6 +15,7 @@ from toy import constants
 def step(number):
     return number {operator} constants.FACTOR
 """
+START = "import numba, toy.answers; assert 'recaudit/' not in numba.config.CACHE_DIR"
 MAIN = """
 from toy.inlined import step
 from recaudit.core.kernels.compiling import kernel
@@ -30,9 +31,7 @@ def run_kernel(folder, cache, factor=2, operator="*"):
     (folder / "toy/constants.py").write_text(f"FACTOR = {factor}")
     (folder / "toy/inlined.py").write_text(STEP.format(operator=operator))
     (folder / "toy/answers.py").write_text(MAIN)
-    (folder / "main.py").write_text(
-        "import numba, toy.answers\nassert 'recaudit/' not in numba.config.CACHE_DIR"
-    )
+    (folder / "main.py").write_text(START)
     nowhere = str(folder / "main.py" / "home")
     settings = {"NUMBA_CACHE_DIR": str(cache), "HOME": nowhere, "XDG_CACHE_HOME": nowhere}
     command = [sys.executable, "-B", str(folder / "main.py")]
