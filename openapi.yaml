@@ -205,7 +205,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: The audit that set it off.
+          description: The audit that last found it.
           title: Audit
         details:
           additionalProperties: true
@@ -240,12 +240,35 @@ components:
           - type: string
           - type: 'null'
           title: Monitor
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it was closed or dismissed.
+          title: Reason
+        resolution:
+          anyOf:
+          - enum:
+            - recovered
+            - closed
+            - dismissed
+            type: string
+          - type: 'null'
+          description: Only `recovered` means that the trouble is over. An alert is `closed` when it no longer applies,
+            as when its monitor is paused, and `dismissed` when it is resolved by hand.
+          title: Resolution
         resolved_at:
           anyOf:
           - format: date-time
             type: string
           - type: 'null'
           title: Resolved At
+        resolved_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The name of the key that closed or dismissed it.
+          title: Resolved By
         state:
           enum:
           - firing
@@ -263,6 +286,9 @@ components:
       - details
       - fired_at
       - resolved_at
+      - resolution
+      - resolved_by
+      - reason
       title: AlertView
       type: object
     Arm:
@@ -2784,8 +2810,12 @@ components:
             type: object
           - type: 'null'
           title: Policy
+        state:
+          $ref: '#/components/schemas/StateView'
+          description: How it stands now. A stored verdict never changes, but this does.
       required:
       - name
+      - state
       - policy
       - baseline
       - latest
@@ -3114,6 +3144,7 @@ components:
             - alert.firing
             - alert.updated
             - alert.resolved
+            - model.state_changed
             type: string
           title: Events
           type: array
@@ -5391,6 +5422,36 @@ components:
       - seed
       title: Split
       type: object
+    StateView:
+      properties:
+        label:
+          description: The status as the pages show it.
+          title: Label
+          type: string
+        status:
+          enum:
+          - fail
+          - out_of_date
+          - not_monitored
+          - no_report
+          - no_policy
+          - not_judged
+          - inconclusive
+          - accepted
+          - waived
+          - pass
+          title: Status
+          type: string
+        summary:
+          description: Why, in a sentence or two.
+          title: Summary
+          type: string
+      required:
+      - status
+      - label
+      - summary
+      title: StateView
+      type: object
     StereotypingSection:
       additionalProperties: true
       properties:
@@ -5826,6 +5887,7 @@ components:
             - alert.firing
             - alert.updated
             - alert.resolved
+            - model.state_changed
             type: string
           maxItems: 20
           minItems: 1
@@ -5876,6 +5938,7 @@ components:
             - alert.firing
             - alert.updated
             - alert.resolved
+            - model.state_changed
             type: string
           title: Events
           type: array
@@ -6197,7 +6260,7 @@ paths:
           description: A problem document (RFC 9457).
       security:
       - key: []
-      summary: Resolve an alert by hand; if its cause is found again, a new one fires
+      summary: Close an alert by hand; the model's state stays, and a new alert fires if the cause is found again
       tags:
       - alerts
   /v1/audits:
@@ -8093,7 +8156,7 @@ paths:
           description: A problem document (RFC 9457).
       security:
       - key: []
-      summary: List models by name, each with its latest verdict
+      summary: List models by name, each with its state and latest verdict
       tags:
       - models
   /v1/models/{name}:
@@ -9683,13 +9746,13 @@ paths:
       tags:
       - webhooks
 tags:
+- name: models
 - name: alerts
 - name: audits
 - name: benchmarks
 - name: erasures
 - name: files
 - name: gates
-- name: models
 - name: waivers
 - name: monitors
 - name: operations

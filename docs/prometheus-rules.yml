@@ -21,6 +21,13 @@ groups:
         annotations:
           summary: "No audit of {{ $labels.model }} has succeeded for two days."
 
+      - alert: RecommenderNotWatched
+        expr: max by (job, model, state) (recaudit_model_state{state=~"out_of_date|not_monitored"}) == 1
+        for: 1d
+        labels: {severity: warning}
+        annotations:
+          summary: "Nothing says how {{ $labels.model }} is doing now: it is {{ $labels.state }}."
+
       - alert: RecommenderMonitorInTrouble
         expr: max by (job, model, kind) (recaudit_alerts_firing{kind=~"audit_failed|audit_overdue|no_new_snapshot"}) > 0
         labels: {severity: warning}

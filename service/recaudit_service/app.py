@@ -15,7 +15,8 @@ from recaudit_service.tenancy.limits import RateLimiter
 from recaudit_service.wiring import connect
 
 ROUTES = (
-    "monitoring.alerts.routes",
+    "monitoring.routes",
+    "monitoring.alert_routes",
     "audits.routes",
     "audits.benchmarks.routes",
     "lifecycle.erasures.routes",

@@ -5,17 +5,13 @@ from importlib import import_module
 from recaudit_service.audits.reports.store import report_saved
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring import listeners
-from recaudit_service.monitoring.alerts import waivers
-from recaudit_service.monitoring.alerts.breaches import on_change_accepted
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.broker import Broker
 from recaudit_service.platform.database import Database
 from recaudit_service.platform.jobs import job_ended
 from recaudit_service.platform.settings import Settings
 from recaudit_service.platform.storage import open_storage
-from recaudit_service.series.verdicts import change_accepted
-from recaudit_service.series.versions import policy_removed
-from recaudit_service.series.waivers import waiver_added, waiver_ended
+from recaudit_service.series.versions import decided
 from recaudit_service.tenancy.quota import STORED_BYTES
 from recaudit_service.uploads.files.tables import File
 
@@ -48,10 +44,6 @@ def connect(settings: Settings | None = None) -> Backend:
     STORED_BYTES.update(files=File.size, audits=Audit.stored_bytes)
     job_ended.listen(listeners.on_job_ended)
     report_saved.listen(listeners.on_report_saved)
-    policy_removed.listen(listeners.on_policy_removed)
-    change_accepted.listen(on_change_accepted)
-    change_accepted.listen(waivers.on_version_accepted)
-    waiver_added.listen(waivers.resolve_settled)
-    waiver_ended.listen(waivers.on_waiver_ended)
+    decided.listen(listeners.on_decided)
     database = Database(settings.database_url, settings.lease_seconds)
     return Backend(settings, database, open_storage(settings.storage_url), Broker(settings.broker_url))

@@ -14,6 +14,7 @@ IN_TROUBLE = [
     ("recaudit_model_verdict", 'model="search",verdict="inconclusive"', "1x96"),
     ("recaudit_model_verdict", 'model="search",verdict="fail"', "0x96"),
     ("recaudit_model_last_success_timestamp_seconds", 'model="feed"', "0x96"),
+    ("recaudit_model_state", 'model="ads",state="not_monitored"', "1x96"),
     ("recaudit_alerts_firing", 'model="feed",kind="audit_failed"', "1x96"),
     ("recaudit_model_metric", 'model="feed",metric="coverage",group=""', "0.5x48 0.3x47"),
 ]

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 
 from recaudit_service.monitoring.monitors.runs import start_due_runs
-from recaudit_service.monitoring.monitors.silence import watch_for_silence
+from recaudit_service.monitoring.sync import check_due_models
 from recaudit_service.monitoring.webhooks.delivery import deliver_webhooks, prune_deliveries
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.logs import configure_logs
@@ -29,7 +29,7 @@ DUTIES: list[Duty] = [
     tidy_storage,
     expire_old_data,
     start_due_runs,
-    watch_for_silence,
+    check_due_models,
     expire_waivers,
     send_webhooks,
     prune_deliveries,

@@ -8,7 +8,7 @@ NO_BASELINE = (
     "Nothing was compared: there is no baseline. Unless this is the model's first version, check that its "
     "name is right, its version new and its date (data_as_of) the latest."
 )
-INCOMPLETE = ("rows_fell",)
+INCOMPLETE = ("rows_fell", "days_missing")
 """Warnings that a part of the data is missing. A report that has one never passes."""
 # Their own messages may quote ids, and these stand on shared pages.
 DOUBTS = {

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from recaudit.metrics.registry import METRICS
 from recaudit.report.rows import NEW_USERS, Group
 from recaudit.report.schema import Report
 from recaudit.stats.search.thresholds import threshold_of
@@ -54,6 +55,11 @@ def users_named(group: Group, opening: bool = False) -> str:
         phrase = " ".join([*kinds, "users"]) + (f" ({', '.join(names)})" if names else "")
     phrase += f" with {', '.join(traits)}" if traits else ""
     return phrase[0].upper() + phrase[1:] if opening else phrase
+
+
+def metric_label(name: str) -> str:
+    """A metric as a reader knows it, for the start of a sentence."""
+    return METRICS[name].label if name in METRICS else name.replace("_", " ").capitalize()
 
 
 def percent(share: float) -> str:

@@ -13,7 +13,7 @@ from recaudit.report.rules import Verdict
 from recaudit_service.audits.reports.tables import StoredMetric
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.tables import Alert
-from recaudit_service.series.standing import deciding_audit
+from recaudit_service.monitoring.state.model_state import Status, state_of
 from recaudit_service.series.versions import models_of, series
 
 MAX_SERIES_A_MODEL = 1000
@@ -26,27 +26,31 @@ def model_gauges(session: Session, project_id: str) -> Iterator[Metric]:
         labels=["model", "metric", "group"],
     )
     verdicts = GaugeMetricFamily(
-        "recaudit_model_verdict", "1 for the newest audited version's verdict.", labels=["model", "verdict"]
+        "recaudit_model_verdict", "1 for the verdict that holds now.", labels=["model", "verdict"]
     )
+    states = GaugeMetricFamily("recaudit_model_state", "1 for the model's state.", labels=["model", "state"])
     successes = GaugeMetricFamily(
         "recaudit_model_last_success_timestamp_seconds",
         "When an audit of the model last succeeded.",
         labels=["model"],
     )
     for model in session.scalars(models_of(project_id)).all():
-        if (audit := deciding_audit(session, project_id, model.name)) is None:
+        state = state_of(session, model)
+        for status in get_args(Status):
+            states.add_metric([model.name, status], status == state.status)
+        if (audit := state.audit) is None:
             continue
         for name, group, value in _values(session, audit):
             values.add_metric([model.name, name, group], value)
-        for verdict in get_args(Verdict) if audit.verdict else ():
-            verdicts.add_metric([model.name, verdict], verdict == audit.verdict)
+        for verdict in get_args(Verdict) if audit.verdict or state.verdict else ():
+            verdicts.add_metric([model.name, verdict], verdict == state.verdict)
         last = session.scalars(
             series(project_id, model.name).order_by(None).order_by(Audit.id.desc()).limit(1)
         ).one()
         successes.add_metric(
             [model.name], max(each.finished_at or each.created_at for each in (audit, last)).timestamp()
         )
-    yield from (values, verdicts, successes, _alerts(session, project_id))
+    yield from (values, states, verdicts, successes, _alerts(session, project_id))
 
 
 def _values(session: Session, audit: Audit) -> Iterator[tuple[str, str, float]]:

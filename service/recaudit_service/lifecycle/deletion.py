@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from recaudit.core.work import split
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.series.versions import Decision, decided, lock_model
 from recaudit_service.tenancy.approvals import require_approval
 from recaudit_service.tenancy.events import record
 from recaudit_service.tenancy.tables import ApiKey
@@ -30,6 +31,9 @@ def delete_audit_for(session: Session, key: ApiKey, audit: Audit, reason: str | 
     details = {"version": audit.version, "status": audit.status, "verdict": audit.verdict}
     record(session, key, "audit.deleted", audit.id, model=audit.model, reason=reason, **details)
     delete_audit(session, audit)
+    if not audit.benchmark_id:
+        model = lock_model(session, audit.project_id, audit.model)
+        decided(session, model, Decision("Its audit was deleted", key, reason))
 
 
 def delete_audit(session: Session, audit: Audit) -> None:

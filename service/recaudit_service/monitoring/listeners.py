@@ -1,87 +1,67 @@
-"""What follows when an audit or a monitor's run ends, in the transaction that ends it."""
+"""What follows when an audit ends, a monitor's run ends or someone decides, in that same transaction."""
 
-import re
+from functools import partial
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from recaudit.report.schema import Report
 from recaudit_service.audits.tables import Audit
-from recaudit_service.monitoring.alerts.breaches import follow_report, forget_breaches
-from recaudit_service.monitoring.alerts.causes import cause_of
-from recaudit_service.monitoring.alerts.states import set_monitor_alert
-from recaudit_service.monitoring.alerts.waivers import follow_waivers, forget_waivers
+from recaudit_service.monitoring.alerts.causes import audit_ending
+from recaudit_service.monitoring.alerts.tables import Alert
 from recaudit_service.monitoring.monitors.pulls import note_audited
-from recaudit_service.monitoring.monitors.shrinkage import thin_window
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
+from recaudit_service.monitoring.state.breaches import Breach, has_recovered
+from recaudit_service.monitoring.state.outcomes import add_outcome
+from recaudit_service.monitoring.sync import check_soon, sync_alerts
 from recaudit_service.monitoring.webhooks.outbox import announce
 from recaudit_service.platform.jobs import Job
-from recaudit_service.series.versions import AUDIT_ORDER, comes_before, is_backfilled, lock_model, series
+from recaudit_service.series.versions import Decision, is_backfilled, lock_model
 from recaudit_service.uploads.snapshots.models import Model
 
 
 def on_job_ended(session: Session, job: Job) -> None:
-    if isinstance(job, Audit):
-        _audit_ended(session, job)
+    if isinstance(job, Audit) and not job.benchmark_id and not is_backfilled(job):
+        _announce_finished(session, job)
+        # One that succeeded is followed up with its report.
+        if job.monitor_id and job.status != "succeeded":
+            sync_alerts(session, lock_model(session, job.project_id, job.model))
     elif isinstance(job, MonitorRun) and not job.backfill and (job.error or job.unchanged):
-        _run_ended_alone(session, job)
-
-
-def on_policy_removed(session: Session, model: Model) -> None:
-    forget_breaches(session, model, monitor_id=None)
-    forget_waivers(session, model)
-
-
-def _audit_ended(session: Session, audit: Audit) -> None:
-    if audit.benchmark_id or is_backfilled(audit):
-        return
-    code = audit.error and audit.error["code"]
-    name = f"The audit of version {audit.version}" if audit.version else "The audit"
-    outcome = {"failed": "failed", "cancelled": "was cancelled"}.get(audit.status, "succeeded")
-    message = f"{name} {outcome}." + (f" Verdict: {audit.verdict}." if audit.verdict else "")
-    if audit.status == "failed" and audit.error:
-        message += f" {cause_of(audit.error)}"
-    data = {
-        field: getattr(audit, field) for field in ("id", "model", "version", "labels", "status", "verdict")
-    }
-    data |= {"error_code": code, "monitor": audit.monitor_id, "message": message}
-    announce(session, audit.project_id, "audit.finished", audit.id, data)
-    if audit.monitor_id and audit.status != "cancelled":
-        model = lock_model(session, audit.project_id, audit.model)
-        if monitor := session.get(Monitor, audit.monitor_id):
-            trouble = message if audit.status == "failed" else thin_window(session, audit)
-            set_monitor_alert(session, model, monitor.id, "audit_failed", trouble, audit.id, _fault(audit))
-            if monitor.inputs and audit.status == "succeeded":
-                note_audited(session, monitor, audit)
+        monitor = session.get_one(Monitor, job.monitor_id)
+        sync_alerts(session, lock_model(session, monitor.project_id, monitor.model))
 
 
 def on_report_saved(session: Session, audit: Audit, report: Report) -> None:
-    if audit.benchmark_id or is_backfilled(audit) or report.verdict is None:
+    if audit.benchmark_id or is_backfilled(audit):
         return
     model = lock_model(session, audit.project_id, audit.model)
-    # An older version that is audited late says nothing about the model now.
-    later = series(audit.project_id, audit.model).where(
-        ~comes_before(audit, AUDIT_ORDER), Audit.snapshot_id != audit.snapshot_id, Audit.verdict.is_not(None)
-    )
-    if not session.scalar(later.limit(1)) and (
-        audit.monitor_id is None or _exists(session, audit.monitor_id)
-    ):
-        follow_report(session, model, audit, report)
-        follow_waivers(session, model, report)
+    monitor = session.get(Monitor, audit.monitor_id, populate_existing=True) if audit.monitor_id else None
+    if monitor and monitor.inputs:
+        note_audited(session, monitor, audit)
+    add_outcome(session, audit, report)
+    sync_alerts(session, model, partial(_why_not_recovered, report))
 
 
-def _run_ended_alone(session: Session, run: MonitorRun) -> None:
-    """It made no audit: it failed, or found again the files that it had audited."""
-    monitor = session.get_one(Monitor, run.monitor_id)
-    model = lock_model(session, monitor.project_id, monitor.model)
-    trouble = f"The monitor could not start its audit. {run.error['detail']}" if run.error else None
-    set_monitor_alert(session, model, monitor.id, "audit_failed", trouble, cause=_fault(run))
+def on_decided(session: Session, model: Model, decision: Decision | None) -> None:
+    if decision:
+        sync_alerts(session, model, lambda alert: decision)
+    else:
+        check_soon(session, model)
 
 
-def _fault(job: Job) -> str | None:
-    """The same for one fault on any day: its words without their numbers."""
-    return re.sub(r"\d[\d,]*", "#", cause_of(job.error)) if job.error else None
+def _why_not_recovered(report: Report, alert: Alert) -> Decision | None:
+    kept = [Breach.model_validate(each) for each in alert.details.get("breaches", ()) if "result" in each]
+    if not (unmended := {each.metric for each in kept if not has_recovered(each, report)}):
+        return None
+    checks = [check for rule in report.rules if rule.metric in unmended for check in rule.checks]
+    if any(check.waived for check in checks):
+        return Decision("The check still does not pass, but it is waived")
+    if any(check.result == "fail" for check in checks):
+        return Decision("The check still fails, and counts toward another alert")
+    return Decision("The check has been loosened, or is no longer made")
 
 
-def _exists(session: Session, monitor_id: str) -> bool:
-    return session.scalar(select(Monitor.id).filter_by(id=monitor_id)) is not None
+def _announce_finished(session: Session, audit: Audit) -> None:
+    data = {name: getattr(audit, name) for name in ("id", "model", "version", "labels", "status", "verdict")}
+    code = audit.error and audit.error["code"]
+    data |= {"error_code": code, "monitor": audit.monitor_id, "message": audit_ending(audit)}
+    announce(session, audit.project_id, "audit.finished", audit.id, data)

@@ -13,12 +13,14 @@ from recaudit.gate.policy import STARTER, Policy, parse_policy
 from recaudit.metrics.registry import METRICS
 from recaudit_service.audits.reports.store import group_key, load_report
 from recaudit_service.audits.tables import Audit
-from recaudit_service.monitoring.alerts.manage import resolve_by_hand
+from recaudit_service.monitoring.state.outcomes import passed_by_waiver
+from recaudit_service.monitoring.sync import dismiss
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import Faults, collecting, filled_in, typed
 from recaudit_service.pages.policy_text import policy_text, read_policy
 from recaudit_service.platform.bodies import parse_json
 from recaudit_service.platform.database import now
+from recaudit_service.platform.fields import validated
 from recaudit_service.platform.paging import PageQuery
 from recaudit_service.platform.web import current_backend
 from recaudit_service.series import decisions
@@ -29,6 +31,7 @@ from recaudit_service.series.requests import AcceptRequest
 from recaudit_service.series.versions import (
     AUDIT_ORDER,
     comes_before,
+    distinct_versions,
     get_model,
     latest_audit,
     lock_model,
@@ -41,7 +44,7 @@ from recaudit_service.series.waivers import (
     find_waivers,
     withdraw_waiver,
 )
-from recaudit_service.tenancy.access import current_key, owned
+from recaudit_service.tenancy.access import approvers_too, current_key, owned
 from recaudit_service.tenancy.events import Why
 from recaudit_service.uploads.snapshots.models import Model
 
@@ -66,37 +69,44 @@ def versions(name: str, faults: Faults | None = None) -> str:
     cursor = filled_in(PageQuery, request.args).cursor
     with current_backend().database.read() as session:
         model = _model(session, name)
-        audits = series(model.project_id, name)
+        audits = distinct_versions(model.project_id, name)
         if cursor:
             audits = audits.where(comes_before(owned(session, Audit, cursor), AUDIT_ORDER))
         found = session.scalars(audits.limit(VERSIONS_A_PAGE + 1)).all()
         pinned = session.scalar(select(Audit).filter_by(id=model.baseline_id))
+        accepted = session.scalar(
+            series(model.project_id, name).where(Audit.accepted_at.is_not(None)).limit(1)
+        )
+        waived = passed_by_waiver(session, found)
     return render_template(
         "pages/model_versions.html",
         model=model,
         audits=found[:VERSIONS_A_PAGE],
         next_cursor=found[VERSIONS_A_PAGE - 1].id if len(found) > VERSIONS_A_PAGE else None,
         pinned=pinned,
+        overruled=accepted if pinned and accepted and accepted.data_as_of > pinned.data_as_of else None,
+        waived=waived,
         values=request.form,
         faults=faults or {},
     )
 
 
 @pages.post("/models/<name>/versions")
+@approvers_too
 def decide_on_version(name: str) -> ResponseReturnValue:
     key, action, audit_id = current_key(), request.form.get("action"), request.form.get("audit", "")
     faults: Faults = {}
     with collecting(faults):
         with current_backend().database.write() as session:
             _model(session, name)
-            if action == "accept":
-                decisions.accept(session, key, audit_id, AcceptRequest.model_validate(typed("reason")).reason)
-            elif action == "pin":
-                decisions.pin(session, key, name, audit_id, _reason())
-            elif action == "unpin":
-                decisions.unpin(session, key, name, _reason())
-            else:
+            if action not in ("accept", "pin", "accept_and_pin", "unpin"):
                 abort(400)
+            if action in ("accept", "accept_and_pin"):
+                decisions.accept(session, key, audit_id, AcceptRequest.model_validate(typed("reason")).reason)
+            if action in ("pin", "accept_and_pin"):
+                decisions.pin(session, key, name, audit_id, _reason())
+            if action == "unpin":
+                decisions.unpin(session, key, name, _reason())
         return redirect(url_for(".versions", name=name, cursor=request.args.get("cursor")), 303)
     return versions(name, faults), 422
 
@@ -124,6 +134,7 @@ def policy(name: str, faults: Faults | None = None, preview: list[dict[str, Any]
 
 
 @pages.post("/models/<name>/policy")
+@approvers_too
 def edit_policy(name: str) -> ResponseReturnValue:
     key, action = current_key(), request.form.get("action")
     text = request.form.get("policy", "").replace("\r\n", "\n")
@@ -174,6 +185,7 @@ def waivers(name: str, faults: Faults | None = None) -> str:
 
 
 @pages.post("/models/<name>/waivers")
+@approvers_too
 def waive(name: str) -> ResponseReturnValue:
     faults: Faults = {}
     with collecting(faults):
@@ -197,6 +209,7 @@ def _is_repeat(session: Session, model: Model, body: WaiverRequest) -> bool:
 
 
 @pages.post("/models/<name>/waivers/<waiver_id>/withdraw")
+@approvers_too
 def withdraw(name: str, waiver_id: str) -> ResponseReturnValue:
     with current_backend().database.write() as session:
         withdraw_waiver(session, current_key(), name, waiver_id)
@@ -204,7 +217,8 @@ def withdraw(name: str, waiver_id: str) -> ResponseReturnValue:
 
 
 @pages.post("/alerts/<alert_id>/resolve")
+@approvers_too
 def resolve(alert_id: str) -> ResponseReturnValue:
     with current_backend().database.write() as session:
-        alert = resolve_by_hand(session, current_key(), alert_id)
+        alert = dismiss(session, current_key(), alert_id, validated(Why, typed("reason")).reason)
     return redirect(url_for("model_pages.show", name=alert.model), 303)

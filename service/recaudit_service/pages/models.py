@@ -2,7 +2,7 @@
 
 import json
 
-from flask import render_template, request
+from flask import render_template, request, url_for
 from markupsafe import Markup
 from pydantic import BaseModel, Field
 from sqlalchemy import select
@@ -12,8 +12,10 @@ from recaudit.gate.policy import parse_policy
 from recaudit.metrics.registry import METRICS
 from recaudit.render.html.scopes import SIDE_BY_SIDE
 from recaudit.report.schema import Report
-from recaudit_service.audits.reports.store import load_report
+from recaudit_service.audits.reports.store import group_key, load_report
 from recaudit_service.monitoring.alerts.tables import Alert
+from recaudit_service.monitoring.state.model_state import state_of
+from recaudit_service.monitoring.state.outcomes import failed_groups
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.drawn import trend_charts
 from recaudit_service.pages.forms import filled_in
@@ -22,8 +24,7 @@ from recaudit_service.platform.fields import Text
 from recaudit_service.platform.web import current_backend
 from recaudit_service.series.derived import Subject, derive
 from recaudit_service.series.history import history_points
-from recaudit_service.series.standing import deciding_audit
-from recaudit_service.series.versions import get_model, models_of, series, stored_policy
+from recaudit_service.series.versions import distinct_versions, get_model, models_of, stored_policy
 from recaudit_service.tenancy.access import current_key
 from recaudit_service.uploads.snapshots.models import Model
 
@@ -42,6 +43,7 @@ class ModelsQuery(BaseModel):
 class TrendQuery(BaseModel):
     metric: Text | None = None
     by: str | None = None
+    group: Text | None = None
     versions: int = Field(30, ge=1, le=365)
 
 
@@ -51,18 +53,20 @@ def index() -> str:
     following = models_of(project_id).where(Model.name > after) if after else models_of(project_id)
     firing = select(Alert).filter_by(project_id=project_id, state="firing").order_by(Alert.id)
     with current_backend().database.read() as session:
-        names = [model.name for model in session.scalars(following.limit(PAGE_SIZE + 1))]
-        latest = {name: deciding_audit(session, project_id, name) for name in names[:PAGE_SIZE]}
-        points = history_points(session, list(filter(None, latest.values())), LISTED_METRICS)
-        alerts = session.scalars(firing.where(Alert.model.in_(latest))).all()
+        models = session.scalars(following.limit(PAGE_SIZE + 1)).all()
+        states = {model.name: state_of(session, model) for model in models[:PAGE_SIZE]}
+        points = history_points(
+            session, [each.audit for each in states.values() if each.audit], LISTED_METRICS
+        )
+        alerts = session.scalars(firing.where(Alert.model.in_(states))).all()
     return render_template(
         "pages/models.html",
-        latest=latest,
+        states=states,
         site=(current_backend().settings.public_url or request.url_root).rstrip("/"),
         metrics=LISTED_METRICS,
         values={(point.audit, point.name): point.value for point in points},
-        alerts={name: [alert for alert in alerts if alert.model == name] for name in latest},
-        next_after=names[PAGE_SIZE - 1] if len(names) > PAGE_SIZE else None,
+        alerts={name: [alert for alert in alerts if alert.model == name] for name in states},
+        next_after=models[PAGE_SIZE - 1].name if len(models) > PAGE_SIZE else None,
     )
 
 
@@ -75,10 +79,10 @@ def show(name: str) -> str:
             select(Alert).filter_by(project_id=project_id, model=name).order_by(Alert.state, Alert.id.desc())
         )
         alerts = session.scalars(firing_first.limit(MOST_ALERTS)).all()
-        audits = session.scalars(series(project_id, name).limit(query.versions)).all()[::-1]
-        if not audits:
-            return render_template("pages/model.html", model=model, audits=audits, alerts=alerts)
-        latest = deciding_audit(session, project_id, name) or audits[-1]
+        audits = session.scalars(distinct_versions(project_id, name).limit(query.versions)).all()[::-1]
+        state = state_of(session, model)
+        if (latest := state.audit) is None:
+            return render_template("pages/model.html", model=model, state=state, alerts=alerts)
         report = load_report(session, latest)
         own_policy = latest.options.get("policy")
         policy = parse_policy(own_policy) if own_policy else stored_policy(session, project_id, name)
@@ -91,9 +95,19 @@ def show(name: str) -> str:
         keys = groupings.get(by)
         points = history_points(session, audits, metrics)
         points += history_points(session, audits, metrics, each=keys) if keys else []
-    trends = [trend for metric in metrics if (trend := trend_of(metric, audits, points, rules)).lines]
-    alerted = {alert.audit_id for alert in alerts}
-    charts = [chart_data(trend, alerted) for trend in trends]
+        failed = failed_groups(session, audits)
+    groups = {group_key(point.group): point.group for point in points if point.group}
+    wanted_groups = [groups[query.group]] if query.group in groups else []
+    trends = [trend_of(each, audits, points, rules, wanted_groups + failed[each]) for each in metrics]
+    trends = [trend for trend in trends if trend.lines]
+    alerted = {
+        each["since"]["audit"]
+        for alert in alerts
+        for each in alert.details.get("breaches", ())
+        if "since" in each
+    }
+    links = [url_for("audit_pages.show", audit_id=audit.id) for audit in audits]
+    charts = [chart_data(trend, alerted) | {"links": links} for trend in trends]
     drawn = json.loads(derive(trend_charts, Subject(current_backend(), latest), charts=charts))
     return _with_names(
         report,
@@ -101,7 +115,9 @@ def show(name: str) -> str:
         model=model,
         audits=audits,
         alerts=alerts,
+        state=state,
         latest=latest,
+        groups=groups,
         query=query,
         measured=measured,
         groupings=groupings,

@@ -60,7 +60,6 @@ def _with_audit(session: Session, run: MonitorRun | None) -> dict[str, Any]:
     return {"run": run, "audit": session.get(Audit, run.audit_id) if run and run.audit_id else None}
 
 
-@pages.post("/monitors")
 @pages.route("/monitors/new", methods=["GET", "POST"])
 def create() -> ResponseReturnValue:
     require_scope("write")

@@ -1,9 +1,12 @@
 """What is on record about a model: its event log, and the evidence for a reviewer."""
 
 from flask import Response, render_template, request
+from sqlalchemy import select
 
+from recaudit_service.audits.tables import Audit
 from recaudit_service.lifecycle.evidence.archive import evidence_response
 from recaudit_service.lifecycle.evidence.contents import EvidenceQuery
+from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in
 from recaudit_service.platform.fields import validated
@@ -25,7 +28,21 @@ def events(name: str) -> str:
     with current_backend().database.read() as session:
         model = get_model(session, project_id, name)
         found = find_events(session, project_id, EventQuery(model=name, limit=EVENTS_A_PAGE, cursor=cursor))
-    return render_template("pages/model_events.html", model=model, events=found)
+        named = {
+            each
+            for event in found["data"]
+            for each in (event["subject"], *map(event["details"].get, ("replaced", "audit")))
+        }
+        own = {"project_id": project_id}
+        audits = session.scalars(select(Audit).filter_by(**own).where(Audit.id.in_(named))).all()
+        monitors = session.scalars(select(Monitor.id).filter_by(**own).where(Monitor.id.in_(named))).all()
+    return render_template(
+        "pages/model_events.html",
+        model=model,
+        events=found,
+        audits={audit.id: audit for audit in audits},
+        monitors=monitors,
+    )
 
 
 @pages.get("/models/<name>/evidence")

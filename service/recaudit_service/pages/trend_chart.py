@@ -12,7 +12,10 @@ from recaudit.render.html.charts.drawing import chart_of
 
 HEIGHT = 180
 LEFT, RIGHT = 44, 24
-LONGEST_LABEL = 64
+PLOT = drawing.WIDTH - LEFT - RIGHT
+TOP = 28
+LONGEST_LABEL = 170
+LINE_HEIGHT = 15
 MOST_MARKERS = 30
 # The page's key has the same colours and shapes, in the same order.
 STYLES = [
@@ -31,6 +34,7 @@ def trend_chart(
     limits: list[dict[str, Any]],
     alerted: list[int],
     failed: list[int],
+    links: list[str],
 ) -> Markup:
     """Versions stand at equal steps. A version with no value breaks its line."""
     count = len(versions)
@@ -52,6 +56,7 @@ def trend_chart(
     markers = chart_of([point for point in points if (count - 1 - point["place"]) % spaced == 0])
     alerts = [{"place": place - 0.4, "end": place + 0.4} for place in alerted]
     failures = [{"place": place} for place in failed]
+    labels, bottom = _labels(versions, x)
     layers = [
         chart_of(alerts).mark_rect(color=drawing.VERMILION, opacity=0.14).encode(x=x, x2="end:Q"),
         lines.mark_area(opacity=0.13).encode(y=alt.Y("low:Q", stack=None), y2="high:Q"),
@@ -68,17 +73,31 @@ def trend_chart(
         chart_of(failures)
         .mark_point(shape="cross", angle=45, filled=True, opacity=1, size=70, color=drawing.VERMILION)
         .encode(x=x, y=alt.value(-20)),
-        chart_of(_labels(versions))
-        .mark_text(color=drawing.MUTED)
-        .encode(x=x, y=alt.value(HEIGHT + 14), text="label:N"),
+        labels,
     ]
     description = f"{wording.metric_name(metric)} over {count} versions. The key below has the latest values."
-    return drawing.svg(layers, description, height=HEIGHT, left=LEFT, right=RIGHT, top=28, bottom=24)
+    drawn = drawing.svg(layers, description, height=HEIGHT, left=LEFT, right=RIGHT, top=TOP, bottom=bottom)
+    # The whole column of a version leads to its report. The page of versions has these links for keyboards.
+    column = Markup(
+        '<a href="{}" tabindex="-1"><title>{}</title>'
+        '<rect x="{:.2f}" width="{:.2f}" height="{}" fill="transparent"/></a>'
+    )
+    step, height = PLOT / count, TOP + HEIGHT + bottom
+    columns = (
+        column.format(link, wording.short(version), LEFT + place * step, step, height)
+        for place, (link, version) in enumerate(zip(links, versions, strict=True))
+    )
+    return Markup(drawn.removesuffix("</svg>")) + Markup().join(columns) + Markup("</svg>")
 
 
-def _labels(versions: list[str]) -> list[dict[str, Any]]:
-    """The newest version's, and as many before it as fit."""
+def _labels(versions: list[str], x: alt.X) -> tuple[alt.Chart, int]:
+    """Their layer and its height. Names that do not fit side by side are turned upright, not cut."""
     labels = drawing.fitted_apart(versions, LONGEST_LABEL)
-    room = min(LONGEST_LABEL, 9 * max(map(len, labels))) + 10
-    step = ceil(len(labels) * room / (drawing.WIDTH - LEFT - RIGHT))
-    return [{"place": place, "label": labels[place]} for place in range(len(labels) - 1, -1, -step)][::-1]
+    longest = ceil(max(map(drawing.width_of, labels)))
+    is_level = len(labels) * (longest + 6) <= PLOT
+    step = 1 if is_level else ceil(len(labels) * LINE_HEIGHT / PLOT)
+    shown = [{"place": place, "label": labels[place]} for place in range(len(labels) - 1, -1, -step)][::-1]
+    turned: dict[str, Any] = {} if is_level else {"angle": 270, "align": "right"}
+    text = chart_of(shown).mark_text(color=drawing.MUTED, **turned)
+    layer = text.encode(x=x, y=alt.value(HEIGHT + (14 if is_level else 8)), text="label:N")
+    return layer, 24 if is_level else longest + 16

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from statistics import median
 from typing import Any
 
 from recaudit.gate.policy import Rule, selects
+from recaudit.inputs.window import written
 from recaudit.render.html import wording
 from recaudit.render.html.summary import groupings_of, harm, natural_place
 from recaudit.report.rows import Group
@@ -24,6 +27,16 @@ class Line:
     @property
     def latest(self) -> HistoryPoint:
         return next(reversed(self.points.values()))
+
+    @property
+    def worst_fall(self) -> float:
+        """How much worse than its usual value it has been, beyond what its interval explains."""
+        usual = median(map(harm, self.points.values()))
+        return max(harm(point) - usual - _half_width(point) for point in self.points.values())
+
+
+def _half_width(point: HistoryPoint) -> float:
+    return (point.interval[1] - point.interval[0]) / 2 if point.interval else 0
 
 
 @dataclass(frozen=True)
@@ -54,14 +67,20 @@ def groupings_to_chart(report: Report, metrics: list[str], rules: list[Rule]) ->
     return {",".join(keys): list(keys) for keys in sorted(samples, key=judging, reverse=True)}
 
 
-def trend_of(metric: str, audits: Sequence[Audit], points: list[HistoryPoint], rules: list[Rule]) -> Trend:
-    """The overall line, and those of the groups that are now worst off."""
+def trend_of(
+    metric: str, audits: Sequence[Audit], points: list[HistoryPoint], rules: list[Rule], first: list[Group]
+) -> Trend:
+    """The overall line, the groups in `first`, then by turns those that are worst now and fell furthest."""
     by_group: dict[tuple[tuple[str, str | None], ...], Line] = {}
     for point in points:
         if point.name == metric and point.value is not None:
             by_group.setdefault(tuple(point.group.items()), Line(point.group, {})).points[point.audit] = point
     overall = [by_group.pop(())] if () in by_group else []
-    worst = sorted(by_group.values(), key=lambda line: -harm(line.latest))[:MOST_GROUP_LINES]
+    by_fall = sorted(by_group, key=lambda key: -by_group[key].worst_fall)
+    by_level = sorted(by_group, key=lambda key: -harm(by_group[key].latest))
+    asked = [key for group in first for key in by_group if dict(key) == group]
+    ranked = dict.fromkeys([*asked, *chain.from_iterable(zip(by_level, by_fall, strict=True))])
+    worst = [by_group[key] for key in list(ranked)[:MOST_GROUP_LINES]]
     lines = overall + sorted(worst, key=lambda line: (natural_place(line.group), str(line.group)))
     bounds = [
         Bound(rule, kind, limit, kind in ("min", "max") and _holds_for_any(rule, lines))
@@ -88,9 +107,7 @@ def chart_data(trend: Trend, alerted: Collection[str | None]) -> dict[str, Any]:
             )
     return {
         "metric": trend.metric,
-        "versions": [
-            audit.version or f"{audit.data_as_of.day} {audit.data_as_of:%b}" for audit in trend.audits
-        ],
+        "versions": _version_labels(trend.audits),
         "points": points,
         "limits": [
             {"value": bound.limit, "label": wording.bound(bound.kind, bound.limit, trend.metric)}
@@ -100,3 +117,14 @@ def chart_data(trend: Trend, alerted: Collection[str | None]) -> dict[str, Any]:
         "alerted": [place for place, audit in enumerate(trend.audits) if audit.id in alerted],
         "failed": [place for place, audit in enumerate(trend.audits) if audit.verdict == "fail"],
     }
+
+
+def _version_labels(audits: Sequence[Audit]) -> list[str]:
+    """A version with no name, or with its time as its name, goes by its day, and its hour if need be."""
+    is_daily = len({audit.data_as_of.date() for audit in audits}) == len(audits)
+    return [
+        audit.version
+        if audit.version and audit.version != written(audit.data_as_of)
+        else f"{audit.data_as_of.day} {audit.data_as_of:%b}{'' if is_daily else f' {audit.data_as_of:%H:%M}'}"
+        for audit in audits
+    ]

@@ -24,7 +24,7 @@ def baseline_choices(session: Session, project_id: str, model: str, *also: Audit
 
 
 def version_name(audit: Audit) -> str:
-    return audit.version or f"Unnamed {audit.id[-6:]}"
+    return audit.version or f"Unnamed {audit.snapshot_id[-6:]}"
 
 
 def _label(audit: Audit) -> str:

@@ -11,8 +11,7 @@ from recaudit_service.platform.database import now
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.series.decision_tables import PolicyVersion
 from recaudit_service.series.policy_versions import latest_policy_version
-from recaudit_service.series.verdicts import change_accepted
-from recaudit_service.series.versions import get_model, lock_model, policy_removed
+from recaudit_service.series.versions import Decision, decided, get_model, lock_model
 from recaudit_service.tenancy.approvals import require_approval
 from recaudit_service.tenancy.events import EventType, record
 from recaudit_service.tenancy.tables import ApiKey
@@ -35,7 +34,6 @@ def remove_policy(session: Session, key: ApiKey, name: str, reason: str | None =
     model = lock_model(session, key.project_id, name)
     if model.policy:
         _store(session, key, model, None, None, reason)
-    policy_removed(session, model)
 
 
 def _readable(text: str | bytes) -> str:
@@ -61,6 +59,7 @@ def _store(
     session.add(PolicyVersion(project_id=model.project_id, model=model.name, number=number, **contents))
     change: EventType = "policy.set" if policy else "policy.removed"
     record(session, key, change, model=model.name, reason=reason, version=number)
+    decided(session, model, Decision(f"The policy was {'changed' if policy else 'removed'}", key, reason))
 
 
 def pin(session: Session, key: ApiKey, name: str, audit_id: str, reason: str | None = None) -> Audit:
@@ -97,5 +96,6 @@ def accept(session: Session, key: ApiKey, audit_id: str, reason: str) -> Audit:
         audit.accepted_at, audit.accepted_reason = now(), reason
         details = {"version": audit.version, "verdict": audit.verdict}
         record(session, key, "audit.accepted", audit.id, model=audit.model, reason=reason, **details)
-        change_accepted(session, lock_model(session, audit.project_id, audit.model), audit)
+        model = lock_model(session, audit.project_id, audit.model)
+        decided(session, model, Decision("The version was accepted", key, reason))
     return audit

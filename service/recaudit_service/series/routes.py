@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
@@ -19,12 +19,10 @@ from recaudit_service.series.history import HistoryPoint, history_response
 from recaudit_service.series.policies import POLICY_BODY
 from recaudit_service.series.policy_versions import PolicyVersionView, find_policy_versions
 from recaudit_service.series.requests import AcceptRequest, BaselineRequest
-from recaudit_service.series.standing import deciding_audit
 from recaudit_service.series.versions import (
     AUDIT_ORDER,
     comes_before,
     get_model,
-    models_of,
     series,
 )
 from recaudit_service.tenancy.access import approvers_too, current_key, owned, resource
@@ -41,15 +39,6 @@ class VersionView(View):
     data_as_of: datetime
     verdict: Verdict | None
     finished_at: datetime
-
-
-class ModelView(View):
-    name: str
-    policy: dict[str, Any] | None
-    baseline: str | None = Field(description="The pinned audit.")
-    latest: VersionView | None = Field(
-        description="The newest version's audit; of several monitors', the one with the worst verdict."
-    )
 
 
 class ModelPath(BaseModel):
@@ -73,33 +62,6 @@ class HistoryQuery(PageQuery):
 
 def _model(session: Session, path: ModelPath) -> Model:
     return get_model(session, current_key().project_id, path.name)
-
-
-def _view(session: Session, model: Model) -> dict[str, Any]:
-    latest = deciding_audit(session, model.project_id, model.name)
-    return {
-        "name": model.name,
-        "policy": model.policy,
-        "baseline": model.baseline_id,
-        "latest": latest and VersionView.of(latest),
-    }
-
-
-@api.get("/models", responses={200: Page[ModelView]})
-def list_models(query: PageQuery) -> Reply:
-    """List models by name, each with its latest verdict"""
-    models = models_of(current_key().project_id).where(Model.name > (query.cursor or ""))
-    with current_backend().database.read() as session:
-        found = session.scalars(models.limit(query.limit + 1)).all()
-        data = [_view(session, model) for model in found[: query.limit]]
-    return {"data": data, "next_cursor": data[-1]["name"] if len(found) > len(data) else None}
-
-
-@api.get("/models/<name>", responses={200: ModelView})
-def describe_model(path: ModelPath) -> Reply:
-    """Describe a model"""
-    with current_backend().database.read() as session:
-        return _view(session, _model(session, path))
 
 
 @api.get("/models/<name>/history", responses={200: Page[HistoryPoint]})

@@ -12,13 +12,9 @@ from recaudit.report.changes import Comparison
 from recaudit.report.schema import Report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.backend import Backend
-from recaudit_service.platform.hooks import Hook
 from recaudit_service.series.comparing import compare_with, stored
 from recaudit_service.series.versions import anchor_of
 from recaudit_service.series.waivers import active_waivers
-from recaudit_service.uploads.snapshots.models import Model
-
-change_accepted: Hook[[Session, Model, Audit]] = Hook()
 
 
 def sides_of(backend: Backend, *audits: Audit | None) -> list[Audited | None]:

@@ -1,10 +1,11 @@
 """A model's audits in the order of its versions, and which of them is the baseline."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Select, exists, literal, or_, select, tuple_
+from sqlalchemy import ColumnElement, Select, exists, literal, or_, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
 from recaudit.gate.audited import defining_options
@@ -14,6 +15,7 @@ from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.hooks import Hook
 from recaudit_service.platform.problems import ApiError
+from recaudit_service.tenancy.tables import ApiKey
 from recaudit_service.uploads.snapshots.models import Model, ensure_model
 from recaudit_service.uploads.snapshots.tables import Snapshot
 
@@ -22,7 +24,19 @@ AUDIT_ORDER = (*VERSION_ORDER, Audit.id)
 RECENT = timedelta(days=30)
 MOST_CANDIDATES = 200
 
-policy_removed: Hook[[Session, Model]] = Hook()
+
+@dataclass(frozen=True)
+class Decision:
+    """A change to how a model is judged or watched. An alert that it ends has not recovered."""
+
+    what: str
+    """A sentence without its full stop, such as "Its monitor was paused"."""
+    key: ApiKey | None = None
+    reason: str | None = None
+
+
+decided: Hook[[Session, Model, Decision | None]] = Hook()
+"""Called under the model's lock. None stands for a change that can end no alert."""
 
 
 def lock_model(session: Session, project_id: str, name: str) -> Model:
@@ -53,6 +67,23 @@ def series(project_id: str, name: str) -> Select[Any]:
     return audits.order_by(*(column.desc() for column in AUDIT_ORDER))
 
 
+def distinct_versions(project_id: str, name: str) -> Select[Any]:
+    """The series less the audits that a later one of the same version has replaced.
+
+    A pinned or accepted audit stays, and so does a failure that only another monitor has passed.
+    """
+    later = aliased(Audit)
+    takes_its_place = exists().where(
+        later.snapshot_id == Audit.snapshot_id,
+        later.id > Audit.id,
+        later.status == "succeeded",
+        later.benchmark_id.is_(None),
+        later.monitor_id.is_not_distinct_from(Audit.monitor_id) | Audit.verdict.is_distinct_from("fail"),
+    )
+    is_pinned = exists().where(Model.baseline_id == Audit.id)
+    return series(project_id, name).where(~takes_its_place | is_pinned | Audit.accepted_at.is_not(None))
+
+
 def comes_before(audit: Audit, order: tuple[Any, ...]) -> Any:
     """The condition that a row precedes `audit` in this order."""
     return tuple_(*order) < tuple_(*(literal(getattr(audit, column.key), column.type) for column in order))
@@ -72,13 +103,17 @@ def is_backfilled(audit: Audit) -> bool:
     return bool(audit.monitor_id and "backfill" in audit.labels)
 
 
+def not_backfilled() -> ColumnElement[bool]:
+    return or_(Audit.monitor_id.is_(None), Audit.labels["backfill"].as_string().is_(None))
+
+
 def earlier_versions(audit: Audit) -> Select[Any]:
     earlier = series(audit.project_id, audit.model).where(comes_before(audit, VERSION_ORDER))
     if audit.restricted:
         # Or taking the baseline's name would be a way to avoid it.
         return earlier
     if not is_backfilled(audit):
-        earlier = earlier.where(Audit.monitor_id.is_(None) | Audit.labels["backfill"].as_string().is_(None))
+        earlier = earlier.where(not_backfilled())
     # A pipeline that sends a version again must not have it judged against itself.
     return earlier.where(Audit.version.is_distinct_from(audit.version)) if audit.version else earlier
 

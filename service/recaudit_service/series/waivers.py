@@ -15,21 +15,16 @@ from recaudit.report.rows import Group
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.containment import contained
 from recaudit_service.platform.database import new_id, now
-from recaudit_service.platform.hooks import Hook
 from recaudit_service.platform.paging import PageQuery, View, page
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.series.decision_tables import Waiver, WaiverState
-from recaudit_service.series.versions import get_model, lock_model
+from recaudit_service.series.versions import Decision, decided, get_model, lock_model
 from recaudit_service.tenancy.approvals import require_approval
 from recaudit_service.tenancy.events import Reason, record, record_keyless
 from recaudit_service.tenancy.tables import ApiKey
-from recaudit_service.uploads.snapshots.models import Model
 
 LONGEST = timedelta(days=366)
 MOST_ACTIVE = 200
-
-waiver_added: Hook[[Session, Model]] = Hook()
-waiver_ended: Hook[[Session, Model, Waiver]] = Hook()
 
 
 class WaiverRequest(StrictModel):
@@ -102,7 +97,7 @@ def add_waiver(session: Session, key: ApiKey, name: str, request: WaiverRequest)
     session.add(waiver)
     session.flush()
     record(session, key, "waiver.created", waiver.id, model=name, reason=waiver.reason, **_details(waiver))
-    waiver_added(session, model)
+    decided(session, model, Decision("The check was waived", key, waiver.reason))
     return waiver
 
 
@@ -120,7 +115,7 @@ def withdraw_waiver(
     if waiver.ended_at is None and moment < waiver.until:
         waiver.ended_at = moment
         record(session, key, "waiver.withdrawn", waiver.id, model=name, reason=reason, **_details(waiver))
-        waiver_ended(session, model, waiver)
+        decided(session, model, Decision("A waiver was withdrawn", key, reason))
 
 
 def expire_waivers(backend: Backend) -> None:
@@ -137,7 +132,7 @@ def expire_waivers(backend: Backend) -> None:
                 record_keyless(
                     session, model.project_id, "waiver.expired", waiver.id, model=model.name, **details
                 )
-                waiver_ended(session, model, waiver)
+                decided(session, model, Decision("A waiver ended"))
 
 
 def _details(waiver: Waiver) -> dict[str, Any]:

@@ -5,10 +5,11 @@ import httpx
 import pytest
 from sqlalchemy import update
 
+from recaudit_service.monitoring.alerts.tables import Watch
 from recaudit_service.monitoring.monitors.runs import start_due_runs
 from recaudit_service.monitoring.monitors.schedule import default_period, next_run
-from recaudit_service.monitoring.monitors.silence import watch_for_silence
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
+from recaudit_service.monitoring.sync import check_due_models
 from recaudit_service.platform.database import now
 from recaudit_service.uploads.snapshots.tables import Snapshot
 from recaudit_workers.jobs.monitor import run_monitor_job
@@ -25,7 +26,7 @@ def monitor(service, **fields):
 
 def backdate(service, *columns, days=3):
     with service.backend.database.write() as session:
-        for column in columns:
+        for column in (*columns, Watch.due_at):
             session.execute(update(column.class_).values({column: now() - timedelta(days=days)}))
 
 
@@ -41,7 +42,7 @@ def run_now(service, address):
 
 
 def firing(service):
-    watch_for_silence(service.backend)
+    check_due_models(service.backend)
     return sorted(alert["kind"] for alert in service.get("/v1/alerts", state="firing")["data"])
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import Error, expect
 from tests.support.gates import GOOD, GOOD_AGAIN, POLICY, WORSE, Receiver
 from tests.support.pages import HOSTILE, chromium
 from tests.support.samples import as_csv, small_snapshot
-from tests.support.servers import wait_for
+from tests.support.servers import S3, Redis, wait_for
 from tests.support.service import Served
 
 pytestmark = pytest.mark.server
@@ -188,9 +188,30 @@ def test_on_a_phone_chart_text_is_readable_and_a_heat_map_keeps_its_names(page, 
     expect(page.locator(".heat tbody th").first).to_have_css("position", "sticky")
 
 
-def test_a_team_runs_its_gate_through_the_pages_alone(browser, served):
-    """With no script, on a phone, and with no call to the API."""
-    page = browser.new_page(base_url=served.url, java_script_enabled=False, viewport=PHONE)
+@pytest.fixture(params=["one machine", "PostgreSQL, Redis and S3"])
+def deployed(request, tmp_path):
+    if request.param == "one machine":
+        yield request.getfixturevalue("served")
+        return
+    (exports := tmp_path / "exports").mkdir()
+    with Redis() as redis, S3() as s3:
+        service = Served(
+            tmp_path / "data",
+            database_url=request.getfixturevalue("postgres").new_database(),
+            broker_url=redis.url,
+            storage_url=s3.new_bucket(),
+            uri_prefixes=json.dumps([str(exports)]),
+            allow_private_webhooks=True,
+        )
+        service.environment |= s3.environment
+        service.exports = exports
+        with service:
+            yield service
+
+
+def test_a_team_runs_its_gate_through_the_pages_alone(browser, deployed):
+    """With no script, and on a phone."""
+    page = browser.new_page(base_url=deployed.url, java_script_enabled=False, viewport=PHONE)
     page.set_default_timeout(WAIT_MILLISECONDS)
 
     def press(name):
@@ -216,7 +237,7 @@ def test_a_team_runs_its_gate_through_the_pages_alone(browser, served):
         shows("Provenance")
 
     page.goto("/")
-    page.get_by_label("API key").fill(served.key)
+    page.get_by_label("API key").fill(deployed.key)
     press("Sign in")
     upload("good", GOOD)
 
@@ -255,7 +276,9 @@ def test_a_team_runs_its_gate_through_the_pages_alone(browser, served):
     assert not page.request.get(link).ok
 
     follow("Models", "feed")
-    press("Resolve")
+    page.get_by_text("Close the alert").click()
+    press("Close it")
+    expect(page.locator("h1")).to_contain_text("Fail")
     follow("Waivers")
     page.get_by_label("Reason").fill("Until the next training")
     press("Add the waiver")
@@ -263,18 +286,23 @@ def test_a_team_runs_its_gate_through_the_pages_alone(browser, served):
     follow("Versions")
     page.get_by_text("Accept or pin").first.click()
     page.get_by_label("Reason").first.fill("A known trade-off")
+    page.keyboard.press("Enter")
+    assert not any(audit["accepted"] for audit in deployed.get("/v1/audits")["data"])
     press("Accept")
+    expect(page.locator("main")).to_contain_text("still compared with the pinned one")
+    press("Move the pin to worse")
+    expect(page.locator("main")).to_contain_text("pinned to feed worse")
 
     follow("Monitors", "Add a monitor")
     page.get_by_label("Model").first.fill("feed")
     for role, content in GOOD_AGAIN.items():
-        page.locator(f"[name={role}]").fill(str(served.exports / f"{role}.csv"))
+        page.locator(f"[name={role}]").fill(str(deployed.exports / f"{role}.csv"))
         if role != "ratings":
-            (served.exports / f"{role}.csv").write_bytes(content)
+            (deployed.exports / f"{role}.csv").write_bytes(content)
     page.get_by_role("button", name="Add the monitor").dblclick()
     press("Run now")
     shows("ratings.csv", "#runs")
-    (served.exports / "ratings.csv").write_bytes(GOOD_AGAIN["ratings"])
+    (deployed.exports / "ratings.csv").write_bytes(GOOD_AGAIN["ratings"])
     press("Run now")
     shows("Pass", "#runs")
     follow("Edit")
@@ -289,7 +317,12 @@ def test_a_team_runs_its_gate_through_the_pages_alone(browser, served):
     expect(page.locator("main")).to_contain_text("No monitors yet")
 
     follow("Models", "feed", "Record")
-    for event in ("Alert resolved", "Policy set", "Audit accepted", "Baseline pinned", "Waiver withdrawn"):
+    for event in (
+        "Closed the alert",
+        "Accepted version worse, which failed",
+        "in place of version good",
+        "Withdrew the",
+    ):
         expect(page.locator("table")).to_contain_text(event)
     with page.expect_download() as download:
         press("Download the evidence")

@@ -74,7 +74,7 @@ def test_a_policy_is_previewed_on_past_versions_then_saved_as_written(service, v
     saved = visitor.submit("/models/feed/policy", action="save", policy=LOOSE, reason="Too strict")
     assert f"\n{LOOSE}</textarea>" in saved.text
     assert service.get("/v1/models/feed/policy")["rules"][0]["max"] == 0.99
-    assert "Policy set “Too strict”" in visitor.read("/models/feed/events")
+    assert "Saved version 2 of the policy . “Too strict”" in visitor.read("/models/feed/events")
     assert "has no policy" in visitor.submit("/models/feed/policy", action="remove").text
     assert "metric: stereotyping" in visitor.read("/models/feed/policy", starter="")
 

@@ -1,11 +1,8 @@
 import pytest
 from sqlalchemy import update
 
-from recaudit_service.monitoring.alerts.states import set_monitor_alert
 from recaudit_service.monitoring.webhooks.tables import Delivery
 from recaudit_service.platform.database import new_id, now
-from recaudit_service.series.versions import lock_model
-from recaudit_service.tenancy.keys import find_key
 from tests.support.pages import Visitor, text_of
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.service import LocalService
@@ -78,20 +75,6 @@ def test_each_bad_field_of_a_monitor_gets_plain_words(visitor):
     for field in ("model", "cron", "timezone", "policy"):
         assert f'id="{field}-fault"' in refused.text
     assert "Write five parts" in refused.text and "pattern" not in refused.text
-
-
-def test_a_model_whose_monitor_cannot_audit_does_not_show_as_passing(service, visitor):
-    assert "UTC Pass" in visitor.read("/")
-    with service.backend.database.write() as session:
-        model = lock_model(session, find_key(session, service.key).project_id, "feed")
-        set_monitor_alert(session, model, "mon_1", "audit_failed", "A long story. " * 99 + "The cause.")
-    (alert,) = service.get("/v1/alerts", state="firing")["data"]
-    assert "UTC Out of date Could not audit" in visitor.read("/")
-    assert f'href="/models/feed#{alert["id"]}"' in visitor.get("/").text
-    assert f'id="{alert["id"]}"' in visitor.get("/models/feed").text
-    assert visitor.read("/models/feed").count("The cause.") == 2
-    visitor.submit(f"/alerts/{alert['id']}/resolve")
-    assert "UTC Pass" in visitor.read("/")
 
 
 def test_a_webhook_is_added_once_tested_and_shows_its_failures(service, visitor):

@@ -147,7 +147,7 @@ def test_an_alert_names_the_group_that_fails_now_and_when_it_began(service):
         feed.send(as_csv(platform(2, range(300), harmed)))
     (alert,) = feed.alerts()
     assert "device = web" in alert["message"] and "device = tv" not in alert["message"]
-    assert "It began at version v3." in alert["message"]
+    assert "It began with version v3." in alert["message"]
 
 
 def test_a_cell_that_fired_is_judged_again_though_the_quantiles_move(service):

@@ -15,8 +15,8 @@ from recaudit.pipeline.options import parse_options
 from recaudit.report.schema import Report
 from recaudit_service.audits.reports.store import save_report
 from recaudit_service.audits.tables import Audit
-from recaudit_service.monitoring.alerts.breaches import watched_groups
 from recaudit_service.monitoring.monitors.shrinkage import with_shrinkage_warnings
+from recaudit_service.monitoring.state.model_state import watched_groups
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.series.approved import held, held_for_approval

@@ -13,6 +13,7 @@ from recaudit_service.monitoring.monitors.rolling import (
     rolling_window,
 )
 from recaudit_service.monitoring.monitors.runs import queue_audit
+from recaudit_service.monitoring.monitors.schedule import next_run
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.platform.jobs import publish
 from recaudit_service.platform.problems import ApiError
@@ -51,7 +52,7 @@ def run_monitor_job(lease: Lease[MonitorRun]) -> None:
 def _run_rolling(
     lease: Lease[MonitorRun], monitor: Monitor, window: Window, end: datetime, is_backfill: bool
 ) -> None:
-    """Each window is a version, even if its files are the last one's."""
+    """Each scheduled window is a version, even if its files are the last one's."""
     labels = {"backfill": "true"} if is_backfill else {}
     request = SnapshotRequest(
         model=monitor.model, version=written(end), labels=labels, data_as_of=end, inputs=monitor.inputs
@@ -65,5 +66,11 @@ def _run_rolling(
         raise InputError(error.problem.code, error.problem.detail) from None
     with lease.locked() as (session, run):
         note_sources(run, monitor)
-        audit = queue_audit(session, monitor, run, add_snapshot(session, monitor.project_id, request, inputs))
+        same = None if run.scheduled_for else same_snapshot(session, monitor, inputs)
+        # Asking again before the next scheduled time, with the same files, is the same version.
+        if same and same.data_as_of <= end < next_run(monitor.cron, monitor.timezone, same.data_as_of):
+            keep_files(session, snapshot := same, were_uploaded=True)
+        else:
+            snapshot = add_snapshot(session, monitor.project_id, request, inputs)
+        audit = queue_audit(session, monitor, run, snapshot)
     publish(lease.backend, Audit, audit.id)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from recaudit.gate.phrases import given_name, percent
+from recaudit.gate.phrases import given_name, group_name, metric_label, percent
 from recaudit.metrics.registry import METRICS
 from recaudit.report.rows import Group
 from recaudit.report.rules import RuleResult
@@ -25,7 +25,7 @@ def capitalized(text: str) -> str:
 
 
 def metric_name(name: str) -> str:
-    return METRICS[name].label if name in METRICS else words(name)
+    return metric_label(name)
 
 
 def is_share(metric: str) -> bool:
@@ -72,6 +72,28 @@ def rule_span(rule: RuleResult) -> str:
 
 def rule_bound(rule: RuleResult) -> str:
     return _in_points(bound(rule.kind, rule.bound, _unit(rule)), rule)
+
+
+def rule_sentence(rule: RuleResult, of_arms: bool = False) -> str:
+    """A rule's result for a reader who has not seen the policy. It names any group that it is about."""
+    subject = metric_name(rule.metric) + (f" for {short_name(group_name(rule.group))}" if rule.group else "")
+    if rule.value is None:
+        return f"{subject} could not be judged. {short(rule.reason or '', 300)}".strip()
+    found = f"is {rule_figure(rule.value, rule)}"
+    if rule.kind == "max_gap":
+        found += f" away from {short_name(group_name(rule.versus)) if rule.versus else 'the other users'}"
+    elif rule.kind == "max_worsening":
+        way = "worse" if rule.value > 0 else "better"
+        found = f"is {way} than the control" if of_arms and not rule.drift else f"got {way}"
+        found += (
+            f" by {rule_figure(abs(rule.value), rule)}" + " since the anchor, an older version" * rule.drift
+        )
+        if rule.before is not None and rule.after is not None:
+            found += f" (from {number(rule.before, rule.metric)} to {number(rule.after, rule.metric)})"
+    if rule.result == "inconclusive" and rule.interval:
+        what = "the worsening" if rule.kind == "max_worsening" else "that"
+        found += f", but {what} could be anywhere from {rule_span(rule)}"
+    return f"{subject} {found}. The policy asks for {rule_bound(rule)}."
 
 
 def _unit(rule: RuleResult) -> str:

@@ -10,27 +10,23 @@ from recaudit.core.records import StrictModel
 from recaudit.gate.policy import GivenPolicy
 from recaudit.inputs.role_table import Role, check_roles
 from recaudit.pipeline.options import Options, parse_options
-from recaudit_service.monitoring.alerts.breaches import forget_breaches
-from recaudit_service.monitoring.alerts.states import set_monitor_alert
-from recaudit_service.monitoring.alerts.tables import AlertKind
 from recaudit_service.monitoring.monitors import runs
 from recaudit_service.monitoring.monitors.schedule import Cron, Zone
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.problems import ApiError
-from recaudit_service.series.versions import lock_model
+from recaudit_service.series.versions import Decision, decided, lock_model
 from recaudit_service.tenancy.approvals import require_approval
 from recaudit_service.tenancy.events import EventType, record
 from recaudit_service.tenancy.limits import lock_project
 from recaudit_service.tenancy.prefixes import uri_prefixes_of
 from recaudit_service.tenancy.tables import ApiKey
-from recaudit_service.uploads.snapshots.models import ensure_model
+from recaudit_service.uploads.snapshots.models import Model
 from recaudit_service.uploads.snapshots.requests import ModelName
 from recaudit_service.uploads.snapshots.uris import UriSource, check_uri
 
 MAX_MONITORS = 1000
-OWN_ALERTS: tuple[AlertKind, ...] = ("audit_failed", "audit_overdue", "no_new_snapshot")
 
 
 class MonitorRequest(StrictModel):
@@ -90,9 +86,10 @@ def add_monitor(
             session.scalar(select(func.count()).where(Monitor.project_id == project_id)) or 0
         ) >= MAX_MONITORS:
             raise ApiError(409, "limit_exceeded", f"A project may have {MAX_MONITORS:,} monitors.")
-        ensure_model(session, project_id, monitor.model)
+        model = lock_model(session, project_id, monitor.model)
         session.add(monitor)
         _record(session, key, "monitor.created", monitor)
+        decided(session, model, None)
     return monitor
 
 
@@ -101,7 +98,7 @@ def replace(
 ) -> Monitor:
     columns = monitor_columns(backend, key.project_id, body)
     with backend.database.write() as session:
-        monitor = Monitor.of_project(session, key.project_id, monitor_id, with_for_update=runs.LOCK)
+        model, monitor = _locked(session, key, monitor_id)
         require_approval(key, "Changing a monitor")
         if columns["model"] != monitor.model:
             raise ApiError(409, "model_differs", "A monitor keeps its model. Create another for this one.")
@@ -114,6 +111,7 @@ def replace(
             runs.schedule_next(monitor)
         if changed:
             _record(session, key, "monitor.changed", monitor, reason, changed=changed)
+            decided(session, model, Decision("Its monitor was changed", key, reason))
     return monitor
 
 
@@ -124,33 +122,40 @@ def remove(backend: Backend, key: ApiKey, monitor_id: str, reason: str | None = 
         # Runs before the model, the order in which a failing run locks them.
         session.execute(delete(MonitorRun).filter_by(monitor_id=monitor.id))
         model = lock_model(session, monitor.project_id, monitor.model)
-        for kind in OWN_ALERTS:
-            set_monitor_alert(session, model, monitor.id, kind, None)
-        forget_breaches(session, model, monitor.id)
         _record(session, key, "monitor.deleted", monitor, reason)
         session.execute(delete(Monitor).filter_by(id=monitor.id))
+        decided(session, model, Decision("Its monitor was deleted", key, reason))
 
 
 def pause(backend: Backend, key: ApiKey, monitor_id: str, reason: str | None = None) -> Monitor:
     with backend.database.write() as session:
-        monitor = Monitor.of_project(session, key.project_id, monitor_id, with_for_update=runs.LOCK)
+        model, monitor = _locked(session, key, monitor_id)
         require_approval(key, "Pausing a monitor")
         if not monitor.paused:
             monitor.next_run_at = None
             _record(session, key, "monitor.paused", monitor, reason)
+            decided(session, model, Decision("Its monitor was paused", key, reason))
     return monitor
 
 
 def resume(backend: Backend, key: ApiKey, monitor_id: str, reason: str | None = None) -> Monitor:
     with backend.database.write() as session:
-        monitor = Monitor.of_project(session, key.project_id, monitor_id, with_for_update=runs.LOCK)
+        model, monitor = _locked(session, key, monitor_id)
         if monitor.paused:
             # It may have been paused because its own policy or options are no longer wanted.
             require_approval(key, "Resuming a monitor")
             monitor.watching_since = now()
             runs.schedule_next(monitor)
             _record(session, key, "monitor.resumed", monitor, reason)
+            decided(session, model, Decision("Its monitor was resumed", key, reason))
     return monitor
+
+
+def _locked(session: Session, key: ApiKey, monitor_id: str) -> tuple[Model, Monitor]:
+    """The model before its monitor, the order in which a finished audit locks them."""
+    model = lock_model(session, key.project_id, Monitor.of_project(session, key.project_id, monitor_id).model)
+    lock = {"with_for_update": runs.LOCK, "populate_existing": True}
+    return model, Monitor.of_project(session, key.project_id, monitor_id, **lock)
 
 
 def _record(

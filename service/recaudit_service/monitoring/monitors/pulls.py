@@ -20,7 +20,7 @@ REMEMBERED_FILES = 5000
 def same_snapshot(session: Session, monitor: Monitor, inputs: StoredInputs) -> Snapshot | None:
     """The snapshot of these very files: the last that the monitor could audit, or the model's newest."""
     pulled = sorted((role, source.file, source.name or "") for role, source in inputs)
-    good = _last_good_audit(session, monitor)
+    good = last_good_audit(session, monitor)
     for snapshot in (
         session.get(Snapshot, good.snapshot_id) if good else None,
         newest_snapshot(session, monitor.project_id, monitor.model),
@@ -44,13 +44,13 @@ def run_digest(session: Session, monitor: Monitor, snapshot: Snapshot) -> str | 
 
 def standing_audit(session: Session, monitor: Monitor, digest: str | None) -> Audit | None:
     """The monitor's last succeeded audit, if a run with this digest would only repeat it."""
-    if digest is None or (audit := _last_good_audit(session, monitor)) is None:
+    if digest is None or (audit := last_good_audit(session, monitor)) is None:
         return None
     made_it = select(MonitorRun.id).filter_by(monitor_id=monitor.id, audit_id=audit.id, digest=digest)
     return audit if session.scalar(made_it.limit(1)) else None
 
 
-def _last_good_audit(session: Session, monitor: Monitor) -> Audit | None:
+def last_good_audit(session: Session, monitor: Monitor) -> Audit | None:
     audits = select(Audit).filter_by(
         project_id=monitor.project_id, model=monitor.model, monitor_id=monitor.id, status="succeeded"
     )

@@ -1,30 +1,81 @@
 """Notices an export that has lost a part, which no reader can tell from a whole one."""
 
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from recaudit.core.notes import ReportWarning
+from recaudit.gate.caveats import INCOMPLETE
+from recaudit.inputs.window import DAY, Window, day_of
 from recaudit.report.schema import Report
 from recaudit_service.audits.reports.store import load_report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.monitors.tables import Monitor
-from recaudit_service.series.versions import pinned_baseline
+from recaudit_service.series.versions import pinned_baseline, series
+from recaudit_service.uploads.snapshots.tables import SnapshotInput
 
 ROWS_FELL = "rows_fell"
+NAMED_DAYS = 7
+RUNS_LOOKED_AT = 30
 FAR = 0.75
 FAR_WITH_FEWER_FILES = 0.9
 
 
 def with_shrinkage_warnings(session: Session, audit: Audit, report: Report) -> Report:
-    """Call it before judging. Rows are held against the monitor's last whole run, not a run as short."""
+    """Call it before judging."""
     monitor = session.get(Monitor, audit.monitor_id) if audit.monitor_id else None
-    # An empty list is a monitor whose sources or options have just been replaced.
-    if monitor is None or not (monitor.inputs or monitor.options.get("window")) or monitor.seen_files == []:
+    if monitor is None or not (monitor.inputs or monitor.options.get("window")):
         return report
+    warnings = _days_missing(session, audit)
+    # An empty list is a monitor whose sources or options have just been replaced.
+    warnings += [] if monitor.seen_files == [] else _rows_fell(session, audit, report)
+    return report.model_copy(update={"warnings": [*report.warnings, *warnings]})
+
+
+def _days_missing(session: Session, audit: Audit) -> list[ReportWarning]:
+    """The window's finished days that have no folder. One of seven is too few rows for `_rows_fell`."""
+    present = _days_with_folders(session, [audit.snapshot_id])
+    if not present or None in present or not (lacking := set(_finished_days(audit)) - present):
+        return []
+    own = series(audit.project_id, audit.model).filter_by(monitor_id=audit.monitor_id)
+    if accepted := session.scalar(own.where(Audit.accepted_at.is_not(None)).limit(1)):
+        lacking -= set(_finished_days(accepted)) - _days_with_folders(session, [accepted.snapshot_id])
+        recent = session.scalars(own.with_only_columns(Audit.snapshot_id).limit(RUNS_LOOKED_AT))
+        logged = {day.weekday() for day in present | _days_with_folders(session, recent) if day}
+        lacking = {day for day in lacking if day.weekday() in logged}
+    if not lacking:
+        return []
+    days = [f"{day:%Y-%m-%d}" for day in sorted(lacking)]
+    more = f" and {len(days) - NAMED_DAYS} more days" if len(days) > NAMED_DAYS else ""
+    message = (
+        f"The log has no folder for {', '.join(days[:NAMED_DAYS])}{more}, so a part of the window was not "
+        "audited. If nothing was shown then, accept this audit."
+    )
+    return [ReportWarning(code="days_missing", count=len(days), message=message)]
+
+
+def _days_with_folders(session: Session, snapshot_ids: Iterable[str]) -> set[datetime | None]:
+    """None stands for a file in no dated folder, which may hold any day."""
+    names = select(SnapshotInput.name).filter_by(role="impressions").distinct()
+    names = names.where(SnapshotInput.snapshot_id.in_(list(snapshot_ids)))
+    return {day_of(f"/{name}") for name in session.scalars(names)}
+
+
+def _finished_days(audit: Audit) -> list[datetime]:
+    if not (window := audit.options.get("window")):
+        return []
+    span = Window.model_validate(window).span(audit.data_as_of)
+    first = span.start.replace(hour=0, minute=0, second=0, microsecond=0)
+    return [first + each * DAY for each in range((min(span.end, audit.created_at) - first) // DAY)]
+
+
+def _rows_fell(session: Session, audit: Audit, report: Report) -> list[ReportWarning]:
+    """Rows are held against the monitor's last whole run, not a run as short."""
     before, after = _last_whole_reading(session, audit), _reading(report)
-    warnings = [
+    return [
         ReportWarning(
             code=ROWS_FELL,
             count=before[role]["rows"] - read["rows"],
@@ -34,13 +85,6 @@ def with_shrinkage_warnings(session: Session, audit: Audit, report: Report) -> R
         for role, read in after.items()
         if role in before and _fell(before[role], read)
     ]
-    return report.model_copy(update={"warnings": [*report.warnings, *warnings]})
-
-
-def thin_window(session: Session, audit: Audit) -> str | None:
-    """Why a succeeded audit of a window is cause for an alert all the same."""
-    warnings = load_report(session, audit).warnings if audit.options.get("window") else []
-    return next((warning.message for warning in warnings if warning.code == ROWS_FELL), None)
 
 
 def _reading(report: Report) -> dict[str, Any]:
@@ -67,6 +111,10 @@ def _last_whole_reading(session: Session, audit: Audit) -> Any:
         earlier.where(Audit.id < audit.id).order_by(Audit.data_as_of.desc(), Audit.id.desc())
     ).all():
         report = load_report(session, each)
-        if each is pinned or each.accepted or all(warning.code != ROWS_FELL for warning in report.warnings):
+        if (
+            each is pinned
+            or each.accepted
+            or all(warning.code not in INCOMPLETE for warning in report.warnings)
+        ):
             return _reading(report)
     return {}

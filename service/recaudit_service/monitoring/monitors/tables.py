@@ -17,7 +17,7 @@ SHOWN_RUNS = 5
 
 class Monitor(InProject, Base):
     __tablename__ = "monitors"
-    __table_args__ = (Index(None, "project_id", "id"),)
+    __table_args__ = (Index(None, "project_id", "id"), Index(None, "project_id", "model"))
 
     id: Mapped[str] = mapped_column(primary_key=True)
     model: Mapped[str]

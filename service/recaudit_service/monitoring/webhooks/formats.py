@@ -12,6 +12,7 @@ HEADLINES = {
     "alert.updated": "Alert updated",
     "alert.resolved": "Alert resolved",
     "audit.finished": "Audit finished",
+    "model.state_changed": "State changed",
     "webhook.test": "Test from recaudit",
 }
 
@@ -33,8 +34,18 @@ def _page(event: str, data: dict[str, Any], public_url: str) -> str | None:
 def _slack(payload: dict[str, Any]) -> dict[str, Any]:
     """Names and labels go in plain-text blocks, where they cannot format, link or mention anyone."""
     data = payload["data"]
-    headline = ": ".join(filter(None, (HEADLINES[payload["type"]], data.get("model"))))
-    text = f"No longer so: {data['message']}" if payload["type"] == "alert.resolved" else data["message"]
+    title, text = HEADLINES[payload["type"]], data["message"]
+    if data.get("reason"):
+        who = f" by {data['resolved_by']}" if data["resolved_by"] else ""
+        title, text = (
+            "Alert closed",
+            f"Closed{who}, with no sign of recovery. {data['reason']}\nIt said: {text}",
+        )
+    elif payload["type"] == "alert.resolved":
+        text = f"No longer so: {text}"
+    if state := data.get("model_state"):
+        text = f"{text[: SLACK_TEXT_LIMIT - 50]}\nThe model now: {state['label']}."
+    headline = ": ".join(filter(None, (title, data.get("model"))))
     blocks: list[dict[str, Any]] = [
         {"type": "header", "text": {"type": "plain_text", "text": headline[:150]}},
         {"type": "section", "text": {"type": "plain_text", "text": text[:SLACK_TEXT_LIMIT]}},

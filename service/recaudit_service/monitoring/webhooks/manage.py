@@ -1,14 +1,12 @@
 """Adds, tests, enables and removes webhooks."""
 
-from typing import get_args
-
 from pydantic import Field
 from sqlalchemy import func, select
 
 from recaudit.core.records import StrictModel
 from recaudit_service.monitoring.webhooks.addresses import check_url
 from recaudit_service.monitoring.webhooks.formats import Format
-from recaudit_service.monitoring.webhooks.outbox import TEST_EVENT, Event, enqueue
+from recaudit_service.monitoring.webhooks.outbox import TEST_EVENT, USUAL_EVENTS, Event, enqueue
 from recaudit_service.monitoring.webhooks.signing import new_secret
 from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
 from recaudit_service.platform.backend import Backend
@@ -23,7 +21,7 @@ MAX_WEBHOOKS = 100
 
 class WebhookRequest(StrictModel):
     url: str = Field(max_length=2000, pattern=r"^[^\x00-\x20]+$")
-    events: list[Event] = Field([*get_args(Event)], min_length=1, max_length=20)
+    events: list[Event] = Field(USUAL_EVENTS, min_length=1, max_length=20)
     format: Format = "json"
     model: ModelName | None = Field(None, description="Default: every model.")
 

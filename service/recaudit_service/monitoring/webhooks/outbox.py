@@ -8,7 +8,8 @@ from sqlalchemy.orm import Session
 from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
 from recaudit_service.platform.database import new_id, now
 
-Event = Literal["audit.finished", "alert.firing", "alert.updated", "alert.resolved"]
+Event = Literal["audit.finished", "alert.firing", "alert.updated", "alert.resolved", "model.state_changed"]
+USUAL_EVENTS: list[Event] = ["audit.finished", "alert.firing", "alert.updated", "alert.resolved"]
 TEST_EVENT = "webhook.test"
 
 

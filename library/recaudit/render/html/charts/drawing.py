@@ -67,6 +67,10 @@ def fitted(text: str, pixels: int) -> str:
     return text if room == len(text) else text[: max(room - 2, 1)] + "…"
 
 
+def width_of(text: str) -> float:
+    return sum(map(_width, text))
+
+
 def _width(char: str) -> float:
     if combining(char):
         return 0

@@ -1,14 +1,14 @@
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from recaudit_service.monitoring.alerts.manage import resolve_by_hand
 from recaudit_service.monitoring.alerts.states import AlertView
 from recaudit_service.monitoring.alerts.tables import Alert, AlertKind, AlertState
+from recaudit_service.monitoring.sync import dismiss
 from recaudit_service.platform.bodies import Reply
 from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page, PageQuery, page
 from recaudit_service.platform.web import current_backend
-from recaudit_service.tenancy.access import current_key, owned, resource
+from recaudit_service.tenancy.access import approvers_too, current_key, owned, resource
 from recaudit_service.tenancy.events import Why
 
 api = resource("alerts")
@@ -41,7 +41,8 @@ def get_alert(path: AlertPath) -> Reply:
 
 
 @api.post("/alerts/<alert_id>/resolve", responses={200: AlertView})
+@approvers_too
 def resolve_alert(path: AlertPath, query: Why) -> Reply:
-    """Resolve an alert by hand; if its cause is found again, a new one fires"""
+    """Close an alert by hand; the model's state stays, and a new alert fires if the cause is found again"""
     with current_backend().database.write() as session:
-        return AlertView.of(resolve_by_hand(session, current_key(), path.alert_id, query.reason))
+        return AlertView.of(dismiss(session, current_key(), path.alert_id, query.reason))

@@ -1,0 +1,186 @@
+"""What the policies and waivers that are in force make of a model's audits."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy.orm import Session
+
+from recaudit.gate.phrases import group_name, metric_label
+from recaudit.gate.waivers import covering
+from recaudit.render.html.wording import moment
+from recaudit.report.rows import Group
+from recaudit.report.rules import Check
+from recaudit_service.audits.tables import Audit
+from recaudit_service.monitoring.alerts.tables import AlertKind
+from recaudit_service.monitoring.monitors.tables import Monitor
+from recaudit_service.monitoring.state.breaches import Breach
+from recaudit_service.monitoring.state.outcomes import breaches_of, live_audits, outcome_of
+from recaudit_service.monitoring.state.problems import Problem
+from recaudit_service.series.decision_tables import Waiver
+from recaudit_service.series.versions import latest_audit, series
+from recaudit_service.series.waivers import active_waivers
+from recaudit_service.uploads.snapshots.models import Model
+
+QUOTED_RULES = 5
+WORST_FIRST = ("fail", "inconclusive", "pass")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    newest: Audit | None
+    """The newest version's last audit, judged or not."""
+    audits: list[Audit]
+    """That version's verdicts that still count, worst first: each monitor's last, and the last other."""
+    breaches: list[Breach]
+    """Those that no waiver covers now."""
+    waived: list[Breach]
+
+    def is_current(self, breach: Breach) -> bool:
+        return any(audit.id == breach.audit for audit in self.audits)
+
+
+def judgement_of(session: Session, model: Model, monitors: Mapping[str, Monitor]) -> Judgement:
+    live = live_audits(model.project_id, model.name)
+    newest = latest_audit(session, model.project_id, model.name)
+    last = {key: session.scalar(live.filter_by(monitor_id=key).limit(1)) for key in monitors}
+    kept = [each for key, audit in last.items() for each in breaches_of(session, audit, key)]
+    kept += breaches_of(session, session.scalar(live.limit(1)), None)
+    direct = series(model.project_id, model.name).filter_by(monitor_id=None).where(Audit.verdict.is_not(None))
+    audits = [
+        audit
+        for audit in (*last.values(), session.scalar(direct.limit(1)))
+        if audit and newest and audit.snapshot_id == newest.snapshot_id
+        if audit.verdict and _is_in_force(audit, model, monitors)
+    ]
+    # A monitor takes over the breaches of a direct audit, but cannot clear those of the same version.
+    kept += [each for audit in audits if not audit.monitor_id for each in breaches_of(session, audit, None)]
+    waivers = active_waivers(session, model.project_id, model.name)
+    breaches, waived = list[Breach](), list[Breach]()
+    for breach in {(each.monitor, each.severity, each.identity): each for each in kept}.values():
+        audit = session.get(Audit, breach.audit)
+        # An accepted version is the new baseline, so its changes are no breach. Its values may still be.
+        if audit and _is_in_force(audit, model, monitors):
+            if audit.accepted and breach.kind == "max_worsening":
+                continue
+            check = Check(result=breach.result, group=breach.group, value=breach.value)
+            # A stored failure stays one until the version is judged again.
+            is_covered = breach.waived and covering(waivers, breach.metric, breach.kind, check)
+            (waived if is_covered else breaches).append(breach)
+    audits.sort(key=lambda audit: (WORST_FIRST.index(audit.verdict), audit.accepted_at is not None))
+    return Judgement(newest, audits, breaches, waived)
+
+
+def has_policy(model: Model, monitor: Monitor) -> bool:
+    return bool(monitor.policy or monitor.options.get("policy") or model.policy)
+
+
+def _is_in_force(audit: Audit, model: Model, monitors: Mapping[str, Monitor]) -> bool:
+    """A verdict stops counting when its monitor is deleted, or when no policy is left to judge again."""
+    if audit.monitor_id:
+        return audit.monitor_id in monitors and has_policy(model, monitors[audit.monitor_id])
+    return bool(audit.options.get("policy") or model.policy)
+
+
+def policy_problems(session: Session, judged: Judgement) -> Iterator[Problem]:
+    failed = [each for each in judged.breaches if each.result == "fail"]
+    is_failing = any(each.severity == "fail" and judged.is_current(each) for each in failed)
+    for severity in ("fail", "warn"):
+        if breaches := [each for each in failed if each.severity == severity and not each.waived]:
+            kind: AlertKind = "policy_failed" if severity == "fail" else "policy_warned"
+            # A failure says enough. Warnings wait until the model passes again.
+            is_quiet = severity == "warn" and is_failing
+            message = _message(session, judged, breaches)
+            yield _problem(session, kind, message, breaches, is_quiet=is_quiet)
+    for waiver_id in dict.fromkeys(each.waived for each in failed if each.waived):
+        yield _ended_waiver(session, session.get_one(Waiver, waiver_id), failed)
+
+
+def _problem(
+    session: Session,
+    kind: AlertKind,
+    message: str,
+    breaches: list[Breach],
+    *,
+    is_quiet: bool = False,
+    not_before: datetime | None = None,
+    **details: str | Group,
+) -> Problem:
+    audit = session.get_one(Audit, max(each.audit for each in breaches))
+    return Problem(
+        kind,
+        message,
+        found_at=max(filter(None, (audit.finished_at, not_before))),
+        monitor_id=audit.monitor_id,
+        audit_id=audit.id,
+        details=details | {"breaches": [each.model_dump(mode="json") for each in breaches]},
+        gist={each.identity: each.excess for each in breaches},
+        is_quiet=is_quiet,
+    )
+
+
+def _ended_waiver(session: Session, waiver: Waiver, failed: list[Breach]) -> Problem:
+    breaches = [each for each in failed if each.waived == waiver.id]
+    first = breaches[0]
+    subject = metric_label(waiver.metric) + (f" for {group_name(waiver.group)}" if waiver.group else "")
+    ended = "was withdrawn" if waiver.state == "withdrawn" else "has ended"
+    version = version_named(session.get_one(Audit, first.audit))
+    found = first.message or f"{_subject(first)} is {first.value:z.3f}; the bound is {first.bound:g}."
+    message = (
+        f"The waiver of {subject} {ended}, and {version} still fails that check. {found} "
+        f"It was granted because: {waiver.reason}"
+    )
+    return _problem(
+        session,
+        "waiver_ended",
+        message,
+        breaches,
+        not_before=waiver.ended_at or waiver.until,
+        waiver=waiver.id,
+        metric=waiver.metric,
+        group=first.group,
+    )
+
+
+def version_named(audit: Audit) -> str:
+    """For the middle of a sentence."""
+    if audit.monitor_id and (audit.options.get("window") or {}).get("last"):
+        return f"the window that ends at {moment(audit.data_as_of)}"
+    return f"version {audit.version}" if audit.version else f"the version of {moment(audit.data_as_of)}"
+
+
+def _message(session: Session, judged: Judgement, breaches: list[Breach]) -> str:
+    current = [each for each in breaches if judged.is_current(each)]
+    identities = {each.identity for each in current}
+    earlier = [each for each in breaches if each.identity not in identities]
+    sentences = []
+    if current:
+        audit = session.get_one(Audit, current[0].audit)
+        subject = version_named(audit)
+        outcome = "fails its policy" if current[0].severity == "fail" else "breaks a warning rule"
+        # A sudden change breaks the rule on drift too, which need not be said twice.
+        worded = sorted((each for each in current if each.message), key=lambda each: each.drift)
+        by_subject: dict[str, Breach] = {}
+        quoted = [each for each in worded if by_subject.setdefault(_subject(each), each) is each]
+        sentences.append(f"{subject[0].upper()}{subject[1:]} {outcome}.")
+        sentences += [f"{each.message}{_beginning(session, each, audit)}" for each in quoted[:QUOTED_RULES]]
+        sentences += [f"And {len(quoted) - QUOTED_RULES} more."] * (len(quoted) > QUOTED_RULES)
+        sentences += outcome_of(session, audit).causes
+    if earlier:
+        named = (
+            f"{_subject(each)}, which failed in {version_named(session.get_one(Audit, each.audit))}"
+            for each in earlier[:QUOTED_RULES]
+        )
+        sentences.append(f"Not yet shown to have recovered: {'; '.join(dict.fromkeys(named))}.")
+    return " ".join(sentences)
+
+
+def _beginning(session: Session, breach: Breach, audit: Audit) -> str:
+    first = session.get(Audit, breach.since.audit)
+    return (
+        f" It began with {version_named(first)}." if first and first.snapshot_id != audit.snapshot_id else ""
+    )
+
+
+def _subject(breach: Breach) -> str:
+    return metric_label(breach.metric) + (f" for {group_name(breach.group)}" if breach.group else "")
