@@ -1,10 +1,16 @@
 """Whether two audits are of the same kind of thing at all."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
+
 from recaudit.gate.audited import Audited
 from recaudit.report import outputs
 
 LEAST_SHARED = 0.05
 MOST_RENAMED = 0.9
+COMMON = 0.05
+ARTICLES = {"the", "a", "an"}
 
 
 def catalogue_mismatch(current: Audited, baseline: Audited) -> str | None:
@@ -22,9 +28,8 @@ def catalogue_mismatch(current: Audited, baseline: Audited) -> str | None:
     changed = titled[titled["title_old"] != titled["title_new"]]
     if len(changed) <= MOST_RENAMED * len(titled):
         return None
-    before, after = (changed[side].astype(str).str.casefold() for side in ("title_old", "title_new"))
-    # A title that has gained a year or lost its article still shares a word with what it was.
-    renamed = changed[[_words(old).isdisjoint(_words(new)) for old, new in zip(before, after, strict=True)]]
+    before, after = (_marks(changed[side].astype(str)) for side in ("title_old", "title_new"))
+    renamed = changed[[old.isdisjoint(new) for old, new in zip(before, after, strict=True)]]
     if len(renamed) > MOST_RENAMED * len(titled):
         item, was, now = (str(value)[:80] for value in renamed.iloc[0][["item_id", "title_old", "title_new"]])
         return (
@@ -34,5 +39,25 @@ def catalogue_mismatch(current: Audited, baseline: Audited) -> str | None:
     return None
 
 
-def _words(title: str) -> set[str]:
-    return {title, *(word for word in title.split() if len(word) > 3)}
+def _marks(titles: Iterable[str]) -> list[set[str]]:
+    """What a title keeps when it gains a year or loses its article: its words together, and the telling ones.
+
+    Unrelated titles share years, and words that many others have, such as "Season".
+    """
+    split = [
+        [
+            word
+            for word in re.findall(r"\w+", re.sub(r"\([^)]*\)", "", title) or title)
+            if word not in ARTICLES
+        ]
+        for title in map(str.casefold, titles)
+    ]
+    counts = Counter(word for words in split for word in set(words))
+    most = max(2, COMMON * len(split))
+    return [
+        {
+            " ".join(words),
+            *(word for word in words if len(word) > 3 and not word.isdigit() and counts[word] <= most),
+        }
+        for words in split
+    ]

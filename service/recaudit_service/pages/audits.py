@@ -1,36 +1,48 @@
 """The list of audits, and one audit from queue to report."""
 
+import re
 from contextlib import suppress
 
 from flask import Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from recaudit_service.audits import manage
 from recaudit_service.audits.access import own_audit
-from recaudit_service.audits.manage import find_audits
-from recaudit_service.audits.views import AuditQuery
+from recaudit_service.audits.tables import Audit
+from recaudit_service.audits.views import AuditQuery, AuditView
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import filled_in, row_id
 from recaudit_service.pages.reports import as_download, report_body, report_file
 from recaudit_service.pages.sharing import ShareQuery, links_of, make_link, url_of, withdraw_link
-from recaudit_service.platform.paging import PageQuery
+from recaudit_service.platform.fields import Text
+from recaudit_service.platform.paging import PageQuery, page
 from recaudit_service.platform.web import current_backend
 from recaudit_service.tenancy.access import current_key
 
 PAGE_SIZE = 25
+MOST_WORDS = 10
 
 pages = guarded("audit")
 
 
+class AuditSearch(AuditQuery):
+    search: Text | None = None
+
+
 @pages.get("/audits")
 def index() -> str:
-    query = filled_in(AuditQuery, request.args).model_copy(update={"limit": PAGE_SIZE})
-    return render_template(
-        "pages/audits.html",
-        audits=find_audits(current_backend(), current_key().project_id, query),
-        query=query,
-    )
+    query = filled_in(AuditSearch, request.args).model_copy(update={"limit": PAGE_SIZE})
+    equal = query.model_dump(include={"model", "version", "status", "verdict"}, exclude_none=True)
+    audits = select(Audit).filter_by(project_id=current_key().project_id, **equal)
+    for word in (query.search or "").split()[:MOST_WORDS]:
+        # SQLite's own LIKE and lower() know only ASCII.
+        pattern = f"(?i){re.escape(word)}"
+        audits = audits.where(Audit.model.regexp_match(pattern) | Audit.version.regexp_match(pattern))
+    with current_backend().database.read() as session:
+        found = page(session, audits, Audit.id, query, AuditView.of)
+    return render_template("pages/audits.html", audits=found, query=query)
 
 
 @pages.get("/audits/<audit_id>")

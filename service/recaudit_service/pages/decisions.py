@@ -17,6 +17,7 @@ from recaudit_service.monitoring.state.outcomes import passed_by_waiver
 from recaudit_service.monitoring.sync import dismiss
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import Faults, collecting, filled_in, typed
+from recaudit_service.pages.policy_advice import doubts_about
 from recaudit_service.pages.policy_text import policy_text, read_policy
 from recaudit_service.platform.bodies import parse_json
 from recaudit_service.platform.database import now
@@ -112,11 +113,17 @@ def decide_on_version(name: str) -> ResponseReturnValue:
 
 
 @pages.get("/models/<name>/policy")
-def policy(name: str, faults: Faults | None = None, preview: list[dict[str, Any]] | None = None) -> str:
+def policy(name: str, faults: Faults | None = None, rules: Policy | None = None) -> str:
+    """With `rules` it is their preview."""
+    preview = _preview(name, rules) if rules else None
     with current_backend().database.read() as session:
         model = _model(session, name)
         history = find_policy_versions(session, model.project_id, name, filled_in(PageQuery, request.args))
         newest = find_policy_versions(session, model.project_id, name, PageQuery(limit=1))["data"]
+        latest = latest_audit(session, model.project_id, name)
+        report = load_report(session, latest) if latest else None
+    if rules is None and model.policy and not faults:
+        rules = parse_policy(model.policy)
     # The author's own text has their comments.
     written = next((each["text"] for each in newest if each["policy"] == model.policy), None)
     text = written if written and "\n" in written.strip() else policy_text(model.policy)
@@ -128,6 +135,7 @@ def policy(name: str, faults: Faults | None = None, preview: list[dict[str, Any]
         history=history,
         metrics=METRICS,
         preview=preview,
+        doubts=doubts_about(rules, report) if rules else [],
         values=request.form or {"policy": text},
         faults=faults or {},
     )
@@ -143,7 +151,7 @@ def edit_policy(name: str) -> ResponseReturnValue:
         if action != "remove":
             rules = read_policy(text)
             if action != "save":
-                return policy(name, preview=_preview(name, rules))
+                return policy(name, rules=rules)
         with current_backend().database.write() as session:
             _model(session, name)
             if action == "save":

@@ -15,12 +15,11 @@ from recaudit_service.audits.reports.certificates import certificate_of
 from recaudit_service.audits.reports.store import load_report, open_output
 from recaudit_service.audits.tables import Audit
 from recaudit_service.pages.access import guarded
-from recaudit_service.pages.titles import Catalogue
+from recaudit_service.pages.titles import LONGEST_SEARCH, Catalogue
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
 
 SIDES = ("a", "b")
-LONGEST_SEARCH = 300
 LONGEST_LIST = 100
 
 pages = guarded("explorer")
@@ -38,7 +37,7 @@ def explore(audit_id: str) -> str:
         catalogue = Catalogue(file)
     searches = {
         side: catalogue.search(
-            request.args.get(side, "").strip()[:LONGEST_SEARCH], request.args.get(f"{side}_id")
+            request.args.get(side, "").strip()[:LONGEST_SEARCH].strip(), request.args.get(f"{side}_id")
         )
         for side in SIDES
     }

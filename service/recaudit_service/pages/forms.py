@@ -83,6 +83,8 @@ def collecting(faults: Faults) -> Iterator[None]:
 
 def _beside_its_field(fault: ErrorDetails) -> tuple[str, str]:
     field, *inner = map(str, fault["loc"] or [WHOLE_FORM])
+    if field == "expected_period_seconds":
+        return "stale_after", "It can be at most ten years."
     if field != "options":
         return field, _ADVICE.get(field) or in_words(fault)
     if inner[:1] in (["k"], ["min_group_size"], ["window"]):

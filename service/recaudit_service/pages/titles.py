@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
+LONGEST_SEARCH = 300
 MOST_MATCHES = 8
 MOST_SUGGESTIONS = 500
 MOST_WORDS = 12
@@ -46,8 +47,12 @@ class Catalogue:
 
     def search(self, text: str, chosen_id: str | None = None) -> Search:
         """An item is chosen only if the text is its id or its title, and no other's. Else it is offered."""
-        if chosen_id and (chosen := self.by_id([chosen_id]).get(chosen_id)):
-            return Search(text or chosen["title"] or chosen_id, chosen)
+        chosen = self.by_id([chosen_id]).get(chosen_id) if chosen_id else None
+        # A choice holds until other words are typed in its place.
+        if chosen and (
+            text == chosen_id or (chosen["title"] or "").strip()[:LONGEST_SEARCH].strip() == text or not text
+        ):
+            return Search(text or chosen["title"] or chosen["id"], chosen)
         if not text:
             return Search(text)
         tiers = self._tiers(text)

@@ -5,14 +5,15 @@ from typing import Any
 
 from flask import g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from sqlalchemy import delete
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 from werkzeug.datastructures import MultiDict
 
 from recaudit.inputs.role_table import ROLES, check_roles
 from recaudit.pipeline.options import Options
 from recaudit_service.audits.idempotency import request_digest
-from recaudit_service.audits.submit import submit_audit
+from recaudit_service.audits.submit import AuditRequest, submit_audit
+from recaudit_service.audits.tables import Audit
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import WHOLE_FORM, Faults, collecting, wants_a_page
 from recaudit_service.pages.tables import UploadDraft
@@ -78,8 +79,12 @@ def settle(draft_id: str) -> ResponseReturnValue:
     with current_backend().database.write() as session:
         draft = _own_draft(session, draft_id)
         draft.inputs = {role: files for role, files in draft.inputs.items() if role not in dropped} | added
-        draft.settings = sent_settings()
-    if g.sign_in_lapsed or added or dropped or request.form.get("action") != "start":
+        # What was said of a file's columns is not true of the one that takes its place.
+        outdated = tuple(f"{kind}.{role}." for kind in ("column", "names") for role in (*added, *dropped))
+        draft.settings = {
+            name: kept for name, kept in sent_settings().items() if not name.startswith(outdated)
+        }
+    if g.sign_in_lapsed or request.form.get("action") != "start":
         return redirect(url_for(".review", draft_id=draft.id), 303)
     return _reviewed(draft, start=True)
 
@@ -90,6 +95,18 @@ def _own_draft(session: Session, draft_id: str) -> UploadDraft:
     if draft.key_id != current_key().id:
         raise ApiError(404, "not_found", "This upload was begun with another key.")
     return draft
+
+
+def _idempotency_key(draft: UploadDraft, body: AuditRequest) -> str:
+    """A second click finds the same audit. Other settings start another, as does one that was cancelled."""
+    request_key = f"{draft.id}:{request_digest(body)}"
+    ended = select(func.count()).where(
+        Audit.project_id == draft.project_id,
+        Audit.idempotency_key.startswith(request_key, autoescape=True),
+        Audit.status.in_(("cancelled", "failed")),
+    )
+    with current_backend().database.read() as session:
+        return f"{request_key}:{session.scalar(ended)}"
 
 
 def _reviewed(draft: UploadDraft, start: bool) -> ResponseReturnValue:
@@ -103,8 +120,7 @@ def _reviewed(draft: UploadDraft, start: bool) -> ResponseReturnValue:
     understood = understanding_of(backend, draft, options)
     if start and body and not faults and not understood.is_refused:
         with collecting(faults):
-            # A second click finds the same audit, while changed settings start another.
-            audit = submit_audit(backend, current_key(), body, f"{draft.id}:{request_digest(body)}")
+            audit = submit_audit(backend, current_key(), body, _idempotency_key(draft, body))
             return redirect(url_for("audit_pages.show", audit_id=audit.id), 303)
     with backend.database.read() as session:
         baselines = baseline_choices(session, draft.project_id, body.model if body else "default")

@@ -1,6 +1,7 @@
 """How an upload's files are understood, and everything that is wrong with them at once."""
 
 import threading
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from recaudit.inputs.formats.parts import tables_of
 from recaudit.inputs.formats.sources import Source, Sources
 from recaudit.inputs.formats.spellings import plain
 from recaudit.inputs.role_table import ROLES
+from recaudit.inputs.roles.label_tables import id_column
 from recaudit.inputs.roles.read import new_readings
 from recaudit.pipeline.inspection import SHOWN_ROWS, inspect_inputs
 from recaudit.pipeline.options import Options
@@ -22,6 +24,7 @@ from recaudit_service.uploads.files.tables import File
 MOST_INSPECTED_BYTES = 32 * 2**20
 """More than this is too slow to read within a request, and is left to the audit."""
 MOST_COLUMNS = 200
+FEW_VALUES = 12
 _INTERACTIONS = ("user_id", "item_id", "rating", "weight", "timestamp")
 PICKED_COLUMNS = {
     "ratings": _INTERACTIONS,
@@ -36,6 +39,7 @@ PICKED_COLUMNS = {
 }
 _IDS = ("user_id", "item_id")
 LABELLING_ROLES = ("users", "impressions")
+SEGMENTING_ROLES = (*LABELLING_ROLES, "recommendations")
 
 _one_at_a_time = threading.Lock()
 
@@ -46,6 +50,8 @@ class RoleView:
     """The columns of its first file."""
     first_line: list[str] = field(default_factory=list)
     """Of a file that seems to have no header. It may be one, in words that the reader does not know."""
+    few_values: dict[str, list[str]] = field(default_factory=dict)
+    """Of each column whose first rows hold only a few, as one that names the arms does."""
     found: dict[str, str | None] = field(default_factory=dict)
     """The file's name for each of our columns that can be picked."""
     first_rows: list[dict[str, Any]] = field(default_factory=list)
@@ -69,7 +75,18 @@ class Understanding:
     @property
     def labels(self) -> list[str]:
         """The columns by which users or lists can be told apart."""
-        views = [self.roles[role] for role in LABELLING_ROLES if role in self.roles]
+        return self._free_columns(LABELLING_ROLES)
+
+    @property
+    def segment_columns(self) -> list[str]:
+        return self._free_columns(SEGMENTING_ROLES)
+
+    def values_of(self, columns: Collection[str]) -> list[str]:
+        held = (view.few_values.get(name, []) for view in self.roles.values() for name in columns)
+        return list(dict.fromkeys(value for values in held for value in values))
+
+    def _free_columns(self, roles: Collection[str]) -> list[str]:
+        views = [view for role, view in self.roles.items() if role in roles]
         free = (name for view in views for name in view.names if name and name not in view.found.values())
         return list(dict.fromkeys(free))
 
@@ -114,6 +131,13 @@ def _header(role: str, sources: Sources, options: Options, scratch: Path) -> Rol
         return view
     with suppress(InputError):
         table = next(tables_of(sources[role], new_readings(sources, options, scratch)[role]), None)
+        if table and not table.is_array and (not table.has_names or table.facts.get("header") is False):
+            columns = range(min(len(table.names), MOST_COLUMNS))
+            view.first_line = [str(cell) for column in columns for cell in table.peek(column)[:1].to_pylist()]
+        if table and not table.has_names and ROLES[role].kind == "labels":
+            # MovieLens' files are known by their shape.
+            id_column(table, is_one_of_several=False)
+            table.has_names = True
         if table and table.has_names:
             view.names = table.names[:MOST_COLUMNS]
             view.found = dict.fromkeys(PICKED_COLUMNS[role])
@@ -123,9 +147,12 @@ def _header(role: str, sources: Sources, options: Options, scratch: Path) -> Rol
                     view.found[ours] = None if column is None else table.names[column]
             values = [table.peek(column)[:SHOWN_ROWS].to_pylist() for column in range(len(view.names))]
             view.first_rows = [dict(zip(view.names, row, strict=True)) for row in zip(*values, strict=False)]
-        elif table and not table.is_array:
-            columns = range(min(len(table.names), MOST_COLUMNS))
-            view.first_line = [str(cell) for column in columns for cell in table.peek(column)[:1].to_pylist()]
+            for column, name in enumerate(view.names if role in LABELLING_ROLES else ()):
+                if (
+                    len(seen := {str(cell) for cell in table.peek(column).to_pylist() if cell is not None})
+                    <= FEW_VALUES
+                ):
+                    view.few_values[name] = sorted(seen)
     return view
 
 
@@ -165,7 +192,8 @@ def _absent_labels(understood: Understanding, draft: UploadDraft, options: Optio
         plain(name) for view in views.values() for name in (*view.names, *next(iter(view.first_rows), ()))
     ]
     grouped, arms = group_columns(options), options.experiment and options.experiment.column
-    named = {*grouped.plain, *grouped.binned, options.split_by, arms}
+    named = {*grouped.plain, *grouped.binned, arms}
+    named |= set() if "recommendations" in understood.roles else {options.split_by}
     own = [name for name in named if name and not name.startswith("@")]
     return sorted(name for name in own if not any(plain(name) in column for column in held))
 
@@ -189,7 +217,9 @@ def _inspect_apart(understood: Understanding, sources: Sources, options: Options
             _take(view, role, inspect_inputs({**id_lists, role: sources[role]}, options))
         except InputError as error:
             view.fault = error.message
-            if view.first_line:
+            if view.first_line and not view.names:
+                if any(cell.isdigit() for cell in view.first_line):
+                    continue
                 view.names, view.found = view.first_line, dict.fromkeys(PICKED_COLUMNS[role])
             elif error.code == "missing_column":
                 needed = _needed(role, view, sources, options)

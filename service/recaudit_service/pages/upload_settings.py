@@ -16,20 +16,22 @@ from recaudit_service.platform.bodies import parse_json
 from recaudit_service.platform.problems import ApiError
 
 REQUEST_FIELDS = ("model", "version", "data_as_of", "baseline")
-LOG_FIELDS = ("window", "split_by", "arms", "control")
-OPTION_FIELDS = ("k", "min_group_size", "group_by", "starter", "remedies", "options", *LOG_FIELDS)
+LOG_FIELDS = ("window", "arms", "control")
+OPTION_FIELDS = ("k", "min_group_size", "group_by", "starter", "remedies", "options", "split_by", *LOG_FIELDS)
 NO_COLUMN = "-"
 """A column is chosen as `=` and its name, so that no name can be taken for this."""
 
 
 def sent_settings() -> dict[str, list[str]]:
     """Less what was left blank. PostgreSQL stores no NUL."""
-    return {
-        name: kept
-        for name, values in request.form.lists()
-        if name in (*REQUEST_FIELDS, *OPTION_FIELDS) or (name.startswith("column.") and name.isprintable())
-        if (kept := [value.replace("\0", "") for value in values if value.strip()])
-    }
+    settings = {}
+    for name, values in request.form.lists():
+        is_known = name in (*REQUEST_FIELDS, *OPTION_FIELDS) or name.startswith(("column.", "names."))
+        if is_known and name.isprintable() and any(map(str.strip, values)):
+            # Names go by their place, so blank ones stay.
+            kept = values if name.startswith("names.") else filter(str.strip, values)
+            settings[name] = [value.replace("\0", "") for value in kept]
+    return settings
 
 
 def column_choices(draft: UploadDraft) -> dict[str, Any]:
@@ -40,6 +42,9 @@ def column_choices(draft: UploadDraft) -> dict[str, Any]:
             for choice in draft.settings.get(f"column.{role}.{ours}", []):
                 theirs = None if choice == NO_COLUMN else choice.removeprefix("=")
                 read.setdefault(role, {"columns": {}})["columns"][ours] = theirs
+        if names := draft.settings.get(f"names.{role}.all"):
+            named = [name.strip() or f"column {place}" for place, name in enumerate(names, 1)]
+            read.setdefault(role, {})["names"] = named
     return read
 
 
@@ -50,6 +55,7 @@ def audit_request(draft: UploadDraft) -> AuditRequest:
         "k": settings.get("k"),
         "min_group_size": settings.get("min_group_size"),
         "group_by": settings.getlist("group_by") if draft.inputs.keys() & LABELLING_ROLES else [],
+        "split_by": settings.get("split_by"),
         "remedies": "remedies" in settings,
         "policy": STARTER if "starter" in settings else None,
         "read": column_choices(draft),
@@ -67,7 +73,6 @@ def _log_options(settings: "MultiDict[str, str]") -> dict[str, Any]:
         raise FormError({"arms": ["Choose the column that holds this control."]})
     return {
         "window": window and {"last": window.strip()},
-        "split_by": settings.get("split_by"),
         "experiment": arms and {"column": arms, "control": control.strip()},
     }
 

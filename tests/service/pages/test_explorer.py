@@ -106,3 +106,10 @@ def test_a_reports_impossible_pairs_and_blockers_open_the_explorer(audited, visi
         and 'id="answer"' in visitor.get(blocker).text
     )
     assert "/explore" not in visitor.get(f"/audits/{audited.audit_id}/download").text
+
+
+def test_a_choice_between_two_of_one_title_is_kept_until_other_words_are_typed(audited, visitor):
+    address, asked = f"/audits/{audited.audit_id}/explore", {"a": "Twin", "a_id": "i5", "b": "Amélie (2001)"}
+    assert '<input type="hidden" name="a_id" value="i5">' in visitor.get(address, params=asked).text
+    assert "Which “" not in visitor.read(address, **asked, within=5)
+    assert 'name="a_id" value="i2"' in visitor.get(address, params=asked | {"a": "i2"}).text

@@ -1,7 +1,10 @@
 import re
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
+from recaudit.gate.catalogues import catalogue_mismatch
 from recaudit.render.html import wording
 from recaudit_service.pages import models
 from tests.support.pages import Visitor, text_of
@@ -122,3 +125,20 @@ def test_a_report_does_not_set_books_against_a_baseline_of_films(watched, visito
     ):
         assert "its baseline cannot be compared" in page and "“Film 0” before and “Novel 0” after" in page
         assert "Better" not in page and "Worse" not in page and "of each list changed" not in page
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_refused"),
+    [
+        ("Harbour{n} (1995)", "Meadow{n} (1995)", True),
+        ("Harbour{n}, Season 1 1995", "Meadow{n}, Season 1 1995", True),
+        ("Harbour{n}, The", "The Harbour{n} (1995)", False),
+        ("Up {n}", "UP {n} (2009)", False),
+    ],
+)
+def test_titles_are_unrelated_though_they_share_a_year_or_a_common_word(before, after, is_refused):
+    def side(title):
+        items = pd.DataFrame({"item_id": range(99), "title": [title.format(n=n) for n in range(99)]})
+        return SimpleNamespace(table=lambda *_: items)
+
+    assert bool(catalogue_mismatch(side(after), side(before))) == is_refused

@@ -102,6 +102,48 @@ def test_a_forgotten_file_is_added_in_the_second_step(visitor):
     assert "Ratings Understood" in page and "users.csv" not in page and "Send at least" not in page
 
 
+@pytest.mark.parametrize("mark", ["|", "::"])
+def test_a_users_file_with_no_header_is_named_and_grouped_by(audited, visitor, mark):
+    rows = "".join(f"{n}|{20 + n % 9}|{'FM'[n % 2]}|writer|{85711 + n}\n" for n in range(1, 41))
+    ratings = "user_id,item_id\n" + "".join(f"{n},i{n % 7}\n{n},j\n" for n in range(1, 41))
+    files = {"ratings": ("r.csv", ratings.encode()), "users": ("users.dat", rows.replace("|", mark).encode())}
+    review = visitor.submit("/upload", files)
+    assert review.text.count('name="names.users.all"') == 5
+    assert "Add a users file" not in review.text and 'name="group_by" value="writer"' not in review.text
+    assert ('name="group_by" value="occupation"' in review.text) == (mark == "::")
+    names = {"names.users.all": ["user_id", "age", "sex", "", ""]}
+    assert 'name="group_by" value="sex"' in visitor.submit(review.url.path, **names).text
+    started = visitor.submit(review.url.path, action="start", group_by="sex", **names)
+    report = audited.get(f"/v1/audits/{audited.finish(started.url.path[8:])['id']}/report")
+    assert {"group": {"sex": "F"}, "size": 20}.items() <= next(
+        entry for entry in report["groups"] if entry["group"] == {"sex": "F"}
+    ).items()
+
+
+def test_lists_are_split_by_a_column_of_users_and_a_control_is_offered(audited, visitor):
+    review = visitor.submit("/upload", FILES)
+    assert 'name="split_by"' in review.text
+    started = visitor.submit(review.url.path, action="start", split_by="gender")
+    assert audited.get(f"/v1{started.url.path}")["options"] == {"split_by": "gender"}
+    log = {"impressions": ("log.csv", b"item_id,rank,arm\nx,1,old\ny,1,new\n")}
+    assert '<option value="new"><option value="old">' in visitor.submit("/upload", log).text
+
+
+def test_a_replaced_file_is_read_afresh_and_started_in_one_press(visitor):
+    address = visitor.submit("/upload", ODD).url.path
+    picked = {"column.ratings.user_id": "=who", "column.ratings.item_id": "=what"}
+    clean = {"ratings": ("r.csv", ODD["ratings"][1].replace(b"who,what", b"user_id,item_id"))}
+    assert "Waiting for a worker" in visitor.submit(address, clean, action="start", **picked).text
+
+
+def test_a_cancelled_audit_can_be_started_again(visitor):
+    address = visitor.submit("/upload", FILES).url.path
+    first = visitor.submit(address, action="start").url.path
+    visitor.submit(f"{first}/cancel")
+    again, double = (visitor.submit(address, action="start") for _ in range(2))
+    assert first != again.url.path == double.url.path and "Waiting for a worker" in again.text
+
+
 def test_large_files_still_offer_their_columns(visitor, monkeypatch):
     monkeypatch.setattr(upload_reading, "MOST_INSPECTED_BYTES", 10)
     page = visitor.submit("/upload", FILES).text

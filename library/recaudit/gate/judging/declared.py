@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from recaudit.gate.judging.bounds import Bound, Ranged
 from recaudit.gate.judging.gaps import gap_check
 from recaudit.gate.judging.searched import Found
+from recaudit.gate.phrases import group_name
 from recaudit.gate.policy import Rule, selects
 from recaudit.metrics.registry import METRICS, widened
 from recaudit.report.changes import BlindSpot, Change
@@ -102,10 +103,11 @@ def _no_value(bound: Bound, row: MetricRow | Change) -> Check:
 
 
 def _absent(rule: Rule, report: Report) -> Check:
-    if any(row.name == rule.metric for row in report.metrics):
-        keys = sorted(
-            {" and ".join(row.group) for row in report.metrics if row.name == rule.metric and row.group}
-        )
+    groups = [row.group for row in report.metrics if row.name == rule.metric]
+    if rule.group and any(group.keys() == rule.group.keys() for group in groups):
+        reason = f"This audit has no group with {group_name(rule.group)}. Check the label's spelling."
+    elif groups:
+        keys = sorted({" and ".join(group) for group in groups if group})
         has = f"It is given by {', '.join(keys)}." if keys else "It is given only overall."
         hint = " Is the key in options.group_by?" if METRICS[rule.metric].subject == "users" else ""
         reason = f"The report has no {rule.metric} for this rule's groups. {has}{hint}"
