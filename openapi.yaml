@@ -38,6 +38,7 @@ components:
             type: string
           - items:
               type: string
+            maxItems: 100000
             minItems: 2
             type: array
           default: 400
@@ -55,6 +56,7 @@ components:
             - fold_in
             - observed
             type: string
+          maxItems: 10
           title: Levels
           type: array
         margins:
@@ -967,6 +969,7 @@ components:
         bins:
           items:
             type: number
+          maxItems: 10001
           minItems: 2
           title: Bins
           type: array
@@ -977,6 +980,7 @@ components:
           anyOf:
           - items:
               type: string
+            maxItems: 10000
             type: array
           - type: 'null'
           default: null
@@ -3238,6 +3242,7 @@ components:
                 anyOf:
                 - type: string
                 - $ref: '#/components/schemas/Binned'
+              maxItems: 10
               minItems: 1
               type: array
           maxItems: 50
@@ -3249,9 +3254,11 @@ components:
               maxLength: 200
               minLength: 1
               type: string
+            maxProperties: 10000
             type: object
           default: {}
           description: Readable names for labels, by group key.
+          maxProperties: 1000
           title: Group Names
           type: object
         holdout_share:
@@ -3400,6 +3407,7 @@ components:
               - $ref: '#/components/schemas/Refit'
               - $ref: '#/components/schemas/CategoryCalibration'
               - $ref: '#/components/schemas/PopularityCalibration'
+            maxItems: 10
             type: array
           default: []
           description: Remedies to try; true tries all.
@@ -3487,9 +3495,11 @@ components:
                   - type: number
                   - type: string
                   - type: 'null'
+                maxItems: 100000
                 minItems: 1
                 type: array
               - type: 'null'
+            maxProperties: 50
             type: object
           default: {}
           description: Role → column → the value, or values, of the rows to keep.
@@ -4258,6 +4268,7 @@ components:
           description: Columns of the file to pass over without a check.
           items:
             type: string
+          maxItems: 16384
           title: Ignore
           type: array
         layout:
@@ -4283,6 +4294,7 @@ components:
           anyOf:
           - items:
               type: string
+            maxItems: 16384
             minItems: 1
             type: array
           - type: 'null'
@@ -4709,7 +4721,9 @@ components:
         rows:
           items:
             additionalProperties: true
+            maxProperties: 16384
             type: object
+          maxItems: 1000000
           minItems: 1
           title: Rows
           type: array
@@ -6372,6 +6386,7 @@ paths:
           items:
             pattern: ^[A-Za-z0-9_.-]{1,63}[:=][^\x00-\x1f]+$
             type: string
+          maxItems: 50
           title: Label
           type: array
       responses:
@@ -6796,6 +6811,7 @@ paths:
           default: []
           items:
             type: string
+          maxItems: 1000
           title: Item
           type: array
       responses:
@@ -6871,6 +6887,7 @@ paths:
           default: []
           items:
             type: string
+          maxItems: 1000
           title: User
           type: array
       responses:
@@ -6946,6 +6963,7 @@ paths:
           default: []
           items:
             type: string
+          maxItems: 1000
           title: Item
           type: array
       - in: query
@@ -7368,6 +7386,7 @@ paths:
           default: []
           items:
             type: string
+          maxItems: 1000
           title: User
           type: array
       - description: key=label; an empty label is the null group.
@@ -7379,6 +7398,7 @@ paths:
           description: key=label; an empty label is the null group.
           items:
             type: string
+          maxItems: 50
           title: Group
           type: array
       responses:
@@ -7891,6 +7911,7 @@ paths:
             - webhook.enabled
             - webhook.rotated
             type: string
+          maxItems: 100
           title: Type
           type: array
       - in: query

@@ -9,6 +9,7 @@ from recaudit_service.health.requests import observe_requests
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.forms import FormRequest
 from recaudit_service.platform.problems import Problem
+from recaudit_service.platform.surplus import refuse_surplus
 from recaudit_service.platform.web import install_error_handlers, invalid_request
 from recaudit_service.tenancy.access import authenticate_request
 from recaudit_service.tenancy.limits import RateLimiter
@@ -56,6 +57,7 @@ def create_app(backend: Backend | None = None) -> OpenAPI:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     observe_requests(app)
     app.before_request(authenticate_request)
+    app.before_request(refuse_surplus)
     install_error_handlers(app)
     for module in ROUTES:
         api = import_module(f"{__package__}.{module}").api

@@ -9,11 +9,12 @@ from sqlalchemy import select
 
 from recaudit_service.platform.database import Base
 from recaudit_service.tenancy.keys import SCOPES
-from tests.support.furnished import MODEL, MONITOR, POLICY, WAIVER, WEBHOOK, furnish
+from tests.support.furnished import FILES, MODEL, MONITOR, POLICY, WAIVER, WEBHOOK, furnish
 from tests.support.service import LocalService
 
 PUBLIC = re.compile(r"/(healthz|readyz|openapi\.yaml|docs.*|static/.*|sign-in|sign-out|shared/.*)")
 NEEDS_USERS = re.compile(r"GET .*/users|POST /v1/erasures")
+WITHOUT_BODY = ("cancel", "resolve", "share-links", "pause", "resume", "run", "enable", "rotate", "test")
 QUERIES = {"certificate": "?item=i1&item=i2"}
 
 
@@ -58,7 +59,8 @@ def call(client, ids, method, path):
         "erasures": {"user_ids": ["u1"]},
     }
     body = bodies.get(path.rpartition("/")[2], {"inputs": {"ratings": {"file": ids["file_id"]}}})
-    return client.request(method, path, json=body if method in ("POST", "PUT") else None)
+    takes_none = path.endswith(WITHOUT_BODY) or method not in ("POST", "PUT")
+    return client.request(method, path, json=None if takes_none else body)
 
 
 def rows_of_the_project(service):
@@ -147,3 +149,23 @@ def test_another_project_cannot_name_a_row_in_a_body_or_a_query(service, ids, un
         stranger.put(f"/v1/models/{MODEL}/baseline", json={"audit": ids["audit_id"]}),
     ]
     assert [answer.status_code for answer in answers] == [404] * 4
+
+
+def test_no_route_ignores_a_parameter_or_a_body(service, routes, unchanged):
+    for method, path in (route for route in routes if route[1].startswith("/v1/")):
+        assert service.http.request(method, path, params={"surplus": 1}).status_code == 422, (method, path)
+        if (method == "POST" and path.endswith(WITHOUT_BODY)) or method in ("GET", "DELETE"):
+            answer = service.http.request(method, path, json={"expires_in_seconds": 60})
+            assert answer.status_code == 422 and "takes no body" in answer.text, (method, path)
+
+
+def test_a_value_that_would_be_passed_over_is_refused(service, ids):
+    audit = f"/v1/audits/{ids['audit_id']}"
+    twice = [("ratings", ("r.csv", FILES["ratings"])), ("model", (None, "a")), ("model", (None, "b"))]
+    answers = [
+        service.http.get("/v1/audits?model=a&model=b"),
+        service.http.get(f"{audit}/items?format=csv&limit=5"),
+        service.http.post("/v1/audits", files=twice),
+    ]
+    assert [answer.status_code for answer in answers] == [422] * 3
+    assert service.http.post(f"{audit}/share-links", json={}).status_code == 201

@@ -15,6 +15,8 @@ Command = Callable[..., None]
 READABLE = click.Path(exists=True, path_type=Path)
 WRITABLE = click.Path(dir_okay=False, writable=True, path_type=Path)
 EXIT_CODES = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
+MOST_DEPTH, MOST_VALUES = 32, 1_000_000
+TOO_DEEP = f"it is nested over {MOST_DEPTH} deep"
 POLICY_HELP = "A YAML or JSON file, JSON, or the word starter."
 
 url_flag = click.option(
@@ -36,11 +38,26 @@ def mapping(context: click.Context, parameter: click.Parameter, value: str | Non
         parsed = (
             json.loads(value) if value.lstrip().startswith("{") else yaml.safe_load(Path(value).read_bytes())
         )
+    except RecursionError:
+        raise click.BadParameter(TOO_DEEP) from None
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise click.BadParameter(str(error)) from None
     if not isinstance(parsed, dict):
         raise click.BadParameter("expected an object of names and values")
+    _check_extent(parsed)
     return parsed
+
+
+def _check_extent(parsed: dict[str, Any]) -> None:
+    """With YAML's aliases, a few lines can stand for billions of values, or hold themselves."""
+    level: list[Any] = [parsed]
+    for _ in range(MOST_DEPTH):
+        inside = [each.values() if isinstance(each, dict) else each for each in level]
+        if sum(map(len, inside)) > MOST_VALUES:
+            raise click.BadParameter(f"it has over {MOST_VALUES:,} values at one depth")
+        level = [value for each in inside for value in each if isinstance(value, (dict, list))]
+    if level:
+        raise click.BadParameter(TOO_DEEP)
 
 
 def snapshot_flags(command: Command) -> Command:

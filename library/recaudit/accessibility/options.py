@@ -9,6 +9,7 @@ from recaudit.core.records import StrictModel
 MOST_SET_MEMBERS = 10_000
 Level = Literal["exact", "fold_in", "observed"]
 ItemSet = Annotated[list[str], Field(min_length=1, max_length=1000)]
+Pool = Annotated[list[str], Field(min_length=2, max_length=100_000)]
 Rivals = Literal["pool", "catalog"]
 Within = Annotated[int, Field(ge=1, le=1000, description="Length of the list. Default: the number of items.")]
 
@@ -26,13 +27,15 @@ class SetQuestion(StrictModel):
 
 
 class AccessibilityOptions(StrictModel):
-    items: Annotated[int, Field(ge=2)] | Literal["all"] | Annotated[list[str], Field(min_length=2)] = Field(
+    items: Annotated[int, Field(ge=2)] | Literal["all"] | Pool = Field(
         400, description="The pool: how many items, all of them, or their ids."
     )
     sample: Literal["popular", "random"] = "popular"
     rivals: Rivals = "pool"
     normalize: bool = Field(False, description="Make item vectors unit length first.")
-    levels: list[Level] = Field(["exact", "fold_in", "observed"], description="Empty skips accessibility.")
+    levels: list[Level] = Field(
+        ["exact", "fold_in", "observed"], max_length=10, description="Empty skips accessibility."
+    )
     margins: bool = Field(True, description="False gives verdicts only, several times faster.")
     sets: list[ItemSet | SetQuestion] = Field(
         [], max_length=1000, description="Sets of item ids to get certificates for."

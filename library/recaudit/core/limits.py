@@ -18,6 +18,8 @@ class Limits(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="RECAUDIT_", env_ignore_empty=True, frozen=True)
 
     max_dimensions: PositiveInt = Field(4096, description="Dimensions of a vector.")
+    max_columns: PositiveInt = Field(16_384, description="Columns of a table, or keys of an object in it.")
+    max_user_columns: PositiveInt = Field(1000, description="Columns of `users`, less those ignored.")
     max_k: PositiveInt = Field(1000, description="Length of a list.")
     max_groups: PositiveInt = Field(1000, description="Groups of one `group_by` entry.")
     max_pairs: PositiveInt = Field(100_000_000, description="Item pairs in one audit.")
@@ -62,8 +64,14 @@ def check_unpacked(name: str, packed: int, unpacked: int) -> None:
         )
 
 
-def check_json_depth(text: bytes, what: str) -> None:
-    """Refuses deep nesting without parsing the text."""
+def fits_unpacked(packed: int, unpacked: int) -> bool:
+    """Whether `check_unpacked` would let it pass."""
+    by_ratio = max(ALWAYS_UNPACKED_BYTES, limits().max_unpack_ratio * packed)
+    return unpacked <= min(limits().max_unpacked_bytes, by_ratio)
+
+
+def check_json_depth(text: bytes, what: str) -> int:
+    """Refuses deep nesting without parsing the text. Returns how many lists and objects it has."""
     unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, NOT_JSON_STRUCTURE), np.uint8)
     quotes = marks == ord('"')
@@ -72,3 +80,4 @@ def check_json_depth(text: bytes, what: str) -> None:
     check_limit(
         "max_json_depth", int(steps.cumsum(dtype=np.int32).max(initial=0)), f"The JSON depth of {what}"
     )
+    return int(np.count_nonzero(steps > 0))

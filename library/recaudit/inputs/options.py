@@ -33,14 +33,21 @@ Column = Literal[
     "clicked",
 ]
 Wanted = StrictBool | StrictInt | StrictFloat | str | None
+AnyOf = Annotated[list[Wanted], Field(min_length=1, max_length=100_000)]
+Conditions = Annotated[dict[str, Wanted | AnyOf], Field(max_length=50)]
+MOST_NAMES = 16_384
 
 
 class ReadOptions(StrictModel):
-    names: list[str] | None = Field(None, min_length=1, description="The columns of a file with no header.")
+    names: list[str] | None = Field(
+        None, min_length=1, max_length=MOST_NAMES, description="The columns of a file with no header."
+    )
     columns: dict[Column, str | None] = Field(
         {}, description="Our column name → the file's, or null to go without that column."
     )
-    ignore: list[str] = Field([], description="Columns of the file to pass over without a check.")
+    ignore: list[str] = Field(
+        [], max_length=MOST_NAMES, description="Columns of the file to pass over without a check."
+    )
     layout: Literal["table", "lists", "matrix"] | None = Field(
         None,
         description="A row is a user and an item, a user and their items, or a user's value for each item.",
@@ -75,7 +82,7 @@ class Arms(StrictModel):
 
 class InputOptions(StrictModel):
     read: dict[Role, ReadOptions] = Field({}, description="How to read the files of each role.")
-    where: dict[Role, dict[str, Wanted | Annotated[list[Wanted], Field(min_length=1)]]] = Field(
+    where: dict[Role, Conditions] = Field(
         {}, description="Role → column → the value, or values, of the rows to keep."
     )
     window: Window | None = Field(None, description="The span of `impressions` to audit.")

@@ -41,7 +41,8 @@ class PopularityCalibration(Reranking):
 
 
 Remedy = Refit | CategoryCalibration | PopularityCalibration
-_Chosen = list[Annotated[Remedy, Field(discriminator="name"), or_its_name(Remedy)]]
+_One = Annotated[Remedy, Field(discriminator="name"), or_its_name(Remedy)]
+_Chosen = Annotated[list[_One], Field(max_length=10)]
 
 
 def _all_if_true(given: Any) -> Any:

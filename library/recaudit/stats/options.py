@@ -7,13 +7,18 @@ from pydantic import Field, model_validator
 
 from recaudit.core.records import StrictModel
 
+MOST_LABELS = 10_000
+Names = Annotated[
+    dict[str, Annotated[str, Field(min_length=1, max_length=200)]], Field(max_length=MOST_LABELS)
+]
+
 
 class Binned(StrictModel):
     """Groups by a number. Each bin holds its lower edge, and the last also its upper."""
 
     column: str
-    bins: list[float] = Field(min_length=2)
-    labels: list[str] | None = None
+    bins: list[float] = Field(min_length=2, max_length=MOST_LABELS + 1)
+    labels: list[str] | None = Field(None, max_length=MOST_LABELS)
 
     @model_validator(mode="after")
     def _edges_fit_labels(self) -> Self:
@@ -24,7 +29,7 @@ class Binned(StrictModel):
         return self
 
 
-GroupBy = str | Binned | Annotated[list[str | Binned], Field(min_length=1)]
+GroupBy = str | Binned | Annotated[list[str | Binned], Field(min_length=1, max_length=10)]
 
 
 class GroupOptions(StrictModel):
@@ -33,8 +38,8 @@ class GroupOptions(StrictModel):
     search_columns: list[str] | None = Field(
         None, max_length=1000, description="Columns of the users table to search for harm. Default: all."
     )
-    group_names: dict[str, dict[str, Annotated[str, Field(min_length=1, max_length=200)]]] = Field(
-        {}, description="Readable names for labels, by group key."
+    group_names: dict[str, Names] = Field(
+        {}, max_length=1000, description="Readable names for labels, by group key."
     )
     popularity_groups: Literal["percentile", "majority"] = "percentile"
     sample_users: int | None = Field(

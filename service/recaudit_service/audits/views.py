@@ -63,5 +63,5 @@ class AuditQuery(PageQuery):
     created_after: Time | None = None
     created_before: Time | None = None
     label: list[Annotated[str, Field(pattern=rf"^{LABEL_KEY}[:=][^\x00-\x1f]+$")]] = Field(
-        [], description="key=value"
+        [], max_length=50, description="key=value"
     )

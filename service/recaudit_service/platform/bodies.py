@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from recaudit.core.limits import check_json_depth
-from recaudit_service.platform.fields import Validated, validated
+from recaudit_service.platform.fields import MOST_CONTAINERS, Validated, validated
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.platform.web import current_backend
 
@@ -24,7 +24,12 @@ documented_models: dict[str, type[BaseModel]] = {}
 
 
 def parse_json(text: str | bytes, what: str) -> Any:
-    check_json_depth(text.encode() if isinstance(text, str) else text, what[0].lower() + what[1:])
+    containers = check_json_depth(
+        text.encode() if isinstance(text, str) else text, what[0].lower() + what[1:]
+    )
+    if containers > MOST_CONTAINERS:
+        detail = f"{what} has {containers:,} lists and objects, over the limit of {MOST_CONTAINERS:,}."
+        raise ApiError(413, "limit_exceeded", f"{detail} Upload data as files.")
     try:
         return from_json(text, allow_inf_nan=False)
     except ValueError as error:

@@ -79,7 +79,7 @@ class EventView(View):
 
 class EventQuery(PageQuery):
     model: Text | None = None
-    type: list[EventType] = []
+    type: list[EventType] = Field([], max_length=100)
     since: Time | None = None
     until: Time | None = None
 

@@ -9,8 +9,10 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.lib import format as npy_format
+from pyarrow import parquet
 
 from tests.support.reading import npy, saved, workbook, zipped
 
@@ -51,6 +53,48 @@ def stray_cell():
     return zipped(members | {sheet: members[sheet].replace(b"</sheetData>", far)})
 
 
+def repeated(value, rows):
+    return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), pa.array([value]))
+
+
+def lists_with(rows, writing=None, **columns):
+    """Parquet with no Arrow schema, so that a reader gets each row's value in full."""
+    table = pa.table({"user": np.arange(rows) // 10, "item": np.arange(rows) % 10} | columns)
+    parquet.write_table(table, file := io.BytesIO(), compression="zstd", store_schema=False, **writing or {})
+    return file.getvalue()
+
+
+def wide(columns):
+    return "\n".join(
+        ["user,item," + ",".join(f"c{n}" for n in range(columns)), *["1,2" + ",1" * columns] * 5]
+    )
+
+
+def lines(rows):
+    return "\n".join(map(json.dumps, rows))
+
+
+def decoding_to_too_much():
+    megabyte = "x" * 2**20
+    late = pa.DictionaryArray.from_arrays(np.int32(np.arange(5000) > 300), pa.array(["a", megabyte]))
+    deltas = {"use_dictionary": False, "column_encoding": {"item": "DELTA_BYTE_ARRAY"}}
+    in_a_list = pa.ListArray.from_arrays([0, 5000], repeated(megabyte, 5000))
+    many_entries = pa.ListArray.from_arrays([0, 7 * 10**7], np.zeros(7 * 10**7, np.int8))
+    return [
+        lists_with(5000, item=repeated(megabyte, 5000)),
+        lists_with(5000, item=late),
+        lists_with(5000, **{f"note{n}": repeated(megabyte, 5000) for n in range(8)}),
+        lists_with(5000, item=pa.StructArray.from_arrays([repeated(megabyte, 5000)], ["id"])),
+        lists_with(3 * 10**6, user=repeated("u" * 1000, 3 * 10**6)),
+        lists_with(10**5, deltas, item=pa.repeat("i" * 1000, 10**5)),
+        lists_with(10**5, item=pa.repeat(pa.scalar(b"i" * 1000, pa.binary(1000)), 10**5)),
+        lists_with(1, item=in_a_list),
+        lists_with(1, item=many_entries),
+        lines({"user": n, "item": 1, f"k{n}": 1} for n in range(15_000)),
+        lines({"user": n, "item": {"a": [{f"k{n}": 1}]}} for n in range(15_000)),
+    ]
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
 def test_outsized_inputs_are_refused_under_a_cap_on_memory_disk_and_time(read):
@@ -66,6 +110,10 @@ def test_outsized_inputs_are_refused_under_a_cap_on_memory_disk_and_time(read):
         ("MAX_JSON_DEPTH", {"ratings": "[" * 10**6}),
         ("MAX_JSON_DEPTH", {"ratings": '{"user": 1}\n' + '{"a":' * 10**5 + "1" + "}" * 10**5}),
         ("MAX_GROUPS", {"recommendations": LISTS, "users": saved(many_labels.to_parquet)}),
+        *(("MAX_UNPACK_RATIO", {"ratings": content}) for content in decoding_to_too_much()),
+        ("MAX_COLUMNS", {"ratings": wide(20_000)}),
+        ("MAX_COLUMNS", {"ratings": lines({"user": n, f"k{n}": 1} for n in range(10**5))}),
+        ("MAX_USER_COLUMNS", {"recommendations": LISTS, "users": wide(5000)}),
         ("MAX_DIMENSIONS", {"item_embeddings": npy(np.ones((2, 4097), np.float16))}),
         ("MAX_DIMENSIONS", {"item_embeddings": "a" + ",0.5" * 5000}),
     ]
@@ -123,3 +171,8 @@ def test_a_deeply_nested_request_is_refused_by_the_limits_name(service):
 def test_brackets_inside_json_text_are_no_nesting(read):
     name = '\\"[{' * 100 + "\\"
     assert list(read(ratings=json.dumps([{"user": name, "item": name}])).item_ids) == [name]
+
+
+def test_one_long_value_among_short_ones_is_counted_once(read):
+    notes = pa.DictionaryArray.from_arrays(np.int32(np.arange(10**5) == 500), pa.array(["a", "x" * 1000]))
+    assert len(read(ratings=lists_with(10**5, item=notes)).item_ids) == 2

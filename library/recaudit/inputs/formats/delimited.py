@@ -20,7 +20,7 @@ from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.inputs.formats.layout import NO_SEPARATOR, Layout, find_layout, quotes_fields, split_line
 from recaudit.inputs.formats.lines import check_skipped_lines, has_line_a_user, lines_table
-from recaudit.inputs.formats.table import Loaded, Table
+from recaudit.inputs.formats.table import Loaded, Table, check_columns
 from recaudit.inputs.formats.text_files import (
     BLOCK,
     badly_quoted_line,
@@ -48,6 +48,7 @@ def delimited_table(
         layout = find_layout(lines, reading, separator)
     if facts["format"] == "text" and has_line_a_user(lines, layout, reading):
         return lines_table(name, path, reading, facts)
+    check_columns(name, layout.width)
     check_skipped_lines(name, lines, layout, reading)
     reading.warn("title_rows", layout.title_rows, f"Rows above the table in {reading.role} were skipped.")
     facts["header"] = layout.header is not None

@@ -13,11 +13,11 @@ from pyarrow import parquet
 
 from recaudit.core.cores import thread_count
 from recaudit.core.errors import InputError
-from recaudit.core.limits import check_unpacked
 from recaudit.inputs.formats.decoding import as_utf8
 from recaudit.inputs.formats.delimited import delimited_table
 from recaudit.inputs.formats.files import File, unpack
 from recaudit.inputs.formats.nesting import with_fields
+from recaudit.inputs.formats.parquet_sizes import ParquetSizes, streamed
 from recaudit.inputs.formats.records import json_table, memory_table
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Loaded, Table, by_row
@@ -105,6 +105,7 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
         names, index_columns = schema.names, (schema.pandas_metadata or {}).get("index_columns", [])
         # pandas keeps an index of evenly spaced ids only as its start and step.
         ranges = [(i["name"], int(i["start"]), int(i["step"])) for i in index_columns if isinstance(i, dict)]
+    sizes = ParquetSizes(file.name, file.path, metadata)
 
     def load(columns: list[int]) -> Loaded:
         wanted = [names[column] for column in columns]
@@ -112,15 +113,15 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
             parsing(file.name, "Parquet"),
             parquet.ParquetFile(file.path, page_checksum_verification=True) as opened,
         ):
-            check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, len(wanted)))
+            sizes.check(wanted)
             table = opened.read(wanted, use_threads=thread_count() > 1)
             table.validate(full=True)
             return [table[name] for name in wanted], by_row
 
     def batches(columns: list[int], rows: int) -> Iterator[Loaded]:
         wanted, start = [names[column] for column in columns], 0
-        with parsing(file.name, "Parquet"), _streamed(file.path) as opened:
-            check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, len(wanted)))
+        with parsing(file.name, "Parquet"), streamed(file.path) as opened:
+            sizes.check(wanted)
             for batch in opened.iter_batches(rows, columns=wanted, use_threads=thread_count() > 1):
                 batch.validate(full=True)
                 yield [pa.chunked_array([batch[name]]) for name in wanted], _from_row(start)
@@ -128,8 +129,8 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
 
     @cache
     def first_rows() -> Any:
-        with parsing(file.name, "Parquet"), _streamed(file.path) as opened:
-            check_unpacked(file.name, file.path.stat().st_size, _unpacked_size(metadata, 1))
+        with parsing(file.name, "Parquet"), streamed(file.path) as opened:
+            sizes.check(names, SAMPLE_LINES)
             batch = next(opened.iter_batches(SAMPLE_LINES), schema.empty_table())
             batch.validate(full=True)
             return batch
@@ -146,10 +147,6 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
     return table
 
 
-def _streamed(path: Path) -> parquet.ParquetFile:
-    return parquet.ParquetFile(path, page_checksum_verification=True, buffer_size=2**18, pre_buffer=False)
-
-
 def _from_row(start: int) -> Callable[[int], str]:
     return lambda row: by_row(start + row)
 
@@ -160,15 +157,6 @@ def _evenly_spaced(first: int, step: int, stored: Values, start: int) -> pa.Arra
 
 def _repeated(value: pa.Scalar, stored: Values, _start: int) -> pa.Array:
     return pa.repeat(value, len(stored))
-
-
-def _unpacked_size(metadata: parquet.FileMetaData, columns: int) -> int:
-    """Runs of equal values take no room in the file, so each value counts as a byte at least.
-
-    It keeps to row groups: asking pyarrow about a damaged column chunk aborts the process.
-    """
-    groups = (metadata.row_group(n) for n in range(metadata.num_row_groups))
-    return sum(max(group.total_byte_size, group.num_rows * columns) for group in groups)
 
 
 def _with_partitions(table: Table) -> Table:

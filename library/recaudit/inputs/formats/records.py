@@ -1,7 +1,8 @@
 """Makes tables of JSON and of objects in memory."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,21 @@ import pyarrow as pa
 from pydantic_core import from_json, to_json
 
 from recaudit.core.errors import InputError
-from recaudit.core.limits import check_json_depth
+from recaudit.core.limits import check_json_depth, check_unpacked
 from recaudit.inputs.formats.nesting import with_fields
 from recaudit.inputs.formats.spellings import count_known, plain, spellings_of
-from recaudit.inputs.formats.table import Table, by_row
+from recaudit.inputs.formats.table import Table, by_row, check_columns
 from recaudit.inputs.reading import Reading, parsing
 
 LINES_AT_ONCE = 50_000
+CELL_BYTES = 8
+_UNNAMED = "\0"
 Columns = list[tuple[str | None, pa.Array | pa.ChunkedArray]]
 """Names, which are None when the data has none, with values."""
 
 
 def json_table(name: str, path: Path, reading: Reading, facts: dict[str, Any]) -> Table:
-    with parsing(name, "JSON"):
+    with parsing(name, "JSON"), _naming(name):
         if _is_json_lines(path):
             facts["format"] = "jsonl"
             columns = _stack([_of_rows(rows) for rows in _line_batches(name, path)])
@@ -36,12 +39,53 @@ def json_table(name: str, path: Path, reading: Reading, facts: dict[str, Any]) -
 
 
 def memory_table(name: str, data: Any, reading: Reading, facts: dict[str, Any]) -> Table:
-    with parsing(name, "a table"):
+    with parsing(name, "a table"), _naming(name):
         table = _table(name, _of_object(data, reading), reading, facts)
     table.is_array = (
         hasattr(data, "__array__") and not hasattr(data, "columns") and not isinstance(data, pd.Series)
     )
     return table
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Puts the file's name into a refusal from the functions below, which see only values."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.code, error.message.replace(_UNNAMED, name)) from None
+
+
+def _check_cells(rows: int, keys: int, filled: int, cell_bytes: int) -> None:
+    """Each key becomes a column with a cell in every row, however few rows have that key."""
+    check_columns(_UNNAMED, keys)
+    check_unpacked(
+        f"{_UNNAMED}, with a cell for every key in every row,", filled * cell_bytes, rows * keys * cell_bytes
+    )
+
+
+def _keys_of(objects: Sequence[Any], rows: int, cell_bytes: int) -> list[Any]:
+    keys = list(dict.fromkeys(chain.from_iterable(objects)))
+    _check_cells(rows, len(keys), sum(map(len, objects)), cell_bytes)
+    return keys
+
+
+def _check_objects(values: Sequence[Any], rows: int) -> None:
+    """The same for the objects inside a column. Arrow refuses mixed kinds early, so the first value tells."""
+    present = (value for value in values if value is not None and not isinstance(value, float))
+    if isinstance(first := next(present, None), Mapping):
+        objects = [value for value in values if isinstance(value, Mapping)]
+        _keys_of(objects, rows, 1)
+        fields: dict[Any, list[Any]] = {}
+        for key, value in chain.from_iterable(each.items() for each in objects):
+            if isinstance(value, Mapping | list):
+                fields.setdefault(key, []).append(value)
+        for inner in fields.values():
+            _check_objects(inner, rows)
+    elif isinstance(first, list):
+        lists = [value for value in values if isinstance(value, list)]
+        if isinstance(next((each for each in chain(*lists) if each is not None), None), Mapping | list):
+            _check_objects(entries := list(chain(*lists)), len(entries))
 
 
 def _table(name: str, columns: Columns, reading: Reading, facts: dict[str, Any]) -> Table:
@@ -93,8 +137,12 @@ def _stack(batches: list[Columns]) -> Columns:
         for batch in batches
     ]
     columns: Columns = []
-    for key in dict.fromkeys(key for batch in keyed for key in batch):
-        chunks = [batch.get(key, pa.nulls(len(next(iter(batch.values()))))) for batch in keyed]
+    keyed = [batch for batch in keyed if batch]
+    keys, lengths = dict.fromkeys(chain(*keyed)), [len(next(iter(batch.values()))) for batch in keyed]
+    filled = sum(len(values) - values.null_count for batch in keyed for values in batch.values())
+    _check_cells(sum(lengths), len(keys), max(filled, sum(lengths)), CELL_BYTES)
+    for key in keys:
+        chunks = [batch.get(key, pa.nulls(length)) for batch, length in zip(keyed, lengths, strict=True)]
         types = {chunk.type for chunk in chunks} - {pa.null()}
         if len(types) == 1:
             values = pa.chunked_array([chunk.cast(*types) for chunk in chunks])
@@ -123,11 +171,13 @@ def _of_object(data: Any, reading: Reading) -> Columns:
         array = np.asarray(data)
         if array.dtype.names:
             return [(name, column_of(array[name])) for name in array.dtype.names]
+        check_columns(_UNNAMED, array.shape[1] if array.ndim == 2 else 1)
         return [(None, column_of(values)) for values in (array.T if array.ndim == 2 else [array])]
     return _of_rows(list(data))
 
 
 def _of_frame(frame: pd.DataFrame) -> Columns:
+    check_columns(_UNNAMED, frame.shape[1])
     index = frame.index
     is_bare = list(frame.columns) == list(range(frame.shape[1]))
     has_index = any(index.names) or not index.equals(pd.RangeIndex(len(frame)))
@@ -146,6 +196,7 @@ def _of_mapping(data: Mapping[Any, Any], reading: Reading) -> Columns:
     """Rows under one key, columns by name, one row, or values by id."""
     values = list(data.values())
     if isinstance(data.get("columns"), list) and isinstance(data.get("data"), list):
+        check_columns(_UNNAMED, len(data["columns"]))
         return _of_frame(pd.DataFrame(data["data"], data.get("index"), data["columns"], dtype=object))
     wrappers = {"rows", "data", "records", "results", reading.role}
     # Only the first keys count, as among many ids or words some will be "item" or "rank".
@@ -154,7 +205,9 @@ def _of_mapping(data: Mapping[Any, Any], reading: Reading) -> Columns:
         if isinstance(rows := data.get(key), list) and rows and isinstance(rows[0], Mapping):
             return _of_rows(rows)
     if is_named:
+        check_columns(_UNNAMED, len(data))
         if all(isinstance(value, Mapping) for value in values):
+            _check_cells(len(set(chain(*values))), len(data), sum(map(len, values)), CELL_BYTES)
             return _of_frame(pd.DataFrame(data, dtype=object).reset_index(drop=True))
         if all(map(_is_list, values)):
             return _of_frame(pd.DataFrame({key: list(value) for key, value in data.items()}, dtype=object))
@@ -189,11 +242,12 @@ def _is_nested_row(data: Mapping[Any, Any], reading: Reading) -> bool:
 
 def _of_rows(rows: list[Any]) -> Columns:
     if rows and all(isinstance(row, Mapping) for row in rows):
-        keys = dict.fromkeys(key for row in rows for key in row)
+        keys = _keys_of(rows, len(rows), CELL_BYTES)
         return [(str(key), column_of([row.get(key) for row in rows])) for key in keys]
     if rows and all(map(_is_list, rows)):
         if len(set(map(len, rows))) > 1:
             raise ValueError("its rows differ in length")
+        check_columns(_UNNAMED, len(rows[0]))
         return [(None, column_of(list(values))) for values in zip(*rows, strict=True)]
     if any(isinstance(row, Mapping) for row in rows):
         odd = next(number for number, row in enumerate(rows, 1) if not isinstance(row, Mapping))
@@ -207,6 +261,8 @@ def _is_list(value: Any) -> bool:
 
 def column_of(values: Sequence[Any] | Any) -> pa.Array | pa.ChunkedArray:
     """Typed if the values agree on a type, else text, which keeps 7 beside "a" and 2**64 beside 1."""
+    if isinstance(values, list) or getattr(values, "dtype", None) == np.dtype(object):
+        _check_objects(values, len(values))
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):

@@ -10,18 +10,24 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools
 from recaudit.core.errors import InputError
+from recaudit.core.limits import check_limit
 from recaudit.inputs.formats.spellings import SPELLINGS, SURE_ID_TIERS, UNNAMED_INDEX, count_known, plain
 from recaudit.inputs.formats.text import TEXT, Values, as_labels, decoded
 from recaudit.inputs.options import ReadOptions
 from recaudit.inputs.reading import MOST_KINDS, Reading, quoted
 
 SHOWN_UNUSED = 50
+CHECKED_UNUSED = 1000
 Loaded = tuple[list[pa.ChunkedArray], Callable[[int], str]]
 """The columns asked for, and a function that says where in the file a row of them stands."""
 
 
 def by_row(row: int) -> str:
     return f"row {row + 1}"
+
+
+def check_columns(name: str, count: int) -> None:
+    check_limit("max_columns", count, f"The number of columns in {name}")
 
 
 @dataclass
@@ -56,6 +62,7 @@ class Table:
     where: Callable[[int], str] = by_row
 
     def __post_init__(self) -> None:
+        check_columns(self.name, len(self.names))
         self.names = [name.replace("\0", "") for name in self.names]
         self.facts.update(columns={}, rows=0)
         self.reading.files.append(self.facts)
@@ -70,6 +77,10 @@ class Table:
                     f"{self.reading.option('names')} has {len(given)}.",
                 )
             self.names, self.has_names = list(given), True
+        if self.reading.role == "users" and not self.reading.only_ids:
+            # The search goes through every pair of them.
+            what = f"The number of columns in {self.name} that {self.reading.option('ignore')} does not name"
+            check_limit("max_user_columns", len(self.others()), what)
 
     def assume(self, names: Sequence[str]) -> None:
         """Gives a file with no header its role's usual columns."""
@@ -151,9 +162,10 @@ class Table:
         ]
 
     def unused(self, *chosen: int | None) -> list[int]:
-        """The named columns that have been given no meaning so far."""
+        """The named columns that have been given no meaning so far. Unless they are labels, the first few."""
         used = set(self.facts["columns"].values())
-        return [n for n in self.others(*chosen, *self.conditions()) if self.names[n] not in used]
+        unused = [n for n in self.others(*chosen, *self.conditions()) if self.names[n] not in used]
+        return unused if self.reading.spec.kind == "labels" else unused[:CHECKED_UNUSED]
 
     def conditions(self) -> dict[int, str]:
         """The columns that `options.where` names, by the file's name for them or by ours."""

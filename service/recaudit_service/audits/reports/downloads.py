@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import and_
 from tempfile import TemporaryFile
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from flask import Response, jsonify, send_file
 from pyarrow import csv, parquet
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from recaudit_service.platform.paging import Query
 
@@ -28,6 +28,12 @@ class TableQuery(Query):
     )
     limit: int = Field(100, ge=1, le=10_000)
     cursor: int = Field(0, ge=0, lt=2**62, description="The previous page's next_cursor.")
+
+    @model_validator(mode="after")
+    def _pages_only_json(self) -> Self:
+        if self.format != "json" and {"limit", "cursor"} & self.model_fields_set:
+            raise ValueError(f"{self.format} holds every matching row, so it takes no limit or cursor")
+        return self
 
 
 def table_response(file: BinaryIO, name: str, conditions: list[Any], query: TableQuery) -> Response:

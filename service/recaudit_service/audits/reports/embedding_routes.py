@@ -1,4 +1,5 @@
 import pyarrow.compute as pc
+from pydantic import Field
 
 from recaudit.recommenders.registry import RecommenderDescription, describe_recommenders
 from recaudit.report import outputs
@@ -17,11 +18,11 @@ api = resource("recommenders")
 
 
 class ItemEmbeddingQuery(TableQuery):
-    item: list[str] = []
+    item: list[str] = Field([], max_length=1000)
 
 
 class UserEmbeddingQuery(TableQuery):
-    user: list[str] = []
+    user: list[str] = Field([], max_length=1000)
 
 
 def _embeddings(path: AuditPath, name: str, column: str, ids: list[str], query: TableQuery) -> Reply:

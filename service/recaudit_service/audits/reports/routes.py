@@ -45,14 +45,14 @@ class PairQuery(TableQuery):
 
 
 class ItemQuery(TableQuery):
-    item: list[str] = []
+    item: list[str] = Field([], max_length=1000)
     in_pool: bool | None = None
     search: str | None = Field(None, description="Part of a title, in any case.")
 
 
 class UserQuery(TableQuery):
-    user: list[str] = []
-    group: list[str] = Field([], description="key=label; an empty label is the null group.")
+    user: list[str] = Field([], max_length=1000)
+    group: list[str] = Field([], max_length=50, description="key=label; an empty label is the null group.")
 
 
 class CertificateQuery(Query):

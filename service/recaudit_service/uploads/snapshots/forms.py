@@ -1,5 +1,6 @@
 """Reads a snapshot from an HTTP request: JSON, or a multipart form with the files in it."""
 
+from collections import Counter
 from typing import Any, TypeVar
 
 from flask import request
@@ -23,6 +24,9 @@ def read_request(model: type[Body]) -> Body:
     """The request in its JSON form."""
     if request.mimetype != "multipart/form-data":
         return json_body(model)
+    names = Counter(name for parts in (request.form, request.files) for name, _ in parts.items(multi=True))
+    if repeated := sorted(name for name, count in names.items() if count > 1 and name not in ROLES):
+        raise ApiError(422, "invalid_request", f"The field {repeated[0][:200]} is given more than once.")
     return read_form(
         current_backend(), current_key().project_id, model, request.form.to_dict(), request.files
     )

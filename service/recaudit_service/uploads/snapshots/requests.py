@@ -7,7 +7,7 @@ from pydantic import Field
 from recaudit.core.records import StrictModel
 from recaudit.inputs.role_table import Role
 from recaudit.inputs.window import Time
-from recaudit_service.platform.fields import Text
+from recaudit_service.platform.fields import MOST_CONTAINERS, Text
 from recaudit_service.uploads.snapshots.uris import UriSource
 
 ModelName = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f/.][^\x00-\x1f/]*$")]
@@ -20,7 +20,9 @@ class FileSource(StrictModel):
 
 
 class RowsSource(StrictModel):
-    rows: list[dict[str, Any]] = Field(min_length=1)
+    rows: list[Annotated[dict[str, Any], Field(max_length=16_384)]] = Field(
+        min_length=1, max_length=MOST_CONTAINERS
+    )
 
 
 Source = FileSource | RowsSource | UriSource
