@@ -19,12 +19,19 @@ components:
           format: date-time
           title: At
           type: string
+        person:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Who, if they signed in through the provider.
+          title: Person
         reason:
           title: Reason
           type: string
       required:
       - reason
       - at
+      - person
       title: Acceptance
       type: object
     AccessibilityOptions:
@@ -1935,6 +1942,12 @@ components:
           - type: string
           - type: 'null'
           title: Model
+        person:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Who, if they signed in through the provider.
+          title: Person
         reason:
           anyOf:
           - type: string
@@ -1956,6 +1969,7 @@ components:
       - at
       - key
       - key_name
+      - person
       - model
       - subject
       - reason
@@ -3959,6 +3973,12 @@ components:
           - type: string
           - type: 'null'
           title: Key
+        person:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Who, if they signed in through the provider.
+          title: Person
         policy:
           anyOf:
           - additionalProperties: true
@@ -3985,6 +4005,7 @@ components:
       - policy
       - text
       - key
+      - person
       - reason
       - created_at
       title: PolicyVersionView
@@ -5858,6 +5879,12 @@ components:
         model:
           title: Model
           type: string
+        person:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Who, if they signed in through the provider.
+          title: Person
         reason:
           title: Reason
           type: string
@@ -5882,6 +5909,7 @@ components:
       - limit
       - state
       - key
+      - person
       - created_at
       - ended_at
       title: WaiverView
@@ -7897,6 +7925,8 @@ paths:
             - monitor.deleted
             - monitor.paused
             - monitor.resumed
+            - person.admitted
+            - person.removed
             - policy.removed
             - policy.set
             - project.changed

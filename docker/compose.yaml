@@ -3,6 +3,8 @@ x-recaudit: &recaudit
   build:
     context: ..
     dockerfile: docker/Dockerfile
+    # `spark` adds Spark and Java, for a RECAUDIT_SPARK_URL that is not Spark Connect's sc://.
+    target: ${IMAGE_TARGET:-service}
   init: true
   restart: unless-stopped
   stop_grace_period: 30s

@@ -12,7 +12,7 @@ from recaudit_service.tenancy.keys import SCOPES
 from tests.support.furnished import FILES, MODEL, MONITOR, POLICY, WAIVER, WEBHOOK, furnish
 from tests.support.service import LocalService
 
-PUBLIC = re.compile(r"/(healthz|readyz|openapi\.yaml|docs.*|static/.*|sign-in|sign-out|shared/.*)")
+PUBLIC = re.compile(r"/(healthz|readyz|openapi\.yaml|docs.*|static/.*|sign-in.*|sign-out|shared/.*)")
 NEEDS_USERS = re.compile(r"GET .*/users|POST /v1/erasures")
 WITHOUT_BODY = ("cancel", "resolve", "share-links", "pause", "resume", "run", "enable", "rotate", "test")
 QUERIES = {"certificate": "?item=i1&item=i2"}

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 
@@ -41,6 +42,13 @@ def test_the_stack_is_valid_and_every_lasting_service_has_a_health_check(configu
     services = yaml.safe_load(result.stdout)["services"]
     assert {name for name, service in services.items() if "healthcheck" not in service} == {"migrate"}
     assert services["scheduler"]["environment"]["RECAUDIT_RETENTION_DAYS"] == "30"
+
+
+@pytest.mark.parametrize(("chosen", "target"), [({}, "service"), ({"IMAGE_TARGET": "spark"}, "spark")])
+def test_the_image_is_a_stage_of_the_dockerfile(configure, chosen, target):
+    services = yaml.safe_load(configure(SECRETS | chosen).stdout)["services"]
+    assert services["worker"]["build"]["target"] == target
+    assert re.search(rf"^FROM \S+ AS {target}$", (COMPOSE.parent / "Dockerfile").read_text(), re.MULTILINE)
 
 
 @pytest.mark.parametrize("missing", SECRETS)

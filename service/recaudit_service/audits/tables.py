@@ -47,6 +47,7 @@ class Audit(InProject, Job):
     """Of the policy that judged it. Null too if it avoided being compared with a good version."""
     accepted_at: Mapped[datetime | None]
     accepted_reason: Mapped[str | None]
+    accepted_by: Mapped[str | None]
     restricted: Mapped[bool] = mapped_column(default=False, server_default=false())
     """Its project requires approval, and no key with that scope chose its options."""
     kept_anchor_id: Mapped[str | None]
@@ -79,7 +80,8 @@ class Audit(InProject, Job):
 
     @property
     def accepted(self) -> dict[str, Any] | None:
-        return {"reason": self.accepted_reason, "at": self.accepted_at} if self.accepted_at else None
+        acceptance = {"reason": self.accepted_reason, "at": self.accepted_at, "person": self.accepted_by}
+        return acceptance if self.accepted_at else None
 
     @property
     def storage_key(self) -> str:

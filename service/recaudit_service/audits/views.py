@@ -11,6 +11,7 @@ from recaudit_service.platform.fields import Text
 from recaudit_service.platform.jobs import Status
 from recaudit_service.platform.paging import PageQuery, View
 from recaudit_service.platform.problems import Problem
+from recaudit_service.tenancy.events import PersonName
 from recaudit_service.uploads.snapshots.requests import LABEL_KEY
 
 
@@ -30,6 +31,7 @@ class Progress(BaseModel):
 class Acceptance(BaseModel):
     reason: str
     at: datetime
+    person: PersonName
 
 
 class AuditView(View):

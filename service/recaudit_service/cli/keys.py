@@ -45,7 +45,7 @@ def list_keys(project: str | None) -> None:
     with migrated_backend() as backend, backend.database.read() as session:
         found = session.scalars(keys.where(ApiKey.project.has(name=project)) if project else keys).all()
     echo_table(
-        ("id", "project", "name", "scopes", "created", "revoked"),
+        ("id", "project", "name", "scopes", "created", "revoked", "holder"),
         [
             (
                 key.id,
@@ -54,6 +54,7 @@ def list_keys(project: str | None) -> None:
                 ",".join(key.scopes),
                 _day(key.created_at),
                 _day(key.revoked_at),
+                "person" if key.person else "program",
             )
             for key in found
         ],

@@ -2,10 +2,14 @@
 
 from pathlib import Path
 from typing import Literal, Self
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from pydantic import Field, FilePath, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from recaudit_client.network import is_this_machine
+
+Scope = Literal["read", "write", "users", "approve"]
 
 
 def with_tls_defaults(broker_url: str, **defaults: str) -> str:
@@ -38,6 +42,17 @@ class Settings(BaseSettings):
     public_url: str = ""
     uri_prefixes: list[str] = []
     allow_private_webhooks: bool = False
+
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: str = Field("", repr=False)
+    oidc_groups: dict[str, dict[str, list[Scope]]] = Field({}, description="Scopes by group and project.")
+    oidc_groups_claim: str = "groups"
+    oidc_scopes: str = ""
+    oidc_session_seconds: PositiveFloat = Field(
+        3600, le=86_400, description="How long the provider's word holds before it is asked again."
+    )
+    oidc_allow_keys: bool = Field(False, description="Keys still sign in to the pages.")
 
     max_upload_bytes: PositiveInt = 20 * 2**30
     max_uri_bytes: PositiveInt = Field(
@@ -76,6 +91,23 @@ class Settings(BaseSettings):
     drain_seconds: NonNegativeFloat = Field(
         5, description="After SIGTERM, how long a worker goes on with a job before handing it back."
     )
+
+    @property
+    def keys_sign_in(self) -> bool:
+        return self.oidc_allow_keys or not self.oidc_issuer
+
+    @model_validator(mode="after")
+    def _has_a_whole_provider_or_none(self) -> Self:
+        """Half a set-up must not leave the pages open to keys."""
+        parts = ("oidc_issuer", "oidc_client_id", "oidc_client_secret", "oidc_groups")
+        missing = [f"RECAUDIT_{name.upper()}" for name in parts if not getattr(self, name)]
+        if 0 < len(missing) < len(parts):
+            raise ValueError(f"sign-in through a provider also needs {', '.join(missing)}")
+        issuer = urlsplit(self.oidc_issuer)
+        is_local = issuer.scheme == "http" and is_this_machine(issuer.hostname or "")
+        if self.oidc_issuer and not (is_local or (issuer.scheme == "https" and issuer.hostname)):
+            raise ValueError("RECAUDIT_OIDC_ISSUER must begin with https://")
+        return self
 
     @model_validator(mode="after")
     def _default_to_the_data_folder(self) -> Self:

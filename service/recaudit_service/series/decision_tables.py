@@ -24,6 +24,7 @@ class Waiver(InProject, Base):
     until: Mapped[datetime]
     limit: Mapped[float | None]
     key_id: Mapped[str]
+    person: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
     ended_at: Mapped[datetime | None]
     """When it was withdrawn, or `until` once the scheduler has seen that pass."""
@@ -46,5 +47,6 @@ class PolicyVersion(InProject, Base):
     text: Mapped[str | None]
     """As it was sent, with its comments."""
     key_id: Mapped[str | None]
+    person: Mapped[str | None]
     reason: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -55,7 +55,7 @@ def _store(
     if latest and (latest.policy, latest.text) == (policy, text):
         return
     model.policy, number = policy, latest.number + 1 if latest else 1
-    contents = {"policy": policy, "text": text, "key_id": key.id, "reason": reason}
+    contents = {"policy": policy, "text": text, "key_id": key.id, "person": key.person, "reason": reason}
     session.add(PolicyVersion(project_id=model.project_id, model=model.name, number=number, **contents))
     change: EventType = "policy.set" if policy else "policy.removed"
     record(session, key, change, model=model.name, reason=reason, version=number)
@@ -93,7 +93,7 @@ def accept(session: Session, key: ApiKey, audit_id: str, reason: str) -> Audit:
             409, "not_a_version", "The audit is an entry of a benchmark, not a version of a model."
         )
     if audit.accepted_at is None:
-        audit.accepted_at, audit.accepted_reason = now(), reason
+        audit.accepted_at, audit.accepted_reason, audit.accepted_by = now(), reason, key.person
         details = {"version": audit.version, "verdict": audit.verdict}
         record(session, key, "audit.accepted", audit.id, model=audit.model, reason=reason, **details)
         model = lock_model(session, audit.project_id, audit.model)

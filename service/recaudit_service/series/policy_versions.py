@@ -14,6 +14,7 @@ from recaudit_service.platform.paging import PageQuery, View
 from recaudit_service.platform.problems import ApiError
 from recaudit_service.series.decision_tables import PolicyVersion
 from recaudit_service.series.versions import get_model
+from recaudit_service.tenancy.events import PersonName
 
 
 class PolicyVersionView(View):
@@ -21,6 +22,7 @@ class PolicyVersionView(View):
     policy: dict[str, Any] | None = Field(description="Null where the policy was removed.")
     text: str | None = Field(description="As it was sent.")
     key: str | None = Field(validation_alias="key_id")
+    person: PersonName
     reason: str | None
     created_at: datetime
 

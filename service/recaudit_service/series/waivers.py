@@ -20,7 +20,7 @@ from recaudit_service.platform.problems import ApiError
 from recaudit_service.series.decision_tables import Waiver, WaiverState
 from recaudit_service.series.versions import Decision, decided, get_model, lock_model
 from recaudit_service.tenancy.approvals import require_approval
-from recaudit_service.tenancy.events import Reason, record, record_keyless
+from recaudit_service.tenancy.events import PersonName, Reason, record, record_keyless
 from recaudit_service.tenancy.tables import ApiKey
 
 LONGEST = timedelta(days=366)
@@ -54,6 +54,7 @@ class WaiverView(View):
     limit: float | None
     state: WaiverState
     key: str = Field(validation_alias="key_id", description="The key that granted it.")
+    person: PersonName
     created_at: datetime
     ended_at: datetime | None
 
@@ -92,7 +93,7 @@ def add_waiver(session: Session, key: ApiKey, name: str, request: WaiverRequest)
     model = lock_model(session, key.project_id, name)
     if len(active_waivers(session, key.project_id, name)) >= MOST_ACTIVE:
         raise ApiError(409, "limit_exceeded", f"A model may have {MOST_ACTIVE} active waivers.")
-    terms = request.model_dump() | {"group": request.group or None}
+    terms = request.model_dump() | {"group": request.group or None, "person": key.person}
     waiver = Waiver(id=new_id("wvr"), project_id=key.project_id, model=name, key_id=key.id, **terms)
     session.add(waiver)
     session.flush()

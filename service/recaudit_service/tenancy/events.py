@@ -29,6 +29,8 @@ EventType = Literal[
     "monitor.deleted",
     "monitor.paused",
     "monitor.resumed",
+    "person.admitted",
+    "person.removed",
     "policy.removed",
     "policy.set",
     "project.changed",
@@ -43,6 +45,7 @@ EventType = Literal[
     "webhook.enabled",
     "webhook.rotated",
 ]
+PersonName = Annotated[str | None, Field(description="Who, if they signed in through the provider.")]
 Reason = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*[^\x00\s][^\x00]*$")]
 
 
@@ -57,6 +60,7 @@ class Event(InProject, Base):
     at: Mapped[datetime] = mapped_column(default=now)
     key_id: Mapped[str | None]
     key_name: Mapped[str | None]
+    person: Mapped[str | None]
     model: Mapped[str | None]
     subject: Mapped[str | None]
     reason: Mapped[str | None]
@@ -71,6 +75,7 @@ class EventView(View):
         validation_alias="key_id", description="Null for a command on the server, or for the scheduler."
     )
     key_name: str | None
+    person: PersonName
     model: str | None
     subject: str | None = Field(description="The id of what changed.")
     reason: str | None
@@ -102,7 +107,7 @@ def record(
 ) -> None:
     """Any key that may read sees `details`, so they take no secret, address or user id."""
     event = record_keyless(session, key.project_id, type, subject, model=model, reason=reason, **details)
-    event.key_id, event.key_name = key.id, key.name
+    event.key_id, event.key_name, event.person = key.id, key.name, key.person
 
 
 def record_keyless(

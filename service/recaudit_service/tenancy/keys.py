@@ -35,12 +35,18 @@ def find_key(session: Session, secret: str) -> ApiKey | None:
     )
 
 
-def add_key(session: Session, secret: str, project_name: str, name: str, scopes: Iterable[str]) -> ApiKey:
-    project = session.scalar(select(Project).where(Project.name == project_name))
+def project_named(session: Session, name: str) -> Project:
+    """Created if it is new."""
+    project = session.scalar(select(Project).where(Project.name == name))
     if project is None:
-        project = Project(id=new_id("prj"), name=project_name)
+        project = Project(id=new_id("prj"), name=name)
         session.add(project)
         session.flush()
+    return project
+
+
+def add_key(session: Session, secret: str, project_name: str, name: str, scopes: Iterable[str]) -> ApiKey:
+    project = project_named(session, project_name)
     key = ApiKey(
         id=new_id("key"), project_id=project.id, name=name, digest=digest_of(secret), scopes=sorted(scopes)
     )

@@ -51,7 +51,13 @@ class ApiKey(InProject, Base):
     scopes: Mapped[list[str]]
     created_at: Mapped[datetime] = mapped_column(default=now)
     revoked_at: Mapped[datetime | None]
+    subject: Mapped[str | None]
+    """The provider's id of the person whose key it is. Such a key has no secret."""
     project: Mapped[Project] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def person(self) -> str | None:
+        return self.name if self.subject else None
 
 
 class RequestCount(Base):
