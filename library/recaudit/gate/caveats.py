@@ -6,7 +6,7 @@ from recaudit.report.schema import Report
 
 NO_BASELINE = (
     "Nothing was compared: there is no baseline. Unless this is the model's first version, check that its "
-    "name is right, its version new and its date (data_as_of) the latest."
+    "name is right, its version new and its date the latest."
 )
 INCOMPLETE = ("rows_fell", "days_missing")
 """Warnings that a part of the data is missing. A report that has one never passes."""
@@ -66,7 +66,7 @@ def _unchecked(report: Report) -> Iterator[str]:
         yield "Accuracy was not checked: it needs lists and a holdout."
     searches = any(rule.cells for rule in report.rules) and report.searched_columns
     if not searches and all(key.startswith("@") for entry in report.groups for key in entry.group):
-        yield "No groups of your own were checked: that needs a users file, and options.group_by or a search."
+        yield "No groups of your own were checked: that needs a users file, and groupings or a search."
     if absent := list(dict.fromkeys(r.metric for r in report.rules if r.metric not in has | {"ndcg"})):
         yield f"The inputs do not support these metrics of the policy: {', '.join(absent)}."
     if report.comparison:

@@ -119,6 +119,6 @@ def _unmeasured(report: Report, searched: Sequence[str]) -> Iterator[Finding]:
             if searched
             else "It went unused: the search is off, or no column has a value that enough users share."
         )
-        message = f"options.group_by names no column of the users file, so its groups have no rows. {why}"
+        message = f"No column of the users file was chosen to group by, so its groups have no rows. {why}"
         code = "users_not_grouped" if searched else "users_unused"
         yield Finding(code=code, severity="info" if searched else "warn", metric="", message=message)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from recaudit.gate.phrases import group_name
+from recaudit.gate.phrases import group_name, metric_label
 from recaudit.report.rules import BoundKind, Check, Waiver
 from recaudit.report.schema import Report
 
@@ -29,4 +29,4 @@ def waives_a_change(report: Report) -> bool:
 
 
 def waived_subject(waiver: Waiver) -> str:
-    return waiver.metric + (f" for {group_name(waiver.group)}" if waiver.group else "")
+    return metric_label(waiver.metric) + (f" for {group_name(waiver.group)}" if waiver.group else "")

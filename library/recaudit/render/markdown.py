@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from recaudit.gate.judging.results import amount, limit_of, skipped_note
-from recaudit.gate.phrases import group_name, names_of
+from recaudit.gate.phrases import group_name, metric_label, names_of
+from recaudit.render.html import wording
+from recaudit.render.html.reading import in_words, not_checked, without_advice
+from recaudit.render.html.summary import leading_breaches, opening_of
 from recaudit.render.rules import MOST_RATES, decision_lines, rate_phrase, worst_first
-from recaudit.report.changes import Comparison
-from recaudit.report.rows import Interval
+from recaudit.report.changes import Change, Comparison
 from recaudit.report.rules import RuleResult
-from recaudit.report.schema import Report
+from recaudit.report.schema import Finding, Report
 
 MARKS = {"pass": "✅ pass", "fail": "❌ fail", "inconclusive": "❔ inconclusive", "not_judged": "not judged"}
-BOUNDS = {"min": "at least", "max": "at most", "max_gap": "gap at most", "max_worsening": "worsening at most"}
+KINDS = {"max_gap": ": gap between groups", "max_worsening": ": worsening"}
 SHOWN_PAIRS = 5
 
 
@@ -25,58 +26,89 @@ def _markdown(report: Report, title: str) -> str:
     verdict = MARKS[report.verdict] if report.verdict else "no policy"
     blocks = [
         f"## {_text(title)}: {verdict}" + " (with waivers)" * bool(report.waivers),
-        ", ".join(f"{count:,} {_text(name)}" for name, count in report.data.items()),
+        ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.data.items()),
     ]
     if decisions := decision_lines(report):
         blocks.append("\n".join(f"- {_text(line)}" for line in decisions))
-    if report.caveats:
-        blocks.append("\n".join(f"> - {_text(caveat)}" for caveat in report.caveats))
-    if report.rules:
-        header = ["Result", "Rule", "Worst group", "Value", "Note"]
-        blocks.append(_table(header, map(_rule_cells, worst_first(report.rules))))
-    blocks += _section("Causes", [line for cause in report.causes[:1] for line in cause.lines])
-    cheapest = report.remedies.get("cheapest")
-    blocks += _section("Remedy", [cheapest["message"]] if cheapest else [])
-    blocks += _section("Findings", [finding.message for finding in report.findings])
-    blocks += ["### Metrics", _metrics(report)]
-    warnings = list(report.warnings)
-    if report.comparison:
-        blocks += _lost_pairs(report.comparison)
-        warnings += report.comparison.warnings
-    blocks += _section("Warnings", [f"{warning.message} ({warning.count:,})" for warning in warnings])
+    blocks += _section("What is wrong, and why", list(map(in_words, _faults(report))))
+    blocks += _section("What was not checked", [*map(in_words, report.caveats), *not_checked(report)])
+    read = [in_words(without_advice(each.message)) + _count(each.count) for each in report.warnings]
+    blocks += _section("How the files were read", read)
+    details = _section(
+        "Other findings", [in_words(f.message) for f in report.findings if f not in _leading_findings(report)]
+    )
+    if judged := [rule for rule in worst_first(report.rules) if rule.value is not None]:
+        details += ["### Rules", _table(["Result", "Rule", "Worst group", "Value"], map(_rule_cells, judged))]
+    details += ["### Overall figures", _metrics(report)]
+    details += _lost_pairs(report.comparison) if report.comparison else []
+    blocks += ["<details><summary>Every rule and figure</summary>", *details, "</details>"]
     return "\n\n".join(blocks) + "\n"
+
+
+def _faults(report: Report) -> list[str]:
+    def sentences(result: str, severity: str) -> list[str]:
+        rules = [rule for rule in report.rules if (rule.result, rule.severity) == (result, severity)]
+        counted = [rule for rule in rules if not rule.waived and rule.value is not None]
+        return [
+            wording.rule_sentence(rule, bool(report.experiment)) for rule in leading_breaches(counted, None)
+        ]
+
+    cheapest = report.remedies.get("cheapest")
+    return [
+        *sentences("fail", "fail"),
+        *sentences("inconclusive", "fail"),
+        *(f"Warning: {sentence}" for sentence in sentences("fail", "warn")),
+        *(line for cause in report.causes[:1] for line in cause.lines),
+        *([cheapest["message"]] if cheapest else []),
+        *(finding.message for finding in _leading_findings(report)),
+    ]
+
+
+def _leading_findings(report: Report) -> list[Finding]:
+    return [finding for finding in opening_of(report).sentences if finding.severity == "warn"]
+
+
+def _count(count: int) -> str:
+    return f" ({count:,} cases)" if count > 1 else ""
 
 
 def _rule_cells(rule: RuleResult) -> list[str]:
     warns = rule.severity == "warn"
     result = "⚠️ warning" if warns and rule.result == "fail" else MARKS[rule.result]
-    bound = "drift at most" if rule.drift else BOUNDS.get(rule.kind, rule.kind)
-    wanted = f"{rule.metric}: {bound} {limit_of(rule)}"
-    span = f" ({' to '.join(amount(rule, end) for end in rule.interval)})" if rule.interval else ""
-    notes = [rule.reason, None if rule.result == "fail" else skipped_note(rule)]
-    notes += [f"{group_name(rate.group)}: {rate_phrase(rate)}." for rate in rule.rates[:MOST_RATES]]
-    group = " against ".join(group_name(group) for group in (rule.group, rule.versus) if group)
+    kind = ": drift" if rule.drift else KINDS.get(rule.kind, "")
+    groups = " against ".join(group_name(group) for group in (rule.group, rule.versus) if group)
+    rates = "; ".join(f"{group_name(rate.group)}: {rate_phrase(rate)}" for rate in rule.rates[:MOST_RATES])
     return [
         f"{rule.result} (waived)" if rule.waived else result,
-        wanted + " (warns)" * warns,
-        "" if rule.result == "not_judged" else group,
-        "" if rule.value is None else amount(rule, rule.value) + span,
-        " ".join(filter(None, notes)),
+        f"{metric_label(rule.metric)}{kind} {wording.rule_bound(rule)}" + " (warns)" * warns,
+        (groups or "overall") + (f" ({rates})" if rates else ""),
+        wording.rule_value(rule) + (f" ({wording.rule_range(rule)})" if rule.interval else ""),
     ]
 
 
 def _metrics(report: Report) -> str:
-    rows = [row for row in report.metrics if not row.group and row.value is not None]
-    if report.comparison is None:
-        return _table(["Metric", "Value"], ([row.name, _number(row.value, row.interval)] for row in rows))
-    changes = {
-        change.name: change.reason or _number(change.change, change.interval, "+")
-        for change in report.comparison.changes
-        if not change.group
+    cells = {
+        row.name: [
+            metric_label(row.name),
+            wording.number(row.value, row.name)
+            + (f" ({wording.span(row.interval, row.name)})" if row.interval else ""),
+        ]
+        for row in report.metrics
+        if not row.group and row.value is not None
     }
+    if report.comparison is None:
+        return _table(["Metric", "Value"], cells.values())
+    changes = {change.name: _change(change) for change in report.comparison.changes if not change.group}
     baseline = report.comparison.baseline_version or "the baseline"
-    cells = ([row.name, _number(row.value, row.interval), changes.get(row.name, "")] for row in rows)
-    return _table(["Metric", "Value", f"Change from {baseline}"], cells)
+    rows = ([*shown, changes.get(name, "")] for name, shown in cells.items())
+    return _table(["Metric", "Value", f"Change from {baseline}"], rows)
+
+
+def _change(change: Change) -> str:
+    if change.reason:
+        return in_words(change.reason)
+    ends = " to ".join(wording.change(end, change.name) for end in change.interval or ())
+    return wording.change(change.change, change.name) + (f" ({ends})" if ends else "")
 
 
 def _lost_pairs(comparison: Comparison) -> list[str]:
@@ -97,11 +129,6 @@ def _section(title: str, lines: Sequence[str]) -> list[str]:
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [f"| {' | '.join(map(_text, cells))} |" for cells in (header, *rows)]
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
-
-
-def _number(value: float | None, interval: Interval | None, sign: str = "") -> str:
-    span = f" ({interval[0]:{sign}z.3f} to {interval[1]:{sign}z.3f})" if interval else ""
-    return "" if value is None else f"{value:{sign}z.3f}{span}"
 
 
 def _text(text: str) -> str:

@@ -42,7 +42,7 @@ def test_the_named_strength_is_the_least_whose_lists_pass_a_searched_change_rule
     report = audit(**INPUTS, options=options | TRIED, baseline=baseline)
     assert report.verdict == "fail" and report.remedies["cheapest"]["strength"] == 0.5
     for text in (render_text(report), render_markdown(report, "feed")):
-        assert f"{REMEDY} at strength 0.5" in text
+        assert f"{REMEDY} at strength 0.5".replace("_", " ") in text.replace("_", " ")
     assert "cheapest" not in judge(report, {"rules": [{"metric": "coverage", "min": 0}]}).remedies
 
 

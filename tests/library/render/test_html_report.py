@@ -9,6 +9,7 @@ import recaudit
 from recaudit.render.html import changes, wording
 from recaudit.render.html.charts import metric_by_group
 from recaudit.render.html.document import render_html
+from recaudit.render.html.reading import in_words
 from recaudit.report.changes import Change, Comparison
 from recaudit.report.rows import GroupSize
 from recaudit.studies.synthetic import demo_inputs
@@ -140,7 +141,7 @@ def test_it_stays_under_a_megabyte_with_many_groups_and_long_names():
 def test_thin_inputs_give_a_report_that_says_what_is_missing(inputs, options, says):
     report = recaudit.audit(**inputs, options=options)
     text = text_of(report.to_html())
-    assert says in text and all(skipped.reason in text for skipped in report.skipped)
+    assert says in text and all(in_words(skipped.reason)[1:] in text for skipped in report.skipped)
 
 
 @pytest.mark.slow

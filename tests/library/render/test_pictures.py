@@ -79,13 +79,13 @@ def test_a_cause_is_drawn_as_the_categories_that_moved():
     cause = Cause(
         group={"gender": "F"}, users=80, against="same_users", categories=moved, lines=["Less drama."]
     )
-    text = section("causes", causes=[cause])
+    text = section("wrong", causes=[cause])
     assert "Users with gender = F" in text and "40.0% 10.0%" in text and "Before After" in text
 
 
 def test_without_a_baseline_a_cause_claims_no_change():
     cause = Cause(group={"gender": "F"}, users=80, against="other_users", lines=["Less drama."])
-    assert "changed" not in section("causes", causes=[cause])
+    assert "changed" not in section("wrong", causes=[cause])
 
 
 def test_the_opening_tells_each_breach_once_and_a_change_of_shares_in_points():

@@ -101,7 +101,7 @@ def test_a_notebook_shows_the_report_and_keeps_its_own_styles(report, tmp_path):
         page = playwright.chromium.launch(executable_path=find_program("chromium")).new_page()
         page.goto(notebook.as_uri())
         frame = page.frame_locator("iframe")
-        frame.locator("nav").get_by_text("Provenance").click()
+        frame.locator("nav").get_by_text("How the files were read").click()
         assert frame.locator("h1").inner_text() == "Audit report"
         fonts = [
             side.locator("h1").evaluate("node => getComputedStyle(node).fontFamily") for side in (page, frame)

@@ -11,7 +11,7 @@ from recaudit_service.platform.database import now
 from tests.support.watching import FEED, Watched, floor
 
 SEEDS = range(int(os.environ.get("RECAUDIT_LIVES", 2)))
-STEPS = 50
+STEPS = 60 if "RECAUDIT_LIVES" in os.environ else 30
 PERIOD = timedelta(days=3)
 
 

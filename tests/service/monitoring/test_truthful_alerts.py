@@ -50,8 +50,16 @@ def test_a_cause_keeps_columns_and_leaves_out_values():
     detail = "r.csv, line 3, column 'user': 9007199254740993 has lost digits, as has \"o'neil\"."
     assert (
         cause_of({"status": 422, "detail": detail})
-        == "r.csv, line 3, column 'user': … has lost digits, as has …."
+        == "r.csv, line 3, column 'user': a value has lost digits, as has a value."
     )
+
+
+def test_a_cause_has_no_blanked_examples_and_no_code_names():
+    detail = (
+        "r.csv has no user_id column; its columns are 'ann', 'x'. Name it in options.read.ratings.columns, "
+        'as in {"user_id": "ann"}. If it has no header, set options.read.ratings.names.'
+    )
+    assert cause_of({"status": 422, "detail": detail}) == "r.csv has no user id column."
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from playwright.sync_api import Error, expect
 
 from tests.support.gates import GOOD, GOOD_AGAIN, POLICY, WORSE, Receiver
 from tests.support.pages import HOSTILE, chromium
+from tests.support.printing import printing_faults
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.servers import S3, Redis, wait_for
 from tests.support.service import Served
@@ -137,6 +138,16 @@ def test_the_downloaded_report_is_styled_and_printable_with_no_request(page, hos
     page.goto(file.as_uri())
     expect(page.locator(".verdict")).to_have_css("display", "flex")
     assert page.pdf().startswith(b"%PDF") and requests == [file.as_uri()]
+
+
+def test_in_print_nothing_overlaps_and_charts_keep_their_titles(browser, served, hostile_audits):
+    """Each shift moves the ends of the pages to other places in the report."""
+    html = served.http.get(f"/v1/audits/{hostile_audits[1]}/report.html").text
+    page = browser.new_page(bypass_csp=True)
+    for paper, shift in (("A4", 0), ("Letter", 0), ("Letter", 400)):
+        page.set_content(html.replace("<main>", f'<main style="padding-top: {shift}px">'))
+        assert printing_faults(page, paper) == []
+    page.close()
 
 
 def test_a_shared_link_opens_after_signing_out(page, hostile_audits):

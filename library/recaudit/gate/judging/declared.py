@@ -112,7 +112,7 @@ def _absent(rule: Rule, report: Report) -> Check:
         hint = " Is the key in options.group_by?" if METRICS[rule.metric].subject == "users" else ""
         reason = f"The report has no {rule.metric} for this rule's groups. {has}{hint}"
     else:
-        reason = f"The report has no {rule.metric}. Its skipped sections say what that needs."
+        reason = f"The report has no {rule.metric}. The inputs do not support it."
     return Check(result="not_judged" if rule.optional else "inconclusive", group=rule.group, reason=reason)
 
 

@@ -53,38 +53,43 @@ def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
     return result.model_copy(update={"message": _message(result, failures, bool(found.failed))})
 
 
-def amount(result: RuleResult, value: float) -> str:
+def _amount(result: RuleResult, value: float) -> str:
     """A value in the units of the rule's bound."""
     return f"{value:z.1%}" if result.relative else f"{value:z.3f}"
 
 
-def limit_of(result: RuleResult) -> str:
+def _limit_of(result: RuleResult) -> str:
     return f"{100 * result.bound:g}%" if result.relative else f"{result.bound:g}"
 
 
-def skipped_note(result: RuleResult) -> str | None:
+def _skipped_note(result: RuleResult) -> str | None:
     if not result.skipped:
         return None
     count = f"{result.skipped:,} group{' was' if result.skipped == 1 else 's were'} too unsure to judge"
     if result.could_miss is None:
         return f"{count}."
     what = {"min": "a value as low as", "max": "a value of up to", "max_gap": "a gap of up to"}
-    hidden = f"{what.get(result.kind, 'a worsening of up to')} {amount(result, result.could_miss)}"
+    hidden = f"{what.get(result.kind, 'a worsening of up to')} {_amount(result, result.could_miss)}"
     return f"{count}; the least sure could hide {hidden}."
 
 
 def _message(result: RuleResult, failures: int, by_search: bool) -> str:
-    metric, limit = result.metric, limit_of(result)
+    metric, limit = result.metric, _limit_of(result)
     subject = f"{metric} for {group_name(result.group)}" if result.group else metric
     if result.value is None:
         return f"{metric if result.result == 'not_judged' else subject}: {result.reason}"
     if result.searched:
         subject += f" ({result.users:,} users)"
-    span = f" [{', '.join(amount(result, end) for end in result.interval)}]" if result.interval else ""
-    size = amount(result, result.value) + span
+    span = f" [{', '.join(_amount(result, end) for end in result.interval)}]" if result.interval else ""
+    size = _amount(result, result.value) + span
     versus = group_name(result.versus) if result.versus else "the other users"
     since = " since the anchor" if result.drift else ""
-    moved = f"worsened{since} by {size}" if result.value > 0 else f"did not worsen{since}: {size}"
+    moved = f"worsened{since} by {size}"
+    if result.value <= 0:
+        # The interval is of the worsening, so it turns round with the value.
+        ends = [_amount(result, -end) for end in reversed(result.interval or ())]
+        gain = _amount(result, -result.value) + (f" [{', '.join(ends)}]" if ends else "")
+        moved = f"improved{since} by {gain}" if result.value else f"did not change{since}"
     if result.before is not None and result.after is not None and result.result == "fail":
         moved += f", from {result.before:z.3f} to {result.after:z.3f}"
     sentence = {
@@ -97,5 +102,5 @@ def _message(result: RuleResult, failures: int, by_search: bool) -> str:
         others = f"{failures - 1} other group{' fails' if failures == 2 else 's fail'} too."
     else:
         others = f"{failures} groups fail in all." * (failures > 1 and result.kind != "max_gap")
-    skipped = None if result.result == "fail" else skipped_note(result)
+    skipped = None if result.result == "fail" else _skipped_note(result)
     return " ".join(filter(None, (sentence, None if result.unsure else result.reason, others, skipped)))

@@ -13,11 +13,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from recaudit.gate.judging.results import skipped_note
 from recaudit.gate.phrases import group_name, names_of, users_named
 from recaudit.metrics.registry import METRICS
 from recaudit.render.html import changes, scopes, summary, wording
 from recaudit.render.html.heat_map import heat_rows
+from recaudit.render.html.reading import in_words, not_checked
 from recaudit.render.leaderboard import best_of_columns, leaderboard_table
 from recaudit.render.rules import MOST_RATES, decision_lines, rate_phrase
 from recaudit.render.text import cause_lines
@@ -40,11 +40,11 @@ FILTERS: dict[str, Any] = {
     "moment": wording.moment,
     "number": wording.number,
     "rate_phrase": rate_phrase,
-    "skipped_note": skipped_note,
+    "in_words": in_words,
     "share": lambda value: wording.number(value, "coverage"),
     "rule_bound": wording.rule_bound,
-    "rule_figure": wording.rule_figure,
-    "rule_span": wording.rule_span,
+    "rule_range": wording.rule_range,
+    "rule_value": wording.rule_value,
     "short": wording.short,
     "short_name": wording.short_name,
     "span": wording.span,
@@ -142,6 +142,8 @@ def _environment() -> Environment:
         "best_of_columns": best_of_columns,
         "cause_lines": cause_lines,
         "decision_lines": decision_lines,
+        "not_checked": not_checked,
+        "rule_sentence": wording.rule_sentence,
         "most_rates": MOST_RATES,
         "definitions": METRICS,
     }

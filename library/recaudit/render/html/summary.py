@@ -67,12 +67,12 @@ def worst_rules_first(report: Report) -> list[RuleResult]:
     return worst_first(report.rules)
 
 
-def leading_breaches(rules: list[RuleResult]) -> list[RuleResult]:
+def leading_breaches(rules: list[RuleResult], most: int | None = OPENING_SENTENCES) -> list[RuleResult]:
     """A sudden change breaks the rule on drift too, which need not be said twice."""
     first: dict[tuple[str, frozenset[tuple[str, str | None]]], RuleResult] = {}
     for rule in rules:
         first.setdefault((rule.metric, frozenset(rule.group.items())), rule)
-    return list(first.values())[:OPENING_SENTENCES]
+    return list(first.values())[:most]
 
 
 def overall_rows(report: Report) -> dict[str, MetricRow]:

@@ -66,7 +66,7 @@ def rule_figure(value: float | None, rule: RuleResult) -> str:
     return _in_points(number(value, _unit(rule)), rule)
 
 
-def rule_span(rule: RuleResult) -> str:
+def _span_of(rule: RuleResult) -> str:
     return " to ".join(rule_figure(end, rule) for end in rule.interval or ())
 
 
@@ -78,7 +78,8 @@ def rule_sentence(rule: RuleResult, of_arms: bool = False) -> str:
     """A rule's result for a reader who has not seen the policy. It names any group that it is about."""
     subject = metric_name(rule.metric) + (f" for {short_name(group_name(rule.group))}" if rule.group else "")
     if rule.value is None:
-        return f"{subject} could not be judged. {short(rule.reason or '', 300)}".strip()
+        # Its group may be too small to be named.
+        return f"{metric_name(rule.metric)} could not be judged. {short(rule.reason or '', 300)}".strip()
     found = f"is {rule_figure(rule.value, rule)}"
     if rule.kind == "max_gap":
         found += f" away from {short_name(group_name(rule.versus)) if rule.versus else 'the other users'}"
@@ -91,9 +92,30 @@ def rule_sentence(rule: RuleResult, of_arms: bool = False) -> str:
         if rule.before is not None and rule.after is not None:
             found += f" (from {number(rule.before, rule.metric)} to {number(rule.after, rule.metric)})"
     if rule.result == "inconclusive" and rule.interval:
-        what = "the worsening" if rule.kind == "max_worsening" else "that"
-        found += f", but {what} could be anywhere from {rule_span(rule)}"
+        found += f", but that could be anywhere from {rule_range(rule)}"
     return f"{subject} {found}. The policy asks for {rule_bound(rule)}."
+
+
+def rule_value(rule: RuleResult) -> str:
+    """For a table. A change says its direction in words, since a negative worsening is a riddle."""
+    if rule.value is None or rule.kind != "max_worsening":
+        return rule_figure(rule.value, rule)
+    return (
+        f"{rule_figure(abs(rule.value), rule)} {'worse' if rule.value > 0 else 'better'}"
+        if rule.value
+        else "No change"
+    )
+
+
+def rule_range(rule: RuleResult) -> str:
+    """The interval of `rule_value`."""
+    if rule.kind != "max_worsening":
+        return _span_of(rule)
+    low, high = rule.interval or (0, 0)
+    first, last = (rule_figure(abs(end), rule) for end in (low, high))
+    if low < 0 < high:
+        return f"{first} better to {last} worse"
+    return f"{first} to {last} worse" if high > 0 else f"{last} to {first} better" if low else "no change"
 
 
 def _unit(rule: RuleResult) -> str:

@@ -10,6 +10,7 @@ from cronsim import CronSimError
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from recaudit.render.html.reading import in_words
 from recaudit.render.html.wording import moment
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.causes import audit_ending, cause_of
@@ -108,7 +109,7 @@ def _failure(session: Session, monitor: Monitor) -> Iterator[Problem]:
         return
     run, audit = last
     if run.error:
-        yield _failed(monitor, f"The monitor could not start its audit. {run.error['detail']}", run)
+        yield _failed(monitor, f"The monitor could not start its audit. {in_words(run.error['detail'])}", run)
     elif audit.error:
         yield _failed(monitor, audit_ending(audit), audit, audit.id)
     elif audit.options.get("window") and not audit.accepted and outcome_of(session, audit).missing:

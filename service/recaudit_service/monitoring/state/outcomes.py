@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from recaudit.gate.caveats import INCOMPLETE
 from recaudit.gate.phrases import names_of
+from recaudit.render.html.reading import in_words
 from recaudit.report.rows import Group
 from recaudit.report.schema import Report
 from recaudit_service.audits.reports.store import load_report
@@ -75,8 +76,8 @@ def _outcome(audit: Audit, report: Report, known: list[Breach]) -> Outcome:
         audit_id=audit.id,
         project_id=audit.project_id,
         breaches=[each.model_dump(mode="json") for each in breaches],
-        causes=report.causes[0].lines[:QUOTED_CAUSES] if report.causes else [],
-        missing=[each.message for each in report.warnings if each.code in INCOMPLETE],
+        causes=list(map(in_words, report.causes[0].lines[:QUOTED_CAUSES])) if report.causes else [],
+        missing=[in_words(each.message) for each in report.warnings if each.code in INCOMPLETE],
     )
 
 

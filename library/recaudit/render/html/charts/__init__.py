@@ -9,6 +9,7 @@ from recaudit.render.html.charts.groups import (
     metric_by_group,
     mix_of_lists,
     served_and_mirror,
+    served_pairs,
     side_by_side,
 )
 from recaudit.render.html.charts.remedies import trade_off
@@ -23,6 +24,7 @@ __all__ = [
     "metric_by_group",
     "mix_of_lists",
     "served_and_mirror",
+    "served_pairs",
     "side_by_side",
     "trade_off",
 ]

@@ -31,6 +31,8 @@ from recaudit.report.schema import Report
 
 MOST_CHANGES = 16
 
+NEW_LINE = "\n"
+
 
 def metric_by_group(report: Report, metric: str, worst: Group | None) -> Markup:
     lines = [_value_line(report.metric(metric), worst)]
@@ -154,19 +156,37 @@ def served_and_mirror(shares: list[tuple[str, float, float]]) -> Markup:
     return paired_bars(shares, ("Mirror", "Lists"), "What the mirror would serve, against what lists do.")
 
 
+def served_pairs(pairs: list[tuple[list[str], float, float]]) -> Markup:
+    """If any pair's names do not fit on one line, each name gets its own."""
+    is_short = all(fitted(name := " and ".join(names), WIDTH) == name for names, *_ in pairs)
+    joint = " and " if is_short else f"{NEW_LINE}and "
+    return served_and_mirror([(joint.join(names), mirror, served) for names, mirror, served in pairs])
+
+
 def paired_bars(shares: list[tuple[str, float, float]], sides: tuple[str, str], description: str) -> Markup:
     """Two labelled bars for each name: grey for what users do, blue for what the model does."""
     beside = 112
     is_beside = all(fitted(name, beside - 8) == name for name, *_ in shares)
     left, lift, spread = (beside, 0.0, 0.2) if is_beside else (0, 0.28, 0.14)
-    labels = fitted_apart([name for name, *_ in shares], WIDTH)
-    names = [{"line": line - lift, "name": name} for line, name in enumerate(labels)]
+    parts = [name.split(NEW_LINE, 1) for name, *_ in shares]
+    is_tall = any(len(each) > 1 for each in parts)
+    if is_tall:
+        lift, spread = 0.16, 0.1
+        names = [
+            {"line": line - lift - 0.22 * (len(each) - 1 - place), "name": fitted(text, WIDTH)}
+            for line, each in enumerate(parts)
+            for place, text in enumerate(each)
+        ]
+    else:
+        labels = fitted_apart([name for name, *_ in shares], WIDTH)
+        names = [{"line": line - lift, "name": name} for line, name in enumerate(labels)]
+    middle = 0.16 if is_tall else lift / 2
     values = [
         {"line": line + shift, "side": side, "share": share, "figure": wording.number(share, "coverage")}
         for line, (_, *both) in enumerate(shares)
-        for side, share, shift in zip(sides, both, (lift / 2 - spread, lift / 2 + spread), strict=True)
+        for side, share, shift in zip(sides, both, (middle - spread, middle + spread), strict=True)
     ]
-    y, row = line_position(len(shares)), 34 if is_beside and len(shares) > 6 else 50
+    y, row = line_position(len(shares)), 68 if is_tall else 34 if is_beside and len(shares) > 6 else 50
     bars = chart_of(values).encode(y=y, x=alt.X("share:Q", axis=None, scale=alt.Scale(nice=False)))
     colour = alt.Color("side:N", scale=alt.Scale(domain=list(sides), range=[GREY, BLUE]))
     layers = [
@@ -175,7 +195,8 @@ def paired_bars(shares: list[tuple[str, float, float]], sides: tuple[str, str], 
         chart_of(names).mark_text(align="left").encode(y=y, x=alt.value(-left), text="name:N"),
     ]
     in_words = " ".join(
-        f"{wording.short(name, 40)}: {first:.0%} against {second:.0%}." for name, first, second in shares
+        f"{wording.short(name.replace(NEW_LINE, ' '), 90)}: {first:.0%} against {second:.0%}."
+        for name, first, second in shares
     )
     height = row * len(shares)
     return svg(layers, f"{description} {in_words}", height=height, left=left, right=66, top=28, bottom=4)
