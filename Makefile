@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
+LOWEST := .venv-lowest
+QUICK := -n 2 --dist loadfile -m "not server and not slow"
 
-.PHONY: demo test test-fast soak bench lint install openapi requirements
+.PHONY: demo test test-fast test-lowest soak bench lint install openapi requirements
 
 demo: $(VENV)/.runtime
 	$(BIN)/recaudit demo --data-dir demo-data
@@ -12,11 +14,14 @@ test: install
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
 test-fast: install
-	$(BIN)/pytest -n 2 --dist loadfile -m "not server and not slow" $(PYTEST_ARGS)
+	$(BIN)/pytest $(QUICK) $(PYTEST_ARGS)
+
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/pytest $(QUICK) $(PYTEST_ARGS)
 
 soak: install
-	RECAUDIT_SOAK_AUDITS=1000 RECAUDIT_SOAK_EXAMPLES=25 \
-		$(BIN)/pytest -s tests/system/test_faults.py tests/service/test_contract.py
+	RECAUDIT_SOAK_AUDITS=1000 RECAUDIT_SOAK_EXAMPLES=25 RECAUDIT_LIVES=40 \
+		$(BIN)/pytest -s tests/system/test_faults.py tests/service/test_contract.py tests/service/monitoring/test_random_lives.py
 
 bench: install $(PEERS)/.installed
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)
@@ -33,10 +38,12 @@ openapi: $(VENV)/.runtime
 	$(BIN)/python -m recaudit_service.openapi > openapi.yaml
 
 COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+OLDEST = $(subst --universal,,$(COMPILE)) --extra text --extra delta
 requirements: $(BIN)/uv
 	$(COMPILE) --all-extras --group dev -o requirements-dev.txt
 	$(COMPILE) --extra s3 --extra text --extra delta --constraint requirements-dev.txt -o requirements.txt
 	$(COMPILE) --extra s3 --extra text --extra delta --group image --constraint requirements-dev.txt -o requirements-image.txt
+	$(OLDEST) --resolution lowest-direct | $(OLDEST) --group test --constraint - -o requirements-lowest.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
@@ -54,6 +61,12 @@ $(VENV)/.development: requirements-dev.txt pyproject.toml | $(BIN)/uv
 	$(INSTALL) --requirement requirements-dev.txt
 	$(WARM)
 	touch $@ $(VENV)/.runtime
+
+# The oldest releases that pyproject.toml allows. They have wheels for Python 3.11.
+$(LOWEST)/.installed: requirements-lowest.txt pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/bin/python --editable . --requirement $<
+	touch $@
 
 # RecTools pins older pandas and NumPy, so the peers get an environment of their own.
 $(PEERS)/.installed: benchmarks/peers/requirements.txt | $(BIN)/uv

@@ -50,8 +50,10 @@ def pytest_collection_modifyitems(items):
     """Marks the tests that `make test-fast` leaves out."""
     for item in items:
         parameters = getattr(item, "callspec", None) and item.callspec.params.values()
-        on_postgresql = any(isinstance(value, str) and value == "postgresql" for value in parameters or ())
-        if on_postgresql or SERVER_FIXTURES & set(item.fixturenames) or item.path.parent.name == "system":
+        on_server = any(
+            isinstance(value, str) and value in ("postgresql", "s3") for value in parameters or ()
+        )
+        if on_server or SERVER_FIXTURES & set(item.fixturenames) or item.path.parent.name == "system":
             item.add_marker(pytest.mark.server)
         if "real_data" in item.fixturenames:
             item.add_marker(pytest.mark.slow)

@@ -202,7 +202,7 @@ def test_a_function_is_called_in_the_callers_thread_and_may_fail():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_table_is_read_however_it_was_saved(tmp_path, encoding):
-    line = '{"probe_id": 1, "history": ["å\u2028"], "k": 1}\r\n\r\n'
+    line = '{"probe_id": 1, "history": ["å\u2028"], "k": 1.0}\r\n\r'
     (tmp_path / "in").write_bytes(line.encode(encoding))
     assert lists(ask(lambda history, *_: history, tmp_path / "in")) == [["å\u2028"]]
 

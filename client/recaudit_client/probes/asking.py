@@ -136,7 +136,7 @@ class _Run:
         retried, answered_before = 0, self._answered
         while self._pacer.wait_for_turn():
             try:
-                items = _items(self._model(*question_of(row)), row["k"])
+                items = _items(self._model(*question_of(row)), int(row["k"]))
             except CallFailed as failure:
                 if failure.retry_after > LONGEST_PAUSE_SECONDS:
                     self._stop(f"the endpoint asks for a pause of {failure.retry_after:,.0f} seconds")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,13 +51,13 @@ def resumed(rows: list[Row], output: Path) -> list[Row]:
 
 def question_of(row: Row) -> tuple[list[str], dict[str, Any], int]:
     """A copy, which the model may change."""
-    return [str(item) for item in row["history"]], dict(row.get("attributes") or {}), row["k"]
+    return [str(item) for item in row["history"]], dict(row.get("attributes") or {}), int(row["k"])
 
 
 def read_table(path: Path) -> list[Row]:
     content, rows = path.read_bytes(), []
     with parsing(str(path), "JSON Lines"):
-        lines = content.decode(json.detect_encoding(content)).split("\n")
+        lines = re.split(r"\r\n?|\n", content.decode(json.detect_encoding(content)))
     for number, line in enumerate(lines, 1):
         if line.strip():
             with parsing(f"{path}, line {number},", "JSON"):
@@ -92,7 +93,7 @@ def _fault_of(row: Any, seen: set[str | int]) -> str | None:
         return f"the probe_id {row['probe_id']!r:.80} comes twice"
     if not (isinstance(row.get("history"), list) and all(map(is_id, row["history"]))):
         return "history must be a list of item ids"
-    if type(row.get("k")) is not int or row["k"] < 1:
+    if type(row.get("k")) not in (int, float) or row["k"] < 1 or row["k"] % 1:
         return "k must be a whole number from 1"
     if not isinstance(row.get("attributes"), dict | None):
         return "attributes must be an object"

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from recaudit.core.arrays import Ints, Sparse
 from recaudit.core.errors import InputError
 from recaudit.data.snapshot import Categories, Snapshot
+from recaudit.inputs.formats.text import normalized
 from recaudit.recommenders.interface import UNSUPPORTED
 from recaudit.recommenders.matrices import entry_rows, unit_sparse_rows, with_values
 
@@ -78,7 +79,7 @@ def documents_of(snapshot: Snapshot, labels_as_words: bool = False) -> Documents
 def _words(texts: pd.Series) -> pd.Series:
     """A row a word, with the index of its text."""
     known = texts.dropna()
-    plain = pc.utf8_lower(pc.utf8_normalize(pa.array(known, pa.large_string()), "NFKC"))
+    plain = pc.utf8_lower(normalized(pa.array(known.tolist(), pa.large_string()), "NFKC"))
     spaced = pc.replace_substring_regex(plain, UNSPACED, r" \0 ")
     lists = pc.split_pattern_regex(spaced, BETWEEN_WORDS)
     words = pd.Series(pc.list_flatten(lists), dtype=str).set_axis(

@@ -229,7 +229,9 @@ def test_a_count_of_zero_is_no_interaction(read, role):
 
 def test_typed_uuids_are_the_ids_that_text_gives(read):
     user = uuid.UUID(int=5)
-    assert list(read(ratings=pa.table({"user": [user], "item": [1]})).user_ids) == [str(user)]
+    assert list(
+        read(ratings=pa.table({"user": pa.array([user.bytes], pa.uuid()), "item": [1]})).user_ids
+    ) == [str(user)]
 
 
 def test_a_rating_of_zero_is_a_rating(read):

@@ -90,7 +90,7 @@ def _settle(lease: Lease[Shard], *written: str) -> None:
 def save_arrays(storage: Storage, key: str, arrays: dict[str, Any]) -> None:
     with storage.scratch() as scratch:
         path = Path(scratch, "arrays.npz")
-        np.savez(path, allow_pickle=False, **arrays)
+        np.savez(path, **arrays)
         storage.put(path, key)
 
 

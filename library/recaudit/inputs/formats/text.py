@@ -1,6 +1,7 @@
 """Reads a column as text, the same from every format."""
 
-from typing import TypeAlias
+import unicodedata
+from typing import Literal, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -47,9 +48,17 @@ def as_text(values: Values) -> pa.Array:
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     if not pc.all(pc.ascii_is_printable(text), min_count=0).as_py():
         # PostgreSQL cannot store a NUL, and macOS writes accents as separate characters.
-        text = pc.utf8_normalize(pc.replace_substring_regex(text, "[\\x00\ufeff\u200b]", ""), "NFC")
+        text = normalized(pc.replace_substring_regex(text, "[\\x00\ufeff\u200b]", ""), "NFC")
     text = pc.utf8_trim_whitespace(text)
     return pc.if_else(pc.equal(text, ""), NO_TEXT, text)
+
+
+def normalized(text: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
+    """Arrow's own `utf8_normalize` leaves letters and accents apart in pyarrow 25 and before."""
+    accented = pc.invert(pc.string_is_ascii(text)).fill_null(False)
+    distinct = text.filter(accented).dictionary_encode()
+    composed = [unicodedata.normalize(form, each) for each in distinct.dictionary.to_pylist()]
+    return pc.replace_with_mask(text, accented, pa.array(composed, text.type).take(distinct.indices))
 
 
 def without_zero_fraction(text: pa.Array) -> pa.Array:

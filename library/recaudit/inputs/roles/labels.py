@@ -45,7 +45,7 @@ class Labels:
         for name, stated in self.single.items():
             rows = positions(everyone, stated["id"].combine_chunks())
             columns[name] = stated["value"].take(pa.array(rows, mask=rows < 0)).to_pandas()
-        return pd.DataFrame(columns, pd.RangeIndex(len(everyone)), dtype=str)
+        return pd.DataFrame(columns, pd.RangeIndex(len(everyone)))
 
     def members(self, column: str, everyone: pa.Array) -> Categories | None:
         if not sum(map(len, self.statements.get(column, ()))):
