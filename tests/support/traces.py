@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 from pathlib import Path
 
+import psycopg
 from pyarrow import parquet
 
 
@@ -33,3 +34,13 @@ def files_that_hold(folder, user_id):
         if path.is_file()
         and any(one in content for content in _unpacked(path.read_bytes()) for one in spellings)
     )
+
+
+def folder_of(url):
+    """Where PostgreSQL keeps a database's files, with every change written out."""
+    here = "current_setting('data_directory') || '/base/' || oid"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("CHECKPOINT")
+        return connection.execute(
+            f"SELECT {here} FROM pg_database WHERE datname = current_database()"
+        ).fetchone()[0]

@@ -1,9 +1,9 @@
 """How an upload's files are understood, and everything that is wrong with them at once."""
 
-import threading
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,13 @@ from recaudit.pipeline.options import Options
 from recaudit.pipeline.reading import group_columns
 from recaudit_service.pages.tables import UploadDraft
 from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.isolation import TooHeavy, isolated
+from recaudit_service.platform.turns import out_of_turn
 from recaudit_service.uploads.files.tables import File
 
 MOST_INSPECTED_BYTES = 32 * 2**20
 """More than this is too slow to read within a request, and is left to the audit."""
+MOST_MEMORY_BYTES, MOST_SECONDS = 2**30, 60
 MOST_COLUMNS = 200
 FEW_VALUES = 12
 _INTERACTIONS = ("user_id", "item_id", "rating", "weight", "timestamp")
@@ -40,8 +43,6 @@ PICKED_COLUMNS = {
 _IDS = ("user_id", "item_id")
 LABELLING_ROLES = ("users", "impressions")
 SEGMENTING_ROLES = (*LABELLING_ROLES, "recommendations")
-
-_one_at_a_time = threading.Lock()
 
 
 @dataclass
@@ -106,7 +107,7 @@ def understanding_of(backend: Backend, draft: UploadDraft, options: Options) -> 
         files, is_whole = {role: parts[:1] for role, parts in files.items()}, False
     else:
         is_whole = True
-    with _one_at_a_time, backend.storage.scratch() as folder:
+    with out_of_turn(), backend.storage.scratch() as folder:
         scratch = Path(folder)
         sources = {
             role: [
@@ -115,12 +116,20 @@ def understanding_of(backend: Backend, draft: UploadDraft, options: Options) -> 
             ]
             for role, parts in files.items()
         }
-        understood = Understanding(
-            {role: _header(role, sources, options, scratch) for role in sources}, is_whole
-        )
-        if is_whole:
-            _inspect(understood, sources, options)
+        try:
+            work = partial(_understand, sources, options, scratch, is_whole)
+            understood = isolated(work, scratch, MOST_MEMORY_BYTES, MOST_SECONDS)
+        except TooHeavy as error:
+            warning = f"Their columns cannot be shown: a first look at these files {error}."
+            understood = Understanding({role: RoleView() for role in sources}, False, [warning])
     understood.absent = _absent_labels(understood, draft, options)
+    return understood
+
+
+def _understand(sources: Sources, options: Options, scratch: Path, is_whole: bool) -> Understanding:
+    understood = Understanding({role: _header(role, sources, options, scratch) for role in sources}, is_whole)
+    if is_whole:
+        _inspect(understood, sources, options)
     return understood
 
 

@@ -8,7 +8,6 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from sqlalchemy import text
 
 from recaudit.inputs.role_table import ROLES
 from recaudit_service.lifecycle.erasures import outputs
@@ -21,7 +20,7 @@ from tests.service.lifecycle.test_erasures import erase, removed
 from tests.support.gates import BY_GENDER, GOOD, POLICY, created, post_snapshot, version
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.service import LocalService
-from tests.support.traces import files_that_hold
+from tests.support.traces import files_that_hold, folder_of
 
 USER = "zoë-quillfeather"
 DECOMPOSED = unicodedata.normalize("NFD", USER)
@@ -99,17 +98,12 @@ def test_a_decomposed_id_loses_only_its_own_rows_and_comparisons_stay_paired(ser
 
 @pytest.mark.slow
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-def test_an_id_that_became_a_group_an_item_or_a_label_gets_an_alias(request, tmp_path, database):
+def test_an_id_that_became_a_group_or_a_version_gets_an_alias(request, tmp_path, database):
     url = request.getfixturevalue("postgres").new_database() if database == "postgresql" else ""
     service = LocalService(tmp_path, database_url=url, allow_private_webhooks=True)
     created(service, "/v1/webhooks", url="http://127.0.0.1/never-sent")
     frames = version(1, narrow=True)
-    frames["users"] = frames["users"].replace({"F": USER})
-    vectors = np.random.default_rng(0).normal(size=(50, 3))
-    frames["item_embeddings"] = pd.DataFrame(vectors, columns=["d0", "d1", "d2"]).assign(item_id=range(50))
-    for frame in frames.values():
-        if "item_id" in frame:
-            frame["item_id"] = frame["item_id"].astype(str).replace({"5": USER})
+    frames["users"] = frames["users"].replace({"F": USER, "M": "u1"})
     audit = service.audit(as_csv(frames), BY_GENDER | {"policy": POLICY}, model="feed", version=f"for {USER}")
     address = f"/v1/audits/{audit['id']}"
     assert USER in service.http.get(f"{address}/report.html").text
@@ -118,19 +112,12 @@ def test_an_id_that_became_a_group_an_item_or_a_label_gets_an_alias(request, tmp
     assert erase(service, USER)["ids_replaced"] == [audit["id"]]
     assert files_that_hold(tmp_path, USER) == []
     if url:
-        with service.backend.database.write() as session:
-            session.execute(text("CHECKPOINT"))
-            here = "current_setting('data_directory') || '/base/' || oid"
-            folder = session.scalar(
-                text(f"SELECT {here} FROM pg_database WHERE datname = current_database()")
-            )
-        assert files_that_hold(folder, USER) == []
+        assert files_that_hold(folder_of(url), USER) == []
     after = service.get(f"{address}/report")
     assert [row["value"] for row in after["metrics"]] == [row["value"] for row in before["metrics"]]
-    (alias,) = {row["group"].get("gender") for row in after["metrics"]} - {None, "M"}
+    (alias,) = {row["group"].get("gender") for row in after["metrics"]} - {None, "u1"}
     assert len(service.get(f"{address}/users", group=f"gender={alias}")["data"]) == 60
     assert service.get("/v1/models/feed/history", group=f"gender={alias}")["data"]
-    assert service.get(f"{address}/certificate", item=[alias, "1"])
     assert USER not in service.http.get(f"{address}/report.html").text
     service.backend.database.engine.dispose()
 

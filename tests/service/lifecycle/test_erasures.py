@@ -1,4 +1,5 @@
 import io
+import zipfile
 from contextlib import suppress
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from pyarrow import parquet
 
 from recaudit_service.audits.tables import Audit
+from recaudit_service.lifecycle.erasures.search import Search
 from recaudit_service.lifecycle.erasures.tables import Erasure
 from recaudit_workers.jobs.audit import run_audit_job
 from recaudit_workers.jobs.erasure import run_erasure_job
@@ -117,8 +119,8 @@ def test_an_array_is_purged_with_the_file_that_names_its_rows(service, ids_are_g
     assert removed(erase(service, "someone else")) == {}
     if ids_are_gone:
         with monkeypatch.context() as patch:  # As if a worker had died between the two files.
-            only_ids = lambda backend, file, _: "holds_users" if file.name == "user_ids.csv" else None  # noqa: E731
-            patch.setattr("recaudit_workers.jobs.erasure.reason_to_purge", only_ids)
+            only_ids = lambda _, each, *__: "holds_users" if each.file.name == "user_ids.csv" else None  # noqa: E731
+            patch.setattr(Search, "_reason", only_ids)
             erase(service, USER)
     erase(service, USER)
     assert [file["name"] for file in service.get("/v1/files")["data"]] == ["item_embeddings.csv"]
@@ -135,6 +137,7 @@ def test_files_are_read_with_their_audits_options_and_numbers_match_text(service
 def test_a_file_that_cannot_be_searched_is_purged(service):
     service.http.post("/v1/files?name=broken", content=b"PAR1" + USER.encode())
     service.http.post("/v1/files?name=clean", content=WITHOUT_USER["ratings"])
+    service.http.post("/v1/files?name=items", content=WITHOUT_USER["items"])
     assert removed(erase(service, USER)) == {"broken": "unreadable"}
 
 
@@ -145,3 +148,40 @@ def test_an_error_that_quotes_the_user_is_withheld(service):
     assert USER in audit["error"]["detail"]
     assert erase(service, USER)["errors_withheld"] == [audit["id"]]
     assert USER not in service.http.get("/v1/audits").text
+
+
+def test_the_longest_id_that_an_audit_takes_is_erased(service):
+    longest = "x" * 1024
+    audit = service.audit(as_csv({role: frame.replace({USER: longest}) for role, frame in WITH_USER.items()}))
+    assert erase(service, longest)["user_rows_removed"] == [audit["id"]]
+    assert "MAX_ID_LENGTH" in service.http.post("/v1/erasures", json={"user_ids": [longest + "x"]}).text
+
+
+def test_a_receipt_counts_what_a_worker_did_before_it_died(service, monkeypatch):
+    audit, storage = service.audit(as_csv(WITH_USER)), service.backend.storage
+    erasure_id, put = request_erasure(service, USER), storage.put
+
+    def dying(path, key):
+        put(path, key)
+        raise SystemExit
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(storage, "put", dying)
+        run_job(service.backend, Erasure, erasure_id, run_erasure_job)
+    run_job(service.backend, Erasure, erasure_id, run_erasure_job)
+    receipt = service.get(f"/v1/erasures/{erasure_id}")["receipt"]
+    assert (receipt["files_searched"], len(receipt["files_removed"])) == (5, 3)
+    assert receipt["user_rows_removed"] == [audit["id"]] and receipt["complete"]
+
+
+@pytest.mark.slow
+def test_an_upload_too_large_for_memory_is_searched_in_parts_or_named(service, monkeypatch):
+    rows = b"".join(b'{"user_id":"u%d","item_id":"i","a":[[],[],[],[]]},' % n for n in range(450_000))
+    large = b"[" + rows[:-1] + b"]"
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("ratings.json", large)
+    for name, content in {"large.json": large, "large.zip": packed.getvalue()}.items():
+        service.http.post("/v1/files", params={"name": name}, content=content)
+    service.audit(as_csv({"ratings": WITH_USER["ratings"]}))
+    monkeypatch.setattr("recaudit_workers.jobs.erasure.memory_limit", lambda _: 300 * 2**20)
+    assert removed(erase(service, USER)) == {"ratings.csv": "holds_users", "large.zip": "too_large"}

@@ -169,3 +169,11 @@ def test_an_upload_outlasts_its_sign_in_but_starts_nothing_without_a_new_one(ser
     assert 'value="later"' in visitor.submit(asked.url, key=service.key).text
     expire(timedelta(hours=3))
     assert "what you sent was not saved" in visitor.submit("/upload", FILES).text
+
+
+def test_files_are_parsed_in_another_process_under_a_limit(audited, visitor, monkeypatch):
+    monkeypatch.setattr(upload_reading, "inspect_inputs", None)
+    assert "Film 0" in visitor.submit("/upload", FILES).text
+    monkeypatch.setattr(upload_reading, "MOST_MEMORY_BYTES", 2**28)
+    review = visitor.submit("/upload", {"ratings": ("r.json", b"[" + b"{}," * 10**7 + b"{}]")})
+    assert review.status_code == 200 and "took over 268,435,456 bytes of memory" in review.text

@@ -15,6 +15,7 @@ from recaudit.pipeline.options import parse_options
 from recaudit.report.schema import Report
 from recaudit_service.audits.reports.store import save_report
 from recaudit_service.audits.tables import Audit
+from recaudit_service.lifecycle.erasures.holds import held_by_erasure
 from recaudit_service.monitoring.monitors.shrinkage import with_shrinkage_warnings
 from recaudit_service.monitoring.state.model_state import watched_groups
 from recaudit_service.platform.backend import Backend
@@ -73,6 +74,8 @@ def _judged(
         else:
             if _still_stored(backend, used):
                 break
+    with backend.database.read() as session:
+        hold = hold or held_by_erasure(session, audit, current, report)
     report = (held(report, hold) if hold else report).model_copy(update={"policy": source})
     kept = (anchor or baseline) if waives_a_change(report) else None
     return report, policy.digest() if policy and not slipped else None, kept.id if kept else None

@@ -1,7 +1,7 @@
 """Purges some users from a project's files and rows.
 
 Inputs go first and the audits that read them are stopped, so no table can appear after the search of outputs.
-Each step commits with its line of the receipt, so an attempt goes on from where a lost one ended.
+Each step commits with or after its line of the receipt, so an attempt goes on from where a lost one ended.
 """
 
 import hashlib
@@ -9,6 +9,7 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 from zipfile import BadZipFile
@@ -20,10 +21,11 @@ from recaudit_service.audits.reports.store import USER_OUTPUTS
 from recaudit_service.audits.tables import Audit
 from recaudit_service.lifecycle.deletion import remove_file
 from recaudit_service.lifecycle.erasures import outputs, records
-from recaudit_service.lifecycle.erasures.ids import ErasedUsers
+from recaudit_service.lifecycle.erasures.ids import ErasedUsers, Meanings
 from recaudit_service.lifecycle.erasures.receipt import PurgedFile
-from recaudit_service.lifecycle.erasures.search import reason_to_purge
+from recaudit_service.lifecycle.erasures.search import Search
 from recaudit_service.lifecycle.erasures.tables import Erasure
+from recaudit_service.lifecycle.erasures.uploads import Wanted
 from recaudit_service.lifecycle.outputs import remove_user_rows, tidy_outputs
 from recaudit_service.platform.jobs import UNFINISHED
 from recaudit_service.platform.outages import StorageUnavailable
@@ -34,7 +36,7 @@ from recaudit_service.series.tables import Derivation
 from recaudit_service.uploads.files.pending_deletes import run_pending_deletes, schedule_delete
 from recaudit_service.uploads.files.tables import File
 from recaudit_service.uploads.snapshots.tables import SnapshotInput
-from recaudit_workers.runtime.job_limits import GRACE_SECONDS
+from recaudit_workers.runtime.job_limits import GRACE_SECONDS, memory_limit
 from recaudit_workers.runtime.lease import BEAT_SECONDS, Lease
 
 Row = TypeVar("Row", Audit, File)
@@ -51,23 +53,29 @@ def run_erasure_job(lease: Lease[Erasure]) -> None:
         pass
     if "files_searched" not in erasure.receipt:
         purge = _Purge(lease, erasure)
-        searched = purge.remove_inputs()
+        purge.remove_inputs()
         purge.stop_audits()
         purge.withhold_errors()
         purge.rewrite_outputs()
         purge.rewrite_records()
         with lease.locked() as (session, erasure):
             session.execute(delete(Derivation).filter_by(project_id=erasure.project_id))
-            if erasure.receipt.get("tables_changed"):
-                erasure.note("tables_changed", Derivation.__tablename__)
-            erasure.receipt = erasure.receipt | {"files_searched": searched}
+            erasure.receipt = erasure.receipt | {"files_searched": erasure.receipt["files_found"]}
             erasure.forget_ids(session)
     if not run_pending_deletes(backend, erasure.project_id):
         raise StorageUnavailable("Some files could not be deleted.")
     remove_abandoned(backend.storage.scratch_root)
-    clear_remnants(backend.database, erasure.receipt.get("tables_changed", ()))
+    with backend.database.read() as session:
+        tables = records.tables_with_remnants(session, erasure)
+    left = clear_remnants(backend.database, tables, changed="tables_changed" in erasure.receipt)
     with lease.locked() as (session, erasure):
-        erasure.settle(session, "succeeded")
+        erasure.receipt = erasure.receipt | {"complete": not left, "remnants": [each.cause for each in left]}
+        if busy := next((each.cause for each in left if each.passes), None):
+            erasure.settle(
+                session, "failed", problem(503, "database_busy", f"{busy} Send the erasure again.")
+            )
+        else:
+            erasure.settle(session, "succeeded")
 
 
 class _Purge:
@@ -76,7 +84,10 @@ class _Purge:
         if (ids := erasure.user_ids) is None:
             with self.backend.storage.open(erasure.ids_key) as file:
                 ids = json.load(file)
-        self.users = ErasedUsers(ids, erasure.id)
+        self.erasure_id, self.users = erasure.id, ErasedUsers(ids, erasure.id)
+        # A lost attempt may have removed the files that showed them.
+        found = erasure.receipt.get("meanings")
+        self._meanings = None if found is None else Meanings.model_validate(found)
 
     def _each(self, kind: type[Row], *conditions: Any) -> Iterator[Row]:
         with self.backend.database.read() as session:
@@ -86,20 +97,29 @@ class _Purge:
             self.lease.progress("erasing", done / len(rows))
             yield row
 
-    def remove_inputs(self) -> int:
-        """Returns how many files were searched."""
+    def remove_inputs(self) -> None:
         # All are searched first, because reading one may need another.
-        reasons = {file.id: reason_to_purge(self.backend, file, self.users) for file in self._each(File)}
+        files, audits = list(self._each(File)), list(self._each(Audit, Audit.status == "succeeded"))
+        with self.backend.storage.scratch() as scratch:
+            wanted = Wanted(self.erasure_id, Path(scratch, "ids"))
+            wanted.ids_file.write_text(json.dumps(self.users.ids))
+            tick = partial(self.lease.progress, "searching", 0.0)
+            search = Search(self.backend, wanted, memory_limit(self.backend.settings), tick)
+            meanings, reasons = search.run(files, audits, self._meanings)
+        self.users = ErasedUsers(self.users.ids, self.erasure_id, meanings)
+        with self.lease.locked() as (_, erasure):
+            found = {"meanings": meanings.model_dump(), "columns_spared": meanings.spared_columns}
+            erasure.receipt = found | {"files_found": len(files)} | erasure.receipt
         for file_id, reason in reasons.items():
-            if reason:
-                with self.lease.locked() as (session, erasure):
-                    if file := session.get(File, file_id, with_for_update=True):
-                        remove_file(session, file, "erasure")
-                        entry = PurgedFile(id=file.id, name=self.users.hidden(file.name), reason=reason)
-                        erasure.note("files_removed", entry.model_dump())
-                        if entry.name != file.name:
-                            erasure.note("tables_changed", File.__tablename__)
-        return len(reasons)
+            with self.lease.locked() as (session, erasure):
+                if file := session.get(File, file_id, with_for_update=True):
+                    remove_file(session, file, "erasure")
+                    name = self.users.hidden(file.name)
+                    erasure.note(
+                        "files_removed", PurgedFile(id=file.id, name=name, reason=reason).model_dump()
+                    )
+                    if name != file.name:
+                        erasure.note("tables_changed", File.__tablename__)
 
     def stop_audits(self) -> None:
         reason = problem(410, "input_removed", "An erasure removed one of its inputs. Upload them again.")
@@ -150,6 +170,9 @@ class _Purge:
                 before = hashlib.file_digest(file, "sha256").digest()
                 if not outputs.rewrite(key, file, target, self.users):
                     return True
+            # Before the file is stored: after that, a later attempt would find nothing to note.
+            with self.lease.locked() as (session, erasure):
+                erasure.note("user_rows_removed" if key.endswith(USER_OUTPUTS) else "ids_replaced", found.id)
             with self.lease.locked() as (session, erasure):
                 if (audit := session.get(Audit, found.id, with_for_update=True)) is None:
                     return True
@@ -158,7 +181,6 @@ class _Purge:
                         return False
                 storage.put(target, key)
                 audit.stored_bytes = None
-                erasure.note("user_rows_removed" if key.endswith(USER_OUTPUTS) else "ids_replaced", audit.id)
         return True
 
     def _remove_damaged(self, found: Audit, key: str) -> None:

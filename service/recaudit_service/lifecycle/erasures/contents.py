@@ -13,7 +13,6 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import parquet
 from python_calamine import CalamineWorkbook
 
 from recaudit.core.errors import InputError
@@ -21,20 +20,24 @@ from recaudit.core.limits import check_limit, check_unpacked
 from recaudit.inputs.columns.values import as_text
 from recaudit.inputs.formats.decoding import as_utf8
 from recaudit.inputs.formats.files import MOST_WRAPPERS, SIGNATURES, File
+from recaudit.inputs.formats.parquet_sizes import ParquetSizes, streamed
 from recaudit.inputs.formats.parts import as_table
+from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.tensors import Tensors
 from recaudit.inputs.formats.workbooks import _check_extent as check_extent
 from recaudit.inputs.reading import Reading, parsing
-from recaudit_service.lifecycle.erasures.ids import ErasedUsers, Finder, names_users
+from recaudit_service.lifecycle.erasures.ids import ErasedUsers, Finder
 
 BLOCK = 2**22
-LONGEST_SPELLING = 8192
+BATCH_ROWS = 2**20
+FEW_ROWS = 64
+LONGEST_SPELLING = 2**14
 
 
 def column_holds(values: pa.Array | pa.ChunkedArray, finder: Finder) -> bool:
     if not finder.ids:
         return False
-    for leaf in _leaves(values):
+    for leaf in leaves_of(values):
         if pa.types.is_integer(leaf.type) or pa.types.is_floating(leaf.type):
             if finder.numbers and np.isin(leaf.drop_null().to_numpy(), finder.numbers).any():
                 return True
@@ -45,7 +48,7 @@ def column_holds(values: pa.Array | pa.ChunkedArray, finder: Finder) -> bool:
     return False
 
 
-def _leaves(values: pa.Array | pa.ChunkedArray) -> Iterator[pa.Array]:
+def leaves_of(values: pa.Array | pa.ChunkedArray) -> Iterator[pa.Array]:
     if isinstance(values, pa.ChunkedArray):
         inner = values.chunks
     elif pa.types.is_dictionary(values.type):
@@ -60,7 +63,13 @@ def _leaves(values: pa.Array | pa.ChunkedArray) -> Iterator[pa.Array]:
         yield values
         return
     for each in inner:
-        yield from _leaves(each)
+        yield from leaves_of(each)
+
+
+def table_batches(table: Table, columns: list[int]) -> Iterator[list[pa.ChunkedArray]]:
+    if columns:
+        loads = table.batches(columns, BATCH_ROWS) if table.batches else [table.loader(columns)]
+        yield from (arrays for arrays, _ in loads)
 
 
 @dataclass
@@ -71,11 +80,16 @@ class Contents:
     reading: Reading
     packed: int
     understood: bool
-    """Whether an audit has shown which of its columns hold users. If not, short ids count anywhere."""
+    """Whether it is known which of its columns hold users. If not, short ids count anywhere."""
     unpacked: int = 0
 
     def _finder(self, column: str = "") -> Finder:
-        return self.users.finder(column) if self.understood else self.users.every
+        finder = self.users.finder(column)
+        return finder if self.understood or finder is not self.users.telling else self.users.unshared
+
+    def _is_special(self, column: str) -> bool:
+        """Whether more ids count in it than elsewhere."""
+        return len(self._finder(column).ids) > len(self._finder().ids)
 
     def hold_users(self, name: str, path: Path, depth: int = 0) -> bool:
         with path.open("rb") as file:
@@ -136,22 +150,26 @@ class Contents:
             book = CalamineWorkbook.from_filelike(stream)
         for sheet in book.sheet_names:
             for cells in zip(*book.get_sheet_by_name(sheet).to_python(), strict=True):
-                heading = next(
-                    (cell for cell in cells[:20] if isinstance(cell, str) and names_users(cell)), ""
-                )
+                headings = (cell for cell in cells[:20] if isinstance(cell, str))
+                heading = next(filter(self._is_special, headings), "")
                 if self._finder(heading).finds("\n".join(map(str, cells))):
                     return True
         return False
 
     def _in_parquet(self, path: Path) -> bool:
-        with parquet.ParquetFile(path) as file:
+        with streamed(path) as file:
             # A matrix has users for columns, and a writer may leave anything in the metadata.
             notes = [value.decode(errors="replace") for value in (file.metadata.metadata or {}).values()]
             if self.users.telling.finds("\n".join([*file.schema_arrow.names, *notes])):
                 return True
+            try:
+                ParquetSizes(path.name, path, file.metadata).check(file.schema_arrow.names)
+                rows = BATCH_ROWS // 16
+            except InputError:  # A column that no audit reads may decode to too much.
+                rows = FEW_ROWS
             return any(
                 column_holds(values, self._finder(name))
-                for batch in file.iter_batches()
+                for batch in file.iter_batches(rows)
                 for name, values in zip(batch.schema.names, batch.columns, strict=True)
             )
 
@@ -183,15 +201,18 @@ class Contents:
                 raise
             return any(_text_holds(file.path, each, self.users.telling) for each in others or ["utf-8"])
         copies = dict.fromkeys([(path, "utf-8"), *((file.path, encoding) for encoding in others)])
-        return any(_text_holds(*copy, self._finder()) for copy in copies) or self._in_user_columns(file)
+        return any(_text_holds(*copy, self._finder()) for copy in copies) or self._in_special_columns(file)
 
-    def _in_user_columns(self, file: File) -> bool:
-        if self.understood and self.users.every.ids != self.users.telling.ids:
+    def _in_special_columns(self, file: File) -> bool:
+        if len(self.users.ids) > len(self._finder().ids):
             with suppress(InputError):
                 table = as_table(file, self.reading)
-                if columns := [n for n, name in enumerate(table.names) if names_users(name)]:
-                    table.load(*columns)
-                    return any(column_holds(table.data[n], self.users.every) for n in columns)
+                special = {n: name for n, name in enumerate(table.names) if self._is_special(name)}
+                return any(
+                    column_holds(values, self._finder(name))
+                    for arrays in table_batches(table, list(special))
+                    for name, values in zip(special.values(), arrays, strict=True)
+                )
         return False
 
 

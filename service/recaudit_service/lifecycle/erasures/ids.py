@@ -1,7 +1,7 @@
 """Finds users' ids in text, and puts aliases in their place.
 
-A short id such as 17 is also an item, a count and an age. It counts only where users are expected. Any other
-id counts wherever it stands as a whole word.
+A short id such as 17 is also an item, a count and an age. It counts only in columns of users. An id that also
+names an item or a label counts there and in free text. Any other counts wherever it stands as a whole word.
 """
 
 import html
@@ -10,15 +10,18 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
+from pydantic import BaseModel
 
 from recaudit.inputs.columns.ids import EXPONENT_FORM
 from recaudit.inputs.columns.values import TEXT, as_text, without_zero_fraction
+from recaudit.inputs.formats.spellings import plain, spellings_of
 from recaudit.metrics.registry import METRICS
+from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
 
 FEW = 50
 _SHORT = re.compile(r".{1,2}|[-+]?[\d.,]{1,8}", re.DOTALL)
@@ -32,6 +35,8 @@ _USER_COLUMN = re.compile(
 _NAMED_VALUE = re.compile(r"(\w+) ?= ?([^\s/,;:)]*[^\s/,;:).])")
 _IDENTIFIER = re.compile("[a-z_]+")
 _DATA_FIELDS = {"group", "labels", "where"}
+_TYPED_COLUMNS = {"reason", "accepted_reason"}
+_QUOTING_FIELDS = {"warnings", "error", "waivers"}
 _OWN_FIELDS = {
     *(
         "verdict",
@@ -58,9 +63,28 @@ def canonical(sent: Iterable[str]) -> list[str]:
     )
 
 
+def is_short(one: str) -> bool:
+    return bool(_SHORT.fullmatch(one))
+
+
 def names_users(column: str) -> bool:
     snake = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", column.rpartition(":")[2]).lower().strip("_")
-    return bool(_USER_COLUMN.fullmatch(snake))
+    return bool(_USER_COLUMN.fullmatch(snake)) or column_key(column) in spellings_of("user_id")
+
+
+def column_key(column: str) -> str:
+    """The same for a column of an upload, and for its labels in an audit's table."""
+    return plain(column.removeprefix(GROUP_PREFIX).removeprefix(COLUMN_PREFIX))
+
+
+class Meanings(BaseModel):
+    """What a project's data shows of some ids. It is stored, so it holds none of them."""
+
+    other_names: list[int] = []
+    """The places of the ids that also name an item or a label."""
+    user_columns: list[str] = []
+    prose_columns: list[str] = []
+    spared_columns: list[str] = []
 
 
 class Finder:
@@ -86,21 +110,38 @@ class Finder:
 
 
 class ErasedUsers:
-    def __init__(self, ids: Iterable[str], erasure_id: str) -> None:
-        self.ids = canonical(ids)
+    def __init__(self, ids: Iterable[str], erasure_id: str, meanings: Meanings | None = None) -> None:
+        self.ids, self.meanings = canonical(ids), meanings or Meanings()
+        other_names = {self.ids[place] for place in self.meanings.other_names}
         self.every = Finder(self.ids)
-        self.telling = Finder([one for one in self.ids if not _SHORT.fullmatch(one)])
-        """Those that nothing else would be called."""
+        self.distinct = Finder([one for one in self.ids if not is_short(one)])
+        """Those that are not short."""
+        self.telling = Finder([one for one in self.distinct.ids if one not in other_names])
+        """Those that nothing else is called."""
         # The same in every audit, so that their groups still match, and of no use without the list of ids.
         self._aliases = {one: f"erased-{erasure_id[-6:]}-{place}" for place, one in enumerate(self.ids)}
 
-    def finder(self, column: str) -> Finder:
-        return self.every if names_users(column) else self.telling
+    @cached_property
+    def unshared(self) -> Finder:
+        """The telling ones and the short ones."""
+        others = set(self.distinct.ids) - set(self.telling.ids)
+        return Finder([one for one in self.ids if one not in others])
 
-    def hidden(self, text: str, column: str = "", spared: Collection[str] = ()) -> str:
+    def holds_users(self, column: str) -> bool:
+        return names_users(column) or column_key(column) in self.meanings.user_columns
+
+    def finder(self, column: str) -> Finder:
+        if self.holds_users(column):
+            return self.every
+        return self.distinct if column_key(column) in self.meanings.prose_columns else self.telling
+
+    def hidden(self, text: str, column: str = "") -> str:
         """The text with aliases for the ids in it."""
+        return self._hidden(text, self.finder(column), ())
+
+    def _hidden(self, text: str, finder: Finder, spared: Collection[str]) -> str:
         changed = composed = _composed(text)
-        for one in sorted(self.finder(column).matches(composed), key=len, reverse=True):
+        for one in sorted(finder.matches(composed), key=len, reverse=True):
             if one not in spared:
                 changed = re.sub(_pattern(one), self._aliases[one], changed)
         if "=" in changed:
@@ -108,7 +149,7 @@ class ErasedUsers:
         return text if changed == composed else changed
 
     def _hide_named(self, found: re.Match[str]) -> str:
-        if found[2] in self._aliases and names_users(found[1]):
+        if found[2] in self._aliases and self.holds_users(found[1]):
             return found[0].removesuffix(found[2]) + self._aliases[found[2]]
         return found[0]
 
@@ -117,21 +158,24 @@ class ErasedUsers:
         needed = {word for word in {*METRICS, *_vocabulary(document, field)} if _IDENTIFIER.fullmatch(word)}
 
         @cache
-        def hide(text: str, field: str, in_data: bool) -> str:
-            return self.hidden(text, field, () if in_data else needed)
+        def hide(text: str, field: str, in_data: bool, in_prose: bool) -> str:
+            if in_data:
+                return self.hidden(text, field)
+            usual = self.distinct if in_prose else self.telling
+            return self._hidden(text, self.every if names_users(field) else usual, needed)
 
-        def walk(value: Any, field: str, in_data: bool) -> Any:
+        def walk(value: Any, field: str, in_data: bool, in_prose: bool) -> Any:
             if isinstance(value, str):
                 # A report has hundreds of thousands of strings, and few distinct ones.
-                return hide(value, field, in_data)
-            in_data = in_data or field in _DATA_FIELDS
+                return hide(value, field, in_data, in_prose)
+            place = in_data or field in _DATA_FIELDS, in_prose or field in _QUOTING_FIELDS
             if isinstance(value, list):
-                return [walk(each, field, in_data) for each in value]
+                return [walk(each, field, *place) for each in value]
             if isinstance(value, dict):
-                return {hide(key, "", False): walk(each, key, in_data) for key, each in value.items()}
+                return {hide(key, "", False, False): walk(each, key, *place) for key, each in value.items()}
             return value
 
-        return walk(document, field, False)
+        return walk(document, field, False, field in _TYPED_COLUMNS)
 
 
 def _vocabulary(value: Any, field: str, is_setting: bool = False) -> Iterator[str]:

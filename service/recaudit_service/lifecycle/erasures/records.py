@@ -11,10 +11,14 @@ from sqlalchemy import JSON, Column, ColumnElement, Table, Text, cast, select, u
 from sqlalchemy.orm import Session
 
 from recaudit_service.lifecycle.erasures.ids import ErasedUsers, names_users
+from recaudit_service.lifecycle.erasures.tables import Erasure
 from recaudit_service.platform.database import Base, Database
+from recaudit_service.tenancy.events import Event
 from recaudit_service.uploads.snapshots.tables import Snapshot
 
 WORDED = {"version", "message", "reason", "text", "accepted_reason", "group_key"}
+WRITTEN_ONCE = {"reports", "metrics"}
+"""They are large, and their rows go only with an audit."""
 FILE_NAMES = {"files", "snapshot_inputs"}
 # What the service needs as it is, in order to work.
 SETTINGS = {
@@ -40,6 +44,22 @@ def searched_tables() -> list[Table]:
     ]
 
 
+def tables_with_remnants(session: Session, erasure: Erasure) -> set[str]:
+    """Those whose files may hold the project's text in rows that were deleted or overwritten."""
+    tables = {"derivations", *(table.name for table in searched_tables())}
+    own = select(Erasure).filter_by(project_id=erasure.project_id).where(Erasure.id != erasure.id)
+    last = session.scalar(own.order_by(Erasure.id.desc()).limit(1))
+    if last and last.receipt.get("complete"):
+        deletions = (
+            select(Event.id).filter_by(project_id=erasure.project_id).where(Event.at >= last.created_at)
+        )
+        if not session.scalar(
+            deletions.where(Event.type.in_(("audit.deleted", "benchmark.deleted"))).limit(1)
+        ):
+            tables -= WRITTEN_ONCE
+    return tables | set(erasure.receipt.get("tables_changed", ()))
+
+
 def rows_that_hold(database: Database, table: Table, project_id: str, users: ErasedUsers) -> list[Key]:
     columns, width = _columns(table), len(table.primary_key)
     rows = select(*table.primary_key, *(cast(column, Text).label(None) for column in columns))
@@ -59,10 +79,12 @@ def rows_that_hold(database: Database, table: Table, project_id: str, users: Era
 
 
 def _may_hold(text: str, users: ErasedUsers) -> bool:
-    if users.telling.finds(text):
+    if users.distinct.finds(text):
         return True
-    has_short_ids = len(users.telling.ids) < len(users.ids)
-    return has_short_ids and any(map(names_users, set(_NAME.findall(text)))) and users.every.finds(text)
+    if len(users.distinct.ids) == len(users.ids):
+        return False
+    has_user_columns = users.meanings.user_columns or any(map(names_users, set(_NAME.findall(text))))
+    return bool(has_user_columns) and users.every.finds(text)
 
 
 def hide_in_row(session: Session, table: Table, key: Key, users: ErasedUsers) -> bool:

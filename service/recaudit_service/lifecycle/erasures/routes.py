@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, StrictInt, StringConstraints
 from sqlalchemy import delete, func, select
 
+from recaudit.core.limits import check_limit
 from recaudit.core.records import StrictModel
 from recaudit_service.lifecycle.erasures.ids import canonical
 from recaudit_service.lifecycle.erasures.receipt import Receipt
@@ -22,7 +23,7 @@ from recaudit_service.uploads.files.pending_deletes import PendingDelete, schedu
 
 MAX_QUEUED = 1000
 LONGEST_PUT = timedelta(minutes=10)
-UserId = Annotated[str, StringConstraints(max_length=1000, pattern=r"\S")]
+UserId = Annotated[str, StringConstraints(pattern=r"\S")]
 
 api = resource("erasures")
 
@@ -36,9 +37,7 @@ class ErasureView(View):
     id: str
     status: Status
     users: int = Field(description="How many distinct ids were sent.")
-    receipt: Receipt = Field(
-        description="What has been done so far. Complete once the erasure has succeeded."
-    )
+    receipt: Receipt = Field(description="What has been done so far.")
     error: Problem | None
     created_at: datetime
     finished_at: datetime | None
@@ -57,6 +56,7 @@ def create_erasure() -> Reply:
     require_scope("users")
     backend, project_id = current_backend(), current_key().project_id
     user_ids = canonical(map(str, json_body(ErasureRequest).user_ids))
+    check_limit("max_id_length", max(map(len, user_ids), default=0), "The length of an id")
     erasure = Erasure(id=new_id("era"), project_id=project_id, users=len(user_ids), receipt={})
     with backend.database.write() as session:
         queued = select(func.count()).where(Erasure.status == "queued", Erasure.project_id == project_id)

@@ -1,114 +1,180 @@
-"""Finds whether a stored file holds any of some users: as its audits read it, and in any other part."""
+"""Finds which of a project's uploads hold some users, and what else those users' ids name."""
 
 import json
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-import pandas as pd
-from pydantic import ValidationError
+from pyarrow import ArrowInvalid
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from recaudit.core.errors import InputError
-from recaudit.inputs.formats.sources import Source
-from recaudit.inputs.options import InputOptions, ReadOptions
-from recaudit.inputs.reading import Reading
-from recaudit.inputs.role_table import ROLES, Role
-from recaudit.inputs.roles.read import user_ids_in
+from recaudit.inputs.formats.files import is_one_table
+from recaudit.inputs.options import InputOptions
+from recaudit.inputs.role_table import ROLES
+from recaudit.report import outputs
 from recaudit_service.audits.tables import Audit
-from recaudit_service.lifecycle.erasures.contents import Contents
-from recaudit_service.lifecycle.erasures.ids import ErasedUsers
+from recaudit_service.lifecycle.erasures import uploads
+from recaudit_service.lifecycle.erasures.ids import ErasedUsers, Meanings
 from recaudit_service.lifecycle.erasures.receipt import Reason
+from recaudit_service.lifecycle.erasures.sightings import Sighting, meanings_of, merged
+from recaudit_service.lifecycle.erasures.uploads import Upload, Use, Wanted
 from recaudit_service.platform.backend import Backend
+from recaudit_service.platform.isolation import TooHeavy, isolated
 from recaudit_service.platform.jobs import UNFINISHED
-from recaudit_service.platform.storage import Storage
 from recaudit_service.uploads.files.tables import File
 from recaudit_service.uploads.snapshots.tables import SnapshotInput
 
-UNREADABLE = (InputError, FileNotFoundError, ValidationError)
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """One way in which a file has been used."""
-
-    role: Role
-    options: str = "{}"
-    id_files: tuple[tuple[Role, str, str], ...] = ()
-    """The role, name and storage key of the files that name an array's rows and columns."""
-
-
-def reason_to_purge(backend: Backend, file: File, users: ErasedUsers) -> Reason | None:
-    with backend.database.read() as session:
-        uses = session.scalars(select(SnapshotInput).where(SnapshotInput.file_id == file.id)).all()
-        readings = {reading for use in uses for reading in _readings(session, use)}
-        # An audit that failed may have taken the wrong columns for users.
-        audits = select(Audit.id).join(SnapshotInput, SnapshotInput.snapshot_id == Audit.snapshot_id)
-        audits = audits.where(SnapshotInput.file_id == file.id, Audit.status.in_(("succeeded", *UNFINISHED)))
-        understood = session.scalar(audits.limit(1)) is not None
-    if any(users.hidden(name) != name for name in {file.name, *(use.name for use in uses)}):
-        return "holds_users"
-    readings = readings if uses else {_Reading("ratings")}
-    with backend.storage.scratch() as scratch:
-        if not uses or any(ROLES[use.role].has_user_ids for use in uses):
-            as_users = [reading for reading in readings if ROLES[reading.role].has_user_ids]
-            if reason := _as_audits_read(backend.storage, file, as_users, users, Path(scratch)):
-                return reason
-        return _in_any_part(backend.storage, file, readings, users, understood, Path(scratch))
+class _Stored:
+    file: File
+    uses: set[Use]
+    names: set[str]
+    has_users: bool
+    is_used: bool
+    understood: bool
+    """Whether its roles can be trusted. An audit that failed may have taken the wrong columns for users."""
 
 
-def _as_audits_read(
-    storage: Storage, file: File, readings: list[_Reading], users: ErasedUsers, scratch: Path
-) -> Reason | None:
-    """This finds the users that a file implies, such as the rows of an array."""
-    readable = False
-    for reading in readings:
-        with suppress(*UNREADABLE):
-            if _read(storage, file, reading, scratch).isin(users.ids).any():
-                return "holds_users"
-            readable = True
-    return None if readable else "unreadable"
+@dataclass
+class Search:
+    """Each file is parsed in a child process under `memory_bytes`, so that no one file stops the rest."""
+
+    backend: Backend
+    wanted: Wanted
+    memory_bytes: int
+    tick: Callable[[], None]
+
+    def run(
+        self, files: Sequence[File], audits: Sequence[Audit], meanings: Meanings | None
+    ) -> tuple[Meanings, dict[str, Reason]]:
+        """The ids' other meanings, unless an earlier attempt has found them, and why files must go."""
+        stored = [self._described(file) for file in files]
+        seen = [] if meanings else self._sightings([each for each in stored if each.understood], audits)
+        as_read = {each.file.id: self._as_audits_read(each, seen) for each in stored if each.has_users}
+        if meanings is None:
+            known = [places for _, places in as_read.values() if places is not None]
+            known += self._among_outputs(audits, seen)
+            # With no user known, no label can be shown to be anything else.
+            labels = {place for place, each in enumerate(seen) if each.kind == "labels"}
+            meanings = meanings_of(seen, set().union(*known) if known else labels, self.wanted.users)
+        wanted = replace(self.wanted, meanings=meanings.model_dump_json())
+        users = wanted.users
+        reasons = {
+            each.file.id: self._reason(each, as_read.get(each.file.id), wanted, users) for each in stored
+        }
+        return meanings, {file_id: reason for file_id, reason in reasons.items() if reason}
+
+    def _sightings(self, stored: list[_Stored], audits: Sequence[Audit]) -> list[Sighting]:
+        seen: list[Sighting] = []
+        for each in stored:
+            with suppress(TooHeavy), self._opened(each) as upload:
+                seen = merged([*seen, *self._apart(partial(upload.sightings, self.wanted), upload.scratch)])
+        for name in (outputs.USERS, outputs.ITEMS):
+            for found in self._of_outputs(
+                audits, name, partial(uploads.sightings_in_output, wanted=self.wanted)
+            ):
+                seen = merged([*seen, *found])
+        return seen
+
+    def _among_outputs(self, audits: Sequence[Audit], seen: list[Sighting]) -> list[set[int]]:
+        if not any(each.kind == "labels" for each in seen):
+            return []
+        return list(self._of_outputs(audits, outputs.USERS, partial(uploads.users_among, seen=seen)))
+
+    def _of_outputs(
+        self, audits: Sequence[Audit], name: str, read: Callable[[Path], Result]
+    ) -> Iterator[Result]:
+        storage = self.backend.storage
+        for audit in audits:
+            with suppress(TooHeavy, FileNotFoundError, ArrowInvalid), storage.scratch() as scratch:
+                path = storage.local_path(f"{audit.output_key}/{name}", Path(scratch))
+                yield self._apart(partial(read, path), Path(scratch))
+
+    def _as_audits_read(self, stored: _Stored, seen: list[Sighting]) -> tuple[Reason | None, set[int] | None]:
+        with self._opened(stored) as upload:
+            try:
+                return self._apart(partial(upload.as_audits_read, self.wanted, seen), upload.scratch)
+            except TooHeavy:
+                return "too_large", None
+
+    def _reason(
+        self,
+        stored: _Stored,
+        as_read: tuple[Reason | None, object] | None,
+        wanted: Wanted,
+        users: ErasedUsers,
+    ) -> Reason | None:
+        reason = as_read[0] if as_read else None
+        if reason == "holds_users" or any(users.hidden(name) != name for name in stored.names):
+            return "holds_users"
+        with self._opened(stored) as upload:
+            try:
+                # A table's ids are in its bytes, where a search that holds little in memory finds them too.
+                if reason == "too_large" and not is_one_table(upload.paths[upload.key]):
+                    return reason
+                # A table that no snapshot uses yet may be one of items.
+                if reason == "unreadable" and (
+                    stored.is_used or not self._apart(upload.has_known_columns, upload.scratch)
+                ):
+                    return reason
+                search = partial(upload.in_any_part, wanted, stored.understood and not reason)
+                return self._apart(search, upload.scratch)
+            except TooHeavy:
+                return "too_large"
+
+    def _apart(self, work: Callable[[], Result], scratch: Path) -> Result:
+        self.tick()
+        return isolated(work, scratch, self.memory_bytes, tick=self.tick)
+
+    @contextmanager
+    def _opened(self, stored: _Stored) -> Iterator[Upload]:
+        storage, key = self.backend.storage, stored.file.storage_key
+        with storage.scratch() as scratch:
+            paths = {}
+            for each in {key, *(key for use in stored.uses for _, _, key in use.id_files)}:
+                paths[each] = Path(scratch, "missing")
+                with suppress(FileNotFoundError):
+                    paths[each] = storage.local_path(each, Path(scratch))
+            yield Upload(key, stored.uses, paths, Path(scratch))
+
+    def _described(self, file: File) -> _Stored:
+        with self.backend.database.read() as session:
+            parts = session.scalars(select(SnapshotInput).where(SnapshotInput.file_id == file.id)).all()
+            uses = {use for part in parts for use in _uses(session, part)}
+            audits = select(Audit.status).join(SnapshotInput, SnapshotInput.snapshot_id == Audit.snapshot_id)
+            statuses = set(session.scalars(audits.where(SnapshotInput.file_id == file.id).distinct()))
+        return _Stored(
+            file,
+            uses if parts else {Use("ratings", file.name)},
+            {file.name, *(part.name for part in parts)},
+            has_users=not parts or any(ROLES[part.role].has_user_ids for part in parts),
+            is_used=bool(parts),
+            understood=bool(parts)
+            and ("failed" not in statuses or bool(statuses & {"succeeded", *UNFINISHED})),
+        )
 
 
-def _in_any_part(
-    storage: Storage, file: File, readings: set[_Reading], users: ErasedUsers, understood: bool, scratch: Path
-) -> Reason | None:
-    ways: dict[str, Reading] = {}
-    for each in readings:
-        with suppress(ValidationError):
-            options = InputOptions.model_validate_json(each.options).read.get(each.role, ReadOptions())
-            ways[options.model_dump_json()] = Reading(each.role, options, scratch)
-    readable = False
-    for reading in ways.values() or [Reading("ratings", ReadOptions(), scratch)]:
-        with suppress(*UNREADABLE):
-            path = storage.local_path(file.storage_key, scratch)
-            if Contents(users, reading, file.size, understood).hold_users(file.name, path):
-                return "holds_users"
-            readable = True
-    return None if readable else "unreadable"
-
-
-def _readings(session: Session, use: SnapshotInput) -> Iterator[_Reading]:
-    siblings = select(SnapshotInput).where(SnapshotInput.snapshot_id == use.snapshot_id)
+def _uses(session: Session, used: SnapshotInput) -> Iterator[Use]:
+    id_roles = [role for role, spec in ROLES.items() if spec.kind == "ids"]
+    siblings = (
+        select(SnapshotInput).filter_by(snapshot_id=used.snapshot_id).where(SnapshotInput.role.in_(id_roles))
+    )
     parts = session.scalars(siblings.order_by(SnapshotInput.position)).all()
-    if ROLES[use.role].has_user_ids and any(part.role == "user_ids" and part.file is None for part in parts):
+    if ROLES[used.role].has_user_ids and any(part.role == "user_ids" and part.file is None for part in parts):
         return  # An array would be read with row numbers for ids, and seem to hold nobody.
     id_files = tuple(
         (part.role, part.name, part.file.storage_key)
         for part in parts
-        if ROLES[part.role].kind == "ids" and part.role != use.role and part.file
+        if part.role != used.role and part.file
     )
-    audited = session.scalars(select(Audit.options).where(Audit.snapshot_id == use.snapshot_id)).all()
-    yield _Reading(use.role, id_files=id_files)
-    for options in audited:
+    yield Use(used.role, used.name, id_files=id_files)
+    for options in session.scalars(select(Audit.options).where(Audit.snapshot_id == used.snapshot_id)).all():
         for_inputs = {name: value for name, value in options.items() if name in InputOptions.model_fields}
-        yield _Reading(use.role, json.dumps(for_inputs, sort_keys=True), id_files)
-
-
-def _read(storage: Storage, file: File, reading: _Reading, scratch: Path) -> pd.Index:
-    sources: dict[Role, list[Source]] = {}
-    for role, name, key in [(reading.role, file.name, file.storage_key), *reading.id_files]:
-        sources.setdefault(role, []).append(Source(name, storage.local_path(key, scratch)))
-    return user_ids_in(sources, reading.role, InputOptions.model_validate_json(reading.options))
+        yield Use(used.role, used.name, json.dumps(for_inputs, sort_keys=True), id_files)
