@@ -1856,8 +1856,7 @@ components:
         user_ids:
           items:
             anyOf:
-            - maxLength: 1000
-              pattern: \S
+            - pattern: \S
               type: string
             - type: integer
           maxItems: 100000
@@ -1889,7 +1888,7 @@ components:
           type: string
         receipt:
           $ref: '#/components/schemas/Receipt'
-          description: What has been done so far. Complete once the erasure has succeeded.
+          description: What has been done so far.
         status:
           enum:
           - queued
@@ -4174,10 +4173,11 @@ components:
           title: Name
           type: string
         reason:
-          description: An unreadable file cannot be shown to be free of the users.
+          description: A file that could not be searched may hold the users.
           enum:
           - holds_users
           - unreadable
+          - too_large
           title: Reason
           type: string
       required:
@@ -4378,6 +4378,20 @@ components:
             type: string
           title: Audits Stopped
           type: array
+        columns_spared:
+          default: []
+          description: Where an id names an item or a label, and stays.
+          items:
+            type: string
+          title: Columns Spared
+          type: array
+        complete:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          description: Whether the database's own files were cleared too.
+          title: Complete
         errors_withheld:
           default: []
           description: Failed audits whose error message quoted a user.
@@ -4397,10 +4411,17 @@ components:
           type: integer
         ids_replaced:
           default: []
-          description: Audits whose results named a user as a group or an item, and now have an alias.
+          description: Audits whose results named a user, and now have an alias.
           items:
             type: string
           title: Ids Replaced
+          type: array
+        remnants:
+          default: []
+          description: Why they were not, and what to do.
+          items:
+            type: string
+          title: Remnants
           type: array
         user_rows_removed:
           default: []

@@ -9,6 +9,7 @@ from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from recaudit.gate.disclosure import FEWEST_USERS
 from recaudit.report.rules import Verdict
 from recaudit_service.audits.reports.tables import StoredMetric
 from recaudit_service.audits.tables import Audit
@@ -55,6 +56,10 @@ def model_gauges(session: Session, project_id: str) -> Iterator[Metric]:
 
 def _values(session: Session, audit: Audit) -> Iterator[tuple[str, str, float]]:
     rows = select(StoredMetric).where(StoredMetric.audit_id == audit.id, StoredMetric.value.is_not(None))
+    of_users = select(StoredMetric.group_key).filter_by(audit_id=audit.id, subject="users")
+    small = of_users.group_by(StoredMetric.group_key).having(func.max(StoredMetric.n) < FEWEST_USERS)
+    has_enough = (StoredMetric.subject != "users") | (StoredMetric.n >= FEWEST_USERS)
+    rows = rows.where(has_enough, (StoredMetric.group_key == "{}") | StoredMetric.group_key.not_in(small))
     # Overall rows first, then user groups, so that a thousand providers crowd out nothing else.
     rows = rows.order_by(
         StoredMetric.group_key != "{}", StoredMetric.subject != "users", StoredMetric.position

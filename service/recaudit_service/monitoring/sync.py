@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from recaudit_service.monitoring.alerts.states import AlertView
+from recaudit_service.monitoring.alerts.states import for_outside
 from recaudit_service.monitoring.alerts.tables import Alert, Watch
 from recaudit_service.monitoring.state.model_state import ModelState, StateView, state_of
 from recaudit_service.monitoring.state.outcomes import store_outcomes_of_earlier_releases
@@ -142,7 +142,7 @@ def _end(
 
 def _tell(session: Session, alert: Alert, event: Event, state: ModelState) -> None:
     session.flush()
-    _announce(session, alert.project_id, event, AlertView.of(alert), state)
+    _announce(session, alert.project_id, event, for_outside(alert), state)
 
 
 def _announce(

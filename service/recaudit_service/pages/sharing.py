@@ -10,7 +10,7 @@ from itsdangerous import BadData, URLSafeSerializer
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from recaudit.render.html.summary import SMALLEST_SHARED_GROUP, describes_individuals
+from recaudit.gate.disclosure import FEWEST_USERS, describes_individuals
 from recaudit_service.audits.reports.store import load_report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.pages.reports import report_file
@@ -55,8 +55,8 @@ def make_link(audit_id: str, query: ShareQuery, link_id: str | None = None) -> S
         report = load_report(session, owned(session, Audit, audit_id))
     if describes_individuals(report):
         detail = (
-            f"The report has values for fewer than {SMALLEST_SHARED_GROUP} users, which could identify them. "
-            f"Audit again with options.min_group_size of {SMALLEST_SHARED_GROUP} or more."
+            f"The report has values for fewer than {FEWEST_USERS} users, which could identify them. "
+            f"Audit again with options.min_group_size of {FEWEST_USERS} or more."
         )
         raise ApiError(409, "groups_too_small", detail)
     expires_at = now() + timedelta(seconds=query.expires_in_seconds)

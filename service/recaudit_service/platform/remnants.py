@@ -10,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from recaudit_service.platform.database import Database
 
-CHECKPOINT_TRIES = 3
+TRIES = 3
 READER_SECONDS = 30.0
 LOCK_NOT_AVAILABLE = "55P03"
 STATISTICS = "pg_statistic"
@@ -54,10 +54,12 @@ def clear_remnants(database: Database, tables: Collection[str], changed: bool) -
         # Every other query of a table would queue behind a statement that waits for its lock.
         connection.exec_driver_sql("SET lock_timeout = '5s'")
         try:
-            return _clear_postgresql(connection, sorted(tables))
-        except OperationalError as error:
-            if getattr(error.orig, "sqlstate", None) != LOCK_NOT_AVAILABLE:
-                raise
+            for _ in range(TRIES):
+                try:
+                    return _clear_postgresql(connection, sorted(tables))
+                except OperationalError as error:
+                    if getattr(error.orig, "sqlstate", None) != LOCK_NOT_AVAILABLE:
+                        raise
             return [Remnant("A transaction, such as a backup's, keeps a table of PostgreSQL locked.", True)]
         finally:
             connection.invalidate()
@@ -69,7 +71,7 @@ def _clear_sqlite(database: Database, changed: bool) -> list[Remnant]:
         cursor.execute("PRAGMA freelist_count")
         if cursor.fetchall()[0][0] or changed:
             cursor.execute("VACUUM")
-        for _ in range(CHECKPOINT_TRIES):
+        for _ in range(TRIES):
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             if not cursor.fetchall()[0][0]:
                 return []

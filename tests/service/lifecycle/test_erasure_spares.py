@@ -83,7 +83,7 @@ def test_a_column_of_items_counts_if_it_mostly_holds_users_or_is_free_text(
 def test_an_unapproved_erasure_from_the_baseline_does_not_turn_a_failure_into_a_pass(
     tmp_path, scopes, verdict
 ):
-    team = Team(tmp_path, {"rules": [CHANGE["rules"][0] | {"max_worsening": 0.02, "unsure": "skip"}]}, True)
+    team = Team(tmp_path, {"rules": [CHANGE["rules"][0] | {"max_worsening": 0.06, "unsure": "skip"}]}, True)
     frames, harmed = version(), [f"u{n}" for n in range(0, 28, 2)]
     assert team.send(as_csv(frames))["verdict"] == "pass"
     lists, narrow = frames["recommendations"].copy(), version(narrow=True)["recommendations"]

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from recaudit.gate.disclosure import FEWEST_USERS
 from recaudit.metrics.registry import METRICS
 from recaudit.render.rules import worst_first
 from recaudit.report.leaderboard import Leaderboard
@@ -34,7 +35,7 @@ MOST_CHARTED_GROUPINGS = 8
 MOST_CHARTED_GROUPS = 8
 MOST_MAPPED_CATEGORIES = 20
 MOST_CATEGORIES_IN_A_COLUMN = 8
-SMALLEST_SHARED_GROUP = 5
+SMALLEST_SHARED_GROUP = FEWEST_USERS
 _BUILT_IN_ORDER = ["niche", "diverse", "blockbuster", "low", "medium", "high"]
 
 
@@ -171,18 +172,6 @@ def category_maps(section: dict[str, Any]) -> CategoryMaps:
     if wide and len(levels) > 1:
         levels = [level for level in levels if level != "observed"]
     return CategoryMaps(names, levels[:2], wide)
-
-
-def describes_individuals(report: Report) -> bool:
-    """Whether the report has values for a group so small that they tell about its members."""
-    measured = {
-        tuple(row.group.items()) for row in report.metrics if row.subject == "users" and row.value is not None
-    }
-    sizes = {(): report.data["users"]} | {tuple(entry.group.items()): entry.size for entry in report.groups}
-    cells = [check.users or SMALLEST_SHARED_GROUP for check in report.rules if check.searched]
-    cells += [finding.evidence.get("n", 0) for finding in report.findings if "users" in finding.evidence]
-    groups = [size for group, size in sizes.items() if group in measured]
-    return any(size < SMALLEST_SHARED_GROUP for size in groups + cells)
 
 
 def without_tiny_groups(board: Leaderboard) -> Leaderboard:

@@ -14,9 +14,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from recaudit.core.build import BUILD, RELEASE
-from recaudit.core.notes import ReportWarning
+from recaudit.gate.disclosure import FEWEST_USERS, describes_individuals, shareable
 from recaudit.render.html.document import FILTERS, TEMPLATES, content_policy, render_html, stylesheet
-from recaudit.render.html.summary import SMALLEST_SHARED_GROUP, describes_individuals
 from recaudit.render.rules import decision_lines
 from recaudit.report.schema import Report
 from recaudit_service.audits.reports.tables import StoredReport
@@ -25,7 +24,7 @@ from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.database import now
 
 File = tuple[str, str]
-TOO_SMALL = f"The report is left out: it has values for fewer than {SMALLEST_SHARED_GROUP} users."
+TOO_SMALL = f"The report is left out: it has values for fewer than {FEWEST_USERS} users."
 DELETED = "The audit was deleted while this archive was being made."
 
 
@@ -82,9 +81,9 @@ def _files(backend: Backend, contents: Contents) -> Iterator[File]:
         if stored is None:
             notes[audit["id"]] = [DELETED]
             continue
-        report = _without_ids(Report.model_validate(stored.document))
+        report = shareable(whole := Report.model_validate(stored.document))
         notes[audit["id"]] = decision_lines(report)
-        if describes_individuals(report):
+        if describes_individuals(whole):
             notes[audit["id"]].append(TOO_SMALL)
             continue
         included.add(audit["id"])
@@ -95,25 +94,6 @@ def _files(backend: Backend, contents: Contents) -> Iterator[File]:
     for name, rows in contents.records.items():
         yield f"{name}.json", _json(rows)
     yield "index.html", _index(contents, notes, included)
-
-
-def _without_ids(report: Report) -> Report:
-    """Warnings quote examples from the data, which may be users' ids. Their codes and counts stay."""
-
-    def plain(warnings: list[ReportWarning]) -> list[ReportWarning]:
-        return [
-            each
-            if each.code == "stand_in_model"
-            else ReportWarning(code=each.code, count=each.count, message=each.code.replace("_", " "))
-            for each in warnings
-        ]
-
-    comparisons = {
-        name: found.model_copy(update={"warnings": plain(found.warnings)})
-        for name in ("comparison", "drift")
-        if (found := getattr(report, name))
-    }
-    return report.model_copy(update={"warnings": plain(report.warnings), **comparisons})
 
 
 def _json(value: Any) -> str:

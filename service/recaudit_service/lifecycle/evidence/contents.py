@@ -13,7 +13,7 @@ from recaudit.inputs.window import Time
 from recaudit_service.audits.tables import Audit
 from recaudit_service.audits.views import AuditView
 from recaudit_service.monitoring.alerts.causes import cause_of
-from recaudit_service.monitoring.alerts.states import AlertView
+from recaudit_service.monitoring.alerts.states import for_outside
 from recaudit_service.monitoring.alerts.tables import Alert
 from recaudit_service.platform.database import now
 from recaudit_service.platform.paging import Query
@@ -72,7 +72,7 @@ def contents_of(session: Session, project_id: str, name: str, query: EvidenceQue
         "audits": [_audit(audit) for audit in session.scalars(audits.order_by(Audit.id))],
         "policies": [PolicyVersionView.of(version) for version in in_force],
         "waivers": [WaiverView.of(waiver) for waiver in session.scalars(waivers.order_by(Waiver.id))],
-        "alerts": [AlertView.of(alert) for alert in session.scalars(alerts.order_by(Alert.id))],
+        "alerts": [for_outside(alert) for alert in session.scalars(alerts.order_by(Alert.id))],
         "events": [EventView.of(event) for event in session.scalars(events.order_by(Event.id))],
     }
     return Contents(name, query.since, until, records)

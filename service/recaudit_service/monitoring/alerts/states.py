@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import Field
 
-from recaudit_service.monitoring.alerts.tables import AlertKind, AlertState, Resolution
+from recaudit.gate.disclosure import masked
+from recaudit_service.monitoring.alerts.tables import Alert, AlertKind, AlertState, Resolution
 from recaudit_service.platform.paging import View
 
 
@@ -26,3 +27,18 @@ class AlertView(View):
     )
     resolved_by: str | None = Field(description="The name of the key that closed or dismissed it.")
     reason: str | None = Field(description="Why it was closed or dismissed.")
+
+
+def for_outside(alert: Alert) -> dict[str, Any]:
+    """Its JSON for a webhook or an archive, with no label or value of a small group."""
+    view, breaches = AlertView.of(alert), alert.details.get("breaches", [])
+    if not any(each.get("is_private") for each in breaches):
+        return view
+    shown = [
+        each | {"group": masked(each["group"]), "value": None, "interval": None}
+        if each["is_private"]
+        else each
+        for each in breaches
+    ]
+    group = {"group": shown[0]["group"]} if "group" in alert.details else {}
+    return view | {"details": alert.details | group | {"breaches": shown}}

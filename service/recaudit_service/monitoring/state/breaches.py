@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from recaudit.gate.disclosure import Disclosure, is_too_few
 from recaudit.render.html.wording import rule_sentence
 from recaudit.report.rows import Group, Interval
 from recaudit.report.rules import BoundKind, Check, RuleResult, Severity
@@ -35,6 +36,8 @@ class Breach(BaseModel):
     value: float | None
     interval: Interval | None
     searched: bool = False
+    is_private: bool = False
+    """It is about so few users that its group and value stay within the project."""
     result: Literal["fail", "inconclusive"] = "fail"
     """An inconclusive check is kept only if it was waived, since it counts once the waiver ends."""
     waived: str | None = None
@@ -64,11 +67,16 @@ def breaches_after(audit: Audit, report: Report, known: Sequence[Breach]) -> lis
     """`known` holds those of the audit's own monitor, and those of audits that were sent directly."""
     began = {(each.severity, each.identity): each.since for each in known}
     found: dict[tuple[Severity, str], Breach] = {}
+    disclosure = Disclosure(report)
     for rule in report.rules:
         for check in rule.checks:
             if check.result == "fail" or check.waived:
                 key = rule.severity, _identity(_key(rule), check)
                 breach = _breach(audit, report, rule, check, began.get(key))
+                breach.is_private = disclosure.hides(check.group) or is_too_few(check.users)
+                breach.message = (
+                    None if breach.is_private else breach.message and disclosure.text(breach.message)
+                )
                 if key not in found or _weight(breach) > _weight(found[key]):
                     found[key] = breach
     earlier = [each for each in known if (each.severity, each.identity) not in found]

@@ -125,7 +125,9 @@ def _ended_waiver(session: Session, waiver: Waiver, failed: list[Breach]) -> Pro
     subject = metric_label(waiver.metric) + (f" for {group_name(waiver.group)}" if waiver.group else "")
     ended = "was withdrawn" if waiver.state == "withdrawn" else "has ended"
     version = version_named(session.get_one(Audit, first.audit))
-    found = first.message or f"{_subject(first)} is {first.value:z.3f}; the bound is {first.bound:g}."
+    value = "beyond its bound" if first.is_private else f"{first.value:z.3f}"
+    found = first.message or f"{_subject(first)} is {value}; the bound is {first.bound:g}."
+    subject = _subject(first) if first.is_private else subject
     message = (
         f"The waiver of {subject} {ended}, and {version} still fails that check. {found} "
         f"It was granted because: {waiver.reason}"
@@ -164,6 +166,7 @@ def _message(session: Session, judged: Judgement, breaches: list[Breach]) -> str
         quoted = [each for each in worded if by_subject.setdefault(_subject(each), each) is each]
         sentences.append(f"{subject[0].upper()}{subject[1:]} {outcome}.")
         sentences += [f"{each.message}{_beginning(session, each, audit)}" for each in quoted[:QUOTED_RULES]]
+        sentences += {f"{_subject(each)} is beyond its bound.": None for each in current if each.is_private}
         sentences += [f"And {len(quoted) - QUOTED_RULES} more."] * (len(quoted) > QUOTED_RULES)
         sentences += outcome_of(session, audit).causes
     if earlier:
@@ -183,4 +186,5 @@ def _beginning(session: Session, breach: Breach, audit: Audit) -> str:
 
 
 def _subject(breach: Breach) -> str:
-    return metric_label(breach.metric) + (f" for {group_name(breach.group)}" if breach.group else "")
+    who = "a small group" if breach.is_private else group_name(breach.group)
+    return metric_label(breach.metric) + (f" for {who}" if breach.group else "")

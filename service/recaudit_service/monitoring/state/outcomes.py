@@ -8,6 +8,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from recaudit.gate.caveats import INCOMPLETE
+from recaudit.gate.disclosure import shareable_causes
 from recaudit.gate.phrases import names_of
 from recaudit.render.html.reading import in_words
 from recaudit.report.rows import Group
@@ -76,7 +77,7 @@ def _outcome(audit: Audit, report: Report, known: list[Breach]) -> Outcome:
         audit_id=audit.id,
         project_id=audit.project_id,
         breaches=[each.model_dump(mode="json") for each in breaches],
-        causes=list(map(in_words, report.causes[0].lines[:QUOTED_CAUSES])) if report.causes else [],
+        causes=list(map(in_words, shareable_causes(report)[:QUOTED_CAUSES])),
         missing=[in_words(each.message) for each in report.warnings if each.code in INCOMPLETE],
     )
 
