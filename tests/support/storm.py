@@ -9,7 +9,7 @@ from datetime import timedelta
 import httpx
 import psutil
 import redis
-from sqlalchemy import select, update
+from sqlalchemy import select, text, update
 
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.monitors.tables import Monitor
@@ -24,6 +24,8 @@ SNAPSHOTS = [as_csv(small_snapshot(seed, items=items)) for seed, items in enumer
 # A split audit is dozens of jobs, so a long run has one in ten.
 TURNS = [2, 0, 1, 2, 0, 1, *[0, 1] * 7]
 OPTIONS = {"k": 3, "group_by": ["gender"]}
+WORKERS, SCHEDULERS = ("worker", "worker-2"), ("scheduler", "scheduler-2")
+MARKS = ("Started ", "Left ", "Dropped ")
 
 
 def new_model():
@@ -41,12 +43,12 @@ class Storm:
         self.leavers, self.erasures = {}, []
         """The audit of each user who is to be erased, and the erasures asked for so far."""
 
-    def post(self, count=1):
+    def post(self, count=1, variant=None):
         for _ in range(count):
-            variant = TURNS[len(self.accepted) % len(TURNS)]
-            response = self.cluster.post_audit(SNAPSHOTS[variant], OPTIONS, model=new_model())
+            chosen = TURNS[len(self.accepted) % len(TURNS)] if variant is None else variant
+            response = self.cluster.post_audit(SNAPSHOTS[chosen], OPTIONS, model=new_model())
             assert response.status_code == 202, response.text
-            self.accepted[response.json()["id"]] = variant
+            self.accepted[response.json()["id"]] = chosen
 
     def add_a_monitor(self):
         """One whose time has just come."""
@@ -98,7 +100,7 @@ class Storm:
         def caught():
             if not self.audits(Audit.status.in_(UNFINISHED)):
                 self.post()
-            for name in ("worker", "worker-2"):
+            for name in WORKERS:
                 if self._holding(name):
                     self.cluster.signal(name, signal.SIGSTOP)
                     if audit := self._holding(name):
@@ -120,10 +122,77 @@ class Storm:
         return None
 
     def kill_a_worker(self):
-        name, _ = self.catch_at_work()
+        self._kill(self.catch_at_work()[0])
+
+    def kill_a_worker_in_a_shard(self):
+        def caught():
+            if not self.audits(Audit.status.in_(UNFINISHED)):
+                self.post(variant=2)
+            for name in WORKERS:
+                self.cluster.signal(name, signal.SIGSTOP)
+                jobs = [
+                    each["event"] for each in self.cluster.events(name) if each["event"].startswith(MARKS)
+                ]
+                if jobs and jobs[-1].startswith("Started shd_"):
+                    return name
+                self.cluster.signal(name, signal.SIGCONT)
+            return None
+
+        self._kill(wait_for(caught, pause=0.02))
+
+    def kill_a_worker_that_judges(self):
+        self._kill_waiting_for("waivers", "ACCESS EXCLUSIVE", WORKERS, self.post)
+
+    def kill_a_worker_that_saves(self):
+        """Its files are in storage, and its report is not committed."""
+        self._kill_waiting_for("reports", "SHARE", WORKERS, self.post)
+
+    def kill_a_worker_that_erases(self):
+        """It has removed the uploads and rewritten the tables."""
+        self.add_a_leaver()
+        self.cluster.finish(list(self.leavers.values())[-1])
+        self._kill_waiting_for("derivations", "SHARE", WORKERS, self.erase_the_leavers)
+
+    def kill_a_scheduler_that_starts_a_run(self):
+        self._kill_waiting_for("monitor_runs", "SHARE", SCHEDULERS, self.add_a_monitor)
+
+    def kill_every_scheduler(self):
+        """A run comes due, and an audit is sent, while there is none."""
+        for name in SCHEDULERS:
+            self.cluster.kill(name)
+        self.add_a_monitor()
+        self.post()
+        for name in SCHEDULERS:
+            self._restart(name, "recaudit_workers.scheduler")
+
+    def _kill_waiting_for(self, table, mode, names, cause):
+        """A step takes milliseconds, so a lock holds a process still where that step uses the table."""
+        waiting = text(
+            "SELECT client_port FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE NOT granted "
+            "AND relation = to_regclass(:table) AND mode IN ('AccessShareLock', 'RowExclusiveLock')"
+        )
+
+        def caught():
+            with self.backend.database.read() as session:
+                ports = set(session.scalars(waiting, {"table": table}))
+            return next((name for name in names if ports & self._ports_of(name)), None)
+
+        with self.backend.database.engine.begin() as holder:
+            holder.exec_driver_sql(f"LOCK TABLE {table} IN {mode} MODE")
+            cause()
+            name = wait_for(caught, ignoring=psutil.NoSuchProcess)
+            self.cluster.signal(name, signal.SIGKILL)
+        self._kill(name)
+
+    def _ports_of(self, name):
+        leader = psutil.Process(self.cluster.processes[name].pid)
+        processes = [leader, *leader.children(recursive=True)]
+        return {each.laddr.port for process in processes for each in process.net_connections("tcp")}
+
+    def _kill(self, name):
         self.cluster.kill(name)
         (self.cluster.folder / f"{name}.log").unlink()
-        self._restart(name, "celery")
+        self._restart(name, "celery" if name in WORKERS else "recaudit_workers.scheduler")
 
     def _restart(self, name, module):
         self.cluster.start(name)
@@ -134,11 +203,6 @@ class Storm:
         name, audit = self.catch_at_work()
         wait_for(lambda: self.audits(Audit.id == audit.id, Audit.status.not_in(UNFINISHED)))
         self.cluster.signal(name, signal.SIGCONT)
-
-    def kill_a_scheduler(self):
-        self.add_a_monitor()
-        self.cluster.kill("scheduler")
-        self._restart("scheduler", "recaudit_workers.scheduler")
 
     def flush_redis(self):
         self.post()
@@ -174,10 +238,17 @@ class Storm:
     FAULTS = (
         kill_the_api_in_an_upload,
         kill_a_worker,
-        kill_a_scheduler,
+        kill_a_scheduler_that_starts_a_run,
         flush_redis,
         freeze_redis,
         restart_redis,
         restart_postgresql,
         freeze_a_worker_past_its_lease,
+        kill_a_worker_that_saves,
+    )
+    SOAK_FAULTS = (
+        kill_a_worker_in_a_shard,
+        kill_a_worker_that_judges,
+        kill_a_worker_that_erases,
+        kill_every_scheduler,
     )

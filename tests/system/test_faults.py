@@ -60,8 +60,8 @@ def test_no_audit_run_erasure_or_message_is_lost_or_doubled(tmp_path, redis_serv
             cluster.wait_until_ready()
             webhook = created(cluster, "/v1/webhooks", url=receiver.url, events=["audit.finished"])
             storm = Storm(cluster, postgres, redis_server, connect(Settings(**stores)))
-            faults = Storm.FAULTS * (1 + AUDITS // 100)
-            # Five steps against eight faults, so that in a long run each meets each.
+            faults = (Storm.FAULTS + Storm.SOAK_FAULTS * (AUDITS > 12)) * (1 + AUDITS // 125)
+            # Five steps against thirteen faults, so that in a long run each meets each.
             steps = cycle(
                 [
                     storm.add_a_leaver,
