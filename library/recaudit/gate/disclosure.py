@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from recaudit.gate.phrases import given_name, group_name, names_of
+from recaudit.report.leaderboard import Leaderboard
 from recaudit.report.rows import Group
 from recaudit.report.schema import Report
 
@@ -47,6 +48,19 @@ def shareable(report: Report) -> Report:
     return Report.model_validate(Disclosure(report).document(report.model_dump(mode="json")))
 
 
+def shareable_board(board: Leaderboard, report: Report) -> Leaderboard:
+    """A benchmark has options of its own, so it may have groups that the report does not."""
+    entries = []
+    for entry in board.entries:
+        of_users = (row for row in entry.metrics if row.subject == "users")
+        small = {frozenset(row.group.items()) for row in of_users if row.withheld or is_too_few(row.n)}
+        metrics = [row for row in entry.metrics if frozenset(row.group.items()) not in small]
+        # Why an entry failed may quote the data.
+        entries.append(entry.model_copy(update={"metrics": metrics, "reason": None}))
+    document = board.model_copy(update={"entries": entries}).model_dump(mode="json")
+    return Leaderboard.model_validate(Disclosure(report).document(document))
+
+
 def shareable_causes(report: Report) -> list[str]:
     """The lines of the first cause that may leave."""
     if not report.causes:
@@ -69,7 +83,7 @@ class Disclosure:
             each.group
             for each in changes
             if each.group and each.subject == "users" and frozenset(each.group.items()) not in sized
-            if (each.before is None and each.after is None) or is_too_few(each.n)
+            if (each.before is None and each.after is None) or each.n < least
         ]
         self._hidden: dict[frozenset[str], set[frozenset[Any]]] = defaultdict(set)
         for group in small:
@@ -116,7 +130,7 @@ class Disclosure:
                     for key, names in value.items()
                 }
             if field == "warnings" and value.get("code") != _KEPT_WARNING:
-                return value | {"message": value["code"].replace("_", " ")}
+                return value | {"message": f"{value['code'].replace('_', ' ').capitalize()}."}
             if field == "rules" and is_too_few(value.get("users")):
                 value = value | dict.fromkeys(_FIGURES) | {"message": f"Its worst check is of {HIDDEN}."}
             inside = is_setting or field in ("options", "inputs", "reading")

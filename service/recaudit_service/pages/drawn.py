@@ -8,7 +8,6 @@ from sqlalchemy import select
 
 from recaudit.gate.audited import Audited
 from recaudit.gate.catalogues import catalogue_mismatch
-from recaudit.gate.disclosure import shareable
 from recaudit.gate.phrases import names_of
 from recaudit.render.html.document import render_body, render_changes, render_html
 from recaudit.report.leaderboard import Leaderboard
@@ -28,7 +27,7 @@ def report_body(subject: Subject, leaderboard: str | None, explorer: str) -> str
 def report_document(subject: Subject, leaderboard: str | None, shared: bool) -> str:
     audit, current = subject.audit, stored(subject.backend, subject.audit)
     html = render_html(
-        shareable(current.report) if shared else current.report,
+        current.report,
         model=audit.model,
         version=audit.version,
         data_as_of=audit.data_as_of,

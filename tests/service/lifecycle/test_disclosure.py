@@ -58,3 +58,12 @@ def test_nor_is_one_of_two_users_that_a_low_min_group_size_has_measured(tmp_path
     left, audit = send(tmp_path, {"min_group_size": 1}, {"min": 1000, "max_gap": 0.9, "max_worsening": 0.9})
     assert left["link"] == "groups_too_small" and f"reports/{audit['id']}.json" not in left
     assert "a small group" in left["webhooks"] and "home=house" in left["metrics"]
+
+
+def test_nor_is_one_that_only_the_baseline_measured(service):
+    options = {"k": 5, "group_by": ["home"]}
+    service.audit(households(0, "Quillfeather"), options | {"min_group_size": 1}, model="feed")
+    audit = service.audit(households(1, "house"), options, model="feed")
+    assert "Quillfeather" in service.http.get(f"/v1/audits/{audit['id']}/report").text
+    left = outside(service, audit)
+    assert "house" in left["link"] and [name for name, text in left.items() if "Quillfeather" in text] == []

@@ -100,3 +100,11 @@ def test_an_unapproved_erasure_from_the_baseline_does_not_turn_a_failure_into_a_
     if not scopes:
         without = {role: f[~f["user_id"].isin(harmed)] if "user_id" in f else f for role, f in frames.items()}
         assert team.send(as_csv(without))["verdict"] == "pass"
+
+
+def test_a_label_that_is_left_only_in_a_report_gets_an_alias(service):
+    frames = version()
+    frames["users"]["device"] = ["mobile", "desktop"] * 60
+    audit = service.audit(as_csv(frames), {"k": 5, "group_by": ["device"], "store_user_rows": False})
+    assert "users.csv" in removed(erase(service, "u10"))
+    assert erase(service, "mobile")["ids_replaced"] == [audit["id"]]

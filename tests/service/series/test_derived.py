@@ -6,7 +6,7 @@ from recaudit.core import build
 from recaudit.gate.policy import selects
 from recaudit_service.monitoring.monitors.pulls import run_digest
 from recaudit_service.monitoring.monitors.tables import Monitor
-from recaudit_service.series import comparing
+from recaudit_service.series import comparing, derived
 from recaudit_service.uploads.snapshots.tables import Snapshot
 from tests.support.gates import BY_GENDER, GOOD, GOOD_AGAIN, created, version
 from tests.support.samples import as_csv
@@ -86,3 +86,10 @@ def test_a_build_is_told_by_its_source_and_not_by_its_place(tmp_path):
     assert digest("one", source) == digest("two", source | {"__pycache__/a.pyc": "3"})
     edits = [{}, {"a.py": "2"}, {"templates/b.html": "1"}, {"c.yaml": ""}]
     assert len({digest(str(n), source | edit) for n, edit in enumerate(edits)}) == 4
+
+
+def test_a_request_that_has_waited_too_long_is_told_to_ask_again(service, monkeypatch):
+    audit = service.audit(GOOD)
+    monkeypatch.setattr(derived, "LONGEST_WAIT_SECONDS", 0)
+    answer = service.http.get(f"/v1/audits/{audit['id']}/report.html")
+    assert (answer.status_code, answer.json()["code"]) == (503, "still_working")

@@ -3,7 +3,6 @@
 from typing import Literal
 
 from recaudit.metrics.registry import METRICS
-from recaudit.render.html.summary import SMALLEST_SHARED_GROUP
 from recaudit.render.html.wording import SMALL_SHARES
 from recaudit.report.changes import Change, Comparison
 from recaudit.report.experiment import Experiment
@@ -49,14 +48,9 @@ def most_hurt(changes: list[Change]) -> Change | None:
     )
 
 
-def showable(comparison: Comparison | Experiment, shared: bool) -> list[Change]:
-    """Leaves out rows with no value on either side and, if `shared`, those about very few users."""
-    return [
-        change
-        for change in comparison.changes
-        if (change.before, change.after) != (None, None)
-        and not (shared and change.subject == "users" and change.n < SMALLEST_SHARED_GROUP)
-    ]
+def showable(comparison: Comparison | Experiment) -> list[Change]:
+    """Leaves out rows with no value on either side."""
+    return [change for change in comparison.changes if (change.before, change.after) != (None, None)]
 
 
 def worsened_groups(changes: list[Change]) -> list[Change]:

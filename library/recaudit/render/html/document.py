@@ -13,6 +13,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from recaudit.gate.disclosure import shareable, shareable_board
 from recaudit.gate.phrases import group_name, names_of, users_named
 from recaudit.metrics.registry import METRICS
 from recaudit.render.html import changes, scopes, summary, wording
@@ -76,6 +77,8 @@ def render_html(
     mismatch: str | None = None,
 ) -> str:
     """The whole file. A `shared` one leaves out whatever could describe a single user."""
+    if shared:
+        report, leaderboard = shareable(report), leaderboard and shareable_board(leaderboard, report)
     body = render_body(report, leaderboard, shared=shared, mismatch=mismatch)
     return _render(
         "document",
@@ -110,7 +113,7 @@ def render_body(
         opening=summary.opening_of(report),
         overall=summary.overall_rows(report),
         comparison=report.comparison,
-        leaderboard=summary.without_tiny_groups(leaderboard) if leaderboard and shared else leaderboard,
+        leaderboard=leaderboard,
     )
     return Markup(body)
 
@@ -118,7 +121,7 @@ def render_body(
 def render_changes(comparison: Comparison) -> Markup:
     """The section on changes from a baseline, alone."""
     mismatch = changes.why_incomparable(comparison)
-    return Markup(_render("changes", comparison=comparison, shared=False, mismatch=mismatch))
+    return Markup(_render("changes", comparison=comparison, mismatch=mismatch))
 
 
 def _render(name: str, **context: Any) -> str:

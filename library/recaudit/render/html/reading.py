@@ -52,7 +52,7 @@ def without_advice(text: str) -> str:
     return " ".join([first, *(sentence for sentence in rest if "options." not in sentence)])
 
 
-def not_checked(report: Report, shared: bool = False) -> list[str]:
+def not_checked(report: Report) -> list[str]:
     """What the caveats do not say: rules that were not judged, and what could not be compared or measured."""
     by_reason = defaultdict[str, list[str]](list)
     for rule in report.rules:
@@ -66,9 +66,7 @@ def not_checked(report: Report, shared: bool = False) -> list[str]:
     lines = [f"Rules on {_listed(names)} were not judged. {reason}" for reason, names in by_reason.items()]
     lines += _too_unsure(report.rules)
     if report.comparison:
-        # One may name a group that only the baseline was allowed to measure.
-        spots = [] if shared else report.comparison.blind_spots
-        lines += [each.message for each in spots if each.message not in by_reason]
+        lines += [each.message for each in report.comparison.blind_spots if each.message not in by_reason]
         lines += [
             f"{each.count:,} of the figures could not be compared. " * (each.code == "incomparable")
             + each.message

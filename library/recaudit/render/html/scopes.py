@@ -1,6 +1,6 @@
 """Chooses the rows that set segments, or an experiment's arms, side by side."""
 
-from recaudit.render.html.summary import MAIN_METRICS, SMALLEST_SHARED_GROUP, harm
+from recaudit.render.html.summary import MAIN_METRICS, harm
 from recaudit.report.changes import Change
 from recaudit.report.rows import MetricRow
 from recaudit.report.schema import Report
@@ -14,12 +14,11 @@ def segment_key(report: Report) -> str | None:
     return key
 
 
-def side_by_side(report: Report, key: str | None, shared: bool) -> dict[str, list[MetricRow]]:
+def side_by_side(report: Report, key: str | None) -> dict[str, list[MetricRow]]:
     """For each main metric, a row for each label of `key`. Of many labels, the worst."""
     found: dict[str, list[MetricRow]] = {metric: [] for metric in SIDE_BY_SIDE}
     for row in report.metrics:
-        is_hidden = shared and row.subject == "users" and row.n < SMALLEST_SHARED_GROUP
-        if row.name in found and list(row.group) == [key] and row.value is not None and not is_hidden:
+        if row.name in found and list(row.group) == [key] and row.value is not None:
             found[row.name].append(row)
     return {
         metric: rows if len(rows) <= MOST_SIDES else sorted(rows, key=harm, reverse=True)[:MOST_SIDES]

@@ -4,10 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from recaudit.gate.disclosure import FEWEST_USERS
 from recaudit.metrics.registry import METRICS
 from recaudit.render.rules import worst_first
-from recaudit.report.leaderboard import Leaderboard
 from recaudit.report.lists import GroupCategories
 from recaudit.report.rows import Group, MetricRow
 from recaudit.report.rules import RuleResult
@@ -35,7 +33,6 @@ MOST_CHARTED_GROUPINGS = 8
 MOST_CHARTED_GROUPS = 8
 MOST_MAPPED_CATEGORIES = 20
 MOST_CATEGORIES_IN_A_COLUMN = 8
-SMALLEST_SHARED_GROUP = FEWEST_USERS
 _BUILT_IN_ORDER = ["niche", "diverse", "blockbuster", "low", "medium", "high"]
 
 
@@ -172,19 +169,6 @@ def category_maps(section: dict[str, Any]) -> CategoryMaps:
     if wide and len(levels) > 1:
         levels = [level for level in levels if level != "observed"]
     return CategoryMaps(names, levels[:2], wide)
-
-
-def without_tiny_groups(board: Leaderboard) -> Leaderboard:
-    """A benchmark has options of its own, so it may have measured groups that the audit did not."""
-    entries = [
-        entry.model_copy(
-            update={
-                "metrics": [r for r in entry.metrics if r.subject != "users" or r.n >= SMALLEST_SHARED_GROUP]
-            }
-        )
-        for entry in board.entries
-    ]
-    return board.model_copy(update={"entries": entries})
 
 
 def flattened(options: dict[str, Any], prefix: str = "") -> dict[str, Any]:
