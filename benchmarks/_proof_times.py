@@ -1,4 +1,4 @@
-"""Times one job with whichever recaudit is on the path, so that `proofs` can run it on the release too."""
+"""Times one job of `proofs` in a process of its own."""
 
 import sys
 import time
@@ -6,14 +6,11 @@ import time
 import numpy as np
 
 import recaudit
+from recaudit.accessibility.solvers.exact import ExactSolver
 
 
 def verdicts(file: str) -> float:
     """Seconds for the file's pairs. The set-up is left out, as it is nothing beside all pairs."""
-    try:
-        from recaudit.accessibility.solvers.exact import ExactSolver
-    except ImportError:
-        from recaudit.accessibility.exact import Judge as ExactSolver
     saved = np.load(file)
     solver, pairs = ExactSolver(saved["items"]), saved["pairs"]
     solver.settle_items(np.unique(pairs))

@@ -20,7 +20,7 @@ from recaudit.core.cores import thread_count
 from recaudit.core.kernels.threads import single_threaded_blas
 
 ROOT = Path(__file__).parent.parent
-RELEASE = "3670f54"
+RELEASE = "cbaa24c"
 HEADER = "| Work | recaudit | Beside | Peer | Ratio | Target |\n|---|---|---|---|---|---|"
 
 
@@ -109,7 +109,7 @@ def real_data(name: str) -> Path:
 
 @contextmanager
 def released_library() -> Iterator[dict[str, str]]:
-    """The environment in which a new process imports the first release's library."""
+    """The environment in which a new process imports the last release's library."""
     with TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", RELEASE, "library"], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)

@@ -18,7 +18,8 @@ from benchmarks.harness import Figure, Ratio
 
 BY_NAME_ONLY = True
 ROWS, ITEMS, SHOWN, DAYS, ROWS_A_USER = 100_000_000, 50_000, 10, 20, 100
-REPEATS, MOST_TIMES_DUCKDB, MOST_GIB = 3, 4, 4
+RATED = 50
+REPEATS, MOST_TIMES_DUCKDB, MOST_GIB = 3, 2, 4
 PROGRAM = """
 import json, sys
 folder = sys.argv[1]
@@ -27,7 +28,8 @@ print(json.dumps(dict(zip(["coverage", "gini", "click_rate"], values))))
 """
 OURS = """
 import recaudit
-files = {role: f"{folder}/{role}.parquet" for role in ("items", "users")}
+from pathlib import Path
+files = {path.stem: path for path in Path(folder).glob("*.parquet")}
 report = recaudit.audit(impressions=f"{folder}/log", **files, options={"group_by": ["band"]})
 values = [report.metric(*row).value for row in (["coverage"], ["gini"], ["click_rate", {"band": "0"}])]
 """
@@ -70,6 +72,16 @@ def write_log(folder: Path, rows: int) -> None:
         parquet.write_table(pa.table(columns), part / "part-0.parquet")
 
 
+def write_ratings(path: Path, users: int) -> None:
+    random = np.random.default_rng(1)
+    steps = random.integers(1, 99, (users, RATED), np.int32).cumsum(axis=1)
+    items = (ITEMS * 0.9 * random.random((users, 1)) ** 3).astype(np.int32) + steps
+    stars = random.integers(1, 6, items.size, np.int8)
+    parquet.write_table(
+        pa.table({"user_id": np.arange(users).repeat(RATED), "item_id": items.ravel(), "rating": stars}), path
+    )
+
+
 def _job(job: str, folder: Path, **environment: str) -> Job:
     return run_job([sys.executable, "-c", PROGRAM.format(job=job), folder], **environment)
 
@@ -81,9 +93,14 @@ def run(scale: float) -> Iterator[Ratio | Figure]:
         _job(OURS, warm, RECAUDIT_PARTITION_ROWS="10000")
         write_log(log := Path(folder, "full"), rows)
         ours, theirs = zip(*((_job(OURS, log), _job(DUCKDB, log)) for _ in range(REPEATS)), strict=True)
+        write_ratings(log / "ratings.parquet", rows // ROWS_A_USER)
+        with_ratings = _job(OURS, log)
     for name, value in theirs[0].values.items():
         np.testing.assert_allclose(ours[0].values[name], value, err_msg=name)
     seconds, peer_seconds = (statistics.median(job.seconds for job in jobs) for jobs in (ours, theirs))
     work = f"{rows:,} impressions of {rows // ROWS_A_USER:,} users, files to report"
     yield Ratio(work, seconds, "DuckDB, three metrics", peer_seconds, 1 / MOST_TIMES_DUCKDB)
     yield Figure("Peak memory", max(job.peak_gib for job in ours), "GiB", at_most=MOST_GIB)
+    work = f"The same with {rows // ROWS_A_USER * RATED:,} ratings"
+    yield Figure(work, with_ratings.seconds, "s")
+    yield Figure("Peak memory", with_ratings.peak_gib, "GiB", at_most=MOST_GIB)

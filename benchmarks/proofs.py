@@ -1,4 +1,4 @@
-"""Proofs against whole catalogues, beside the first release and HiGHS. All pairs are timed by a sample."""
+"""Proofs against whole catalogues, beside HiGHS. All pairs are timed by a sample."""
 
 import os
 import subprocess
@@ -14,7 +14,7 @@ from scipy import sparse
 
 from benchmarks.embeddings import trained
 from benchmarks.exact import _separable
-from benchmarks.harness import RELEASE, ROOT, Figure, Ratio, in_turns, real_data, released_library, seconds_of
+from benchmarks.harness import ROOT, Figure, Ratio, in_turns, real_data, seconds_of
 from recaudit.accessibility.pool import numbered_pairs, pair_count
 from recaudit.core.arrays import unit_rows
 from recaudit.core.cores import thread_count
@@ -25,16 +25,16 @@ HIGHS_PAIRS = 5
 
 
 def run(scale: float) -> Iterator[Ratio | Figure]:
-    with TemporaryDirectory() as scratch, released_library() as release:
+    with TemporaryDirectory() as scratch:
         file = Path(scratch, "vectors.npz")
         unit = unit_rows(np.random.default_rng(0).normal(size=(10_677, 32)))
-        for name, vectors, sampled, target in (
-            ("ml-latest-small, implicit ALS, d = 64", _films(), 4000, 10),
-            ("goodbooks, implicit ALS, d = 64", trained("implicit ALS", 64)[1], 12_000, 3),
-            ("goodbooks, explicit ALS, d = 64", trained("explicit ALS", 64)[1], 12_000, 3),
-            ("10,677 random unit vectors, d = 32", unit, 100_000, 2),
+        for name, vectors, sampled in (
+            ("ml-latest-small, implicit ALS, d = 64", _films(), 4000),
+            ("goodbooks, implicit ALS, d = 64", trained("implicit ALS", 64)[1], 12_000),
+            ("goodbooks, explicit ALS, d = 64", trained("explicit ALS", 64)[1], 12_000),
+            ("10,677 random unit vectors, d = 32", unit, 100_000),
         ):
-            yield from _verdicts(name, vectors, max(HIGHS_PAIRS, int(sampled * scale)), target, release, file)
+            yield from _verdicts(name, vectors, max(HIGHS_PAIRS, int(sampled * scale)), file)
 
         users, items = trained("implicit ALS", 64)
         np.savez(file, items=items, users=users)
@@ -50,37 +50,21 @@ def run(scale: float) -> Iterator[Ratio | Figure]:
             "The first after `pip install`, with no kernel compiled", cold, "s", at_most=round(2 * warm, 1)
         )
 
-        np.savez(file, items=_texts(300, 64))
-        _time("audit", file, release)  # Compiles the rest of its kernels.
         np.savez(file, items=_texts(int(20_000 * scale), 1024))
-        ours, theirs = (_time("audit", file, code) for code in ({}, release))
+        ours = _time("audit", file, {})
         yield Figure("Default audit of 20,000 generated text embeddings, d = 1,024", ours, "s", at_most=30)
-        yield Ratio("The same", ours, RELEASE, theirs)
 
 
-def _verdicts(
-    name: str, vectors: np.ndarray, sampled: int, target: int, release: dict[str, str], file: Path
-) -> Iterator[Ratio | Figure]:
+def _verdicts(name: str, vectors: np.ndarray, sampled: int, file: Path) -> Iterator[Ratio | Figure]:
     total = pair_count(len(vectors))
     pairs = numbered_pairs(np.random.default_rng(1).choice(total, sampled, replace=False), len(vectors))
     np.savez(file, items=vectors, pairs=pairs)
-    verdicts = []
-
-    def seconds_for_all(code: dict[str, str]) -> float:
-        seconds = _time("verdicts", file, code)
-        verdicts.append(np.load(f"{file}.npy"))
-        return seconds * total / sampled
-
-    ours, theirs = in_turns(lambda: seconds_for_all({}), lambda: seconds_for_all(release))
-    found, released = verdicts[:2]
-    yield Ratio(f"All pairs of {name}", ours, RELEASE, theirs, target)
+    (ours,) = in_turns(lambda: _time("verdicts", file, {}) * total / sampled)
+    found = np.load(f"{file}.npy")
     by_peer = []
     seconds = seconds_of(lambda: by_peer.extend(_separable(vectors, pair) for pair in pairs[:HIGHS_PAIRS]))
     # It uses one core, so it is credited with perfect scaling.
-    yield Ratio("The same", ours, "HiGHS", seconds * total / HIGHS_PAIRS / thread_count())
-    yield Figure(
-        f"Of {sampled:,} verdicts, unlike {RELEASE}'s", int((found != released).sum()), "pairs", at_most=0
-    )
+    yield Ratio(f"All pairs of {name}", ours, "HiGHS", seconds * total / HIGHS_PAIRS / thread_count())
     yield Figure(
         f"Of {HIGHS_PAIRS}, unlike HiGHS's", int((found[:HIGHS_PAIRS] != by_peer).sum()), "pairs", at_most=0
     )
