@@ -10,7 +10,7 @@ from benchmarks.harness import Figure, Ratio, medians, real_data
 from recaudit.data.profiles import profiles_of
 from recaudit.inputs.formats.sources import as_sources
 from recaudit.pipeline.options import parse_options
-from recaudit.pipeline.reading import read_snapshot
+from recaudit.pipeline.reading import read_whole
 from recaudit.recommenders.graph import walk_of
 from recaudit.recommenders.interface import Training
 from recaudit.recommenders.registry import train
@@ -21,7 +21,8 @@ DAMPING = 0.85
 def run(scale: float) -> Iterator[Ratio | Figure]:
     folder, options = real_data("ml-latest-small"), parse_options({"recommender": "personalized_pagerank"})
     sources = as_sources({"ratings": folder / "ratings.csv", "items": folder / "movies.csv"})
-    snapshot = read_snapshot(sources, options, options.k)
+    dataset, partition = read_whole(sources, options)
+    snapshot = dataset.snapshot_of(partition)
     profiles = profiles_of(snapshot.ratings, snapshot.explicit, snapshot.catalog, None)
     training, users = Training(snapshot, profiles, options), len(snapshot.user_ids)
     walk, sample = walk_of(training, DAMPING), max(1, round(10 * scale))

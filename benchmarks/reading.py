@@ -17,7 +17,7 @@ from pyarrow import csv
 from benchmarks.harness import Figure, Ratio
 from recaudit.inputs.formats.sources import as_sources
 from recaudit.pipeline.options import Options
-from recaudit.pipeline.reading import read_snapshot
+from recaudit.pipeline.reading import read_whole
 
 RATINGS, USERS, ITEMS = 50_000_000, 1_000_000, 100_000
 ROWS_AT_ONCE = 1_000_000
@@ -42,7 +42,7 @@ def write_ratings(path: Path, scale: float) -> None:
 
 
 def ours(path: Path) -> None:
-    read_snapshot(as_sources({"ratings": path}), Options(), 10)
+    read_whole(as_sources({"ratings": path}), Options())
 
 
 def pyarrow_alone(path: Path) -> None:

@@ -22,8 +22,6 @@ class RoleSpec:
     """What the keys and the values of an object keyed by id are."""
     has_user_ids: bool = False
     """Erasure searches such files."""
-    user_rows: str | None = None
-    """The field of `Snapshot` in which it has a row a user. Sampling narrows that field."""
     is_enough: bool = False
     """Whether something can be measured from it alone."""
     needs: str | None = None
@@ -41,7 +39,6 @@ ROLES = {
         columns=_INTERACTIONS,
         keyed=_LISTS,
         has_user_ids=True,
-        user_rows="ratings",
         is_enough=True,
         file_names=r".*\.inter",
     ),
@@ -53,7 +50,6 @@ ROLES = {
         "vectors",
         "user",
         has_user_ids=True,
-        user_rows="user_vectors",
         needs="item_embeddings",
         file_names=r"user_?factors(\..*)?",
     ),
@@ -71,7 +67,6 @@ ROLES = {
         columns=_LISTS,
         keyed=_LISTS,
         has_user_ids=True,
-        user_rows="lists",
         is_enough=True,
     ),
     "impressions": RoleSpec(
@@ -89,7 +84,6 @@ ROLES = {
         "user",
         keyed=("id", "value"),
         has_user_ids=True,
-        user_rows="users",
         file_names=r".*\.user",
     ),
     "holdout": RoleSpec(
@@ -98,7 +92,6 @@ ROLES = {
         columns=_INTERACTIONS,
         keyed=_LISTS,
         has_user_ids=True,
-        user_rows="holdout",
     ),
     "word_vectors": RoleSpec("A vector for each word, for the word2vec recommender.", "words"),
 }

@@ -5,14 +5,16 @@ import zipfile
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import recaudit
 from recaudit.inputs.formats.sources import Source, as_sources
+from recaudit.inputs.role_table import check_roles
 from recaudit.pipeline.options import parse_options
-from recaudit.pipeline.reading import read_snapshot
+from recaudit.pipeline.reading import read_whole
 
 
 @dataclass
@@ -37,8 +39,17 @@ class Reader:
         return {role: self.source(role, content) for role, content in inputs.items()}
 
     def __call__(self, options=None, **inputs):
-        settings = parse_options(options)
-        return read_snapshot(as_sources(self.inputs(inputs)), settings, settings.k)
+        check_roles(set(inputs))
+        dataset, partition = read_whole(as_sources(self.inputs(inputs)), parse_options(options))
+        account = dataset.provenance
+        return SimpleNamespace(
+            **vars(dataset.snapshot_of(partition)),
+            lists=partition.lists.items,
+            warnings=dataset.warnings,
+            provenance=account["inputs"],
+            reading=account["reading"],
+            id_matches=account["id_matches"],
+        )
 
     def audit(self, options=None, output_dir=None, **inputs):
         return recaudit.audit(**self.inputs(inputs), options=options, output_dir=output_dir)

@@ -6,7 +6,7 @@ import pandas as pd
 from recaudit.data.profiles import profiles_of
 from recaudit.inputs.formats.sources import as_sources
 from recaudit.pipeline.options import parse_options
-from recaudit.pipeline.reading import read_snapshot
+from recaudit.pipeline.reading import read_whole
 from recaudit.recommenders.interface import Training
 from recaudit.recommenders.registry import train
 from recaudit.scoring.top_k import rank_users
@@ -33,7 +33,8 @@ def taste_inputs(seed=0, users=90, items=60):
 
 def training_of(inputs, **options):
     options = parse_options(options)
-    snapshot = read_snapshot(as_sources(inputs), options, options.k)
+    dataset, partition = read_whole(as_sources(inputs), options)
+    snapshot = dataset.snapshot_of(partition)
     profiles = profiles_of(snapshot.ratings, snapshot.explicit, snapshot.catalog, options.liked_threshold)
     return Training(snapshot, profiles, options)
 

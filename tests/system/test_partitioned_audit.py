@@ -8,11 +8,12 @@ import sys
 from contextlib import suppress
 
 import psutil
-import pyarrow as pa
 import pytest
 from sqlalchemy import select
 
 import recaudit
+from recaudit.pipeline.splitting.step import Read
+from recaudit.report.schema import Report
 from recaudit_service.audits.shards import Shard
 from recaudit_service.platform.database import Database
 from tests.library.logs.test_logs import BESIDE, days, values
@@ -71,13 +72,17 @@ def test_two_workers_share_the_partitions_and_outlive_a_kill(files, tmp_path):
 
 
 @pytest.mark.usefixtures("java")
-def test_spark_dataframes_give_the_same_audit_though_an_executor_is_killed(files, tmp_path, monkeypatch):
+def test_executors_read_and_give_the_same_audit_though_one_is_killed(files, tmp_path, monkeypatch):
     from pyspark.sql import SparkSession
 
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "20000")
     builder = SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui.enabled", False)
     builder = builder.config("spark.executorEnv.PYTHONPATH", os.pathsep.join(sys.path))
+    builder = builder.config("spark.io.encryption.enabled", True).config("spark.driver.maxResultSize", "200k")
     killed = []
+
+    def read_elsewhere(self, part, place):
+        raise AssertionError(f"The driver read {part.role}")
 
     def kill_an_executor(stage, fraction):
         if stage == "measuring" and not killed:
@@ -88,6 +93,7 @@ def test_spark_dataframes_give_the_same_audit_though_an_executor_is_killed(files
             killed[0].kill()
 
     with builder.getOrCreate() as spark:
+        monkeypatch.setattr(Read, "__call__", read_elsewhere)
         frames = {role: spark.read.parquet(str(path)) for role, path in files.items() if role != "holdout"}
         frames["ratings"] = frames["ratings"].repartition(2)
         recaudit.audit(
@@ -96,7 +102,7 @@ def test_spark_dataframes_give_the_same_audit_though_an_executor_is_killed(files
         assert not spark.sparkContext._jsc.getPersistentRDDs()
         blank = frames["ratings"].selectExpr("nullif(user_id, 1007) AS user_id", "item_id")
         with pytest.raises(recaudit.InputError, match="the id is blank"):
-            recaudit.audit(ratings=blank, recommendations={"1007": ["1"]})
+            recaudit.audit(ratings=blank, item_embeddings=files["item_embeddings"])
     assert killed
     reports = [json.loads((tmp_path / side / "report.json").read_text()) for side in ("spark", "whole")]
     for role in frames:
@@ -108,21 +114,31 @@ def test_spark_dataframes_give_the_same_audit_though_an_executor_is_killed(files
     assert_same_audit(tmp_path / "spark", tmp_path / "whole")
 
 
+ON_CONNECT = """
+import json, sys, pyarrow.parquet, recaudit
+from pyspark.sql import SparkSession
+folder = sys.argv[1]
+builder = SparkSession.builder.remote("local[2]").config("spark.driver.maxResultSize", "200k")
+with builder.getOrCreate() as spark:
+    inputs = {role: f"{folder}/{role}.parquet" for role in ("items", "ratings")}
+    inputs["users"] = pyarrow.parquet.read_table(f"{folder}/users.parquet")
+    log = spark.read.parquet(f"{folder}/impressions.parquet")
+    recaudit.audit(impressions=log, **inputs, options=json.loads(sys.argv[2]), output_dir=f"{folder}/connect")
+"""
+
+
 @pytest.mark.usefixtures("java")
-def test_spark_measures_the_partitions_of_a_log(monkeypatch):
-    from pyspark.sql import SparkSession
-
-    log, options = days(1), {"split_by": "market", "group_by": ["age"]}
-    expected = values(recaudit.audit(impressions=log, **BESIDE, options=options))
-    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "4000")
-    with SparkSession.builder.master("local[1]").config("spark.ui.enabled", False).getOrCreate() as spark:
-        frame, kept = spark.createDataFrame(pa.Table.from_pandas(log)), {}
-
-        def count_kept(stage, fraction):
-            kept[stage] = len(spark.sparkContext._jsc.getPersistentRDDs())
-
-        report = recaudit.audit(impressions=frame, **BESIDE, options=options, progress=count_kept)
-    assert values(report) == pytest.approx(expected) and kept["saving"]
+def test_spark_connect_audits_a_log_though_little_may_reach_the_driver(tmp_path, monkeypatch):
+    """A DataFrame, files and a table in memory, in a new process since one has one kind of session."""
+    inputs = BESIDE | {"impressions": days(2).astype({"timestamp": "datetime64[us, UTC]"})}
+    options = {"split_by": "market", "group_by": ["age"], "window": {"last": "1d"}}
+    for role, frame in inputs.items():
+        frame.to_parquet(tmp_path / f"{role}.parquet", index=False)
+    expected = values(recaudit.audit(**inputs, options=options))
+    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "15000")
+    subprocess.run([sys.executable, "-c", ON_CONNECT, tmp_path, json.dumps(options)], check=True, timeout=400)
+    report = Report.model_validate_json((tmp_path / "connect/report.json").read_text())
+    assert values(report) == pytest.approx(expected)
 
 
 @pytest.mark.usefixtures("java")
@@ -139,7 +155,7 @@ def test_a_worker_drives_spark(files, tmp_path):
 @pytest.mark.parametrize(
     ("lacking", "advice"),
     [
-        ("sys.modules['pyspark'] = None", "recaudit[spark]"),
+        ("sys.modules['pyspark'] = None", ".[spark]"),
         ("os.environ['JAVA_HOME'] = os.devnull", "Install Java"),
     ],
 )

@@ -11,8 +11,8 @@ import pytest
 from sqlalchemy import update
 
 from recaudit.pipeline import audit as pipeline
-from recaudit.pipeline import merge
-from recaudit.pipeline.splitting.splitter import Splitter
+from recaudit.pipeline.reporting import report as reporting
+from recaudit.pipeline.splitting.step import Read
 from recaudit_service.audits.shards import Shard
 from recaudit_service.platform.database import now
 from recaudit_service.platform.jobs import claim
@@ -34,7 +34,7 @@ OPTIONS = {"group_by": ["club"], "min_group_size": 5}
 def split(tmp_path, monkeypatch):
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "900")
     monkeypatch.setenv("RECAUDIT_THREADS", "1")
-    monkeypatch.setattr("recaudit.pipeline.audit.estimated_rows", lambda _: 10**4)
+    monkeypatch.setattr("recaudit.pipeline.engines.local.estimated_rows", lambda _: 900)
     return LocalService(tmp_path)
 
 
@@ -80,7 +80,7 @@ def test_a_lost_partition_is_redone_alone_and_progress_counts_partitions(whole, 
 
 
 def test_the_audits_next_worker_keeps_the_finished_partitions(whole, split, monkeypatch):
-    finish, seen = merge.finish_accessibility, []
+    finish, seen = reporting.finish_accessibility, []
 
     def stopping(*arguments):
         seen.append([(shard.id, shard.attempt) for shard in shards(split)])
@@ -88,7 +88,7 @@ def test_the_audits_next_worker_keeps_the_finished_partitions(whole, split, monk
             raise SystemExit
         return finish(*arguments)
 
-    monkeypatch.setattr(merge, "finish_accessibility", stopping)
+    monkeypatch.setattr(reporting, "finish_accessibility", stopping)
     assert_same_report(report_after_a_stop(split), whole)
     assert seen[0] == seen[1] and len(seen[0]) >= 16
     assert_nothing_is_left(split)
@@ -114,8 +114,8 @@ def test_the_states_go_before_the_search_and_the_next_worker_needs_none(whole, s
 def test_a_changed_working_file_is_never_loaded(split, monkeypatch, tmp_path):
     def change(shard_id):
         run_job(split.backend, Shard, shard_id, run_shard_job)
-        for path in tmp_path.rglob("0/state-0-1"):
-            path.write_bytes(path.read_bytes().replace(b"ratings", b"Ratings"))
+        for path in tmp_path.rglob("0/state-0-1.arrow"):
+            path.write_bytes(path.read_bytes().replace(b"users", b"Users"))
 
     when_offered(monkeypatch, change)
     audit_id = split.post_audit(as_csv(FRAMES), OPTIONS).json()["id"]
@@ -137,7 +137,7 @@ def test_a_changed_working_file_is_never_loaded(split, monkeypatch, tmp_path):
 def test_an_audit_starts_over_if_a_power_cut_lost_working_files(
     files, harm, whole, split, monkeypatch, tmp_path
 ):
-    stop_once(monkeypatch, merge, "_settle")
+    stop_once(monkeypatch, pipeline, "_recounted")
     audit_id = split.post_audit(as_csv(FRAMES), OPTIONS).json()["id"]
     with pytest.raises(SystemExit):
         split.finish(audit_id)
@@ -173,22 +173,20 @@ def test_other_workers_read_the_files(split, monkeypatch, tmp_path_factory):
         unsplit.delenv("RECAUDIT_PARTITION_ROWS")
         service = LocalService(tmp_path_factory.mktemp("unsplit"))
         expected = report_of(service, audit_parts(service, FRAMES))
-    read, readers = Splitter.split, []
+    read, readers = Read.__call__, []
 
-    def noting(self, role, sources, first_file=None):
-        readers.append((role, len(sources), threading.current_thread() is threading.main_thread()))
-        return read(self, role, sources, first_file)
+    def noting(self, part, place):
+        readers.append((part.role, len(part.sources), threading.current_thread() is threading.main_thread()))
+        return read(self, part, place)
 
-    monkeypatch.setattr(Splitter, "split", noting)
-    monkeypatch.setattr("recaudit.pipeline.splitting.shares.estimated_rows", lambda _: 900)
+    monkeypatch.setattr(Read, "__call__", noting)
     when_offered(monkeypatch, lambda shard_id: run_job(split.backend, Shard, shard_id, run_shard_job))
     assert_same_report(report_of(split, audit_parts(split, FRAMES)), expected)
     assert sorted(readers) == sorted([(role, 1, False) for role in FRAMES if role != "items"] * 3)
     assert_nothing_is_left(split)
 
 
-def test_a_fault_in_one_share_names_its_file_and_line(split, monkeypatch):
-    monkeypatch.setattr("recaudit.pipeline.splitting.shares.estimated_rows", lambda _: 900)
+def test_a_fault_in_one_part_names_its_file_and_line(split):
     ratings = FRAMES["ratings"].astype({"rating": float})
     ratings.loc[4, "rating"] = float("inf")
     error = audit_parts(split, FRAMES | {"ratings": ratings})["error"]

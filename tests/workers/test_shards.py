@@ -16,9 +16,10 @@ from recaudit_service.platform.database import now
 from recaudit_service.platform.jobs import claim
 from recaudit_workers.jobs import audit as audit_job
 from recaudit_workers.jobs import offering
-from recaudit_workers.jobs import sharding as sharing
 from recaudit_workers.jobs.housekeeping import tidy_storage
 from recaudit_workers.jobs.shard import run_shard_job
+from recaudit_workers.jobs.shard_engine import ShardEngine
+from recaudit_workers.jobs.stages import load
 from recaudit_workers.runtime.lease import run_job
 from recaudit_workers.runtime.sweeper import sweep_jobs
 from tests.support.samples import as_csv, small_snapshot
@@ -66,8 +67,7 @@ def when_offered(monkeypatch, action):
             thread.join()
         return True
 
-    for module in (sharing, offering):
-        monkeypatch.setattr(module, "publish", deliver)
+    monkeypatch.setattr(offering, "publish", deliver)
 
 
 def count_solved(monkeypatch, fail_at=None, error=SystemExit):
@@ -108,14 +108,13 @@ def test_shards_of_users_and_of_pairs_done_elsewhere_give_the_same_results(tmp_p
 
     def solve(shard_id):
         run_job(service.backend, Shard, shard_id, run_shard_job)
-        stages.update(
-            (shard.solver, shard.folder) for shard in shards(service) if shard.status == "succeeded"
-        )
+        done = {shard.stage_key for shard in shards(service) if shard.status == "succeeded"}
+        stages.update((load(service.backend.storage, key).step.name, key) for key in done)
 
     expected = results(whole, whole.audit(files, options))
     when_offered(monkeypatch, solve)
     assert results(service, service.audit(files, options)) == expected
-    assert sorted(solver for solver, _ in stages) == ["Judge", "Judge", "Ranker", "Ranker"]
+    assert sorted(solver for solver, _ in stages) == ["ExactSolver", "ExactSolver", "Ranker", "Ranker"]
     assert_nothing_is_left(service)
 
 
@@ -137,7 +136,7 @@ def test_a_lost_shard_is_redone_alone(any_service, unsharded, monkeypatch):
         attempts.append([shard.lost_attempts for shard in shards(sharded)])
 
     when_offered(monkeypatch, lose_the_second)
-    monkeypatch.setattr(sharing, "sleep", time_passes)
+    monkeypatch.setattr(offering, "sleep", time_passes)
     assert results(sharded, sharded.audit(FILES)) == unsharded
     assert attempts == [[0, 1, 0, 0, 0]] and len(solved) == PAIR_SHARDS
 
@@ -174,7 +173,7 @@ def test_a_worker_lost_while_judging_costs_no_shard(sharded, unsharded, monkeypa
 
 @pytest.mark.parametrize(
     ("stop", "status"),
-    [((audit_job, "conclude_audit"), "cancelled"), ((sharing._Sharing, "clear"), "succeeded")],
+    [((audit_job, "conclude_audit"), "cancelled"), ((ShardEngine, "clear"), "succeeded")],
 )
 def test_the_scheduler_removes_the_shards_of_an_audit_that_ended_with_no_worker(
     stop, status, sharded, unsharded, monkeypatch

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from recaudit.core.arrays import Bools, Sparse, pattern, row_sizes
+from recaudit.core.arrays import Floats, Ints, Sparse, pattern, row_sizes
 from recaudit.data.products import column_products
-from recaudit.metrics.audience import UserBlock
+from recaudit.metrics.interests import HeldInterests
 from recaudit.report.accessibility import InterestPair, InterestsSection
 
 # Chances are counted in whole units, so that their sums are the same however users are split.
@@ -13,21 +13,27 @@ UNIT = 2**16
 SHORTFALLS = 10
 
 
-def count_interests(counted: Bools, users: UserBlock) -> dict[str, Sparse]:
+def count_interests(
+    interests: HeldInterests, lengths: Ints, weights: Floats | None = None
+) -> dict[str, Sparse]:
     """Categories × categories. The diagonal is for single interests, and the upper triangle for pairs.
 
-    `counted` marks users of the block's whole audience.
+    There is a row a list. Where users have several, the `weights` of each one's lists add up to 1.
     """
-    (shares, served), lengths = users.held_interests, row_sizes(users.listed)
-    if not (kept := counted[users.rows]).all():
-        shares, served, lengths = shares[kept], served[kept], lengths[kept]
+    shares, served = interests
     chances = 1 - (1 - shares.data) ** np.repeat(lengths, row_sizes(shares))
     mirror = Sparse((np.rint(UNIT * chances).astype(np.int64), shares.indices, shares.indptr), shares.shape)
-    singles = sparse.diags_array(UNIT * mirror.sum(axis=0), dtype=np.int64)
+
+    def pairs(rows: Sparse, diagonal: int = 0) -> Sparse:
+        if weights is None:
+            return column_products(rows, diagonal)
+        return Sparse(sparse.triu(rows.T @ (sparse.diags_array(weights) @ rows), diagonal))
+
+    singles = UNIT * (mirror.sum(axis=0) if weights is None else weights @ mirror)
     return {
-        "interests_held": column_products(pattern(shares)),
-        "interests_served": column_products(served),
-        "interests_mirror": Sparse(column_products(mirror, 1) + singles),
+        "interests_held": pairs(pattern(shares)),
+        "interests_served": pairs(served),
+        "interests_mirror": Sparse(pairs(mirror, 1) + sparse.diags_array(singles, dtype=singles.dtype)),
     }
 
 
@@ -36,8 +42,9 @@ def interests_section(counts: dict[str, Sparse], names: list[str], min_group_siz
     first, second = held.coords
     if not held.nnz:
         return {"mirror": None, "pairs_mirror": None, "shortfalls": []}
-    users, served = held.data, counts["interests_served"][first, second]
-    mirror, paired = counts["interests_mirror"][first, second] / UNIT**2, first != second
+    # Weights that add up to 1 on paper may fall short of it, and hide a pair or tip a tie.
+    users, served = held.data.round(6), counts["interests_served"][first, second].round(6)
+    mirror, paired = counts["interests_mirror"][first, second].round() / UNIT**2, first != second
     shortfall = (mirror - served) / users
     shown = np.flatnonzero(paired & (users >= min_group_size) & (shortfall > 0))
     worst_first = shown[np.lexsort((second[shown], first[shown], -shortfall[shown]))]

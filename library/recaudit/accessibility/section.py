@@ -1,6 +1,7 @@
 """Runs the accessibility levels over the pool, a batch of pairs at a time."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -52,9 +53,15 @@ class Accessibility:
 
 
 def finish_accessibility(
-    plan: Plan | None, counts: Counts, k: int, min_group_size: int, folder: Path, tick: Tick, run: Runner
+    plan: Plan | None,
+    counts: Counts,
+    k: int,
+    min_group_size: int,
+    folder: Path | None,
+    tick: Tick,
+    run: Runner,
 ) -> Accessibility:
-    """`counts` are those of all users. `k` is the length of a list."""
+    """`counts` are those of all users. `k` is the length of a list. Tables and proofs go to any `folder`."""
     if plan is None:
         return Accessibility()
     examination = _Examination(plan, counts, folder, run)
@@ -68,7 +75,7 @@ def finish_accessibility(
         examination.observe()
     if plan.scope and "exact" in plan.levels:
         examination.prove(plan.scope, within(tick, 0.1, 0.8))
-    else:
+    elif folder or plan.scope:
         examination.tabulate(_without_verdicts(examination.pairs, within(tick, 0.1, 0.8)))
     if plan.scope:
         examination.describe_catalog(plan.scope, k, within(tick, 0.8, 1))
@@ -84,7 +91,7 @@ def _without_verdicts(pairs: int, tick: Tick) -> Batches:
 class _Examination:
     """Each step adds its part to `result`."""
 
-    def __init__(self, plan: Plan, counts: Counts, folder: Path, run: Runner) -> None:
+    def __init__(self, plan: Plan, counts: Counts, folder: Path | None, run: Runner) -> None:
         self.plan, self.counts, self.folder, self.run = plan, counts, folder, run
         self.size = len(plan.counting.pool)
         self.pairs = pair_count(self.size)
@@ -136,7 +143,8 @@ class _Examination:
         breakdowns = scope and Breakdowns(
             scope.catalog.items.values[scope.chosen], plan.snapshot.categories, pool
         )
-        with pair_table(self.folder / outputs.PAIRS, plan.snapshot.item_ids[pool]) as table:
+        ids = plan.snapshot.item_ids[pool]
+        with pair_table(self.folder / outputs.PAIRS, ids) if self.folder else nullcontext() as table:
             for rows, columns in batches:
                 pairs, passed = self._positions(rows), {}
                 for name in self.counts.keys() & {"observed", "listed", "liked"}:
@@ -151,7 +159,8 @@ class _Examination:
                     passed["observed"] = users > 0
                 if breakdowns:
                     columns["similarity"] = breakdowns.add(pairs, passed, users)
-                table.write(pairs, columns)
+                if table:
+                    table.write(pairs, columns)
         if breakdowns:
             self.shares = breakdowns.overall(plan.levels)
             for level in plan.levels:
@@ -224,8 +233,9 @@ class _Examination:
         prover = Prover(
             scope.ids, model.items.values, model.biases, model.bias_columns, scope.chosen, scope.rivals
         )
-        with (self.folder / outputs.PROVER).open("wb") as file:
-            prover.save(file)
+        if self.folder:
+            with (self.folder / outputs.PROVER).open("wb") as file:
+                prover.save(file)
         wanted = [
             SetQuestion(items=list(scope.ids[scope.chosen[pair]])) for pair in examples
         ] + self.plan.options.questions

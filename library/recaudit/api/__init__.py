@@ -17,9 +17,9 @@ from recaudit.inputs.formats.sources import Sources, as_sources
 from recaudit.inputs.given import by_role
 from recaudit.inputs.role_table import ROLES
 from recaudit.pipeline.audit import run_audit
-from recaudit.pipeline.engines import Engine
+from recaudit.pipeline.engines.local import Engine
+from recaudit.pipeline.engines.spark import engine_for
 from recaudit.pipeline.options import Options, parse_options
-from recaudit.pipeline.spark import engine_for
 from recaudit.report import outputs
 from recaudit.report.accessibility import Certificate
 from recaudit.report.schema import Report
@@ -58,7 +58,8 @@ def audit(
     audit's report or `output_dir`, to compare with. `implicit_model` is a fitted model of `implicit`, in
     place of both embeddings. Raises `InputError` for bad input.
 
-    If an input is a Spark DataFrame, or `spark` is a master's URL, Spark's executors do the work on users.
+    If an input is a Spark DataFrame, or `spark` is the URL of a master or of Spark Connect, executors do the
+    work on users.
     `progress` is told each stage's name and the fraction of it that is done.
     """
     arguments = locals()

@@ -15,11 +15,13 @@ from recaudit.core.errors import InputError
 from recaudit.core.progress import Progress, no_progress
 from recaudit.inputs.formats.sources import Sources, as_sources
 from recaudit.inputs.given import by_role
-from recaudit.pipeline.audit import partitioned
-from recaudit.pipeline.engines import Engine
+from recaudit.pipeline.audit import check_request
+from recaudit.pipeline.engines.local import Engine
+from recaudit.pipeline.engines.spark import engine_for
 from recaudit.pipeline.options import Options, parse_options
+from recaudit.pipeline.planning.models import trains_a_stand_in
+from recaudit.pipeline.reading import read_dataset
 from recaudit.pipeline.reranking import Reranked, chosen_remedy, rerank_partitions, with_remedy
-from recaudit.pipeline.spark import engine_for
 from recaudit.remedies.options import Refit
 from recaudit.report import outputs
 
@@ -44,7 +46,7 @@ def rerank(
     progress: Progress | None = None,
     **inputs: Any,
 ) -> pd.DataFrame | Path:
-    """The remedied lists, as rows of `user_id`, `item_id` and `rank`.
+    """The remedied lists, as rows of `user_id`, `item_id` and `rank`, with any column of `split_by`.
 
     Give it the inputs and `options` of the audit, and the lists are the ones that the audit measured. With
     `output`, a Parquet or CSV file, they are written a part at a time, and its path is returned. For
@@ -61,13 +63,14 @@ def rerank(
         (folder := Path(embeddings_dir)).mkdir(parents=True, exist_ok=True)
         places |= {"users": folder / outputs.USER_EMBEDDINGS, "items": folder / outputs.ITEM_EMBEDDINGS}
     _check_places(list(places.values()), sources)
-    progress = progress or no_progress
+    check_request(sources, settings)
+    is_whole = trains_a_stand_in(sources, settings)
     with (
         TemporaryDirectory(prefix="recaudit-") as scratch,
         engine_for(sources, spark, Engine()) as (sources, engine),
-        partitioned(sources, settings, engine, progress) as users,
+        read_dataset(sources, settings, engine, progress or no_progress, is_whole=is_whole) as read,
     ):
-        parts = rerank_partitions(*users, settings, chosen, "users" in places, Path(scratch), progress)
+        parts = rerank_partitions(*read, settings, chosen, "users" in places, Path(scratch))
         held = _write(parts, places)
     return pa.concat_tables(held).to_pandas() if output is None else Path(output)
 
@@ -92,6 +95,7 @@ def _check_places(places: list[Path], sources: Sources) -> None:
 def _write(parts: Iterable[Reranked], places: dict[str, Path]) -> list[pa.Table]:
     """Returns the lists if they have no place."""
     held, writers = list[pa.Table](), dict[str, Any]()
+    with_items = set[int]()
     with ExitStack() as stack:
         for part in parts:
             held += [] if "lists" in places else [part.lists]
@@ -99,9 +103,10 @@ def _write(parts: Iterable[Reranked], places: dict[str, Path]) -> list[pa.Table]
                 table = getattr(part, name)
                 if name not in writers:
                     writers[name] = stack.enter_context(_writer(place, table.schema))
-                elif name == "items":
+                elif name == "items" and part.segment in with_items:
                     continue
                 writers[name].write_table(table)
+            with_items.add(part.segment)
     return held
 
 

@@ -1,5 +1,7 @@
 """Array types, and the few sparse operations that every stage shares."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,3 +52,9 @@ def normalize_rows(matrix: Sparse) -> Sparse:
 def row_lengths(vectors: Floats) -> Floats:
     """Float64 lengths along the last axis, with no copy of the vectors."""
     return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=np.float64)))
+
+
+def stretches_of(numbers: Ints) -> Iterator[tuple[int, slice]]:
+    """Each stretch of equal numbers, none of which is negative."""
+    edges = [*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(numbers)]
+    return ((int(numbers[start]), slice(start, stop)) for start, stop in pairwise(edges))

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from recaudit.core.records import Record
 
+WarningCounts = dict[tuple[str, str], int]
+"""By code and message, in which form the warnings of several partitions add up."""
+
 
 class ReportWarning(Record):
     code: str
@@ -29,14 +32,13 @@ class Notes:
     def skip(self, section: str, reason: str) -> None:
         self.skipped.append(Skipped(section=section, reason=reason))
 
-    def counts(self) -> dict[tuple[str, str], int]:
-        """The warnings by code and message, in which form those of several partitions add up."""
-        counts: dict[tuple[str, str], int] = {}
+    def counts(self) -> WarningCounts:
+        counts: WarningCounts = {}
         for warning in self.warnings:
             key = warning.code, warning.message
             counts[key] = counts.get(key, 0) + warning.count
         return counts
 
-    def add(self, counts: dict[tuple[str, str], int]) -> None:
+    def add(self, counts: WarningCounts) -> None:
         for (code, message), count in counts.items():
             self.warn(code, count, message)

@@ -12,7 +12,12 @@ SMALL_GROUP = 1000
 def stable_keys(ids: pd.Index, seed: int, purpose: str) -> NDArray[np.uint64]:
     """A pseudo-random sort key for each id. Different purposes give independent orders."""
     hash_key = f"{seed:08x}{purpose:_<8.8}"
-    keys: NDArray[np.uint64] = pd.util.hash_array(ids.to_numpy(object), hash_key=hash_key, categorize=False)
+    if ids.dtype == np.uint64:
+        # The keys of anonymous requests, which would take long to write as text.
+        values = ids.to_numpy() ^ pd.util.hash_array(np.array([""], object), hash_key=hash_key)
+    else:
+        values = ids.to_numpy(object)
+    keys: NDArray[np.uint64] = pd.util.hash_array(values, hash_key=hash_key, categorize=False)
     return keys
 
 

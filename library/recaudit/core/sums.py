@@ -1,23 +1,38 @@
-"""What a part of the users gives back: anything with `+`, in dicts nested to any depth."""
+"""What a partition of users gives back, and how the parts are merged."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from functools import reduce
-from typing import Any
+from typing import Any, Self, TypeVar
 
-Sums = dict[Any, Any]
-
-
-def add(ours: Any, theirs: Any) -> Any:
-    """Dicts add key by key, and tuples place by place. What one side lacks counts as nothing."""
-    if ours is None or theirs is None:
-        return theirs if ours is None else ours
-    if isinstance(ours, dict):
-        return ours | {key: add(ours.get(key), value) for key, value in theirs.items()}
-    if isinstance(ours, tuple):
-        return tuple(add(*pair) for pair in zip(ours, theirs, strict=True))
-    return ours + theirs
+Merged = TypeVar("Merged")
 
 
-def total(parts: Iterable[Sums]) -> Sums:
-    """Added in order, so that the rounding does not depend on who worked out which part."""
-    return reduce(add, parts, {})
+@dataclass(frozen=True)
+class Summed:
+    """An accumulator whose fields merge by `add`. One that merges in another way defines `+` itself."""
+
+    def __add__(self, other: Self) -> Self:
+        names = (field.name for field in fields(self))
+        return replace(self, **{name: add(getattr(self, name), getattr(other, name)) for name in names})
+
+
+def add(ours: Merged, theirs: Merged) -> Merged:
+    """Dicts add key by key, tuples place by place, and all else with `+`. None counts as nothing."""
+    left: Any = ours
+    right: Any = theirs
+    if left is None or right is None:
+        return theirs if left is None else ours
+    if isinstance(left, dict):
+        left = {**left, **{key: add(left.get(key), value) for key, value in right.items()}}
+    elif isinstance(left, tuple):
+        left = tuple(add(*pair) for pair in zip(left, right, strict=True))
+    else:
+        left = left + right
+    merged: Merged = left
+    return merged
+
+
+def total(parts: Iterable[Merged]) -> Merged:
+    """Of one part or more, added in order, so that the rounding does not depend on who worked out which."""
+    return reduce(add, parts)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from recaudit.core.arrays import Arrays
 from recaudit.core.cores import thread_count
@@ -18,9 +18,6 @@ _pool = threading.local()
 
 class Solver(Protocol):
     """Each row's answer depends on that row alone, so it is the same however rows are split."""
-
-    name: ClassVar[str]
-    """Stored with queued shards, so it never changes."""
 
     @property
     def arguments(self) -> Arrays:

@@ -1,5 +1,6 @@
 """Lists are users × ranks arrays of item numbers, with −1 for an empty rank."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,39 @@ class Candidates(NamedTuple):
     items: Ints
     scores: Floats | None = None
     """Over the user's score for an average item. None when only the order is known."""
+
+
+@dataclass(frozen=True)
+class ListTable:
+    """A row a list. A snapshot has one for each user and segment, and a log as many as were served."""
+
+    users: Ints
+    items: Ints | None
+    """None while they are still to be ranked, or if they cannot be."""
+    labels: dict[str, Ints] = field(default_factory=dict)
+    """By key, the number of each list's label: its segment, its arm, and any context that is grouped by."""
+    times: Ints | None = None
+    clicks: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def take(self, rows: Ints | slice) -> "ListTable":
+        items, times, clicks = (
+            None if column is None else column[rows] for column in (self.items, self.times, self.clicks)
+        )
+        labels = {key: codes[rows] for key, codes in self.labels.items()}
+        return ListTable(self.users[rows], items, labels, times, clicks)
+
+
+def stacked(parts: list[Ints]) -> Ints:
+    """Lists of any lengths, one part after the other."""
+    if len(parts) == 1:
+        return parts[0]
+    width = max(part.shape[1] for part in parts)
+    return np.vstack(
+        [np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=-1) for part in parts]
+    )
 
 
 def as_matrix(lists: Ints, item_count: int) -> Sparse:

@@ -110,8 +110,10 @@ def entries_of_at_least(counts: Sparse, fewest: Floats, shown: Sparse) -> tuple[
     return Sparse((counts.data[held], counts.indices[held], starts), counts.shape), is_shown
 
 
-def some_rows(matrix: Sparse, rows: slice) -> Sparse:
-    """`matrix[rows]`, which SciPy copies an entry at a time."""
+def some_rows(matrix: Sparse, rows: slice | Ints) -> Sparse:
+    """`matrix[rows]`. SciPy would copy a slice an entry at a time."""
+    if not isinstance(rows, slice):
+        return Sparse(matrix[rows])
     start, stop, _ = rows.indices(matrix.shape[0])
     starts = matrix.indptr[start : stop + 1]
     entries = slice(starts[0], starts[-1])

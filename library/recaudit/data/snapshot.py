@@ -1,13 +1,12 @@
-"""A model version's inputs, validated and aligned on one numbering of users and items."""
+"""What is known of items and of some users, validated and aligned on one numbering."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse
-from recaudit.core.notes import ReportWarning
 
 
 @dataclass(frozen=True)
@@ -22,12 +21,9 @@ class Vectors:
 
     def among(self, kept: Ints) -> "Vectors | None":
         """The vectors of those in `kept`, numbered by their place in it."""
-        present = np.isin(self.rows, kept)
-        return (
-            Vectors(np.searchsorted(kept, self.rows[present]), self.values[present])
-            if present.any()
-            else None
-        )
+        places = np.searchsorted(self.rows, kept)
+        present = np.flatnonzero(np.append(self.rows, -1)[places] == kept)
+        return Vectors(present, self.values[places[present]]) if len(present) else None
 
 
 @dataclass(frozen=True)
@@ -45,39 +41,85 @@ class WordVectors:
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """Ids are sorted as text, so the lower number wins a tie and row order never matters."""
+class UserRows:
+    """All that has a row a user."""
 
     user_ids: pd.Index
+    ratings: Sparse | None
+    """Users × items. A stored zero is a rating. Values may be int8 or float32, if that is exact."""
+    holdout: Sparse | None
+    user_vectors: Vectors | None
+    users: pd.DataFrame
+    """The columns of the `users` table, as text."""
+
+    def take(self, kept: Ints) -> Self:
+        """Of the users with these ascending numbers."""
+        if len(kept) == len(self.user_ids):
+            return self
+        return replace(
+            self,
+            user_ids=self.user_ids[kept],
+            ratings=None if self.ratings is None else self.ratings[kept],
+            holdout=None if self.holdout is None else self.holdout[kept],
+            user_vectors=self.user_vectors and self.user_vectors.among(kept),
+            users=self.users.iloc[kept].reset_index(drop=True),
+        )
+
+
+@dataclass(frozen=True)
+class Snapshot(UserRows):
+    """Ids are sorted as text, so the lower number wins a tie and row order never matters."""
+
     item_ids: pd.Index
     catalog: Bools
     catalog_known: bool
     """False when only lists name items, which says nothing of the items never listed."""
-    ratings: Sparse | None
-    """Users × items. A stored zero is a rating. A partition's values may be int8 or float32, if exact."""
     explicit: bool
-    holdout: Sparse | None
     item_vectors: Vectors | None
-    user_vectors: Vectors | None
     item_biases: Floats | None
     """Aligned with `item_vectors`."""
-    lists: Ints | None
-    """Users × at most k item numbers by rank, with −1 where a rank holds no catalogue item."""
     items: pd.DataFrame
     """A row an item, with whichever of `title`, `provider` and `text` were given."""
     categories: Categories | None
-    users: pd.DataFrame
-    """A row a user, with the columns of the `users` table as text."""
-    warnings: list[ReportWarning]
-    provenance: dict[str, Any]
-    """By role, the name and hash of each input."""
     attributes: dict[str, Categories] = field(default_factory=dict)
     """Labels of items other than categories, by kind: `tags`, `authors` and so on."""
     word_vectors: WordVectors | None = None
-    reading: dict[str, Any] = field(default_factory=dict)
-    """By role, how each file was read and how many rows were kept and dropped."""
-    id_matches: list[Any] = field(default_factory=list)
-    """How many ids each pair of inputs shares."""
+
+    def with_users(self, rows: UserRows) -> Self:
+        return replace(self, **{each.name: getattr(rows, each.name) for each in fields(UserRows)})
+
+    def with_items(self, kept: Ints) -> Self:
+        """Of the items with these ascending numbers, which hold all that are rated. It has no vectors."""
+
+        def narrowed(matrix: Sparse | None) -> Sparse | None:
+            if matrix is None:
+                return None
+            columns = np.searchsorted(kept, matrix.indices).astype(matrix.indices.dtype)
+            return Sparse((matrix.data, columns, matrix.indptr), (matrix.shape[0], len(kept)))
+
+        def of_kept(sets: Categories) -> Categories:
+            return Categories(sets.names, sets.members[kept])
+
+        snapshot = replace(self, item_vectors=None, item_biases=None, user_vectors=None)
+        if len(kept) == len(self.item_ids):
+            return snapshot
+        return replace(
+            snapshot,
+            item_ids=self.item_ids[kept],
+            catalog=self.catalog[kept],
+            ratings=narrowed(self.ratings),
+            holdout=narrowed(self.holdout),
+            items=self.items.iloc[kept].reset_index(drop=True),
+            categories=self.categories and of_kept(self.categories),
+            attributes={kind: of_kept(sets) for kind, sets in self.attributes.items()},
+        )
+
+    def for_measuring(self) -> Self:
+        """Less what only training, proofs and the report need, so that steps carry little."""
+        items = self.items.drop(columns=["title", "text"], errors="ignore")
+        return replace(
+            self, items=items, item_vectors=None, item_biases=None, attributes={}, word_vectors=None
+        )
 
     def titles(self, items: Ints) -> list[str | None]:
         if "title" not in self.items:

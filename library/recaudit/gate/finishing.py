@@ -2,18 +2,15 @@
 
 from pathlib import Path
 
-import pyarrow as pa
 from pyarrow import parquet
 
 from recaudit.core.errors import InputError
-from recaudit.core.notes import Notes
 from recaudit.gate.audited import Audited
 from recaudit.gate.cells.levels import dimensions_of, levels_of
 from recaudit.gate.findings import find
 from recaudit.gate.group_findings import CONCERNS, group_findings
 from recaudit.gate.phrases import names_of
 from recaudit.gate.user_table import UserTable
-from recaudit.gate.watching import Watch
 from recaudit.report import outputs
 from recaudit.report.outputs import COLUMN_PREFIX
 from recaudit.report.schema import Report
@@ -36,23 +33,15 @@ def finish(report: Report, folder: Path) -> Report:
 
 def _from_table(table: UserTable, folder: Path) -> Report:
     audit, report = table.audit, table.audit.report
-    notes = Notes(list(report.warnings), list(report.skipped))
-    wanted, watch = _wanted_columns(table), Watch.of(table, notes)
+    wanted = _wanted_columns(table)
     unwanted = {name for name in table.columns if name.startswith(COLUMN_PREFIX)} - set(wanted)
     dimensions = dimensions_of(table.without(unwanted))
     useful = [name for name in wanted if any(each.column == name for each in dimensions)]
     # A column that gives no condition is likely to be names or addresses, which have no place in the outputs.
-    if (dropped := unwanted | set(wanted) - set(useful)) or watch:
-        table = _rewritten(table.without(dropped), watch, folder)
+    if dropped := unwanted | set(wanted) - set(useful):
+        _rewrite(table := table.without(dropped), folder)
     can_search = audit.option("store_user_rows") and audit.option("search_columns") != []
-    report = report.model_copy(
-        update={
-            "metrics": report.metrics + (watch.rows(table) if watch else []),
-            "warnings": notes.warnings,
-            "skipped": notes.skipped,
-            "searched_columns": _names(wanted) if can_search else None,
-        }
-    )
+    report = report.model_copy(update={"searched_columns": _names(wanted) if can_search else None})
     names = CONCERNS.keys() - (
         () if report.accessibility.get("fold_in_stable") else ("blocked_interest_pairs",)
     )
@@ -81,12 +70,9 @@ def _wanted_columns(table: UserTable) -> list[str]:
     ]
 
 
-def _rewritten(table: UserTable, watch: Watch | None, folder: Path) -> UserTable:
-    schema = pa.schema([*table.schema, *(watch.fields if watch else ())])
+def _rewrite(table: UserTable, folder: Path) -> None:
     partial = folder / f"{outputs.USERS}.part"
-    with parquet.ParquetWriter(partial, schema) as writer:
+    with parquet.ParquetWriter(partial, table.schema) as writer:
         for batch in table.batches(table.columns, labels_coded=False):
-            added = watch.shown(batch["items"]) if watch else []
-            writer.write_batch(pa.record_batch([*batch.columns, *added], schema=schema))
+            writer.write_batch(batch)
     partial.replace(folder / outputs.USERS)
-    return UserTable(table.audit, schema, table.users)

@@ -10,7 +10,6 @@ from typing import BinaryIO
 
 from recaudit.gate.audited import Audited
 from recaudit.gate.finishing import finish
-from recaudit.metrics.families.service import ShownRate
 from recaudit.metrics.registry import METRICS
 from recaudit.report import outputs
 from recaudit.report.remedies import Cheapest, RemedyResult, trial_file
@@ -25,13 +24,15 @@ def with_cheapest(judged: Report, measured: Audited, judge: Judge) -> Report:
     results, wanted = judged.remedies.get("results", []), _to_mend(judged)
     if not wanted or not results or judged.experiment:
         return judged
-    if (probe := measured.open(trial_file(0, outputs.REPORT))) is None:
+    if (
+        probe := measured.open(trial_file(results[0]["remedy"], results[0]["strength"], outputs.REPORT))
+    ) is None:
         return judged
     with probe:
         carried = _not_measured_again(judged, wanted, Report.model_validate_json(probe.read()))
     nearest: tuple[RemedyResult, list[RuleResult]] | None = None
-    for number, result in sorted(enumerate(results), key=lambda entry: _price(entry[1])):
-        trial = _judge_trial(number, measured, judge)
+    for result in sorted(results, key=_price):
+        trial = _judge_trial(result, measured, judge)
         left = [
             rule
             for place, rule in enumerate(trial.rules)
@@ -68,7 +69,7 @@ def _price(result: RemedyResult) -> tuple[float, float]:
 
 
 def _remeasured(trial: Report) -> set[str]:
-    return {row.name for row in trial.metrics} | {ShownRate.name}
+    return {row.name for row in trial.metrics}
 
 
 def _not_measured_again(judged: Report, wanted: set[int], trial: Report) -> list[str]:
@@ -81,11 +82,11 @@ def _not_measured_again(judged: Report, wanted: set[int], trial: Report) -> list
     )
 
 
-def _judge_trial(number: int, measured: Audited, judge: Judge) -> Report:
+def _judge_trial(result: RemedyResult, measured: Audited, judge: Judge) -> Report:
     with TemporaryDirectory(prefix="recaudit-trial-") as scratch:
         folder = Path(scratch)
         for name in (outputs.REPORT, outputs.USERS):
-            _copy(measured.open(trial_file(number, name)), folder / name)
+            _copy(measured.open(trial_file(result["remedy"], result["strength"], name)), folder / name)
         _copy(measured.open(outputs.ITEMS), folder / outputs.ITEMS)
         trial = Audited.saved(folder)
         replaced = _remeasured(trial.report)

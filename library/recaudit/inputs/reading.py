@@ -29,6 +29,8 @@ class Reading:
     """The role's part of `options.where`."""
     only_ids: bool = False
     """Only who is in the files matters, so doubts about their meaning stop nothing."""
+    split_by: str | None = None
+    """The column that names each row's segment, if the files have it."""
     is_batched: bool = False
     """More batches may follow."""
     opened: Any = None

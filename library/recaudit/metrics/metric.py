@@ -72,7 +72,7 @@ class UserMetric(Metric):
     """If so, a group's value is `offset + scale * Σ first column / Σ second column`."""
     offset, scale = 0.0, 1.0
     is_logged = False
-    """Only a log has its columns, which are totals over a user's lists."""
+    """Only a log has its columns. They are totals over a user's lists, where others are means."""
     counts_ties = False
     """Whether `conclude` reads `Sample.untied`."""
 

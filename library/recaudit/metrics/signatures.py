@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.special import ndtri
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse, row_sizes
 from recaudit.core.kernels.compiling import kernel
-from recaudit.core.sums import Sums
+from recaudit.core.sums import Summed
 from recaudit.report.lists import CategoryShare, Signature
-from recaudit.report.rows import MetricRow
+from recaudit.report.rows import Group, MetricRow
 from recaudit.stats import intervals
 from recaudit.stats.groups import GroupKey, Groups
 from recaudit.stats.moments import Halves, Moments
@@ -73,6 +72,23 @@ def _add_to_groups(
 
 
 @dataclass(frozen=True)
+class CategoryTotals(Summed):
+    """Of one group. The first round of sums fills four fields, and each later round one more."""
+
+    halves: Halves | None = None
+    liked: ShareSums | None = None
+    listed: ShareSums | None = None
+    population: ShareSums | None = None
+    """The likes of its members who stand for all users, with a list or without."""
+    choosers: ShareSums | None = None
+    signature: tuple[Moments, ...] | None = None
+    """The measuring half's liked share, listed share and their difference."""
+
+
+ByGroup = dict[GroupKey, CategoryTotals]
+
+
+@dataclass(frozen=True)
 class CategoryShares:
     """A partition's users × categories."""
 
@@ -83,48 +99,46 @@ class CategoryShares:
     """The half of a group with the lower keys chooses."""
 
     @classmethod
-    def of(cls, blocks: list[tuple[Sparse, Sparse]], keys: NDArray[np.uint64]) -> "CategoryShares":
-        liked, listed = (Sparse(sparse.vstack(side, "csr")) for side in zip(*blocks, strict=True))
+    def of(cls, liked: Sparse, listed: Sparse, keys: NDArray[np.uint64]) -> "CategoryShares":
         return cls(liked, listed, (row_sizes(liked) > 0) & (row_sizes(listed) > 0), keys)
 
-    def count(self, groups: Groups) -> Sums:
+    def count(self, groups: Groups) -> ByGroup:
         stands_for_all = np.zeros(len(self.keys), bool)
         stands_for_all[groups.everyone] = True
         is_unlisted = (row_sizes(self.liked) > 0) & ~self.has_both & stands_for_all
         members = list(groups.members.values())
         usable = [some.compress(self.has_both[some]) for some in members]
-        # The population is those who stand for all users and like something, with a list or without.
         unlisted = [some.compress(is_unlisted[some]) for some in members]
         extra = [some.compress(~stands_for_all[some]) for some in usable]
         liked, added, removed = (ShareSums.by_group(self.liked, each) for each in (usable, unlisted, extra))
         listed = ShareSums.by_group(self.listed, usable)
         return {
-            group: {
-                "halves": Halves.of(self.keys[usable[number]]),
-                "liked": liked[number],
-                "listed": listed[number],
-                "population": liked[number] + added[number] - removed[number],
-            }
+            group: CategoryTotals(
+                Halves.of(self.keys[usable[number]]),
+                liked[number],
+                listed[number],
+                liked[number] + added[number] - removed[number],
+            )
             for number, group in enumerate(groups.members)
         }
 
-    def count_choosers(self, groups: Groups, cuts: dict[GroupKey, np.uint64]) -> Sums:
+    def count_choosers(self, groups: Groups, cuts: dict[GroupKey, np.uint64]) -> ByGroup:
         halves = {
             group: self._half(members, cuts[group], True)
             for group, members in groups.members.items()
-            if group
+            if not groups.is_scope(group)
         }
         sums = ShareSums.by_group(self.liked, list(halves.values()))
-        return {group: {"choosers": each} for group, each in zip(halves, sums, strict=True)}
+        return {group: CategoryTotals(choosers=each) for group, each in zip(halves, sums, strict=True)}
 
-    def count_signatures(self, groups: Groups, chosen: dict[GroupKey, tuple[np.uint64, int]]) -> Sums:
+    def count_signatures(self, groups: Groups, chosen: dict[GroupKey, tuple[np.uint64, int]]) -> ByGroup:
         sums = {}
         for group in chosen.keys() & groups.members.keys():
             cut, category = chosen[group]
             measuring = self._half(groups.members[group], cut, False)
             only = (np.arange(self.liked.shape[1]) == category) * 1.0
             liked, listed = self.liked[measuring] @ only, self.listed[measuring] @ only
-            sums[group] = {"signature": tuple(map(Moments.of, (liked, listed, listed - liked)))}
+            sums[group] = CategoryTotals(signature=tuple(map(Moments.of, (liked, listed, listed - liked))))
         return sums
 
     def _half(self, members: Ints, cut: np.uint64, is_lower: bool) -> Ints:
@@ -132,54 +146,55 @@ class CategoryShares:
 
 
 @dataclass(frozen=True)
-class Signatures:
-    sums: Sums
-    """By group, over all partitions."""
+class GroupShares:
+    """A group's category shares over all partitions."""
 
-    def chosen(self) -> dict[GroupKey, tuple[np.uint64, int]]:
-        """For each group that has a signature, the key that halves it and the category."""
-        found = {group: self._signature(group) for group in self.sums}
-        return {
-            group: (self.sums[group]["halves"].cut, best) for group, best in found.items() if best is not None
-        }
+    liked: ShareSums
+    listed: ShareSums
+    cut: np.uint64
+    category: int | None
+    """Its signature, if it has one."""
+    signature: tuple[Moments, ...] | None
 
-    def amplification(self, group: GroupKey, names: list[str]) -> tuple[MetricRow, Signature | None]:
+    @classmethod
+    def of(cls, own: CategoryTotals, scope: CategoryTotals) -> "GroupShares":
+        assert own.halves and own.liked and own.listed and own.population and scope.population
+        category = _signature(own.choosers, scope.population - own.population) if own.choosers else None
+        return cls(own.liked, own.listed, own.halves.cut, category, own.signature)
+
+    def amplification(self, group: Group, names: list[str]) -> tuple[MetricRow, Signature | None]:
         """The row, and the signature behind it."""
-        usable, signature = self.sums[group]["liked"].count, self._signature(group)
-        row = MetricRow(name="amplification", subject="users", group=dict(group), n=usable - usable // 2)
-        if signature is None:
-            return row.model_copy(
-                update={"reason": "No category sets this group apart from other users."}
-            ), None
-        liked, listed, difference = self.sums[group]["signature"]
+        usable = self.liked.count
+        row = MetricRow(name="amplification", subject="users", group=group, n=usable - usable // 2)
+        if self.category is None or self.signature is None:
+            reason = "No category sets this group apart from other users."
+            return row.model_copy(update={"reason": reason}), None
+        liked, listed, difference = self.signature
         return row.model_copy(update=vars(intervals.around(difference.mean, difference))), {
-            "group": dict(group),
-            "category": names[signature],
+            "group": group,
+            "category": names[self.category],
             "liked_share": liked.mean,
             "list_share": listed.mean,
         }
 
-    def comparison(self, group: GroupKey, names: list[str]) -> list[CategoryShare]:
+    def comparison(self, names: list[str]) -> list[CategoryShare]:
         """The group's main categories, as liked and as listed."""
-        if not self.sums[group]["liked"].count:
+        if not self.liked.count:
             return []
-        liked, listed = self.sums[group]["liked"].means, self.sums[group]["listed"].means
+        liked, listed = self.liked.means, self.listed.means
         return [
             {"category": names[c], "liked_share": float(liked[c]), "list_share": float(listed[c])}
             for c in np.argsort(-np.maximum(liked, listed).round(DIGITS), kind="stable")[:SHOWN_CATEGORIES]
         ]
 
-    def _signature(self, group: GroupKey) -> int | None:
-        """The category of largest excess, if chance among this many categories does not explain it."""
-        choosers, others = (
-            self.sums[group].get("choosers"),
-            self.sums[()]["population"] - self.sums[group]["population"],
-        )
-        if not (others.count and choosers.count):
-            return None
-        excess = choosers.means - others.means
-        best = int(np.argmax(excess.round(DIGITS)))
-        error = np.sqrt(
-            choosers.variance(best) / max(choosers.count - 1, 1) + others.variance(best) / others.count
-        )
-        return best if excess[best] > 1e-9 - ndtri(FALSE_SIGNATURE_RATE / len(excess)) * error else None
+
+def _signature(choosers: ShareSums, others: ShareSums) -> int | None:
+    """The category of largest excess, if chance among this many categories does not explain it."""
+    if not (others.count and choosers.count):
+        return None
+    excess = choosers.means - others.means
+    best = int(np.argmax(excess.round(DIGITS)))
+    error = np.sqrt(
+        choosers.variance(best) / max(choosers.count - 1, 1) + others.variance(best) / others.count
+    )
+    return best if excess[best] > 1e-9 - ndtri(FALSE_SIGNATURE_RATE / len(excess)) * error else None

@@ -1,13 +1,14 @@
 """Works out each registered metric's per-user values, their sums by group, and the rows that those give."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.notes import Notes
-from recaudit.core.sums import Sums, add
+from recaudit.core.sums import Summed, add
 from recaudit.metrics.audience import NEED_PHRASES, Audience, UserBlock
 from recaudit.metrics.metric import Sample, UserMetric
 from recaudit.metrics.registry import user_metrics
@@ -19,10 +20,26 @@ from recaudit.stats.moments import Moments, Quantiles, count_untied
 Members = dict[GroupKey, Ints]
 
 
-def possible_metrics(audience: Audience, of_lists: bool, notes: Notes) -> list[UserMetric]:
+@dataclass(frozen=True)
+class ColumnSums(Summed):
+    """Of one metric in one group. A second round fills the last two fields, if it is more than a mean."""
+
+    columns: tuple[Moments, ...] | None = None
+    quantiles: Quantiles | None = None
+    influences: Moments | None = None
+    untied: int = 0
+
+
+ByMetric = dict[str, dict[GroupKey, ColumnSums]]
+Wholes = dict[str, dict[GroupKey, tuple[tuple[Moments, ...] | None, float | None]]]
+"""By metric and group: the moments of its columns, and the first one's median."""
+
+
+def possible_metrics(audience: Audience, notes: Notes) -> list[UserMetric]:
+    """Those of lists come first."""
     possible, reasons = [], {}
-    for metric in user_metrics().values():
-        if metric.is_logged or ("lists" in metric.needs) != of_lists:
+    for metric in sorted(user_metrics().values(), key=lambda metric: "lists" not in metric.needs):
+        if (metric.is_logged and not audience.is_log) or ("lists" in metric.needs and not audience.has_lists):
             continue
         needs = [need for need in metric.needs if need != "lists"]
         if all(map(audience.has, needs)):
@@ -44,9 +61,9 @@ def per_user_values(metrics: Iterable[UserMetric], users: UserBlock) -> dict[str
     return values
 
 
-def count_columns(values: pd.DataFrame, groups: Members) -> Sums:
+def count_columns(values: pd.DataFrame, groups: Members) -> ByMetric:
     """Sums by metric and group, for each metric whose columns `values` has."""
-    everyone, sums = Lineup.of(groups), Sums()
+    everyone, sums = Lineup.of(groups), ByMetric()
     moments: dict[tuple[str, frozenset[str]], list[Moments]] = {}
     for name, metric in user_metrics().items():
         if not (needed := frozenset(metric.columns)) <= set(values.columns):
@@ -57,20 +74,20 @@ def count_columns(values: pd.DataFrame, groups: Members) -> Sums:
                 moments[title, needed] = lineup.moments(lineup.take(column))
         first = lineup.take(columns[0]) if metric.counts_ties else None
         sums[name] = {
-            group: {
-                "columns": tuple(moments[title, needed][number] for title in metric.columns),
-                "quantiles": None if first is None else Quantiles.of(first[rows]),
-            }
+            group: ColumnSums(
+                tuple(moments[title, needed][number] for title in metric.columns),
+                None if first is None else Quantiles.of(first[rows]),
+            )
             for number, (group, rows) in enumerate(lineup.places.items())
         }
     return sums
 
 
-def wholes_of(sums: Sums) -> Sums:
+def wholes_of(sums: ByMetric) -> Wholes:
     """What `count_influences` must know, for the metrics that are more than a mean."""
     return {
         name: {
-            group: (counted["columns"], counted["quantiles"] and counted["quantiles"].median)
+            group: (counted.columns, counted.quantiles.median if counted.quantiles else None)
             for group, counted in sums[name].items()
         }
         for name, metric in user_metrics().items()
@@ -78,8 +95,8 @@ def wholes_of(sums: Sums) -> Sums:
     }
 
 
-def count_influences(values: pd.DataFrame, groups: Members, wholes: Sums) -> Sums:
-    everyone, sums = Lineup.of(groups), Sums()
+def count_influences(values: pd.DataFrame, groups: Members, wholes: Wholes) -> ByMetric:
+    everyone, sums = Lineup.of(groups), ByMetric()
     for name, known in wholes.items():
         metric = user_metrics()[name]
         columns, lineup = _complete(metric, values, everyone)
@@ -91,7 +108,7 @@ def count_influences(values: pd.DataFrame, groups: Members, wholes: Sums) -> Sum
                 influences[rows] = metric.influences(*(column[rows] for column in columns), whole=whole)
                 untied.append(0 if median is None else count_untied(columns[0][rows], median))
         sums[name] = {
-            group: {"influences": moments, "untied": count}
+            group: ColumnSums(influences=moments, untied=count)
             for group, moments, count in zip(lineup.places, lineup.moments(influences), untied, strict=True)
         }
     return sums
@@ -110,9 +127,13 @@ def too_small(name: str, group: Group, size: int, min_group_size: int) -> Metric
     return MetricRow(name=name, subject="users", group=group, n=size, reason=reason, withheld=True)
 
 
-def rows_of(sums: Sums, sizes: dict[GroupKey, int], min_group_size: int) -> list[MetricRow]:
+def rows_of(
+    sums: ByMetric, sizes: dict[GroupKey, int], min_group_size: int, scope: GroupKey = ()
+) -> list[MetricRow]:
+    """`sizes` and the rows name groups within the scope, and `sums` in full."""
     return [
-        too_small(name, dict(group), size, min_group_size) or _row(metric, dict(group), sums[name].get(group))
+        too_small(name, dict(group), size, min_group_size)
+        or _row(metric, dict(group), sums[name].get(scope + group))
         for name, metric in user_metrics().items()
         if name in sums
         for group, size in sizes.items()
@@ -127,13 +148,10 @@ def summarize(values: pd.DataFrame, groups: list[tuple[Group, Ints]], min_group_
     return rows_of(sums, {group: len(users) for group, users in members.items()}, min_group_size)
 
 
-def _row(metric: UserMetric, group: Group, counted: Sums | None) -> MetricRow:
-    if counted is None:
+def _row(metric: UserMetric, group: Group, counted: ColumnSums | None) -> MetricRow:
+    if counted is None or not (columns := counted.columns):
         reason = f"No user here has {metric.each_user_needs}."
         return MetricRow(name=metric.name, subject="users", group=group, n=0, reason=reason)
-    columns = counted["columns"]
-    estimate = metric.conclude(
-        Sample(columns, counted.get("influences", columns[0]), counted.get("untied", 0))
-    )
+    estimate = metric.conclude(Sample(columns, counted.influences or columns[0], counted.untied))
     outcome = {"reason": estimate} if isinstance(estimate, str) else vars(estimate)
     return MetricRow(name=metric.name, subject="users", group=group, n=columns[0].count, **outcome)

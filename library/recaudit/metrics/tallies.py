@@ -1,7 +1,7 @@
 """Metrics and details that are not a value for each user, but sums over lists."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
@@ -21,22 +21,27 @@ class Measures:
     popularity: PopularitySection = field(default_factory=PopularitySection)
 
 
-class Tally:
+Counted = TypeVar("Counted")
+
+
+class Tally(Generic[Counted]):
+    """Counted for everyone, and for each segment, arm and remedy."""
+
     name: str
 
-    def count(self, users: UserBlock) -> Any:
-        """Anything that `core.sums.add` can add. `users` are a whole partition, so its groups apply."""
+    def count(self, users: UserBlock) -> Counted:
+        """Of a partition's lists: numbers, arrays or anything else that `core.sums.add` can merge."""
         raise NotImplementedError
 
     def conclude(
-        self, sums: Any, audience: Audience, options: MetricOptions, notes: Notes, measures: Measures
+        self, sums: Counted, audience: Audience, options: MetricOptions, notes: Notes, measures: Measures
     ) -> None:
         """Adds rows and details to `measures`. Only the item side of `audience` may be read."""
         raise NotImplementedError
 
 
-TALLIES: dict[str, Tally] = {}
-Registered = TypeVar("Registered", bound=type[Tally])
+TALLIES: dict[str, Tally[Any]] = {}
+Registered = TypeVar("Registered", bound=type[Tally[Any]])
 
 
 def register_tally(tally: Registered) -> Registered:

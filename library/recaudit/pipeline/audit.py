@@ -1,49 +1,42 @@
-"""The stages of an audit, from files to report."""
+"""The one path of every audit: read and split, align, plan, measure each partition, merge, report."""
 
-import errno
-import shutil
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import pyarrow as pa
-
 from recaudit.core.errors import InputError
-from recaudit.core.kernels.threads import single_threaded_blas
-from recaudit.core.memory import keep_freed_memory
-from recaudit.core.options import options_of
+from recaudit.core.notes import Notes
 from recaudit.core.progress import Progress, no_progress
-from recaudit.core.sums import Sums, total
+from recaudit.core.sums import add, total
 from recaudit.core.work import Runner, run_here
-from recaudit.data.snapshot import Snapshot
 from recaudit.gate.finishing import finish
 from recaudit.inputs.formats.sources import Sources
-from recaudit.inputs.options import InputOptions
-from recaudit.inputs.role_table import ROLES, check_roles
-from recaudit.inputs.roles.read import check_holdout_is_its_own, new_readings, read_inputs
-from recaudit.pipeline.engines import Engine
-from recaudit.pipeline.logs.audit import audit_log, check_log_inputs
-from recaudit.pipeline.merge import measure_partitions
-from recaudit.pipeline.models import prepare_snapshot
+from recaudit.inputs.role_table import check_roles
+from recaudit.metrics.section import ROUNDS
+from recaudit.pipeline.aligning.dataset import Dataset
+from recaudit.pipeline.engines.local import Engine
+from recaudit.pipeline.engines.steps import Partitions
+from recaudit.pipeline.measuring.step import Measure, Recount, Sums, Variant
 from recaudit.pipeline.options import Options
-from recaudit.pipeline.partitions import OnePartition, Partitions
-from recaudit.pipeline.plan import take_census, user_rows
-from recaudit.pipeline.reading import group_columns, read_snapshot
-from recaudit.pipeline.segments.audit import audit_segments
-from recaudit.pipeline.sizing import check_training_fits, estimated_rows, partition_rows
-from recaudit.pipeline.splitting.outline import Outline
-from recaudit.pipeline.splitting.packing import Packer
-from recaudit.pipeline.splitting.splitter import Splitter
-from recaudit.pipeline.splitting.swapped import check_not_swapped
-from recaudit.remedies.options import list_depth
+from recaudit.pipeline.planning.models import note_choices, trains_a_stand_in, with_models
+from recaudit.pipeline.planning.pairs import with_pairs
+from recaudit.pipeline.planning.plan import Plan
+from recaudit.pipeline.planning.sample import SAMPLED
+from recaudit.pipeline.planning.survey import survey
+from recaudit.pipeline.reading import read_dataset
+from recaudit.pipeline.reporting.experiment import arm_findings, experiment_of
+from recaudit.pipeline.reporting.provenance import provenance_of
+from recaudit.pipeline.reporting.report import ReportBuilder
+from recaudit.pipeline.reporting.tables import ROW_GROUP, users_writer
+from recaudit.remedies.trials import obstacle_to
+from recaudit.report import outputs
+from recaudit.report.remedies import trial_file
 from recaudit.report.schema import Report
 
-SCRATCH_BYTES_A_ROW = 40
+BESIDE_A_LOG = {"impressions", "ratings", "holdout", "items", "users"}
+NOT_FOR_LOGS = ("remedies", "holdout_share", "ignore_own_model")
+"""These need the model, and a log shows only what it served."""
 
 
 def run_audit(
@@ -51,145 +44,95 @@ def run_audit(
     options: Options,
     folder: Path,
     progress: Progress = no_progress,
-    run: Runner = run_here,
     engine: Engine | None = None,
 ) -> Report:
-    """Reads and audits the sources, and writes the files named in `outputs` to `folder`.
-
-    `engine` works on the partitions of a large audit, and `run` does other heavy stages. The report is the
-    same wherever they do so.
-    """
-    check_log_inputs(sources, options)
+    """Writes the files named in `outputs` to `folder`. The report is the same on every engine."""
+    check_request(sources, options)
     engine = engine or Engine()
-    if "impressions" in sources:
-        with _scratch(engine.scratch) as scratch, single_threaded_blas():
-            return audit_log(engine.collected(sources), options, folder, scratch, engine, progress)
-    if options.split_by:
-        with _scratch(engine.scratch) as scratch:
-            return audit_segments(sources, options, folder, scratch, partitioned, engine, progress, run)
-    with partitioned(sources, options, engine, progress) as users:
-        report, _ = measure_partitions(*users, options, folder, progress, run)
-    return finish(report, folder)
+    with read_dataset(
+        sources, options, engine, progress, is_whole=trains_a_stand_in(sources, options)
+    ) as read:
+        return audit_dataset(*read, options, folder, progress, engine.solve)
 
 
-@contextmanager
-def partitioned(
-    sources: Sources, options: Options, engine: Engine, progress: Progress
-) -> Iterator[tuple[Snapshot, Sums, Partitions]]:
-    """Reads the sources into an outline, a census and partitions of users."""
-    progress("reading", 0.0)
-    if "impressions" in sources:
-        raise InputError("conflicting_inputs", "This needs a model's snapshot, and impressions are a log.")
-    if options.split_by:
-        raise InputError(
-            "invalid_options", "This takes one segment. Choose it with options.where, not split_by."
-        )
+def check_request(sources: Sources, options: Options) -> None:
     check_roles(set(sources))
-    by_user = {role: parts for role, parts in sources.items() if ROLES[role].user_rows}
-    rows = estimated_rows(part for parts in by_user.values() for part in parts)
-    trains = options.ignore_own_model or sources.keys().isdisjoint({"item_embeddings", "recommendations"})
-    if trains:
-        check_training_fits(rows)
-    has_users = bool(by_user.keys() - {"users"})
-    if trains or not has_users or (rows <= partition_rows() and not engine.always_splits):
-        snapshot = read_snapshot(engine.collected(sources), options, list_depth(options))
-        with single_threaded_blas():
-            yield _whole(snapshot, options)
+    if "impressions" not in sources:
+        for name in ("window", "experiment"):
+            if getattr(options, name):
+                advice = " A table of ranked lists can be sent as that." * ("recommendations" in sources)
+                raise InputError("missing_input", f"options.{name} needs impressions.{advice}")
         return
-    with _scratch(engine.scratch) as scratch, single_threaded_blas(), _hashes(sources) as hashes:
-        outline, census, partitions = _split(sources, by_user, rows, options, engine, scratch, progress)
-        yield prepare_snapshot(replace(outline, provenance=hashes()), options), census, partitions
-        engine.release(partitions)
+    if others := sorted(set(sources) - BESIDE_A_LOG):
+        message = f"impressions are what was served, so {' and '.join(others)} need an audit of their own."
+        raise InputError("conflicting_inputs", message)
+    for name in NOT_FOR_LOGS:
+        if getattr(options, name):
+            raise InputError("invalid_options", f"options.{name} does not apply to impressions.")
+    if options.experiment and options.experiment.column == options.split_by:
+        raise InputError("invalid_options", "options.split_by and options.experiment name the same column.")
 
 
-def audit_snapshot(
-    snapshot: Snapshot,
+def audit_dataset(
+    dataset: Dataset,
+    partitions: Partitions,
     options: Options,
     folder: Path,
     progress: Progress = no_progress,
     run: Runner = run_here,
 ) -> Report:
-    """Audits users who are all in memory, as one partition."""
-    with single_threaded_blas():
-        report, _ = measure_partitions(*_whole(snapshot, options), options, folder, progress, run)
-    return finish(report, folder)
+    notes = Notes(list(dataset.warnings))
+    note_choices(dataset, options, notes)
+    plan, arm_sizes = survey(dataset, partitions, options, notes)
+    plan = _with_remedies(with_models(plan, dataset, partitions, folder, notes))
+    notes.warn("sampled_users", bool(plan.sample) * (options.sample_users or 0), SAMPLED)
+    plan, pair_plans = with_pairs(plan, dataset, notes)
+
+    sums = _recounted(_measured(plan, partitions, folder), partitions)
+    partitions.release()
+    if dataset.log and not sums.traffic[()][1]:
+        raise InputError("empty_input", "No impression is of a catalogue item within the first k positions.")
+
+    builder = ReportBuilder(dataset, plan, pair_plans, sums, provenance_of(dataset, options), folder)
+    report, of_segments = builder.build(notes, progress, run)
+    if options.experiment:
+        experiment = experiment_of(plan, report.metrics, sums, arm_sizes, notes)
+        report = report.model_copy(update={"experiment": experiment, "warnings": notes.warnings})
+    report = finish(report, folder)
+    findings = sorted([*report.findings, *of_segments], key=lambda finding: finding.severity != "warn")
+    of_arms = arm_findings(report.experiment) if report.experiment else ()
+    return report.model_copy(update={"findings": [*of_arms, *findings]})
 
 
-def _whole(snapshot: Snapshot, options: Options) -> tuple[Snapshot, Sums, Partitions]:
-    snapshot = prepare_snapshot(snapshot, options)
-    return snapshot, take_census(snapshot), OnePartition(user_rows(snapshot))
+def _with_remedies(plan: Plan) -> Plan:
+    audience, options = plan.whole.audience, plan.options
+    if not (audience.has_lists and audience.profiles):
+        return plan
+    possible = [
+        one for one in options.remedies if not obstacle_to(one, audience.snapshot, plan.model, options.k)
+    ]
+    return replace(plan, remedies=possible)
 
 
-def _split(
-    sources: Sources,
-    by_user: Sources,
-    rows: int,
-    options: Options,
-    engine: Engine,
-    scratch: Path,
-    progress: Progress,
-) -> tuple[Snapshot, Sums, Partitions]:
-    reading, grouped, done = options_of(InputOptions, options), group_columns(options), 0
-
-    def counted(more: int) -> None:
-        nonlocal done
-        done += more
-        progress("reading", min(1.0, done / max(rows, 1)))
-
-    others = engine.collected({role: parts for role, parts in sources.items() if role not in by_user})
-    (runs := scratch / "runs").mkdir()
-    with read_inputs(others, reading, grouped) as read:
-        readings = new_readings(sources, reading, runs)
-        read.readings = {role: read.readings.get(role, readings[role]) for role in readings}
-        packer = Packer(reading, grouped, read.row_ids)
-        item_vectors = len(read.item_embeddings.values) if read.item_embeddings else None
-        splitter = Splitter(packer, read.readings, item_vectors, runs, counted, engine.slices(rows))
-        ledgers, partitions, count = engine.split(by_user, splitter)
-        for role, ledger in ledgers.items():
-            ledger.close(read.readings[role])
-        check_holdout_is_its_own(read.readings)
-        if options.on_id_mismatch == "refuse":
-            check_not_swapped(read, ledgers, partitions, partial(progress, "checking"))
-        outline = Outline(read, ledgers, options)
-        align = outline.alignment(packer.grouped_by, list_depth(options), count)
-        sums = total(partitions.advance(align, partial(progress, "aligning")))
-        shutil.rmtree(runs)
-        pa.default_memory_pool().release_unused()
-        return outline.checked(sums), sums["census"], partitions
+def _measured(plan: Plan, partitions: Partitions, folder: Path) -> Sums:
+    """One writer must take all users' rows, and so does it while later partitions are measured."""
+    sums: Any = None
+    writers: dict[Variant, Any] = {}
+    with ExitStack() as stack:
+        for more, tables in partitions.map(Measure(plan), "measuring", advances=True):
+            sums = add(sums, more)
+            for variant, table in tables.items():
+                if variant not in writers:
+                    path = folder / (trial_file(*variant, outputs.USERS) if variant else outputs.USERS)
+                    writers[variant] = stack.enter_context(users_writer(path, table.schema))
+                writers[variant].write_table(table, ROW_GROUP)
+    merged: Sums = sums
+    return merged
 
 
-@contextmanager
-def _scratch(parent: Path | None) -> Iterator[Path]:
-    keep_freed_memory()
-    with TemporaryDirectory(prefix="recaudit-", dir=parent) as folder:
-        try:
-            yield Path(folder)
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                raise
-            raise InputError(
-                "scratch_full",
-                f"The disk is full, and the audit's working files have been removed. It needs about "
-                f"{SCRATCH_BYTES_A_ROW} bytes for each row of input, in "
-                + (
-                    "the worker's scratch folder."
-                    if parent
-                    else f"{Path(folder).parent} or wherever TMPDIR says."
-                ),
-            ) from None
-
-
-@contextmanager
-def _hashes(sources: Sources) -> Iterator[Callable[[], dict[str, Any]]]:
-    """Hashes the files beside their reading, and gives what waits for the provenance."""
-    hashing = ThreadPoolExecutor(1)
-    digests = {
-        role: [(part.name, hashing.submit(part.digest)) for part in parts] for role, parts in sources.items()
-    }
-    try:
-        yield lambda: {
-            role: [{"name": name, "sha256": digest.result()} for name, digest in parts]
-            for role, parts in digests.items()
-        }
-    finally:
-        hashing.shutdown(wait=False, cancel_futures=True)
+def _recounted(sums: Sums, partitions: Partitions) -> Sums:
+    for stage, kind in ROUNDS.items():
+        asked = {key: kind.of(counted, len(key[1].scope)) for key, counted in sums.groups.items()}
+        if questions := {key: question for key, question in asked.items() if question}:
+            sums = replace(sums, groups=add(sums.groups, total(partitions.map(Recount(questions), stage))))
+    return sums

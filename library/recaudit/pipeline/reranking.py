@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +13,24 @@ from pydantic import TypeAdapter, ValidationError
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.errors import InputError, describe_invalid
 from recaudit.core.notes import Notes
-from recaudit.core.progress import Progress
-from recaudit.core.sums import Sums
 from recaudit.data.snapshot import Snapshot
-from recaudit.pipeline.measure import Plan
-from recaudit.pipeline.models import scorer_of
+from recaudit.pipeline.aligning.dataset import Dataset
+from recaudit.pipeline.aligning.partition import WHOLE, Partition
+from recaudit.pipeline.engines.steps import Partitions, Workplace
 from recaudit.pipeline.options import Options
-from recaudit.pipeline.partitions import Partitions
-from recaudit.pipeline.plan import UserRows, survey
+from recaudit.pipeline.planning.models import note_choices, with_models
+from recaudit.pipeline.planning.people import People
+from recaudit.pipeline.planning.plan import Plan
+from recaudit.pipeline.planning.survey import survey
 from recaudit.remedies.options import Remedies, Remedy, Reranking
 from recaudit.remedies.trials import Case, obstacle_to
 
 
 @dataclass(frozen=True)
 class Reranked:
-    """One partition's part of each output."""
+    """The part of each output that is of one segment in one partition."""
 
+    segment: int
     lists: pa.Table
     users: pa.Table | None
     items: pa.Table | None
@@ -54,29 +55,25 @@ def with_remedy(options: Options, remedy: Remedy) -> Options:
 
 
 def rerank_partitions(
-    outline: Snapshot,
-    census: Sums,
+    dataset: Dataset,
     partitions: Partitions,
     options: Options,
     remedy: Remedy,
     with_vectors: bool,
     folder: Path,
-    progress: Progress,
 ) -> Iterator[Reranked]:
     """`folder` is scratch."""
-    population = survey(outline, census, partitions, options, Notes(), lambda name: partial(progress, name))
-    scorer = scorer_of(outline, population.profiles, options, Notes(), folder, partial(progress, "training"))
-    plan = Plan(population, scorer.within(outline.catalog), None, None, None)
-    if not (scorer.has_lists and population.profiles):
+    note_choices(dataset, options, Notes())
+    plan = with_models(survey(dataset, partitions, options, Notes())[0], dataset, partitions, folder, Notes())
+    audience = plan.whole.audience
+    if not (audience.has_lists and audience.profiles):
         raise _refusal(remedy, "Needs ratings, and lists or user_embeddings.")
-    if reason := obstacle_to(remedy, outline, scorer, options.k):
+    if reason := obstacle_to(remedy, audience.snapshot, plan.model, options.k):
         raise _refusal(remedy, reason)
     had_choice = False
-    for part in partitions.answers(
-        partial(_rerank, plan, remedy, with_vectors), partial(progress, "remedies")
-    ):
-        had_choice |= bool(part and part.had_choice)
-        yield from [part] if part else []
+    for parts in partitions.map(Rerank(plan, remedy, with_vectors), "remedies"):
+        had_choice |= any(part.had_choice for part in parts)
+        yield from parts
     if not had_choice:
         raise _refusal(remedy, f"Needs lists longer than k ({options.k}) to choose from.")
 
@@ -85,23 +82,43 @@ def _refusal(remedy: Remedy, reason: str) -> InputError:
     return InputError("remedy_not_possible", f"{remedy.name} cannot be applied. {reason}")
 
 
-def _rerank(plan: Plan, remedy: Remedy, with_vectors: bool, rows: UserRows) -> Reranked | None:
-    audience, scorer = plan.audience_of(rows)
-    if not (scorer.user_count and scorer.has_lists and audience.profiles):
-        return None
-    snapshot, case = audience.snapshot, Case(audience, audience.profiles, scorer, plan.population.options)
-    lists, _, model = case.prepare(remedy)(remedy.strengths[0])
-    had_choice = not isinstance(remedy, Reranking) or case.spare_candidates(remedy) > 0
-    part = Reranked(_lists_table(snapshot, lists), None, None, had_choice)
-    if not (with_vectors and model and model.users):
-        return part
-    users, items = model.users, model.items
-    ids = snapshot.user_ids[users.rows].repeat(users.values.shape[1])
-    return replace(
-        part,
-        users=_vectors_table("user_id", ids, users.values.reshape(len(ids), -1)),
-        items=_vectors_table("item_id", snapshot.item_ids[items.rows], items.values),
-    )
+@dataclass(frozen=True)
+class Rerank:
+    plan: Plan
+    remedy: Remedy
+    with_vectors: bool
+
+    def __call__(self, partition: Partition, place: Workplace) -> list[Reranked]:
+        people, parts = People(self.plan, partition), []
+        for number, audience, own in people.by_segment(partition.lists):
+            scorer, audience = people.scorer_of(number, audience, own), audience.take(own.users)
+            if scorer.user_count and scorer.has_lists and audience.profiles:
+                parts.append(
+                    self._reranked(number, Case(audience, audience.profiles, scorer, self.plan.options))
+                )
+        return parts
+
+    def _reranked(self, segment: int, case: Case) -> Reranked:
+        snapshot, remedy = case.audience.snapshot, self.remedy
+        lists, _, model = case.prepare(remedy)(remedy.strengths[0])
+        had_choice = not isinstance(remedy, Reranking) or case.spare_candidates(remedy) > 0
+        part = Reranked(
+            segment, self._labelled(_lists_table(snapshot, lists), segment), None, None, had_choice
+        )
+        if not (self.with_vectors and model and model.users):
+            return part
+        ids = snapshot.user_ids[model.users.rows].repeat(model.users.values.shape[1])
+        users = _vectors_table("user_id", ids, model.users.values.reshape(len(ids), -1))
+        items = _vectors_table("item_id", snapshot.item_ids[model.items.rows], model.items.values)
+        return replace(part, users=self._labelled(users, segment), items=self._labelled(items, segment))
+
+    def _labelled(self, rows: pa.Table, segment: int) -> pa.Table:
+        if segment == WHOLE:
+            return rows
+        label = self.plan.labels[str(self.plan.options.split_by)]
+        return rows.append_column(
+            label.key, pa.repeat(pa.scalar(label.names[segment], pa.large_string()), len(rows))
+        )
 
 
 def _texts(ids: pd.Index) -> pa.Array:

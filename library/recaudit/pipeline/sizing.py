@@ -1,7 +1,6 @@
 """How much of an audit is held at once."""
 
 import math
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -73,12 +72,8 @@ def partition_count(rows: int) -> int:
     return min(MOST_PARTITIONS, max(1, count + count % 2 * (count > 1)))
 
 
-def estimated_rows(sources: Iterable[Source]) -> int:
+def estimated_rows(source: Source) -> int:
     """Rough, and from sizes alone."""
-    return sum(map(_estimated_rows, sources))
-
-
-def _estimated_rows(source: Source) -> int:
     data = source.data
     if isinstance(data, Path):
         size = data.stat().st_size

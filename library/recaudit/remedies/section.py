@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import cast
 
 from recaudit.core.notes import Notes
-from recaudit.core.sums import Sums
 from recaudit.metrics.audience import Audience
 from recaudit.metrics.registry import METRICS
-from recaudit.remedies.options import RemedyOptions
-from recaudit.remedies.trials import AIMS, REPORTED, obstacle_to
+from recaudit.remedies.options import RemedyOptions, Reranking
+from recaudit.remedies.trials import AIMS, REPORTED, Scores, Trial, obstacle_to, trials_of
 from recaudit.report.remedies import Accuracy, Fairness, RemedyResult, RemedyRow, TradeOff
 from recaudit.report.rows import Group, MetricRow
 from recaudit.scoring.scorer import Scorer
@@ -18,12 +17,12 @@ def conclude_remedies(
     audience: Audience,
     scorer: Scorer,
     baseline: list[MetricRow],
-    rows_of: Callable[[tuple[str, float]], list[MetricRow]],
-    sums: Sums,
+    rows_of: Callable[[Trial], list[MetricRow]],
+    scores: Scores,
     options: RemedyOptions,
     notes: Notes,
 ) -> TradeOff:
-    """`rows_of` gives the rows of a remedy at a strength, and `sums` are those of `try_remedies`."""
+    """`rows_of` gives the rows of a remedy at a strength."""
     if not options.remedies:
         return {}
     if not (scorer.has_lists and audience.profiles):
@@ -35,21 +34,24 @@ def conclude_remedies(
             obstacle_to(remedy, audience.snapshot, scorer, options.k),
             _worst_served(baseline, AIMS[remedy.name]),
         )
-        if not reason and sums["spare"].get(remedy.name) == 0:
+        if not reason and isinstance(remedy, Reranking) and not scores.spare.get(remedy.name):
             reason = f"Needs lists longer than k ({options.k}) to choose from."
         if reason or worst is None:
             notes.skip(
                 f"remedies.{remedy.name}", reason or f"The report has no {AIMS[remedy.name]} to improve."
             )
             continue
-        for strength in sorted(set(remedy.strengths)):
-            rows, score = rows_of((remedy.name, strength)), sums["scores"][remedy.name, strength]
+        for trial in trials_of([remedy]):
+            rows, retained = (
+                rows_of(trial),
+                scores.after[trial] / scores.before if scores.before > 0 else None,
+            )
             results.append(
                 RemedyResult(
                     remedy=remedy.name,
-                    strength=strength,
+                    strength=trial[1],
                     fairness=_fairness(worst, _value(rows, worst.name, worst.group)),
-                    accuracy=_accuracy(baseline, rows, score / sums["score"] if sums["score"] > 0 else None),
+                    accuracy=_accuracy(baseline, rows, retained),
                     metrics=_plain(rows),
                 )
             )

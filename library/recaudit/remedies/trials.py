@@ -1,21 +1,18 @@
-"""Makes and measures one partition's lists under each remedy."""
+"""Makes one partition's lists under each remedy."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from recaudit.core.arrays import Floats, Ints, Sparse
-from recaudit.core.options import options_of
 from recaudit.core.progress import Tick, no_tick
-from recaudit.core.sums import Sums
+from recaudit.core.sums import Summed
 from recaudit.data.profiles import Profiles
 from recaudit.data.snapshot import Snapshot
 from recaudit.metrics.audience import Audience
-from recaudit.metrics.options import MetricOptions
-from recaudit.metrics.section import UserValues, measure_users
 from recaudit.remedies.calibration import calibrate, popularity_bands
 from recaudit.remedies.options import CategoryCalibration, Refit, Remedy, RemedyOptions, Reranking, list_depth
 from recaudit.remedies.refit import fit_interests
@@ -38,11 +35,18 @@ class Outcome(NamedTuple):
 
 
 Remedied = Callable[[float], Outcome]
+Trial = tuple[str, float]
+"""A remedy's name and strength."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrialValues(UserValues):
-    lists: Ints
+@dataclass(frozen=True)
+class Scores(Summed):
+    """Sums of the model's own scores."""
+
+    before: float = 0.0
+    after: dict[Trial, float] = field(default_factory=dict)
+    spare: dict[str, int] = field(default_factory=dict)
+    """By remedy, the candidates that it had to choose from past k."""
 
 
 @dataclass(frozen=True)
@@ -121,28 +125,19 @@ def obstacle_to(remedy: Remedy, snapshot: Snapshot, scorer: Scorer, k: int) -> s
     )
 
 
-def try_remedies(
-    audience: Audience, scorer: Scorer, model: Scorer, lists: Ints, options: RemedyOptions, tick: Tick
-) -> tuple[dict[Hashable, tuple[UserValues, Sums]], Sums]:
-    """Measures by remedy and strength, and sums of scores. `model` is the whole audit's scorer."""
-    trials: dict[Hashable, tuple[UserValues, Sums]] = {}
-    remedies = [one for one in options.remedies if not obstacle_to(one, audience.snapshot, model, options.k)]
-    if not (remedies and audience.profiles):
-        return trials, {}
-    steps, metrics = (
-        sum(len(set(remedy.strengths)) for remedy in remedies),
-        options_of(MetricOptions, options),
-    )
-    case = Case(audience, audience.profiles, scorer, options, lambda _: tick(len(trials) / steps))
-    # None of a partition's users need have a vector, and their lists then stay empty.
-    sums: Sums = {"score": case.total_score(lists) if scorer.has_lists else 0.0, "scores": {}, "spare": {}}
+def trials_of(remedies: list[Remedy]) -> list[Trial]:
+    return [(remedy.name, strength) for remedy in remedies for strength in sorted(set(remedy.strengths))]
+
+
+def try_remedies(case: Case, remedies: list[Remedy], lists: Ints) -> tuple[dict[Trial, Ints], Scores]:
+    """The lists under each remedy that has no obstacle. Users with no vector keep their empty ones."""
+    changed, after, spare = dict.fromkeys(trials_of(remedies), lists), {}, dict[str, int]()
+    if not case.scorer.has_lists:
+        return changed, Scores()
     for remedy in remedies:
-        remedied: Remedied = case.prepare(remedy) if scorer.has_lists else lambda _: Outcome(lists, 0.0)
+        remedied = case.prepare(remedy)
         if isinstance(remedy, Reranking):
-            sums["spare"][remedy.name] = case.spare_candidates(remedy) if scorer.has_lists else 0
-        for strength in sorted(set(remedy.strengths)):
-            changed, sums["scores"][remedy.name, strength], _ = remedied(strength)
-            # Every metric, since a remedy that mends one rule may break another.
-            values, counted = measure_users(audience, changed, metrics)
-            trials[remedy.name, strength] = TrialValues(values.columns, values.shares, lists=changed), counted
-    return trials, sums
+            spare[remedy.name] = case.spare_candidates(remedy)
+        for trial in trials_of([remedy]):
+            changed[trial], after[trial], _ = remedied(trial[1])
+    return changed, Scores(case.total_score(lists), after, spare)

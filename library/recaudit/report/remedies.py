@@ -68,6 +68,6 @@ def without_cheapest(remedies: TradeOff) -> TradeOff:
     return kept
 
 
-def trial_file(number: int, name: str) -> str:
+def trial_file(remedy: str, strength: float, name: str) -> str:
     """Where one of `results` has its own version of an output, until the audit is judged."""
-    return f"trials/{number}/{name}"
+    return f"trials/{remedy}-{strength}/{name}"

@@ -55,12 +55,14 @@ class Scorer:
 
     def within(self, catalog: Bools) -> "Scorer":
         """The scorer that offers only these items."""
-        return replace(
-            self, vectors=self.vectors and self.vectors.select_items(catalog[self.vectors.items.rows])
-        )
+        if not self.vectors or (offered := catalog[self.vectors.items.rows]).all():
+            return self
+        return replace(self, vectors=self.vectors.select_items(offered))
 
     def for_users(self, kept: Ints) -> "Scorer":
-        """The scorer of only these users, numbered anew."""
+        """The scorer of only these users, ascending and numbered anew."""
+        if len(kept) == self.user_count:
+            return self
         vectors, ready = self.vectors, self.ready
         if vectors and vectors.users:
             vectors = replace(vectors, users=vectors.users.among(kept))
@@ -68,16 +70,15 @@ class Scorer:
             ready = Candidates(ready.items[kept], None if ready.scores is None else ready.scores[kept])
         return replace(self, user_count=len(kept), vectors=vectors, ready=ready)
 
-    def with_users(self, count: int, users: Vectors | None, lists: Ints | None) -> "Scorer":
-        """The same rule for other users, given their vectors and lists as they were read."""
+    def with_users(self, count: int, users: Vectors | None) -> "Scorer":
+        """The same rule for other users, given their vectors as they were read."""
         vectors = self.vectors
         if vectors and users:
             values = (
                 np.delete(users.values, vectors.bias_columns, -1) if vectors.bias_columns else users.values
             )
             users = Vectors(users.rows, unit_rows(values) if self.is_cosine else np.ascontiguousarray(values))
-        ready = None if lists is None else Candidates(lists)
-        return Scorer(count, vectors and replace(vectors, users=users), ready, self.is_cosine)
+        return Scorer(count, vectors and replace(vectors, users=users), None, self.is_cosine)
 
     def lists(
         self,

@@ -1,7 +1,6 @@
 """Exact top-k by inner product: the result of float64 scoring, with ties going to the lower item."""
 
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -51,8 +50,6 @@ def top_k(
 
 
 class Ranker:
-    name: ClassVar[str] = "Ranker"
-
     def __init__(
         self, items: Floats, numbers: Ints, k: Ints, biases: Floats | None = None, shelf: Shelf | None = None
     ) -> None:

@@ -30,16 +30,9 @@ class VectorModel:
         return replace(self.with_unit_items(), users=users)
 
 
-def split_bias_columns(model: VectorModel, notes: Notes, stored: Sequence[int] = ()) -> VectorModel:
-    """Treats a column in which every user has 1 as an item bias, as BPR and LMF store theirs.
-
-    With no user vectors, `stored` are the columns that the model's own file shows to be such.
-    """
-    users = model.users
-    if users is None or len(users.rows) < 2:
-        constant = np.isin(np.arange(model.items.values.shape[1]), () if users else stored)
-    else:
-        constant = (users.values == 1).all(axis=(0, 1))
+def split_bias_columns(model: VectorModel, columns: Sequence[int], notes: Notes) -> VectorModel:
+    """Treats the columns in which every user has 1 as an item bias, as BPR and LMF store theirs."""
+    users, constant = model.users, np.isin(np.arange(model.items.values.shape[1]), columns)
     if not constant.any() or constant.all():
         return model
     notes.warn("bias_column", constant.sum(), "A user column that is constant at 1 was read as an item bias.")

@@ -1,6 +1,6 @@
 """Splits users into groups."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -8,18 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from recaudit.core.arrays import Bools, Floats, Ints, row_sizes
+from recaudit.core.arrays import Floats, Ints, row_sizes
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.core.notes import Notes
 from recaudit.data.profiles import Profiles, mean_over
 from recaudit.report.rows import Group
 from recaudit.stats.moments import Frequencies
-from recaudit.stats.options import Binned, GroupOptions
+from recaudit.stats.options import Binned, GroupOptions, key_of
 
 GroupKey = tuple[tuple[str, str | None], ...]
 """A group's items, which unlike its dict can key sums. Everyone is the empty key."""
+TRAIT_LABELS = {
+    "@popularity": (None, "blockbuster", "niche", "diverse"),
+    "@activity": (None, "low", "medium", "high"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,20 +36,25 @@ class Groups:
     """When the rows are a sample: each one's place in the order that it was drawn in."""
     last_measured: dict[GroupKey, int] = field(default_factory=dict)
     """For each group, the last place in that order that it takes members from."""
+    scope: tuple[str, ...] = ()
+    """The keys of segments or arms, with which each grouping starts. Each scope has its own everyone."""
 
     def __iter__(self) -> Iterator[tuple[Group, Ints]]:
         return ((dict(group), rows) for group, rows in self.members.items())
 
     @property
     def everyone(self) -> Ints:
-        """The rows that stand for all users. A sample's other rows only fill out small groups."""
-        return self.members[()]
+        """The rows that stand for all users of their scope. A sample's others only fill out small groups."""
+        return np.concatenate([rows for group, rows in self.members.items() if self.is_scope(group)])
+
+    def is_scope(self, group: GroupKey) -> bool:
+        return len(group) == len(self.scope)
 
     @cached_property
     def members(self) -> dict[GroupKey, Ints]:
-        """Everyone, then each group of each grouping, with the row numbers of the members to measure."""
-        groups: dict[GroupKey, Ints] = {(): np.arange(len(self.labels))}
-        for keys in self.groupings if len(self.labels) else ():
+        """Each scope, then each group of each grouping, with the row numbers of the members to measure."""
+        groups: dict[GroupKey, Ints] = {} if self.scope else {(): np.arange(len(self.labels))}
+        for keys in filter(None, [self.scope, *self.groupings]) if len(self.labels) else ():
             numbers = _numbered(self.labels, keys)
             order = np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")
             parts = np.split(order, np.cumsum(np.bincount(numbers))[:-1])
@@ -57,9 +67,6 @@ class Groups:
 
     def sizes(self) -> dict[GroupKey, int]:
         return {group: len(rows) for group, rows in self.members.items()}
-
-
-NO_USERS = Groups(pd.DataFrame(), [])
 
 
 def _numbered(labels: pd.DataFrame, keys: tuple[str, ...]) -> Ints:
@@ -78,13 +85,9 @@ def in_order(sizes: dict[GroupKey, int]) -> dict[GroupKey, int]:
         by_grouping.setdefault(tuple(dict(group)), []).append(group)
     for grouping, groups in by_grouping.items():
         if not all(key.startswith("@") for key in grouping):
-            _check_count(grouping, len(groups))
+            check_limit("max_groups", len(groups), f"The number of groups by {' and '.join(grouping)}")
         groups.sort(key=lambda group: [(label is None, label) for _, label in group])
     return {group: sizes[group] for groups in by_grouping.values() for group in groups}
-
-
-def _check_count(grouping: tuple[str, ...], groups: int) -> None:
-    check_limit("max_groups", groups, f"The number of groups by {' and '.join(grouping)}")
 
 
 class Traits(NamedTuple):
@@ -97,8 +100,10 @@ class Traits(NamedTuple):
 
 
 class Cuts(NamedTuple):
-    in_head: list[float]
-    sizes: list[float]
+    """The ends of the middle group."""
+
+    in_head: tuple[float, float]
+    sizes: tuple[float, float]
 
 
 def traits_of(profiles: Profiles, options: GroupOptions) -> Traits:
@@ -114,39 +119,27 @@ def count_traits(traits: Traits) -> tuple[Frequencies, Frequencies]:
 def cuts_of(counted: tuple[Frequencies, Frequencies]) -> Cuts:
     in_head, sizes = counted
     return Cuts(
-        [in_head.quantile(0.2), in_head.quantile(0.8)], [sizes.quantile(1 / 3), sizes.quantile(2 / 3)]
+        (in_head.quantile(0.2), in_head.quantile(0.8)), (sizes.quantile(1 / 3), sizes.quantile(2 / 3))
     )
 
 
-def group_users(
-    users: pd.DataFrame, traits: Traits | None, cuts: Cuts | None, options: GroupOptions, notes: Notes
-) -> Groups:
-    labels = pd.DataFrame(index=users.index)
-    if traits and cuts:
-        labels["@popularity"] = _popularity_labels(traits, *cuts.in_head)
-        labels["@activity"] = _activity_labels(traits.sizes, *cuts.sizes)
-    groupings: list[tuple[str, ...]] = [(key,) for key in labels]
-    defined: dict[str, str | Binned] = {key: key for key in labels}
-    for entry in options.group_by:
-        keys = []
-        for part in entry if isinstance(entry, list) else [entry]:
-            key = part if isinstance(part, str) else part.column
-            if defined.setdefault(key, part) != part:
-                raise InputError(
-                    "invalid_group_by", f"options.group_by splits {key!r} in two different ways."
-                )
-            if key not in labels:
-                labels[key] = _column_labels(users, part, notes)
-            keys.append(key)
-        grouping = tuple(dict.fromkeys(keys))
-        _check_count(grouping, int(_numbered(labels, grouping).max(initial=-1)) + 1)
-        if not any(set(grouping) == set(earlier) for earlier in groupings):
-            groupings.append(grouping)
-    return Groups(labels, groupings)
+def trait_codes(traits: Traits, cuts: Cuts) -> Ints:
+    """Users × the keys of `TRAIT_LABELS`: the number of each label."""
+    (in_head, in_tail, sizes), (low, high), (few, many) = traits, cuts.in_head, cuts.sizes
+    if in_tail is not None:
+        niche, blockbuster = in_tail > 0.5, in_head > 0.5
+    else:
+        niche, blockbuster = (in_head <= low) & (in_head < high), (in_head >= high) & (in_head > low)
+    popularity, activity = [np.isnan(in_head), blockbuster, niche], [sizes == 0, sizes <= few, sizes <= many]
+    return np.column_stack([np.select(each, [0, 1, 2], 3) for each in (popularity, activity)]).astype(np.int8)
 
 
-def _column_labels(users: pd.DataFrame, part: str | Binned, notes: Notes) -> pd.Series:
-    name = part if isinstance(part, str) else part.column
+def labelled(names: Sequence[str | None], codes: Ints) -> pd.Series:
+    return pa.array(names, pa.large_string()).take(codes).to_pandas()
+
+
+def column_labels(users: pd.DataFrame, part: str | Binned, notes: Notes) -> pd.Series:
+    name = key_of(part)
     matches = [name] if name in users else [column for column in users if column.lower() == name.lower()]
     if len(matches) != 1:
         has = f"its columns are {list(users.columns)[:20]}" if len(users.columns) else "send one as users"
@@ -169,21 +162,3 @@ def _column_labels(users: pd.DataFrame, part: str | Binned, notes: Notes) -> pd.
     return pd.Series(np.array(names)[np.digitize(numbers, part.bins[1:-1])], users.index, dtype=str).where(
         inside
     )
-
-
-def _popularity_labels(traits: Traits, low: float, high: float) -> pd.Series:
-    in_head = traits.in_head
-    if traits.in_tail is not None:
-        niche, blockbuster = traits.in_tail > 0.5, in_head > 0.5
-    else:
-        niche, blockbuster = (in_head <= low) & (in_head < high), (in_head >= high) & (in_head > low)
-    return _first_true({None: np.isnan(in_head), "blockbuster": blockbuster, "niche": niche}, "diverse")
-
-
-def _activity_labels(sizes: Ints, low: float, high: float) -> pd.Series:
-    return _first_true({None: sizes == 0, "low": sizes <= low, "medium": sizes <= high}, "high")
-
-
-def _first_true(conditions: dict[str | None, Bools], otherwise: str) -> pd.Series:
-    chosen = np.select(list(conditions.values()), range(len(conditions)), len(conditions))
-    return pd.Series([*conditions, otherwise], dtype=str).take(chosen).reset_index(drop=True)

@@ -10,7 +10,7 @@ from recaudit.core.arrays import Floats
 TIE = 1e-9
 KEPT_VALUES = 4096
 """Past this many values, an error in the median moves an interval by less than 1e-9."""
-MIDDLE_KEY = 2**63
+LAST_KEY = 2**64 - 1
 STANDARD_ERRORS = 10
 
 
@@ -124,32 +124,36 @@ class Frequencies:
 
 @dataclass(frozen=True)
 class Halves:
-    """Finds the key that halves uniformly random keys, keeping only the √n or so that may be it."""
+    """Finds the key that divides uniformly random keys in two, keeping only the √n or so that may be it."""
 
     count: int
     below: int
     middle: NDArray[np.uint64]
+    share: float
+    """Of the keys that are to lie below."""
 
     @classmethod
-    def of(cls, keys: NDArray[np.uint64]) -> "Halves":
-        return cls(len(keys), 0, keys)._narrowed()
+    def of(cls, keys: NDArray[np.uint64], share: float = 0.5) -> "Halves":
+        return cls(len(keys), 0, keys, share)._narrowed()
 
     def __add__(self, other: "Halves") -> "Halves":
         middle = np.append(self.middle, other.middle)
-        return Halves(self.count + other.count, self.below + other.below, middle)._narrowed()
+        return Halves(self.count + other.count, self.below + other.below, middle, self.share)._narrowed()
 
     @property
     def cut(self) -> np.uint64:
-        """Half of the keys, rounded down, are less than this."""
-        if not len(self.middle):
-            return np.uint64(MIDDLE_KEY)
-        place = np.clip(self.count // 2 - self.below, 0, len(self.middle) - 1)
-        return np.uint64(np.partition(self.middle, place)[place])
+        """`share` of the keys, rounded down, are less than this."""
+        place = int(self.count * self.share + 1e-6) - self.below
+        if place >= len(self.middle):
+            return np.uint64(LAST_KEY)
+        return np.uint64(np.partition(self.middle, max(place, 0))[max(place, 0)])
 
     def _narrowed(self) -> "Halves":
         if self.count <= STANDARD_ERRORS**2:
             return self
-        reach = int(MIDDLE_KEY * STANDARD_ERRORS / self.count**0.5)
-        is_low = self.middle < np.uint64(MIDDLE_KEY - reach)
-        kept = self.middle[~is_low & (self.middle < np.uint64(MIDDLE_KEY + reach))]
-        return Halves(self.count, self.below + int(is_low.sum()), kept)
+        reach = STANDARD_ERRORS / 2 / self.count**0.5
+        ends = (min(LAST_KEY, max(0, int(LAST_KEY * (self.share + side)))) for side in (-reach, reach))
+        low, high = map(np.uint64, ends)
+        is_low = self.middle < low
+        kept = self.middle[~is_low & (self.middle <= high)]
+        return Halves(self.count, self.below + int(is_low.sum()), kept, self.share)

@@ -32,6 +32,10 @@ class Binned(StrictModel):
 GroupBy = str | Binned | Annotated[list[str | Binned], Field(min_length=1, max_length=10)]
 
 
+def key_of(part: str | Binned) -> str:
+    return part if isinstance(part, str) else part.column
+
+
 class GroupOptions(StrictModel):
     group_by: list[GroupBy] = Field([], max_length=50, description="Columns of the users table.")
     min_group_size: int = Field(20, ge=1, description="Smaller groups show their size and no values.")
@@ -51,3 +55,8 @@ class GroupOptions(StrictModel):
         if self.sample_users is not None and self.sample_users < self.min_group_size:
             raise ValueError("sample_users must be at least min_group_size")
         return self
+
+    @property
+    def groupings(self) -> list[list[str | Binned]]:
+        """`group_by`, with each entry as a list."""
+        return [entry if isinstance(entry, list) else [entry] for entry in self.group_by]

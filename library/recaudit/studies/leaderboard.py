@@ -9,13 +9,14 @@ from typing import Annotated
 from pydantic import Field
 
 from recaudit.core.errors import InputError
-from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.kernels.threads import map_blocks, single_threaded_blas
 from recaudit.core.named import names_of
 from recaudit.inputs.formats.sources import Sources
-from recaudit.pipeline.audit import audit_snapshot
-from recaudit.pipeline.models import SEEN_HOLDOUT
+from recaudit.pipeline.audit import audit_dataset, check_request
+from recaudit.pipeline.engines.local import LocalPartitions
 from recaudit.pipeline.options import Options, parse_options
-from recaudit.pipeline.reading import read_snapshot
+from recaudit.pipeline.planning.models import SEEN_HOLDOUT
+from recaudit.pipeline.reading import read_whole
 from recaudit.recommenders.interface import UNSUPPORTED
 from recaudit.recommenders.options import RecommenderChoice
 from recaudit.recommenders.parameters import Parameters
@@ -100,16 +101,19 @@ def run_leaderboard(
 ) -> Leaderboard:
     """Audits the entries in this process, as many at a time as there are threads."""
     board, audits = plan_leaderboard(recommenders, set(sources), options, split)
-    snapshot = read_snapshot(sources, options, options.k)
     # Only the table is kept, so nothing else is worked out.
     lean = {"accessibility": parse_options({"accessibility": {"levels": []}}).accessibility, "remedies": []}
+    check_request(sources, audits[-1])
+    dataset, partition = read_whole(sources, audits[-1].model_copy(update=lean))
 
     def run(one: slice) -> Entry:
         entry: Entry = board.entries[one.start]
         with TemporaryDirectory(prefix="recaudit-") as folder:
             try:
                 settings = audits[one.start].model_copy(update=lean | {"store_user_rows": False})
-                entry = with_report(entry, audit_snapshot(snapshot, settings, Path(folder)))
+                partitions = LocalPartitions.holding(partition, Path(folder))
+                with single_threaded_blas():
+                    entry = with_report(entry, audit_dataset(dataset, partitions, settings, Path(folder)))
             except InputError as error:
                 entry = with_error(entry, error.code, error.message)
         on_entry(entry)

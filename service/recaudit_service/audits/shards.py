@@ -6,7 +6,10 @@ from recaudit_service.tenancy.tables import InProject
 
 
 class Shard(InProject, Job):
-    """A slice of one stage's users or pairs. Its row and files last only while its audit runs."""
+    """One step's work on a part of the files, a partition or a slice of pairs.
+
+    Its row and files last only while its audit runs.
+    """
 
     __tablename__ = "shards"
     __table_args__ = (
@@ -16,27 +19,21 @@ class Shard(InProject, Job):
     task = "recaudit.shard"
 
     audit_id: Mapped[str] = mapped_column(ForeignKey("audits.id", ondelete="CASCADE"))
-    solver: Mapped[str]
+    step: Mapped[str]
     folder: Mapped[str]
-    """Storage prefix of the stage. It ends in a hash of the inputs, so a new attempt finds it again."""
+    """Storage prefix of the stage. It ends in the stage's number, so a new attempt finds it again."""
     number: Mapped[int]
-    seal: Mapped[str | None]
-    """For a partition, the key that its files are signed with."""
 
     @property
-    def arguments_key(self) -> str:
-        return f"{self.folder}/arguments.npz"
-
-    @property
-    def part_key(self) -> str:
-        return f"{self.folder}/part-{self.number}.npz"
+    def stage_key(self) -> str:
+        return f"{self.folder}/stage.arrow"
 
     @property
     def answer_key(self) -> str:
         """Each attempt has its own, so a worker that thaws after losing its lease overwrites nothing."""
-        return f"{self.folder}/answer-{self.number}-{self.attempt}.npz"
+        return f"{self.folder}/answer-{self.number}-{self.attempt}.arrow"
 
     @property
-    def state_key(self) -> str:
-        """A partition's state after the step."""
-        return f"{self.folder}/state-{self.number}-{self.attempt}"
+    def kept_key(self) -> str:
+        """The rows that it read, or its partition's state after the step."""
+        return f"{self.folder}/state-{self.number}-{self.attempt}.arrow"

@@ -68,7 +68,7 @@ def test_the_latest_rating_may_be_in_another_part(read):
 
 def test_dates_that_could_start_with_day_or_month_are_refused_where_it_matters(read):
     text = "user,item,rating,date\nu,a,5,02/01/2024\nu,a,2,01/02/2024\n"
-    assert "line 2, column 'date'" in read.refusal(ratings=text).message
+    assert "row 1, column 'date': '02/01/2024' could" in read.refusal(ratings=text).message
     without_times = {"read": {"ratings": {"columns": {"timestamp": None}}}}
     assert cells_of(read(without_times, ratings=text)) == {("u", "a"): 3.5}
 

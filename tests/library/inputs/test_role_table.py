@@ -4,7 +4,6 @@ import inspect
 import pytest
 
 import recaudit
-from recaudit.data.snapshot import Snapshot
 from recaudit.inputs.role_table import ROLES
 from recaudit.inputs.roles.read import Inputs
 
@@ -15,9 +14,6 @@ def test_each_role_can_be_passed_and_has_somewhere_to_go(role):
     assert ROLES[role].kind == "ids" or role in {field.name for field in dataclasses.fields(Inputs)}
 
 
-def test_a_role_with_a_row_a_user_is_sampled_and_erased():
+def test_a_role_with_a_row_a_user_is_split_and_erased():
     by_user = {role for role, spec in ROLES.items() if spec.side == "user" or "user_id" in spec.columns}
-    # A log has many rows a user, and is never sampled.
     assert by_user | {"impressions"} == {role for role, spec in ROLES.items() if spec.has_user_ids}
-    fields = {field.name for field in dataclasses.fields(Snapshot)}
-    assert all(ROLES[role].user_rows in fields for role in by_user if ROLES[role].kind != "ids")

@@ -35,23 +35,6 @@ def warned(report):
     return {warning.code: warning.count for warning in report.warnings}
 
 
-def test_one_list_a_user_gives_what_recommendations_do():
-    log = days(1)
-    log = log[log.request_id == log.groupby("user_id").request_id.transform("min")]
-    options = {"group_by": ["age"], "watch_categories": ["Garden"]}
-    served = audit(impressions=log, **BESIDE, options=options)
-    listed = audit(recommendations=log[["user_id", "item_id", "position"]], **BESIDE, options=options)
-    ours, theirs = values(served), values(listed)
-    assert served.metric("accessibility_listed") == listed.metric("accessibility_listed")
-    mirrors = [report.accessibility["interests"]["pairs_mirror"] for report in (served, listed)]
-    assert mirrors[0] == pytest.approx(mirrors[1], abs=1e-4)
-    shared = [key for key in ours if key[0] not in ("click_rate", "shown_rate") and key in theirs]
-    assert {"stereotyping", "delta_gap", "gini", "miscalibration", "amplification"} <= {
-        key[0] for key in shared
-    }
-    assert {key: ours[key] for key in shared} == pytest.approx({key: theirs[key] for key in shared})
-
-
 def test_users_weigh_the_same_but_clicks_are_pooled():
     log = {
         "user_id": list("uuuv"),
@@ -223,7 +206,7 @@ def test_splits_of_one_policy_seldom_fail():
         ({}, {"where": {"impressions": {"market": "FR"}}, "window": {"last": "1d"}}, "'DE', 'SE'"),
         ({}, {"experiment": {"column": "market", "control": "FR"}}, "'DE', 'SE'"),
         ({}, {"split_by": "country"}, "neither"),
-        ({}, {"sample_users": 50}, "does not apply"),
+        ({}, {"remedies": True}, "does not apply"),
         ({"clicked": 0.3}, {}, "a click is 0 or 1"),
         ({"timestamp": "01/02/2026"}, {}, "days cannot be told"),
         ({"market": "FR"}, {"split_by": "market"}, "no row for the segment 'FR'"),

@@ -1,30 +1,16 @@
 """The quick ways through long columns give what plain ones do."""
 
-import pickle
-
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
 from recaudit import audit
 from recaudit.core.arrays import Sparse
-from recaudit.core.pickling import pickled, unpickled
 from recaudit.data import products
 from recaudit.inputs.columns import ids
 from recaudit.metrics.signatures import ShareSums
-from recaudit.pipeline.splitting.runs import (
-    BUCKETS,
-    Keyed,
-    buckets_of,
-    piece_of,
-    pieces_of,
-    sorted_by_bucket,
-    write_run,
-)
-from recaudit.pipeline.splitting.table_files import KeptTable, TableFile, joined_rows
 from recaudit.stats.lineup import Lineup
 from recaudit.stats.moments import Moments
 from recaudit.stats.search import moments
@@ -157,73 +143,6 @@ def test_groups_that_overlap_each_get_their_own_shares():
     for users, sums in zip(members, ShareSums.by_group(Sparse(shares), members), strict=True):
         assert sums.count == len(users)
         np.testing.assert_allclose([sums.totals, sums.squares], [(shares[users] ** n).sum(0) for n in (1, 2)])
-
-
-@pytest.mark.parametrize("slices", [48, BUCKETS])
-def test_pieces_hold_each_row_once_and_pickle_only_their_own(slices):
-    rows = np.arange(6000)
-    table = pa.table(
-        {
-            "user": rows % 500,
-            "row": rows,
-            "value": rows.astype(np.float32) / 2,
-            "blank": pa.array(rows, mask=rows % 7 == 0),
-            "text": rows.astype(str),
-        }
-    )
-    keyed = Keyed(("ratings", None), table, buckets_of(table["user"].combine_chunks()))
-    ((_, run, starts),) = sorted_by_bucket([keyed], slices)
-    sent = [pickle.dumps(piece_of(run, starts, number, 3)) for number in range(3)]
-    pieces = [pickle.loads(each).table for each in sent]
-    assert pa.concat_tables(pieces).sort_by("row").equals(table)
-    assert sum(len(piece["user"].unique()) for piece in pieces) == 500
-    assert sum(map(len, sent)) < 1.2 * table.nbytes
-
-
-@pytest.mark.parametrize(
-    ("column", "is_plain"),
-    [
-        (pa.array(range(100), pa.int8()), True),
-        (pa.array(range(100), pa.timestamp("ms", "UTC")), True),
-        (pa.array(["é" * (row % 4) for row in range(100)], pa.large_string()), True),
-        (pa.array([""] * 100, pa.large_string()), True),
-        (pa.array(range(200), pa.int64()).cast(pa.large_string())[57:157], True),
-        (pa.chunked_array([range(40), range(60)]), False),
-        (pa.array([None, *range(99)]), False),
-        (pa.array([True, False] * 50), False),
-        (pa.nulls(100), False),
-        (pa.FixedSizeListArray.from_arrays(np.arange(300.0), 3), False),
-    ],
-)
-def test_any_rows_of_a_table_file_are_those_written(column, is_plain, tmp_path):
-    table = pa.table({"before": np.arange(100.0), "column": column, "after": np.arange(100, dtype=np.int32)})
-    file = TableFile.written(table, tmp_path / "table")
-    assert (file.places is not None) == is_plain
-    for first, last in [(0, 100), (0, 1), (4, 5), (13, 77), (99, 100)]:
-        spans = [(file, first, last), (file, 50, 60), (KeptTable(table), 7, 9), (file, first, last)]
-        (rows := joined_rows(spans)).validate(full=True)
-        assert rows.equals(pa.concat_tables(table[start:stop] for _, start, stop in spans))
-
-
-@pytest.mark.parametrize("kind", [pa.large_string(), pa.bool_()])
-def test_a_partition_keeps_no_run_mapped(kind, tmp_path):
-    table = pa.table({"user": np.arange(100), "value": pa.array(range(100)).cast(kind)})
-    (sorted_run,) = sorted_by_bucket([Keyed(("ratings", None), table, buckets_of(pa.array(range(100))))])
-    pieces = pieces_of([write_run(*sorted_run, tmp_path / "run")], 0, 1)
-    assert not [each for each in psutil.Process().memory_maps() if each.path == str(tmp_path / "run")]
-    assert pieces["ratings", None][0].table.sort_by("user").equals(table)
-
-
-def test_arrays_come_back_aligned_and_without_a_copy():
-    value = {
-        "odd": np.arange(3, dtype=np.int8),
-        "none": np.zeros(0),
-        "table": np.asfortranarray(np.eye(3)[:2]),
-    }
-    written = np.frombuffer(b"".join(pickled(value)), np.uint8).copy()
-    found = unpickled(written.data)
-    np.testing.assert_equal(found, value)
-    assert found["table"].flags.aligned and np.shares_memory(found["table"], written)
 
 
 @pytest.mark.slow

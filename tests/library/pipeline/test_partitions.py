@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from recaudit import InputError, audit
-from recaudit.pipeline import spare_memory
-from recaudit.pipeline.splitting import splitter
+from recaudit.pipeline.engines import spare_memory, spool
 from recaudit.stats.moments import Frequencies, Halves, Moments, Quantiles
 from tests.support.partitions import assert_same_audit, random_case, shop
 
@@ -96,16 +95,15 @@ def test_bad_input_gets_the_error_that_one_partition_gives(fault, split):
 
 
 def test_a_full_disk_is_a_clear_error_and_leaves_nothing(split, tmp_path, monkeypatch):
-    write_run, written = splitter.write_run, []
+    write_values, written = spool.write_values, []
 
     def write_until_full(*arguments):
         if len(written) > 2:
             raise OSError(errno.ENOSPC, "No space left on device")
-        written.append(write_run(*arguments))
-        return written[-1]
+        written.append(write_values(*arguments))
 
     monkeypatch.setattr(spare_memory, "spare_bytes", lambda: 0)
-    monkeypatch.setattr(splitter, "write_run", write_until_full)
+    monkeypatch.setattr(spool, "write_values", write_until_full)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with pytest.raises(InputError, match=r"disk is full.*TMPDIR"):
         split(**shop(0, users=100))

@@ -55,7 +55,6 @@ def values(report, scope=None):
 
 def in_partitions(monkeypatch):
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "3000")
-    monkeypatch.setattr("recaudit.pipeline.audit.estimated_rows", lambda _: 10**4)
 
 
 @pytest.mark.slow
@@ -136,8 +135,7 @@ def test_a_market_that_the_model_does_not_know_is_unserved(model):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"split_by": "country"}, "neither recommendations nor users"),
-        (SPLIT | {"sample_users": 50}, "does not go with"),
+        ({"split_by": "country", "where": {"items": {"market": "DE"}}}, "neither recommendations nor users"),
         (SPLIT | {"where": {"items": {"market": "DE"}}}, "no row for the segment 'SE'"),
     ],
 )

@@ -6,7 +6,8 @@ import tempfile
 import pytest
 
 from recaudit import audit
-from recaudit.pipeline import sizing, spare_memory
+from recaudit.pipeline import sizing
+from recaudit.pipeline.engines import spare_memory
 from tests.support.partitions import shop
 
 
@@ -56,7 +57,7 @@ def test_what_fits_is_not_written_and_no_number_changes(spare, tmp_path, monkeyp
             written.update(name for _, _, names in os.walk(tmp_path) for name in names)
 
         report = audit(**inputs, options=options, progress=note)
-        return report.metrics, {name for name in written if name.startswith(("run-", "partition-"))}
+        return report.metrics, {name for name in written if name.startswith("spool-")}
 
     before = sum(spare_memory._taken)
     (on_disk, every), (mixed, some), (in_memory, none) = map(audited, (0, 60_000, 2**30))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from recaudit.data.lists import ListTable
 from recaudit.data.profiles import profiles_of
 from recaudit.metrics.audience import Audience, UserBlock
 from recaudit.metrics.registry import METRICS
@@ -35,8 +36,8 @@ def trained(training, recommender):
 def ndcg(training, recommender):
     model, users = trained(training, recommender), len(training.snapshot.user_ids)
     lists = model.rank(10).items if model.rank else rank_users(model.model, users, 10, training.hidden)
-    audience = Audience(training.snapshot, training.profiles, None, None)
-    return np.nanmean(METRICS["ndcg"].per_user(UserBlock(audience, lists, slice(None), 10)))
+    audience = Audience(training.snapshot, training.profiles)
+    return np.nanmean(METRICS["ndcg"].per_user(UserBlock(audience, ListTable(np.arange(users), lists), 10)))
 
 
 @pytest.mark.parametrize(

@@ -19,5 +19,5 @@ def test_the_text_of_a_form_is_bounded_in_all_but_its_files_are_not(service):
 
 
 def test_a_form_without_files_is_bounded(service):
-    response = Visitor(service, service.key).submit("/monitors", model="x" * 2 * MIB)
+    response = Visitor(service, service.key).submit("/monitors/new", model="x" * 2 * MIB)
     assert response.status_code == 413

@@ -4,13 +4,13 @@ from functools import partial
 from pathlib import Path
 
 from recaudit.pipeline.audit import run_audit
+from recaudit.pipeline.engines.spark import engine_for
 from recaudit.pipeline.options import parse_options
-from recaudit.pipeline.spark import engine_for
 from recaudit_service.audits.tables import Audit
 from recaudit_service.uploads.snapshots.create import add_copied, copy_pending, local_sources
 from recaudit_service.uploads.snapshots.tables import Snapshot
 from recaudit_workers.jobs.conclusion import conclude_audit
-from recaudit_workers.jobs.sharding import shared_out
+from recaudit_workers.jobs.shard_engine import shard_engine
 from recaudit_workers.runtime.lease import Lease
 
 
@@ -26,11 +26,14 @@ def run_audit_job(lease: Lease[Audit]) -> None:
         parts = session.get_one(Snapshot, snapshot.id).parts
     with storage.scratch() as inputs, storage.scratch() as outputs:
         sources = local_sources(parts, storage, Path(inputs))
-        keys = [part.file.storage_key for part in parts if part.file]
-        stored = {storage.local_path(key, Path(inputs)): key for key in keys}
+        files = {
+            storage.local_path(part.file.storage_key, Path(inputs)): part.file.id
+            for part in parts
+            if part.file
+        }
         # The verdict does not wait for the shards' files to be deleted.
-        with shared_out(lease, audit, Path(inputs), stored) as (run, shards):
+        with shard_engine(lease, audit, Path(inputs), files) as shards:
             options = parse_options(audit.options).as_of(audit.data_as_of)
             with engine_for(sources, lease.backend.settings.spark_url, shards) as (sources, engine):
-                report = run_audit(sources, options, Path(outputs), lease.progress, run, engine)
+                report = run_audit(sources, options, Path(outputs), lease.progress, engine)
             conclude_audit(lease, audit, report, Path(outputs))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -29,8 +28,6 @@ class ExactSolver:
 
     With `margin_pool`, the rows that fix the margin's unit, `solve` also gives margins.
     """
-
-    name: ClassVar[str] = "Judge"
 
     def __init__(
         self,

@@ -115,7 +115,7 @@ def _nearest(points: Floats, has_ray: bool, members: Ints) -> _Solution:
         weights, active = shares[: len(ends)] / lengths[: len(ends)], columns[shares > 0]
         distance, used = float(np.linalg.norm(shares @ columns[:, :-1]) / weights.sum()), weights > 0
         # Solving for equal leads keeps the digits that summing to a very short vector loses.
-        direction = np.linalg.lstsq(active[:, :-1], active[:, -1] / lift)[0]
+        direction = np.linalg.lstsq(active[:, :-1], active[:, -1] / lift, rcond=None)[0]
         if distance > MEETING_TOLERANCE / 10:
             weakest = _weakest_differences(points, members, direction, 1 - 1e-9)
             if len(np.unique(np.vstack([ends, weakest]), axis=0)) > len(ends):

@@ -13,7 +13,7 @@ import pandas as pd
 
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.sampling import measured
-from recaudit.core.sums import Sums, total
+from recaudit.core.sums import total
 from recaudit.gate.audited import Audited, row_key
 from recaudit.gate.comparison.changes import measured_change
 from recaudit.gate.comparison.embedding import JointEmbedding
@@ -24,10 +24,16 @@ from recaudit.report.changes import Change
 from recaudit.report.outputs import GROUP_PREFIX
 from recaudit.report.rows import Group
 from recaudit.stats import intervals
-from recaudit.stats.groups import Groups
+from recaudit.stats.groups import GroupKey, Groups
 from recaudit.stats.moments import TIE, Moments, Quantiles, count_untied
 
 Columns = list[Floats]
+Totals = dict[
+    tuple[str, GroupKey | None], tuple[tuple[Moments, ...], tuple[Moments, ...], tuple[Quantiles, ...]]
+]
+"""By metric and group: its columns before and after, and the middles of those whose ties matter."""
+Spreads = dict[tuple[str, GroupKey | None], tuple[tuple[Moments, ...], tuple[int, ...]]]
+"""The influences before, after and of the change, and the untied users. For None, the squared moves."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +80,9 @@ def user_changes(current: Audited, baseline: Audited) -> UserChanges | None:
         def shared(part: Part) -> SharedUsers:
             return _shared(part, values, joint, current, baseline)
 
-        totals = total(totals_of(shared(part), metrics) for part in pairing)
+        count, totals = total((shared(part).count, totals_of(shared(part), metrics)) for part in pairing)
         spreads = total(spreads_of(shared(part), metrics, totals) for part in pairing)
-    return UserChanges(totals["users"], list(_changes(metrics, totals, spreads, current, baseline)))
+    return UserChanges(count, list(_changes(metrics, totals, spreads, current, baseline)))
 
 
 def _shared(
@@ -125,16 +131,16 @@ def _tied_columns(metric: UserMetric, before: Columns, after: Columns) -> Column
     return [after[0] - before[0], *([before[0], after[0]] if metric.counts_ties else [])]
 
 
-def totals_of(users: SharedUsers, metrics: list[UserMetric]) -> Sums:
-    sums: Sums = {"users": users.count}
+def totals_of(users: SharedUsers, metrics: list[UserMetric]) -> Totals:
+    sums: Totals = {}
     for metric, key, before, after in users.samples(metrics):
         middles = () if key is None else tuple(map(Quantiles.of, _tied_columns(metric, before, after)))
         sums[metric.name, key] = tuple(map(Moments.of, before)), tuple(map(Moments.of, after)), middles
     return sums
 
 
-def spreads_of(users: SharedUsers, metrics: list[UserMetric], totals: Sums) -> Sums:
-    sums: Sums = {}
+def spreads_of(users: SharedUsers, metrics: list[UserMetric], totals: Totals) -> Spreads:
+    sums: Spreads = {}
     for metric, key, before, after in users.samples(metrics):
         old_totals, new_totals, middles = totals[metric.name, key]
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -143,7 +149,10 @@ def spreads_of(users: SharedUsers, metrics: list[UserMetric], totals: Sums) -> S
                 metric.influences(*after, whole=new_totals),
             )
             if key is None:
-                sums[metric.name, key] = Moments.of((new - old)[np.abs(after[0] - before[0]) > TIE] ** 2)
+                sums[metric.name, key] = (
+                    (Moments.of((new - old)[np.abs(after[0] - before[0]) > TIE] ** 2),),
+                    (),
+                )
             else:
                 tied = zip(_tied_columns(metric, before, after), middles, strict=True)
                 untied = tuple(count_untied(column, middle.median) for column, middle in tied)
@@ -152,7 +161,7 @@ def spreads_of(users: SharedUsers, metrics: list[UserMetric], totals: Sums) -> S
 
 
 def _changes(
-    metrics: list[UserMetric], totals: Sums, spreads: Sums, current: Audited, baseline: Audited
+    metrics: list[UserMetric], totals: Totals, spreads: Spreads, current: Audited, baseline: Audited
 ) -> Iterator[Change]:
     smallest = max(current.option("min_group_size"), baseline.option("min_group_size"), 2)
     # The baseline's count where it has one, since the groups are its own.
@@ -169,13 +178,13 @@ def _changes(
             yield from paired_change(by_name[name], group, totals, spreads, typical_jump(name, spreads))
 
 
-def typical_jump(name: str, spreads: Sums) -> float:
+def typical_jump(name: str, spreads: Spreads) -> float:
     """How far a user moves who moves at all. A group in which nobody moved may have missed such users."""
-    return float(np.nan_to_num(np.sqrt(spreads[name, None].mean)))
+    return float(np.nan_to_num(np.sqrt(spreads[name, None][0][0].mean)))
 
 
 def paired_change(
-    metric: UserMetric, group: Group, totals: Sums, spreads: Sums, jump: float
+    metric: UserMetric, group: Group, totals: Totals, spreads: Spreads, jump: float
 ) -> Iterator[Change]:
     """Nothing if either side has no value."""
     key = metric.name, tuple(group.items())

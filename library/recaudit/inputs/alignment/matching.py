@@ -1,56 +1,57 @@
 """Checks that inputs speak of the same users and items."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.core.errors import InputError
+from recaudit.core.sums import add
 from recaudit.inputs.columns.ids import positions
 from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.reading import quoted
 
 FEW_IDS = 20
+SHOWN_IDS = 4
 SWAPPED = "Are user_embeddings and item_embeddings swapped?"
 
 
-@dataclass
-class Matches:
-    refuse: bool
-    records: list[dict[str, Any]] = field(default_factory=list)
+@dataclass(frozen=True)
+class Overlap:
+    """Of two sets of ids. Those of several partitions add up, as an id is in only one."""
 
-    def compare(
-        self, side: str, first: str, ours: pa.Array, second: str, theirs: pa.Array, may_be_apart: bool = False
-    ) -> int:
-        """Records how many ids two inputs share and returns it. Under half of the smaller side is refused."""
+    sizes: tuple[int, int]
+    matched: int
+    respelled: int
+    strays: tuple[list[str], list[str]]
+    """Each side's first ids that the other lacks."""
+
+    @classmethod
+    def of(cls, ours: pa.Array, theirs: pa.Array) -> "Overlap":
         matched = shared(ours, theirs)
-        self.record(
-            side, [first, second], [len(ours), len(theirs)], matched, strays_of(ours, theirs), may_be_apart
+        left, right = (
+            unmatched(ids, others) if matched < len(ids) else pa.array([], TEXT)
+            for ids, others in ((ours, theirs), (theirs, ours))
         )
-        return matched
+        near = shared(_loosely(left), _loosely(right)) if len(left) and len(right) else 0
+        strays = left[:SHOWN_IDS].to_pylist(), right[:SHOWN_IDS].to_pylist()
+        return cls((len(ours), len(theirs)), matched, near, strays)
 
-    def record(
-        self,
-        side: str,
-        inputs: list[str],
-        ids: list[int],
-        matched: int,
-        strays: Iterable[Any],
-        may_be_apart: bool = False,
-    ) -> None:
-        """`strays` gives each input's first ids that the other lacks."""
-        self.records.append({"side": side, "inputs": inputs, "ids": ids, "matched": matched})
-        can_go_on = bool(matched) or may_be_apart
-        if 2 * matched < min(ids) and (self.refuse or not can_go_on):
-            raise mismatch(side, inputs, min(ids), matched, strays, can_go_on)
+    def __add__(self, other: "Overlap") -> "Overlap":
+        left, right = (sorted(ids)[:SHOWN_IDS] for ids in add(self.strays, other.strays))
+        counts = add(
+            (self.sizes, self.matched, self.respelled), (other.sizes, other.matched, other.respelled)
+        )
+        return Overlap(*counts, (left, right))
 
 
-def mismatch(
-    side: str, inputs: list[str], smaller: int, matched: int, strays: Iterable[Any], can_go_on: bool
-) -> InputError:
-    ours, theirs = (quoted(some, 3) for some in strays)
+def mismatch(side: str, inputs: Sequence[str], overlap: Overlap, can_go_on: bool) -> InputError:
+    (ours, theirs), matched, smaller = (
+        (quoted(ids, 3) for ids in overlap.strays),
+        overlap.matched,
+        min(overlap.sizes),
+    )
     advice = ", or set options.on_id_mismatch to intersect to go on with those that match" * can_go_on
     return InputError(
         "id_mismatch",
@@ -59,19 +60,9 @@ def mismatch(
     )
 
 
-def strays_of(ours: pa.Array, theirs: pa.Array) -> Iterable[pa.Array]:
-    return (unmatched(*pair) for pair in ((ours, theirs), (theirs, ours)))
-
-
-def respelled(ours: pa.Array, theirs: pa.Array) -> int:
-    """How many more ids would match but for case, leading zeros, or the b'…' of printed bytes."""
-
-    def loosely(ids: pa.Array) -> pa.Array:
-        return pc.replace_substring_regex(pc.utf8_lower(ids), r"^(b?['\"])?0*|['\"]$", "")
-
-    if not len(left := unmatched(ours, theirs)):
-        return 0
-    return shared(loosely(left), loosely(unmatched(theirs, ours)))
+def _loosely(ids: pa.Array) -> pa.Array:
+    """Without case, leading zeros, or the b'…' of printed bytes."""
+    return pc.replace_substring_regex(pc.utf8_lower(ids), r"^(b?['\"])?0*|['\"]$", "")
 
 
 def are_of_one_kind(ours: pa.Array, theirs: pa.Array) -> bool:
@@ -102,16 +93,11 @@ def check_counts_not_swapped(user_rows: int, item_rows: int, users: int, items: 
         )
 
 
-def check_ids_not_swapped(user_rows: pa.Array, item_rows: pa.Array, users: pa.Array, items: pa.Array) -> None:
-    """Users and items both numbered from 0 match either way round, so the better fit decides."""
-    sizes = [len(ids) for ids in (user_rows, item_rows, users, items)]
-    check_fits_not_swapped(
-        sizes, [shared(rows, ids) for rows in (user_rows, item_rows) for ids in (users, items)]
-    )
-
-
 def check_fits_not_swapped(sizes: Sequence[int], both: Sequence[int]) -> None:
-    """`both` counts the ids that user vectors, then item vectors, share with users and with items."""
+    """Users and items both numbered from 0 match either way round, so the better fit decides.
+
+    `both` counts the ids that user vectors, then item vectors, share with users and with items.
+    """
     user_rows, item_rows, users, items = sizes
     either = [rows + ids for rows in (user_rows, item_rows) for ids in (users, items)]
     fits = [count / (total - count) for count, total in zip(both, either, strict=True)]

@@ -78,11 +78,12 @@ def _latest(rows: Interactions, numbers: Ints, group: Ints, values: Floats, read
     if (latest != otherwise).any():
         number = numbers[latest != otherwise].min()
         table, column, first = next(clock for clock in reversed(rows.clocks) if clock[2] <= number)
+        row = min(number - first, table.rows - 1)
         raise table.fault(
             "ambiguous_time",
             column,
-            min(number - first, table.rows - 1),
-            "the date could start with the day or with the month, and that "
+            row,
+            f"{str(table.data[column][row])[:80]!r} could start with the day or with the month, and that "
             "decides which of two ratings is the "
             "latest. Write dates as 2024-01-31, or set "
             f'{reading.option("columns")} to {{"timestamp": null}}.',

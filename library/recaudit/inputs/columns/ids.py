@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, partial, reduce
 from operator import or_
@@ -42,8 +43,11 @@ LOST_DIGITS = (
 )
 
 
+@dataclass(init=False, eq=False, repr=False)
 class Ids:
     """A column of ids, as positions among the distinct ones. A blank is −1."""
+
+    _numbering: tuple[Ints, pa.Array]
 
     def __init__(self, codes: Ints, distinct: pa.Array) -> None:
         self._numbering = codes, distinct
@@ -98,8 +102,10 @@ class Ids:
 class IntegerIds(Ids):
     """None is blank or negative. Rows that only pass through to scratch are never numbered or made text."""
 
+    _integers: Ints | None = None
+
     def __init__(self, integers: Ints) -> None:
-        self._integers: Ints | None = integers
+        self._integers = integers
 
     @cached_property
     def _numbering(self) -> tuple[Ints, pa.Array]:  # type: ignore[override]

@@ -91,7 +91,7 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
         if any(kind.fullmatch(plain(table.names[column])) for kind in (EVENT, LIST_KEY, OUTCOME))
         and not sample_of(table, column).is_nested
     ]
-    for column in table.unused(*used) if context is None and position is None and not are_lists else ():
+    for column in table.unused(*used) if position is None and not are_lists else ():
         if SCORE.search(name := table.names[column]) and sample_of(table, column).is_numeric:
             message = (
                 f"{name!r} of impressions was not used: every row counts as shown, in the order of the file. "

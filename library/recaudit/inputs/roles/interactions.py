@@ -21,6 +21,7 @@ from recaudit.inputs.meaning.samples import sample_of
 from recaudit.inputs.meaning.unused import choose_value, load_checked, note_no_rating
 from recaudit.inputs.reading import Reading, quoted
 from recaudit.inputs.roles.row_ids import RowIds
+from recaudit.inputs.roles.segments import read_segments, segment_column
 from recaudit.inputs.roles.wide import plan_for, read_sparse, read_wide
 
 # What data sets write for "not rated", with the scale that the other ratings then keep to.
@@ -37,6 +38,7 @@ class Interactions:
     clocks: list[tuple[Table, int, int]] = field(default_factory=list)
     """Each table that has timestamps, with their column and the number of its first row here."""
     is_matrix: bool = False
+    segments: Ids | None = None
 
 
 def read_interactions(
@@ -65,6 +67,7 @@ def read_interactions(
             for table, column, _ in part.clocks
         ],
         all(part.is_matrix for part in parts),
+        parts[0].segments,
     )
 
 
@@ -102,7 +105,9 @@ def _keeping(read: Interactions, mask: Bools, reading: Reading, reason: str, mes
     else:
         reading.drop(reason, len(mask) - mask.sum(), message)
     keep = np.flatnonzero(mask)
-    return replace(read, users=read.users.take(keep), items=read.items.take(keep), values=read.values[keep])
+    users, items, segments = read.users.take(keep), read.items.take(keep), read.segments
+    segments = None if segments is None else segments.take(keep)
+    return replace(read, users=users, items=items, values=read.values[keep], segments=segments)
 
 
 def _note_sentinels(ratings: Floats, reading: Reading) -> None:
@@ -117,30 +122,30 @@ def _note_sentinels(ratings: Floats, reading: Reading) -> None:
 
 
 def _of_table(table: Table, row_ids: RowIds, feedback: str | None) -> Interactions:
-    reading, plan = table.reading, plan_for(table, row_ids)
+    reading, segment, plan = table.reading, segment_column(table), plan_for(table, row_ids)
     if plan.layout != "table" or plan.user is None:
-        load_checked(table, plan.user, *plan.columns)
+        load_checked(table, plan.user, *plan.columns, *segment)
         users, listed = read_wide(table, plan, row_ids)
         is_rated = listed.numbers is not None and plan.layout == "matrix" and (listed.numbers > 1).any()
         kind = (
             "none" if plan.layout == "lists" else "rating" if is_rated or feedback == "explicit" else "weight"
         )
-        return replace(_of_entries(table, users, listed, kind), is_matrix=plan.user is None)
+        return replace(_of_entries(table, users, listed, kind, segment), is_matrix=plan.user is None)
     user, item = plan.user, plan.columns[0]
     kind, value = choose_value(table, feedback)
     is_explicit = feedback == "explicit" or (kind == "rating" and feedback is None)
     time = table.find("timestamp") if is_explicit and reading.role == "ratings" else None
-    load_checked(table, user, item, value, time)
+    load_checked(table, user, item, value, time, *segment)
     if holds_lists(table.data[item]) or _is_split(table, user, item, value):
         table.facts["layout"] = "lists"
         listed = of_field(table, item, "|,; ", lambda inner: choose_value(inner, feedback), (kind, value))
         kind = "none" if listed.numbers is None else "rating" if listed.kind == "score" else listed.kind
-        return _of_entries(table, read_ids(table, user), listed, kind)
+        return _of_entries(table, read_ids(table, user), listed, kind, segment)
     if value is None and reading.role == "ratings" and feedback is None:
         note_no_rating(table, user, item, table.find("timestamp"))
-    users, items = read_ids(table, user), read_ids(table, item)
+    segments, users, items = read_segments(table, segment), read_ids(table, user), read_ids(table, item)
     if value is None:
-        return Interactions(users, items, np.ones(table.rows), kind)
+        return Interactions(users, items, np.ones(table.rows), kind, segments=segments)
     if table.data[value].type == pa.float32() and kind == "rating":
         # 3.7 in float32 lies above 3.7, which would move it across a threshold.
         encoded = table.data[value].combine_chunks().dictionary_encode()
@@ -150,7 +155,9 @@ def _of_table(table: Table, row_ids: RowIds, feedback: str | None) -> Interactio
     values = read_numbers(table, value)
     if not reading.is_batched:
         pa.default_memory_pool().release_unused()
-    return Interactions(users, items, values, kind, [] if time is None else [(table, time, 0)])
+    return Interactions(
+        users, items, values, kind, [] if time is None else [(table, time, 0)], False, segments
+    )
 
 
 def _is_split(table: Table, user: int, item: int, value: int | None) -> bool:
@@ -162,7 +169,7 @@ def _is_split(table: Table, user: int, item: int, value: int | None) -> bool:
     return is_list_column(table, item) or holds_several_ids(table, user, item)
 
 
-def _of_entries(table: Table, users: Ids, listed: Listed, kind: str) -> Interactions:
+def _of_entries(table: Table, users: Ids, listed: Listed, kind: str, segment: list[int]) -> Interactions:
     padding = pc.index(listed.items.names, "-1").as_py() if kind == "none" else -1
     filled = np.flatnonzero((listed.items.codes >= 0) & (listed.items.codes != padding))
     table.facts["rows"] += len(filled) - table.rows
@@ -173,4 +180,6 @@ def _of_entries(table: Table, users: Ids, listed: Listed, kind: str) -> Interact
         raise InputError("invalid_number", f"{table.name}, {place}: a number is blank, NaN or infinite.")
     # A user with no item is still in the file.
     owners = Ids(users.codes[rows], users.names) if table.reading.only_ids else users.take(rows)
-    return Interactions(owners, listed.items.take(filled), values, kind)
+    segments = read_segments(table, segment)
+    segments = None if segments is None else segments.take(rows)
+    return Interactions(owners, listed.items.take(filled), values, kind, segments=segments)

@@ -4,11 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recaudit.core.arrays import Bools
 from recaudit.core.errors import InputError
-from recaudit.inputs.columns.ids import (
-    positions,
-)
 from recaudit.inputs.columns.sequences import flattened, is_list, read_entries
 from recaudit.inputs.formats.parts import require_rows
 from recaudit.inputs.formats.sources import Source
@@ -24,8 +20,9 @@ from recaudit.inputs.roles.label_tables import (
     read_labels,
     single_values,
 )
-from recaudit.inputs.roles.labels import Labels, settle, unify_spellings
+from recaudit.inputs.roles.labels import Labels, folded, settle, unify_spellings
 from recaudit.inputs.roles.one_hot import one_hot_columns, read_one_hot
+from recaudit.inputs.roles.segments import read_segments, segment_column
 
 SINGLE_VALUED = ("title", "text", "provider", "eligible")
 MANY_VALUED = ("categories", "tags", "authors", "directors", "actors", "artists", "brands", "publishers")
@@ -47,6 +44,7 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
         wanted = [
             ours for ours in (*SINGLE_VALUED, *MANY_VALUED) if ours not in told or table.named(told[ours])
         ]
+        segment = segment_column(table)
         columns = {ours: column for ours in wanted if (column := table.find(ours)) is not None}
         for name in attributes:
             for column in table.named(name)[:1]:
@@ -58,7 +56,10 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
         check_labels(table, bool(columns))
         flags = one_hot_columns(table)
         found |= set(columns)
-        ids = load_ids(table, labels, key, index, columns | {f"{table.names[n]} (flag)": n for n in flags})
+        others = {f"{table.names[n]} (other)": n for n in (*flags, *segment)}
+        ids = load_ids(table, labels, key, index, columns | others)
+        if (segments := read_segments(table, segment)) is not None:
+            ids = _offers(labels, ids, segments.values(), str(reading.split_by))
         for name, rows in read_one_hot(table, flags).items() if flags else ():
             labels.state("one-hot", ids.take(rows), pa.repeat(pa.scalar(name, TEXT), len(rows)))
         for ours, column in columns.items():
@@ -96,11 +97,12 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
     return labels
 
 
-def eligible_mask(labels: Labels, everyone: pa.Array) -> Bools:
-    offered = positions(everyone, labels.ids()) >= 0
-    if (stated := labels.single.pop("eligible", None)) is not None:
-        offered[positions(stated.filter(pc.equal(stated["value"], "false"))["id"], everyone)] = False
-    return offered
+def _offers(labels: Labels, items: pa.Array, segments: pa.Array, key: str) -> pa.Array:
+    """An item has an id of its own in each segment, so that what segments state of it never conflicts."""
+    pieces = items, f" ({key} = ", folded(segments).fill_null(""), ")", ""
+    ids = pc.binary_join_element_wise(*(pa.scalar(n, TEXT) if isinstance(n, str) else n for n in pieces))
+    labels.offers.append(pa.table({"id": ids, "item": items, "segment": segments}))
+    return ids
 
 
 def _truths(table: Table, column: int) -> pa.Array:

@@ -7,13 +7,14 @@ and joins tables alike, and lets a file give a row to each of an item's categori
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recaudit.core.arrays import Sparse
+from recaudit.core.arrays import Ints, Sparse
 from recaudit.core.errors import InputError
 from recaudit.data.snapshot import Categories
 from recaudit.inputs.columns.ids import (
@@ -24,6 +25,52 @@ from recaudit.inputs.formats.text import TEXT
 from recaudit.inputs.reading import Reading
 
 
+def folded(labels: pa.Array) -> pa.Array:
+    """Labels that are equal in this form are one label, in every role: Sweden, SWEDEN and "Sweden."."""
+    lower = pc.utf8_lower(pc.utf8_normalize(labels, "NFKC"))
+    return pc.replace_substring_regex(pc.utf8_rtrim(lower, "."), r"\s+", " ")
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """How often each value of a column was seen. A label takes its commonest spelling."""
+
+    counts: pa.Table
+
+    @classmethod
+    def of(cls, values: pa.Array | pa.ChunkedArray, counts: Ints | None = None) -> "Spellings":
+        rows = pa.table(
+            {"value": values, "count": np.ones(len(values), np.int64) if counts is None else counts}
+        )
+        summed = rows.drop_null().group_by("value", use_threads=False).aggregate([("count", "sum")])
+        return cls(pa.table({"value": summed["value"], "count": summed["count_sum"]}))
+
+    def __add__(self, other: "Spellings") -> "Spellings":
+        both = pa.concat_tables([self.counts, other.counts])
+        return Spellings.of(both["value"], both["count"].to_numpy())
+
+    @cached_property
+    def _ranked(self) -> tuple[pa.Array, pa.Array]:
+        """Each spelling, and the usual one of its label."""
+        ranked = self.counts.sort_by([("count", "descending"), ("value", "ascending")])[
+            "value"
+        ].combine_chunks()
+        keys = folded(ranked)
+        return ranked, ranked.take(pc.index_in(keys, keys))
+
+    @property
+    def labels(self) -> pa.Array:
+        return self._ranked[1].unique()
+
+    def unified(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        spellings, usual = self._ranked
+        return usual.take(pc.index_in(values, spellings))
+
+    def note_merged(self, column: str, reading: Reading) -> None:
+        message = f"Labels of {column} that differ only in case, spacing or a final point were merged."
+        reading.warn("merged_labels", len(self.counts) - len(self.labels), message)
+
+
 @dataclass
 class Labels:
     tables: dict[frozenset[str], list[pa.Array]] = field(default_factory=lambda: defaultdict(list))
@@ -31,14 +78,18 @@ class Labels:
     statements: dict[str, list[pa.Table]] = field(default_factory=lambda: defaultdict(list))
     single: dict[str, pa.Table] = field(default_factory=dict)
     """Columns settled to one value an id."""
-    spellings: dict[str, pa.Table] = field(default_factory=dict)
-    """If these are only some of the ids: by column, each value with its count among all."""
+    offers: list[pa.Table] = field(default_factory=list)
+    """Of files with a row for each segment and item: the `id` that stands for each `item` and `segment`."""
 
     def ids(self) -> pa.Array:
         return union(ids for parts in self.tables.values() for ids in parts)
 
     def state(self, column: str, ids: pa.Array, values: pa.Array) -> None:
         self.statements[column].append(pa.table({"id": ids, "value": values}).drop_null())
+
+    def respell(self, column: str, spellings: Spellings) -> None:
+        stated = pa.concat_tables(self.statements[column])
+        self.statements[column] = [stated.set_column(1, "value", spellings.unified(stated["value"]))]
 
     def frame(self, everyone: pa.Array) -> pd.DataFrame:
         columns = {}
@@ -57,32 +108,12 @@ class Labels:
         members.data[:] = 1
         return Categories(names.to_pylist(), members)
 
-    def attributes(self, everyone: pa.Array) -> dict[str, Categories]:
-        kinds = sorted(set(self.statements) - {"categories"})
-        return {kind: members for kind in kinds if (members := self.members(kind, everyone))}
-
-
-def count_spellings(values: pa.ChunkedArray) -> pa.Table:
-    return pa.table(pc.value_counts(values).flatten(), ["value", "count"])
-
 
 def unify_spellings(labels: Labels, columns: Collection[str], reading: Reading) -> None:
-    """Labels that were typed differently, as Comedy and COMEDY, take the commonest spelling."""
     for column in sorted(set(columns) & set(labels.statements)):
-        stated = pa.concat_tables(labels.statements[column])
-        spellings = labels.spellings.get(column) or count_spellings(stated["value"])
-        ranked = spellings.sort_by([("count", "descending"), ("value", "ascending")])[
-            "value"
-        ].combine_chunks()
-        folded = pc.utf8_lower(pc.utf8_normalize(ranked, "NFKC"))
-        keys = pc.replace_substring_regex(pc.utf8_rtrim(folded, "."), r"\s+", " ")
-        if merged := len(keys) - pc.count_distinct(keys).as_py():
-            usual = ranked.take(pc.index_in(keys, keys))
-            labels.statements[column] = [
-                stated.set_column(1, "value", usual.take(pc.index_in(stated["value"], ranked)))
-            ]
-            message = f"Labels of {column} that differ only in case, spacing or a final point were merged."
-            reading.warn("merged_labels", merged, message)
+        spellings = Spellings.of(pa.concat_tables(labels.statements[column])["value"])
+        labels.respell(column, spellings)
+        spellings.note_merged(column, reading)
 
 
 def settle(labels: Labels, columns: list[str], must_agree: Collection[str], reading: Reading) -> None:

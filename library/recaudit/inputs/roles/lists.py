@@ -3,19 +3,15 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from recaudit.core.arrays import Bools, Floats, Ints
+from recaudit.core.arrays import Bools, Floats
 from recaudit.core.errors import InputError
-from recaudit.data.cells import ascend_by_user, first_of_each
-from recaudit.data.lists import outside
 from recaudit.inputs.columns.ids import (
     SPECIAL_MESSAGE,
     Ids,
     encode_ids,
     joined,
-    positions,
     read_ids,
     special_tokens,
 )
@@ -37,6 +33,7 @@ from recaudit.inputs.meaning.samples import sample_of
 from recaudit.inputs.meaning.unused import choose_order, load_checked
 from recaudit.inputs.reading import Reading, quoted
 from recaudit.inputs.roles.row_ids import RowIds, repeated_ids
+from recaudit.inputs.roles.segments import read_segments, segment_column
 from recaudit.inputs.roles.wide import plan_for, read_sparse, read_wide
 
 PADDING = "-1"
@@ -56,13 +53,7 @@ class Lists:
     """Where the order came from: `rank`, `score` or `position`."""
     keys: dict[str, Ids] = field(default_factory=dict)
     """Of a batch: the columns for `check_keys`, which must wait until a user's rows are together."""
-
-    def without_padding(self, known_items: pa.Array) -> "Lists":
-        """−1 fills short lists, unless an item is really called so."""
-        padding = positions(pa.array([PADDING], known_items.type), self.items.names)[0]
-        if padding < 0 or pc.index(known_items, PADDING).as_py() >= 0:
-            return self
-        return replace(self, items=_blanked(self.items, self.items.codes == padding))
+    segments: Ids | None = None
 
 
 def read_lists(sources: list[Source], reading: Reading, row_ids: RowIds | None = None) -> Lists:
@@ -78,6 +69,8 @@ def read_lists(sources: list[Source], reading: Reading, row_ids: RowIds | None =
     keyed = [rows for _, rows in read]
     if reading.is_batched and len(keyed) == 1 and keyed[0].order is not None:
         return _without_tokens(replace(parts[0], keys=keyed[0].keys), reading)
+    if len(parts) == 1 and parts[0].segments is not None:
+        return _without_tokens(parts[0], reading)
     check_keys(keyed, "position" if keyed[0].order is None else parts[0].kind, reading)
     lists = Lists(
         joined([part.users for part in parts]),
@@ -93,7 +86,7 @@ def check_one_list_each(lists: Lists, name: str, reading: Reading) -> None:
     if lists.kind != "position" or reading.only_ids:
         return
     if len(heads := lists.users.take(np.flatnonzero(lists.order == 0))) > len(heads.names):
-        _refuse_known_key(reading)
+        refuse_known_key(reading)
         raise InputError(
             "duplicate_ids",
             f"{name} has several lists for the users {repeated_ids(heads)}. Send one list a user "
@@ -101,7 +94,7 @@ def check_one_list_each(lists: Lists, name: str, reading: Reading) -> None:
         )
 
 
-def _refuse_known_key(reading: Reading) -> None:
+def refuse_known_key(reading: Reading) -> None:
     """The lists of one user may have come in different batches, so that none showed the key."""
     for column, values in reading.kinds.items():
         if len(values) > 1:
@@ -112,14 +105,15 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds) -> tuple[Lists, Ke
     if cells := read_sparse(part, reading, row_ids):
         return _ordered(*cells, "score", reading), KeyedRows(cells[0], {})
     table = as_table(part, reading)
-    plan = plan_for(table, row_ids)
+    segment, plan = segment_column(table), plan_for(table, row_ids)
     kind, ordering = choose_order(table) if plan.layout == "table" else ("position", None)
-    spare = possible_keys(table, plan.user, *plan.columns, ordering)
-    load_checked(table, plan.user, *plan.columns, ordering, spare=spare)
+    spare = possible_keys(table, plan.user, *plan.columns, ordering, *segment)
+    load_checked(table, plan.user, *plan.columns, ordering, *segment, spare=spare)
+    segments = read_segments(table, segment)
     keys, user, item = read_keys(table, spare), plan.user, plan.columns[0]
     if plan.layout != "table" or user is None:
         users, listed = read_wide(table, plan, row_ids)
-        return _of_entries(table, users, listed, plan.layout == "matrix"), KeyedRows(users, keys)
+        return _of_entries(table, users, listed, segments, plan.layout == "matrix"), KeyedRows(users, keys)
     is_named, is_spaced = is_list_column(table, item), holds_several_ids(table, user, item)
     is_one_number = ordering is not None and sample_of(table, ordering).is_numeric
     are_lists = holds_lists(table.data[item]) or (is_named and (is_spaced or not is_one_number))
@@ -134,12 +128,12 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds) -> tuple[Lists, Ke
         table.facts["layout"] = "lists"
         by_space = is_named or is_spaced or table.names[item].lower().endswith("s")
         listed = of_field(table, item, "|,;" + " " * by_space, choose_order, (kind, ordering))
-        return _of_entries(table, users, listed), KeyedRows(users, keys)
+        return _of_entries(table, users, listed, segments), KeyedRows(users, keys)
     items = encode_ids(table.data.pop(item), table, item)
     order = as_numbers(table.data.pop(ordering), table, ordering)
     if (is_blank := np.isnan(order)).any() and (unordered := is_blank & (items.codes >= 0)).any():
         raise table.fault("invalid_number", ordering, int(unordered.argmax()), "the number is blank or NaN.")
-    lists = _ordered(users, items, order, kind, reading)
+    lists = replace(_ordered(users, items, order, kind, reading), segments=segments)
     return lists, KeyedRows(users, keys, items, lists.order)
 
 
@@ -173,10 +167,13 @@ def _without_tokens(lists: Lists, reading: Reading) -> Lists:
     reading.warn("special_tokens", is_token.sum(), message)
     keys = {name: key.take(keep) for name, key in lists.keys.items()}
     shown = _blanked(lists.items.take(keep), is_token)
-    return Lists(lists.users.take(keep), shown, lists.order[keep], lists.kind, keys)
+    segments = None if lists.segments is None else lists.segments.take(keep)
+    return Lists(lists.users.take(keep), shown, lists.order[keep], lists.kind, keys, segments)
 
 
-def _of_entries(table: Table, users: Ids, listed: Listed, keeps_scores: bool = False) -> Lists:
+def _of_entries(
+    table: Table, users: Ids, listed: Listed, segments: Ids | None, keeps_scores: bool = False
+) -> Lists:
     """Numbers order a row's entries, and equal ones stay as written, unless it `keeps_scores`."""
     rows, items, order = listed.rows, listed.items, listed.numbers
     if order is not None and listed.kind != "position":
@@ -190,71 +187,11 @@ def _of_entries(table: Table, users: Ids, listed: Listed, keeps_scores: bool = F
         order = places
     empty = np.flatnonzero(sizes == 0)
     table.facts["rows"] += len(rows) + len(empty) - table.rows
+    rows = np.append(rows, empty)
     return Lists(
-        Ids(users.codes[np.append(rows, empty)], users.names),
+        Ids(users.codes[rows], users.names),
         Ids(np.append(items.codes, np.full(len(empty), -1, np.int32)), items.names),
         np.append(order, np.zeros(len(empty))),
         "score" if keeps_scores else "position",
+        segments=None if segments is None else segments.take(rows),
     )
-
-
-def list_matrix(
-    lists: Lists, users: pa.Array, items: pa.Array, catalog: Bools, k: int, reading: Reading
-) -> Ints:
-    """Cuts each list to k, then leaves −1 where an item is repeated or outside the catalogue."""
-    user, item = lists.users.numbers(users), lists.items.numbers(items)
-    order, padding = lists.order, int(np.count_nonzero(item < 0))
-    reading.drop("padding", padding)
-    if padding:
-        filled = item >= 0
-        user, item, order = user[filled], item[filled], order[filled]
-    twice = 0
-    if not ascend_by_user(user, order, len(users)):
-        user, item, twice = _by_rank(user, order, item, lists.kind, k, reading)
-    matrix, past_k = first_of_each(user, item, len(users), k)
-    reading.drop("past_k", past_k)
-
-    repeats = _blank_repeats(matrix) + twice
-    reading.drop("duplicate_list_items", repeats, "Items repeated within a list were counted once.")
-    unknown = outside(matrix, catalog)
-    reading.drop("unknown_items", unknown.sum())
-    reading.warn(
-        "unknown_items", len(np.unique(matrix[unknown])), "Listed items outside the catalogue were left out."
-    )
-    matrix[unknown] = -1
-    return matrix
-
-
-def _by_rank(
-    user: Ints, order: Floats, item: Ints, kind: str, k: int, reading: Reading
-) -> tuple[Ints, Ints, int]:
-    """The rows by user, order and item, and how many rows within k were left out for standing twice."""
-    rows = pa.table({"user": user, "order": order, "item": item})
-    by_rank = np.asarray(pc.sort_indices(rows, [(key, "ascending") for key in rows.column_names]))
-    user, item, order = user[by_rank], item[by_rank], order[by_rank]
-    sizes = np.bincount(user)
-    slot = np.arange(len(user)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    same_place = (user[1:] == user[:-1]) & (order[1:] == order[:-1])
-    if kind != "score" and 2 * (same_place & (slot[:-1] == 0)).sum() > (slot == 0).sum():
-        _refuse_known_key(reading)
-    # The same row twice is one entry, and must not push another past k.
-    twice = np.append(False, same_place & (item[1:] == item[:-1]))
-    if twice.any():
-        seen = np.cumsum(twice)
-        slot -= seen - seen[np.arange(len(user)) - slot]
-    reading.warn(
-        "tied_ranks",
-        (same_place & ~twice[1:] & (slot[:-1] < k)).sum(),
-        f"Items with the same {kind} in one list were ordered by id. Check that each user has one list.",
-    )
-    reading.drop("past_k", (twice & (slot >= k)).sum())
-    return user[~twice], item[~twice], int((twice & (slot < k)).sum())
-
-
-def _blank_repeats(matrix: Ints) -> int:
-    """Keeps the first of an item's places in a list. Returns how many others it had."""
-    ascending = np.sort(matrix, axis=1)
-    rows, places = np.nonzero((ascending[:, 1:] == ascending[:, :-1]) & (ascending[:, 1:] >= 0))
-    lists, which = np.unique(rows, return_inverse=True)
-    matrix[rows, np.argsort(matrix[lists], axis=1, kind="stable")[which, places + 1]] = -1
-    return len(rows)

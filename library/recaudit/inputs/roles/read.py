@@ -1,6 +1,6 @@
 """Reads each role on its own, before any is compared with another."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,18 +11,17 @@ import pandas as pd
 import pyarrow as pa
 
 from recaudit.core.errors import InputError
-from recaudit.core.limits import check_limit
 from recaudit.core.notes import ReportWarning
 from recaudit.data.snapshot import WordVectors
 from recaudit.inputs.columns.ids import Ids, as_index, row_numbers
 from recaudit.inputs.formats.folders import is_named_for
 from recaudit.inputs.formats.sources import Source, Sources
-from recaudit.inputs.meaning.likeness import explained
 from recaudit.inputs.options import InputOptions, ReadOptions
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.role_table import ROLES, Kind, Role
+from recaudit.inputs.roles.batches import naming_wrong_role
 from recaudit.inputs.roles.embeddings import Rows, read_biases, read_embeddings
-from recaudit.inputs.roles.impressions import LogIds, read_log_ids
+from recaudit.inputs.roles.impressions import read_log_users
 from recaudit.inputs.roles.interactions import Interactions, read_interactions
 from recaudit.inputs.roles.items import read_items
 from recaudit.inputs.roles.labels import Labels
@@ -33,10 +32,14 @@ from recaudit.inputs.roles.words import read_word_vectors
 
 
 class GroupColumns(NamedTuple):
-    """The columns of `users` that the audit groups by, as they are or in bins."""
+    """The columns that the audit groups by, as they are or in bins."""
 
     plain: frozenset[str] = frozenset()
     binned: frozenset[str] = frozenset()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(sorted(self.plain | self.binned))
 
 
 @dataclass
@@ -51,7 +54,8 @@ class Inputs:
     user_embeddings: Rows | None = None
     item_biases: Rows | None = None
     recommendations: Lists | None = None
-    impressions: LogIds | None = None
+    impressions: Ids | None = None
+    """Only its users: a log is never held whole."""
     ratings: Interactions | None = None
     holdout: Interactions | None = None
     word_vectors: WordVectors | None = None
@@ -70,16 +74,6 @@ class Inputs:
             case pairs:
                 return cast(Interactions | Lists, pairs).users.names
 
-    def has_ids(self) -> bool:
-        """Whether any input names its users or items."""
-        tables = (self.users, self.items, self.recommendations, self.impressions, self.row_ids.given)
-        arrays = (self.item_embeddings, self.user_embeddings, self.item_biases)
-        return (
-            any(tables)
-            or any(rows and rows.ids is not None for rows in arrays)
-            or any(rows and not rows.is_matrix for rows in (self.ratings, self.holdout))
-        )
-
     def accounts(self) -> dict[str, Any]:
         return {role: reading.account() for role, reading in self.readings.items()}
 
@@ -92,49 +86,41 @@ class Inputs:
 
 
 def new_readings(
-    sources: Sources, options: InputOptions, scratch: Path, only_ids: bool = False
+    roles: Collection[str], options: InputOptions, scratch: Path, only_ids: bool = False
 ) -> dict[Role, Reading]:
     return {
         role: Reading(
             role,
             options.read.get(role, ReadOptions()),
             scratch,
-            frozenset(sources),
+            frozenset(roles),
             options.where.get(role, {}),
             only_ids,
+            options.split_by,
         )
         for role in ROLES
-        if role in sources
+        if role in roles
     }
 
 
 @contextmanager
 def read_inputs(
-    sources: Sources, options: InputOptions, grouped: GroupColumns, only_ids: bool = False
+    sources: Sources, options: InputOptions, only_ids: bool = False, roles: frozenset[str] = frozenset()
 ) -> Iterator[Inputs]:
-    """Small kinds go first, so that their faults show at once. Unpacked files last until the block ends."""
+    """Reads each role whole, the small kinds first. Unpacked files last until the block ends.
+
+    `roles` are those that came besides.
+    """
     with TemporaryDirectory(prefix="recaudit-") as scratch:
-        read = Inputs(
-            new_readings(sources, options, Path(scratch), only_ids), RowIds(by_number=options.row_number_ids)
-        )
+        readings = new_readings(roles | set(sources), options, Path(scratch), only_ids)
+        read = Inputs({role: readings[role] for role in sources}, RowIds(by_number=options.row_number_ids))
         for role in sorted(read.readings, key=lambda role: get_args(Kind).index(ROLES[role].kind)):
             with naming_wrong_role(reading := read.readings[role]):
                 if reading.spec.kind == "ids":
                     read.row_ids.given[reading.side] = read_id_list(sources[role], reading)
                 else:
-                    setattr(read, role, _read_role(sources[role], reading, read.row_ids, options, grouped))
-        check_holdout_is_its_own(read.readings)
+                    setattr(read, role, _read_role(sources[role], reading, read.row_ids, options))
         yield read
-
-
-@contextmanager
-def naming_wrong_role(reading: Reading) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise explained(error, reading.opened) from None
-    finally:
-        reading.opened = None
 
 
 def check_holdout_is_its_own(readings: dict[Role, Reading]) -> None:
@@ -155,12 +141,10 @@ def check_holdout_is_its_own(readings: dict[Role, Reading]) -> None:
             )
 
 
-def _read_role(
-    sources: list[Source], reading: Reading, row_ids: RowIds, options: InputOptions, grouped: GroupColumns
-) -> object:
+def _read_role(sources: list[Source], reading: Reading, row_ids: RowIds, options: InputOptions) -> object:
     match reading.spec.kind:
         case "labels" if reading.side == "user":
-            return _read_grouped_users(sources, reading, grouped)
+            return read_users(sources, reading, (), ())
         case "labels":
             return read_items(sources, reading, options.item_attributes)
         case "vectors":
@@ -170,21 +154,12 @@ def _read_role(
         case "lists":
             return read_lists(sources, reading, row_ids)
         case "log":
-            return read_log_ids(sources, reading)
+            return read_log_users(sources, reading)
         case "words":
             return read_word_vectors(sources, reading)
         case "interactions":
             return read_interactions(sources, reading, row_ids, options.feedback)
     raise NotImplementedError(f"No reader of {reading.spec.kind}")
-
-
-def _read_grouped_users(sources: list[Source], reading: Reading, grouped: GroupColumns) -> Labels:
-    users = read_users(sources, reading, sorted(grouped.plain | grouped.binned), grouped.binned)
-    for name in sorted(grouped.plain & set(users.single)):
-        check_limit(
-            "max_groups", len(users.single[name]["value"].unique()), f"The number of groups by {name}"
-        )
-    return users
 
 
 def user_ids_in(sources: Sources, role: Role, options: InputOptions) -> pd.Index:
@@ -195,5 +170,5 @@ def user_ids_in(sources: Sources, role: Role, options: InputOptions) -> pd.Index
     lenient = InputOptions(
         read={**options.read, role: only_ids}, feedback="explicit", row_number_ids=options.row_number_ids
     )
-    with read_inputs(wanted, lenient, GroupColumns(), only_ids=True) as read:
+    with read_inputs(wanted, lenient, only_ids=True) as read:
         return as_index(read.users_in(role))

@@ -13,16 +13,10 @@ from recaudit.inputs.formats.text import as_labels
 from recaudit.inputs.meaning.likeness import check_labels
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.label_tables import id_column, label_tables, load_ids, read_labels, single_values
-from recaudit.inputs.roles.labels import Labels, settle, unify_spellings
+from recaudit.inputs.roles.labels import Labels
 
 
 def read_users(
-    sources: list[Source], reading: Reading, grouped_by: Collection[str], binned: Collection[str]
-) -> Labels:
-    return settle_users(state_users(sources, reading, grouped_by, binned), grouped_by, reading)
-
-
-def state_users(
     sources: list[Source], reading: Reading, grouped_by: Collection[str], binned: Collection[str]
 ) -> Labels:
     """What the files state, before any row is held against another."""
@@ -52,10 +46,4 @@ def state_users(
                 values = as_labels(pa.array(numbers, from_pandas=True))
             labels.state(name, ids, values)
     require_rows(reading)
-    return labels
-
-
-def settle_users(labels: Labels, grouped_by: Collection[str], reading: Reading) -> Labels:
-    unify_spellings(labels, grouped_by, reading)
-    settle(labels, sorted(labels.statements), grouped_by, reading)
     return labels

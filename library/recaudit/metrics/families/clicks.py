@@ -1,5 +1,9 @@
 """What users did with what they were shown. Only a log can say."""
 
+import numpy as np
+
+from recaudit.core.arrays import Floats
+from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.families.interests import Served
 from recaudit.metrics.metric import register
 
@@ -18,6 +22,12 @@ class ClickRate(Served):
     name = "click_rate"
     label = "Click rate"
     is_logged = True
+    needs = ("lists", "clicks")
+    section = None
     defined_by = ("k",)  # type: ignore[assignment]
     columns = ("clicks", "impressions")
     each_user_needs = counted = "an impression"
+
+    def per_user(self, users: UserBlock) -> dict[str, Floats]:
+        shown = (users.lists >= 0).sum(axis=1, dtype=np.float64)
+        return {"clicks": users.clicks.astype(np.float64), "impressions": shown}

@@ -79,12 +79,11 @@ class ExposureRatio(Metric):
 
 
 @register_tally
-class Exposure(Tally):
+class Exposure(Tally[tuple[Ints, Floats]]):
     name = "exposure"
 
     def count(self, users: UserBlock) -> tuple[Ints, Floats]:
-        audience = users.audience
-        return item_exposure(users.lists[audience.groups.everyone], len(audience.snapshot.item_ids))
+        return item_exposure(users.lists, len(users.audience.snapshot.item_ids))
 
     def conclude(
         self,
@@ -118,12 +117,10 @@ def gini(counts: Ints, variant: GiniVariant = "standard") -> float | None:
 
 def item_exposure(lists: Ints, item_count: int) -> tuple[Ints, Floats]:
     """How many lists hold each item, and the same weighted by 1 / log2(rank + 1)."""
-    counts, exposure = np.zeros(item_count, np.int64), np.zeros(item_count)
-    for items, discount in zip(lists.T, rank_discounts(lists.shape[1]), strict=True):
-        at_rank = np.bincount(items[items >= 0], minlength=item_count)
-        counts += at_rank
-        exposure += discount * at_rank
-    return counts, exposure
+    # Empty ranks are counted in a place of their own, which is then cut off.
+    places, discounts = lists.ravel().astype(np.intp) + 1, np.tile(rank_discounts(lists.shape[1]), len(lists))
+    counts = np.bincount(places, minlength=item_count + 1)
+    return counts[1:], np.asarray(np.bincount(places, discounts, item_count + 1)[1:], np.float64)
 
 
 def spread_rows(catalog_counts: Ints, variant: GiniVariant) -> list[MetricRow]:

@@ -7,7 +7,7 @@ An *interest* is a category that at least 3, and at least a fifth, of a user's l
 import numpy as np
 
 from recaudit.core.arrays import Floats, row_sizes
-from recaudit.metrics.audience import UserBlock
+from recaudit.metrics.audience import Need, UserBlock
 from recaudit.metrics.metric import LIKE_OPTIONS, LIST_OPTIONS, Direction, Sample, UserShare, register
 from recaudit.stats import intervals
 from recaudit.stats.intervals import Estimate
@@ -18,8 +18,8 @@ class Served(UserShare):
 
     better: Direction = "higher"
     is_share = is_ratio = True
-    needs = ("lists", "ratings", "categories")
-    section = "interests_served"
+    needs: tuple[Need, ...] = ("lists", "ratings", "categories")
+    section: str | None = "interests_served"
     defined_by = LIST_OPTIONS + LIKE_OPTIONS
     each_user_needs = "both a liked item and a list"
     counted: str

@@ -28,6 +28,7 @@ class ServedShare(UserShare):
     better = "higher"
     is_share = True
     defined_by = ()
+    needs = ("lists", "everyone")
 
     def per_user(self, users: UserBlock) -> Floats:
         return np.asarray((users.lists >= 0).any(axis=1), np.float64)
@@ -73,3 +74,12 @@ class ShownRate(Metric):
 
     def widen(self, value: float, interval: Interval, count: int, tail: float) -> Interval:
         return intervals.widen_share(value, interval, tail)
+
+
+def shown_columns(users: UserBlock, watched: list[str]) -> dict[str, Floats]:
+    """For each watched category, 1 where a list holds an item of it."""
+    names, columns = users.categories.names, {}
+    for name in watched:
+        is_listed = users.listed_sums.counts @ np.array([each == name for each in names], np.float64) > 0
+        columns[SHOWN_PREFIX + name] = is_listed.astype(np.float64)
+    return columns

@@ -1,1 +1,1 @@
-"""Reads inputs that are too large to hold: a batch at a time into runs, then a partition at a time."""
+"""Reads the roles that have user ids a batch at a time, and splits their rows by user."""

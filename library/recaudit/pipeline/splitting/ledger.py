@@ -8,12 +8,18 @@ from typing import Any
 import pyarrow as pa
 
 from recaudit.core.errors import InputError
+from recaudit.core.sums import add
 from recaudit.inputs.columns.ids import union
+from recaudit.inputs.columns.log_values import MOST_POSITIONS
 from recaudit.inputs.formats.parts import require_rows
 from recaudit.inputs.reading import MOST_KINDS, Reading, quoted
+from recaudit.inputs.roles.labels import Spellings
+from recaudit.inputs.roles.row_ids import RowIds
+from recaudit.pipeline.splitting.previews import Preview
+from recaudit.report.provenance import InputDigest
 
 # Such a warning is about a file, however many batches it takes.
-ONCE_A_FILE = ("assumed_", "unused_")
+ONCE_A_FILE = ("assumed_", "unused_", "misdated_")
 LAYOUTS = {
     "interactions": "The parts of {role} must have the same rating or weight column, but {files} differ.",
     "lists": "The parts of {role} are ordered in different ways: {layouts}.",
@@ -21,10 +27,35 @@ LAYOUTS = {
 }
 
 
+@dataclass(frozen=True)
+class LogFacts:
+    context: list[str]
+    """The unnamed columns by which the first part tells lists apart."""
+    lowest: int = MOST_POSITIONS
+    """Of the positions."""
+    times: tuple[int, ...] = ()
+    """The first and the last."""
+    has_strays: bool = False
+    """Whether a dated folder holds rows of another day."""
+    clicks: int = 0
+    """In the period before the window."""
+
+    def __add__(self, other: "LogFacts") -> "LogFacts":
+        times = self.times + other.times
+        return LogFacts(
+            self.context,
+            min(self.lowest, other.lowest),
+            (min(times), max(times)) if times else (),
+            self.has_strays or other.has_strays,
+            self.clicks + other.clicks,
+        )
+
+
 @dataclass
 class Ledger:
     files: dict[int, dict[str, Any]] = field(default_factory=dict)
     """The facts of each file, by its number."""
+    digests: dict[int, InputDigest] = field(default_factory=dict)
     dropped: Counter[str] = field(default_factory=Counter)
     warnings: Counter[tuple[str, str]] = field(default_factory=Counter)
     assumed: dict[tuple[int, tuple[str, str]], int] = field(default_factory=dict)
@@ -33,11 +64,17 @@ class Ledger:
     layouts: dict[Any, str] = field(default_factory=dict)
     """What all parts must agree on, with the first file that has it."""
     items: pa.Array = field(default_factory=lambda: union([]))
-    spellings: dict[str, pa.Table] = field(default_factory=dict)
+    clicked_items: pa.Array = field(default_factory=lambda: union([]))
+    """In a log, those of the period before the window."""
+    spellings: dict[str, Spellings] = field(default_factory=dict)
     kinds: dict[Hashable, None] = field(default_factory=dict)
-    """Of its streams, in the order that they came."""
+    """Of its rows, in the order that they came."""
     is_matrix: bool = True
-    """Whether no part is a table."""
+    """Whether no part names its own users."""
+    row_ids: RowIds = field(default_factory=RowIds)
+    """What was numbered or named by `user_ids` and `item_ids`."""
+    log: LogFacts | None = None
+    preview: Preview = field(default_factory=list)
     rows: int = 0
     """A measure of the work: a vector counts as several."""
 
@@ -67,19 +104,29 @@ class Ledger:
             for column, values in other.held.items():
                 self.held[column] = set(sorted(values | self.held.get(column, set()))[: MOST_KINDS + 1])
             self.kinds |= other.kinds
-            self.layouts = other.layouts | self.layouts
+            self.layouts = self.layouts | other.layouts | self.layouts
             self.rows += other.rows
             self.is_matrix &= other.is_matrix
+            self.digests |= other.digests
+            self.spellings, self.log = add((self.spellings, self.log), (other.spellings, other.log))
+            self.preview = self.preview or other.preview
+            self.row_ids.numbered += other.row_ids.numbered
+            self.row_ids.matrix_sides |= other.row_ids.matrix_sides
         self.items = union([self.items, *(other.items for other in others)])
-        for column in {column for other in others for column in other.spellings}:
-            tables = [one.spellings[column] for one in (self, *others) if column in one.spellings]
-            summed = pa.concat_tables(tables).group_by("value").aggregate([("count", "sum")])
-            self.spellings[column] = summed.select(["value", "count_sum"]).rename_columns(["value", "count"])
+        self.clicked_items = union([self.clicked_items, *(other.clicked_items for other in others)])
         return self
 
     @property
     def layout(self) -> Any:
         return next(iter(self.layouts))
+
+    @property
+    def next_file(self) -> int:
+        return max([*self.files, *self.digests], default=-1) + 1
+
+    @property
+    def rows_kept(self) -> int:
+        return int(sum(file.get("rows", 0) for file in self.files.values()) - self.dropped.total())
 
     def close(self, reading: Reading) -> None:
         """Writes the account to the role's reading, and makes the checks that span its parts."""
@@ -91,6 +138,13 @@ class Ledger:
         reading.kinds, reading.held, reading.opened = self.row_kinds, self.held, None
         require_rows(reading)
         if len(self.layouts) > 1 and reading.role != "holdout":
+            raise InputError("parts_differ", self._difference(reading))
+
+    def _difference(self, reading: Reading) -> str:
+        if reading.spec.kind != "log":
             files, layouts = quoted(sorted(self.layouts.values())), quoted(sorted(map(str, self.layouts)))
-            message = LAYOUTS[reading.spec.kind].format(role=reading.role, files=files, layouts=layouts)
-            raise InputError("parts_differ", message)
+            return LAYOUTS[reading.spec.kind].format(role=reading.role, files=files, layouts=layouts)
+        first, other = list(self.layouts)[:2]
+        differing = {*(first.has ^ other.has), *(set(first.named) ^ set(other.named))}
+        what = f"columns for {quoted(sorted(differing))}" if differing else "a row for each request"
+        return f"{self.layouts[other]} is unlike the other parts of impressions: only some have {what}."

@@ -1,127 +1,89 @@
-"""Turns what a reader made of a batch into plain tables keyed by user, and a partition's tables back."""
+"""Turns what a reader made of a batch into plain tables keyed by user."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from recaudit.core.arrays import Floats
-from recaudit.core.errors import InputError
-from recaudit.inputs.columns.ids import Ids, IntegerIds
-from recaudit.inputs.formats.table import Table, by_row
-from recaudit.inputs.formats.text import TEXT, decoded
-from recaudit.inputs.meaning.keys import KeyedRows, check_keys
-from recaudit.inputs.options import InputOptions
-from recaudit.inputs.reading import Reading
-from recaudit.inputs.roles.embeddings import Rows, read_embeddings
-from recaudit.inputs.roles.interactions import Interactions, read_interactions
-from recaudit.inputs.roles.labels import Labels, count_spellings
-from recaudit.inputs.roles.lists import Lists, check_one_list_each, read_lists
-from recaudit.inputs.roles.read import GroupColumns, naming_wrong_role
-from recaudit.inputs.roles.row_ids import RowIds
-from recaudit.inputs.roles.users import state_users
-from recaudit.pipeline.splitting.batches import Batch
-from recaudit.pipeline.splitting.ledger import Ledger
-from recaudit.pipeline.splitting.runs import Keyed, buckets_of
+from recaudit.core.arrays import Floats, Ints
+from recaudit.core.sums import add
+from recaudit.inputs.columns.ids import Ids, narrowed
+from recaudit.inputs.formats.text import decoded
+from recaudit.inputs.roles.batches import Batch
+from recaudit.inputs.roles.embeddings import Rows
+from recaudit.inputs.roles.impressions import LogBatch, LogSettings, Stretches
+from recaudit.inputs.roles.interactions import Interactions
+from recaudit.inputs.roles.labels import Labels, Spellings
+from recaudit.inputs.roles.lists import Lists
+from recaudit.inputs.window import DAY, day_of, microseconds
+from recaudit.pipeline.splitting.ledger import Ledger, LogFacts
 
 ROWS_A_VECTOR = 64
 """Ranking for a user is the work of so many rows at least."""
 ROW_BITS = 40
-Tables = dict[Hashable, list[pa.Table]]
-Packed = Iterator[tuple[Hashable, Ids, dict[str, Any]]]
-"""Each kind of row, with its users and its other columns."""
+LABEL, KEY = "label ", "key "
+"""Start the names of columns that the options name, and of those that may tell a user's lists apart."""
+SERVED, CLICKED = "served", "clicked"
+"""A log's kinds of row: those of the window, and the clicks of the period before."""
+Columns = dict[str, Any]
+Packed = Iterator[tuple[Hashable, Columns]]
+"""Each kind of row, with its columns."""
 
 
-@dataclass(frozen=True)
-class Packer:
-    options: InputOptions
-    grouped: GroupColumns
-    row_ids: RowIds = field(default_factory=RowIds)
-
-    def read(self, batch: Batch) -> Interactions | Lists | Labels | Rows:
-        sources, reading = batch.sources, batch.reading
-        match reading.spec.kind:
-            case "interactions":
-                return read_interactions(sources, reading, self.row_ids, self.options.feedback)
-            case "lists":
-                return read_lists(sources, reading, self.row_ids)
-            case "labels":
-                return state_users(sources, reading, self.grouped_by, self.grouped.binned)
-            case "vectors":
-                return read_embeddings(sources, reading, self.row_ids.given.get("user"))
-        raise NotImplementedError(f"{reading.role} cannot be split")
-
-    @property
-    def grouped_by(self) -> list[str]:
-        return sorted(self.grouped.plain | self.grouped.binned)
-
-    def pack(
-        self, batch: Batch, read: Interactions | Lists | Labels | Rows | None = None
-    ) -> tuple[list[Keyed], Ledger]:
-        with naming_wrong_role(batch.reading):
-            read, ledger, keyed = read or self.read(batch), Ledger(), []
-        match read:
-            case Interactions():
-                packed = _of_interactions(read, batch, ledger)
-            case Lists():
-                packed = _of_lists(read, batch, ledger)
-            case Labels():
-                packed = _of_labels(read, self.grouped.plain, ledger)
-            case Rows():
-                packed = _of_vectors(read, ledger)
-        for kind, users, columns in packed:
-            owners = users.narrow_values()
-            table = pa.table({"user": owners, **columns})
-            buckets = (
-                buckets_of(owners)
-                if isinstance(users, IntegerIds)
-                else buckets_of(users.distinct)[users.codes]
-            )
-            keyed.append(Keyed((batch.reading.role, kind), table, buckets))
-            ledger.kinds[kind] = None
-            ledger.rows += len(table)
-        ledger.note(batch.file, batch.reading)
-        return keyed, ledger
-
-
-def _of_interactions(read: Interactions, batch: Batch, ledger: Ledger) -> Packed:
+def pack_interactions(read: Interactions, batch: Batch, ledger: Ledger) -> Packed:
     if not len(read.values):
         return
-    columns, kind = {"item": read.items.narrow_values(), "value": _narrow(read.values)}, None
-    ledger.items, ledger.layouts[read.kind] = read.items.used(), batch.sources[0].name
+    columns, kind = _pairs(read, batch, ledger), None
+    columns["value"] = _narrow(read.values)
     ledger.is_matrix = read.is_matrix
     for table, column, _ in read.clocks:
         # Times are read only where they decide something, and a fault must then say where it stands.
         columns["time"], first = decoded(table.data[column]), (batch.file << ROW_BITS) + batch.first_row
         columns["place"] = np.arange(first, first + len(read.values))
         kind = table.names[column], str(columns["time"].type), table.facts.get("separator")
-    yield kind, read.users, columns
+    yield kind, columns
 
 
-def _of_lists(read: Lists, batch: Batch, ledger: Ledger) -> Packed:
+def pack_lists(read: Lists, batch: Batch, ledger: Ledger) -> Packed:
     if len(read.order):
-        columns = {"item": read.items.narrow_values(), "order": _narrow(read.order)}
-        ledger.items, ledger.layouts[read.kind] = read.items.used(), batch.sources[0].name
-        keys = {f"key {name}": key.narrow_values() for name, key in read.keys.items()}
-        yield tuple(read.keys), read.users, columns | keys
+        keys = {KEY + name: key.narrow_values() for name, key in read.keys.items()}
+        yield tuple(read.keys), _pairs(read, batch, ledger) | {"order": _narrow(read.order)} | keys
 
 
-def _of_labels(read: Labels, grouped_by: frozenset[str], ledger: Ledger) -> Packed:
+def _pairs(read: Interactions | Lists, batch: Batch, ledger: Ledger) -> Columns:
+    columns = {"user": read.users.narrow_values(), "item": read.items.narrow_values()}
+    ledger.items, ledger.layouts[read.kind] = read.items.used(), batch.sources[0].name
+    if read.segments is not None:
+        columns |= _labels({str(batch.reading.split_by): read.segments}, None, ledger)
+    return columns
+
+
+def _labels(labels: dict[str, Ids], weights: Ints | None, ledger: Ledger | None) -> Columns:
+    columns = {}
+    for key, ids in labels.items():
+        is_blank = np.asarray(ids.names.is_null())[ids.codes]
+        codes = pa.array(ids.codes, pa.int32(), is_blank)
+        columns[LABEL + key] = pa.DictionaryArray.from_arrays(codes, ids.names.fill_null(""))
+        if ledger:
+            counts = np.bincount(ids.codes, weights, len(ids.names)).astype(np.int64)
+            ledger.spellings[key] = Spellings.of(ids.names, counts)
+    return columns
+
+
+def pack_users(read: Labels, grouped_by: frozenset[str], ledger: Ledger) -> Packed:
     for columns, parts in read.tables.items():
         for names in parts:
-            yield columns, Ids(np.arange(len(names)), names), {}
+            yield columns, {"user": narrowed(names)}
     for column, statements in read.statements.items():
         stated = pa.concat_tables(statements)
         if column in grouped_by:
-            ledger.spellings[column] = count_spellings(stated["value"])
-        yield column, Ids(np.arange(len(stated)), stated["id"].combine_chunks()), {"value": stated["value"]}
+            ledger.spellings[column] = Spellings.of(stated["value"])
+        yield column, {"user": narrowed(stated["id"].combine_chunks()), "value": stated["value"]}
 
 
-def _of_vectors(read: Rows, ledger: Ledger) -> Packed:
+def pack_vectors(read: Rows, ledger: Ledger) -> Packed:
     if not len(read.values):
         return
     names = read.dimension_names and tuple(read.dimension_names)
@@ -130,11 +92,63 @@ def _of_vectors(read: Rows, ledger: Ledger) -> Packed:
         is_narrow = read.values.dtype.kind == "f" and read.values.dtype.itemsize <= 4
         flat = np.ascontiguousarray(read.values, "f4" if is_narrow else "f8").reshape(-1)
         ledger.rows += max(ROWS_A_VECTOR * len(read.values), len(flat) // 4)
-        yield (
-            None,
-            read.ids,
-            {"vector": pa.FixedSizeListArray.from_arrays(flat, len(flat) // len(read.values))},
-        )
+        vectors = pa.FixedSizeListArray.from_arrays(flat, len(flat) // len(read.values))
+        yield None, {"user": read.ids.narrow_values(), "vector": vectors}
+
+
+def pack_log(read: LogBatch, batch: Batch, settings: LogSettings, ledger: Ledger) -> Packed:
+    ledger.layouts[read.layout], ledger.log = batch.sources[0].name, LogFacts(read.context)
+    if not (some := read.rows):
+        return
+    sizes, kept = np.diff(some.starts), np.flatnonzero(some.is_current)
+    times = (int(some.times.min()), int(some.times.max())) if "time" in read.layout.has else ()
+    ledger.log += LogFacts([], times=times, has_strays=bool(settings.span) and _has_strays(batch, *times))
+    if some.users is not None and some.is_earlier.any():
+        yield CLICKED, _clicks_before(some, some.users, ledger)
+    if not len(kept):
+        return
+    users, items, places, clicks, labels = some.users, some.items, some.places, some.clicks, some.labels
+    if len(kept) < len(sizes):
+        rows = np.flatnonzero(np.repeat(some.is_current, sizes))
+        items, places, clicks = items.take(rows), None if places is None else places[rows], clicks[rows]
+        users = None if users is None else users.take(kept)
+        labels = {name: ids.take(kept) for name, ids in labels.items()}
+    # A row takes one number for its item and one for its position and click, as it is moved twice.
+    marks = clicks.astype(np.int32) if places is None else places << 1 | clicks
+    starts, listed = pa.array(np.append(0, np.cumsum(sizes[kept])), pa.int32()), items.narrow_values()
+    ledger.items, ledger.rows = items.used(), len(listed) - len(kept)
+    if places is not None and len(places):
+        ledger.log += LogFacts([], lowest=int(places.min()))
+    columns = {
+        "user": some.keys[kept] if users is None else users.narrow_values(),
+        "key": some.keys[kept],
+        "time": some.times[kept],
+        "items": pa.ListArray.from_arrays(starts, listed),
+        "marks": pa.ListArray.from_arrays(starts, marks),
+    }
+    yield SERVED, columns | _labels(labels, sizes[kept], ledger)
+
+
+def _clicks_before(some: Stretches, users: Ids, ledger: Ledger) -> Columns:
+    rows = np.flatnonzero(
+        np.repeat(some.is_earlier, np.diff(some.starts)) & some.clicks & (some.items.codes >= 0)
+    )
+    heads, items = np.searchsorted(some.starts, rows, "right") - 1, some.items.take(rows)
+    ledger.clicked_items, ledger.log = items.used(), add(ledger.log, LogFacts([], clicks=len(rows)))
+    labels = _labels({name: ids.take(heads) for name, ids in some.labels.items()}, None, None)
+    return {"user": users.take(heads).narrow_values(), "item": items.narrow_values()} | labels
+
+
+def _has_strays(batch: Batch, first: int, last: int) -> bool:
+    if not (day := day_of(batch.sources[0].name)):
+        return False
+    batch.reading.warn(
+        "misdated_folders",
+        first < microseconds(day - DAY) or last >= microseconds(day + 2 * DAY),
+        "Dated folders of impressions hold rows of other days. Folders over a day outside the "
+        "window were not read, so rows of the window may be missing.",
+    )
+    return first < microseconds(day) or last >= microseconds(day + DAY)
 
 
 def _narrow(values: Floats) -> NDArray[Any]:
@@ -145,107 +159,3 @@ def _narrow(values: Floats) -> NDArray[Any]:
             ).all():
                 return narrow
     return values
-
-
-def unpack_interactions(tables: Tables, ledger: Ledger, reading: Reading) -> Interactions:
-    clocks: list[tuple[Table, int, int]] = []
-    first = 0
-    for kind, parts in tables.items():
-        if isinstance(kind, tuple):
-            clocks.append((_Times.of(parts, kind[0], kind[2], ledger, reading), 0, first))
-        first += sum(map(len, parts))
-    parts = [part for some in tables.values() for part in some]
-    return Interactions(
-        _ids(parts, "user"), _ids(parts, "item"), _numbers(parts, "value"), ledger.layout, clocks
-    )
-
-
-def unpack_lists(tables: Tables, ledger: Ledger, reading: Reading) -> Lists:
-    """Only now are all of a user's rows together, to show whether they are several lists."""
-    parts = [part for some in tables.values() for part in some]
-    order = _numbers(parts, "order").astype(np.float64)
-    lists = Lists(_ids(parts, "user"), _ids(parts, "item"), order, ledger.layout)
-    shared = set.intersection(*(set(cast(tuple[str, ...], kind)) for kind in ledger.kinds))
-    keys = {name: _ids(parts, f"key {name}") for name in sorted(shared)}
-    check_keys([KeyedRows(lists.users, keys, lists.items, lists.order)], lists.kind, reading)
-    check_one_list_each(lists, reading.files[0]["name"], reading)
-    return lists
-
-
-def unpack_labels(tables: Tables, ledger: Ledger) -> Labels:
-    """With every table and column that any partition has."""
-    labels = Labels(spellings=ledger.spellings)
-    for kind in ledger.kinds:
-        parts = tables.get(kind, [])
-        users = _joined(parts, "user")
-        if isinstance(kind, frozenset):
-            labels.tables[kind].append(users.combine_chunks())
-        else:
-            labels.state(str(kind), users, _joined(parts, "value").cast(TEXT))
-    return labels
-
-
-def unpack_vectors(tables: Tables, ledger: Ledger) -> Rows | None:
-    if not (parts := tables.get(None)):
-        return None
-    (shape, names, _), name = next(iter(ledger.layouts.items()))
-    values = np.concatenate([pc.list_flatten(part["vector"]).to_numpy() for part in parts])
-    return Rows(name, values.reshape(-1, *shape), _ids(parts, "user"), None, names and list(names))
-
-
-def _joined(parts: list[pa.Table], name: str) -> pa.ChunkedArray:
-    """Integers, unless some part has text."""
-    columns = [part[name] for part in parts]
-    types = {column.type for column in columns}
-    common = next(iter(types)) if len(types) == 1 else TEXT if TEXT in types else pa.int64()
-    return pa.chunked_array([chunk for column in columns for chunk in column.cast(common).chunks], common)
-
-
-def _ids(parts: list[pa.Table], name: str) -> Ids:
-    values = _joined(parts, name)
-    if values.type != TEXT and len(values) and not values.null_count:
-        integers = np.concatenate([chunk.to_numpy() for chunk in values.chunks])
-        if integers.min() >= 0:
-            return IntegerIds(integers)
-    encoded = values.combine_chunks().dictionary_encode()
-    return Ids(np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary)
-
-
-def _numbers(parts: list[pa.Table], name: str) -> NDArray[Any]:
-    """As narrow as they were packed, which makes them quicker to sort."""
-    chunks = (chunk.to_numpy() for part in parts for chunk in part[name].chunks)
-    return np.concatenate([np.zeros(0, np.int8), *chunks])
-
-
-class _Times(Table):
-    """The timestamps of a partition's ratings, which come from any files and rows."""
-
-    places: pa.ChunkedArray
-    files: dict[int, dict[str, Any]]
-
-    @classmethod
-    def of(
-        cls, parts: list[pa.Table], name: str, separator: str | None, ledger: Ledger, reading: Reading
-    ) -> "_Times":
-        rows = pa.concat_tables(part.select(["time", "place"]) for part in parts)
-        times = cls(
-            reading.role,
-            reading.aside(),
-            [name],
-            lambda _: ([rows["time"]], by_row),
-            {"separator": separator},
-        )
-        times.reading.options = reading.options
-        times.data, times.rows, times.places, times.files = (
-            {0: rows["time"]},
-            len(rows),
-            rows["place"],
-            ledger.files,
-        )
-        return times
-
-    def fault(self, code: str, column: int, row: int, cause: str) -> InputError:
-        file, first = divmod(self.places[int(row)].as_py(), 2**ROW_BITS)
-        return InputError(
-            code, f"{self.files[file]['name']}, {by_row(first)}, column {self.names[0]!r}: {cause}"
-        )

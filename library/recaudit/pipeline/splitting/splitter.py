@@ -1,158 +1,138 @@
-"""Reads the roles that have user ids into runs, on all cores, holding a few batches at a time."""
+"""Divides the reading into parts that any machine can take. They follow from the data, not the cores."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from itertools import count
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
-from recaudit.core.arrays import Ints
-from recaudit.core.cores import thread_count
-from recaudit.core.limits import check_limit, limits
-from recaudit.core.work import map_in_order
-from recaudit.inputs.alignment.matching import check_counts_not_swapped
-from recaudit.inputs.alignment.vectors import identify
-from recaudit.inputs.columns.ids import Ids
-from recaudit.inputs.formats.files import File, is_one_table
-from recaudit.inputs.formats.parts import Part, as_table, parts_of
-from recaudit.inputs.formats.sources import Source
-from recaudit.inputs.formats.table import Table
-from recaudit.inputs.reading import Reading
-from recaudit.inputs.roles.embeddings import Rows
-from recaudit.pipeline.sizing import partition_rows, partitions_at_once
-from recaudit.pipeline.spare_memory import may_keep
-from recaudit.pipeline.splitting.batches import Batch, apart, batches_of, is_table
+from recaudit.core.errors import InputError
+from recaudit.inputs.formats.files import is_one_table
+from recaudit.inputs.formats.sources import Source, Sources, is_spark_frame
+from recaudit.inputs.role_table import ROLES
+from recaudit.inputs.roles.impressions import LogSettings
+from recaudit.inputs.window import DAY, Span, day_of, time_at, written
+from recaudit.pipeline.engines.steps import Part, Partitions
+from recaudit.pipeline.sizing import partition_rows
 from recaudit.pipeline.splitting.ledger import Ledger
-from recaudit.pipeline.splitting.packing import Packer
-from recaudit.pipeline.splitting.runs import Keyed, Run, Stream, sorted_by_bucket, write_run
-from recaudit.pipeline.splitting.table_files import KeptTable
+from recaudit.pipeline.splitting.step import Read
 
-BATCHES_A_PARTITION = 2
-MOST_BUNDLED = 500
-"""An opened file takes memory however few rows it has."""
-# Spellings of one label merge, so there may be more of them than of groups.
-SPELLINGS_A_GROUP = 16
-Task = tuple[int, Callable[[], tuple[list[Keyed], Ledger]]]
-"""Some rows' number, and what packs them."""
+LOG, VECTORS = "impressions", "user_embeddings"
+MOST_PARTS = 256
+"""Of a role. Every partition reads from every part."""
+ROWS_A_LABELLED_USER = 8
+"""Checking a user's labels takes as long as so many ratings."""
 
 
 @dataclass
 class Splitter:
-    packer: Packer
-    readings: Mapping[str, Reading]
-    item_vectors: int | None
-    """How many there are, to tell whether they came in the place of the users'."""
-    folder: Path
-    counted: Callable[[int], None]
-    """Told the rows of each bundle as it is written."""
-    slices: int
-    runs: list[Run] = field(default_factory=list)
-    _numbers: Iterator[int] = field(default_factory=count)
+    step: Read
+    partitions: Partitions
+    rows_in: Callable[[Source], int]
 
-    def split(self, role: str, sources: list[Source], first_file: int | None = None) -> Ledger:
-        """With `first_file`, the sources are some of several that `are_independent`."""
-        tasks = self._tasks(sources, self.readings[role], first_file)
-        ledger, threads = Ledger(), min(thread_count(), partitions_at_once())
-        for runs, found in map_in_order(self._write, self._bundles(tasks), threads):
-            self.runs += runs
-            check_spellings(ledger.absorb([found]))
-            self.counted(found.rows)
-        return ledger
+    def split(self, sources: Sources) -> dict[str, Ledger]:
+        """Each role's ledger. The partitions hold its rows."""
+        ledgers = {role: Ledger() for role in sources}
+        now = dict(sources)
+        # Vectors may have other ids than `user_ids` only if that names a matrix, which other roles show.
+        later = {VECTORS: now.pop(VECTORS)} if VECTORS in now and "user" in self.step.row_ids.given else {}
+        if LOG in sources:
+            now[LOG] = self._plan_log(sources[LOG])
+        self._read(now, ledgers)
+        self._read(later, ledgers)
+        if span := self.step.log.span:
+            self._read_around(span, sources[LOG], ledgers[LOG])
+        return ledgers
 
-    def are_independent(self, role: str, sources: list[Source]) -> bool:
+    def _read(self, sources: Sources, ledgers: dict[str, Ledger]) -> None:
+        parts = [
+            part for role in sources for part in self._parts(role, sources[role], ledgers[role].next_file)
+        ]
+        for role, found in self._answers(self.step, parts):
+            self.step.check_spellings(ledgers[role].absorb([found]))
+            self.step.row_ids.matrix_sides |= found.row_ids.matrix_sides
+
+    def _answers(self, step: Read, parts: list[Part]) -> Iterator[tuple[str, Ledger]]:
+        return self.partitions.read(step, parts) if parts else iter(())
+
+    def _look(self, step: Read, parts: list[Part]) -> Ledger:
+        return Ledger().absorb([found for _, found in self._answers(step, parts)])
+
+    def _glance(self, role: str, source: Source) -> Ledger:
+        return self._look(replace(self.step, purpose="glance"), [Part(role, [source], 0, 0, True)])
+
+    def _parts(self, role: str, sources: list[Source], first_file: int = 0) -> Iterator[Part]:
+        """Each has a partition's rows at least."""
+        sizes, frames = list(map(self.rows_in, sources)), [is_spark_frame(source.data) for source in sources]
+        if any(frames) and len(sources) > 1:
+            message = f"{role} takes one Spark DataFrame. Join its parts with unionByName."
+            raise InputError("invalid_input", message)
+        if not (any(frames) or (len(sources) > 1 and self._are_independent(role, sources))):
+            yield from [Part(role, sources, sum(sizes), first_file)] if sources else []
+            return
+        weight = ROWS_A_LABELLED_USER if ROLES[role].kind == "labels" else 1
+        enough, first, rows = max(partition_rows() / weight, sum(sizes) / MOST_PARTS), 0, 0
+        for last, size in enumerate(sizes, 1):
+            if (rows := rows + size) >= enough or last == len(sources):
+                yield Part(role, sources[first:last], rows, first_file + first, True)
+                first, rows = last, 0
+
+    def _are_independent(self, role: str, sources: list[Source]) -> bool:
         """Whether each is one table that can be read without the others."""
+        options = self.step.options
         if not all(isinstance(source.data, Path) and is_one_table(source.data) for source in sources):
             return False
-        reading = apart(self.readings[role])
-        return reading.spec.kind != "vectors" or self._have_ids(parts_of(sources[:1], reading), reading)
-
-    @cached_property
-    def batch_rows(self) -> int:
-        return max(1, partition_rows() // BATCHES_A_PARTITION)
-
-    def _write(self, bundle: list[Task]) -> tuple[list[Run], Ledger]:
-        packed = [pack() for _, pack in bundle]
-        tables = sorted_by_bucket((part for parts, _ in packed for part in parts), self.slices)
-        runs = [self._run(*table) for table in tables]
-        first, *others = (ledger for _, ledger in packed)
-        return runs, first.absorb(others) if others else first
-
-    def _run(self, stream: Stream, table: pa.Table, starts: Ints) -> Run:
-        if may_keep(kept := KeptTable(table), table.nbytes):
-            return Run(stream, kept, starts)
-        return write_run(stream, table, starts, self.folder / f"run-{next(self._numbers)}")
-
-    def _bundles(self, tasks: Iterator[Task]) -> Iterator[list[Task]]:
-        """Small files share a run, since every partition reads from every run."""
-        bundle, rows, enough = [], 0, self.batch_rows // 2
-        for task in tasks:
-            bundle.append(task)
-            if (rows := rows + task[0]) >= enough or len(bundle) == MOST_BUNDLED:
-                yield bundle
-                bundle, rows = [], 0
-        if bundle:
-            yield bundle
-
-    def _tasks(self, sources: list[Source], reading: Reading, first_file: int | None) -> Iterator[Task]:
-        kind, packer, most = reading.spec.kind, self.packer, self.batch_rows
-        parts, are_several = parts_of(sources, reading), len(sources) > 1 or first_file is not None
-        if kind == "vectors" and first_file is None and not self._have_ids(parts, reading):
-            yield from self._array_tasks(Batch(sources, apart(reading)))
-        elif kind != "interactions" and not all(map(is_table, parts)):
-            yield most, partial(packer.pack, Batch(sources, apart(reading)))
-        else:
-            for file, part in enumerate(parts, first_file or 0):
-                if not is_table(part):
-                    source = Source(part.name, part.path) if isinstance(part, File) else part
-                    yield most, partial(packer.pack, Batch([source], apart(reading), file))
-                    continue
-                for batch in batches_of(_opened(part, reading, are_several), file, packer.read, most):
-                    yield batch.size, partial(packer.pack, batch)
-
-    def _have_ids(self, parts: list[Part], reading: Reading) -> bool:
-        """Whether each row names its user. If not, a row's place in the whole says whose it is."""
-        if (
-            reading.options.padding_row
-            or "user" in self.packer.row_ids.given
-            or not all(map(is_table, parts))
-        ):
+        if role != VECTORS:
+            return not (ROLES[role].kind == "labels" and options.where.get(role))
+        if "user" in self.step.row_ids.given or (role in options.read and options.read[role].padding_row):
             return False
-        first = next(batches_of(as_table(parts[0], apart(reading)), 0, self.packer.read, 2**16))
-        rows = self.packer.read(first)
-        return isinstance(rows, Rows) and rows.ids is not None
+        first = self._glance(role, sources[0])
+        return bool(first.layouts) and not first.is_matrix
 
-    def _array_tasks(self, whole: Batch) -> Iterator[Task]:
-        """An array is mapped from its file, so only its ids are held."""
-        rows, given, items = self.packer.read(whole), self.packer.row_ids.given, self.item_vectors
-        assert isinstance(rows, Rows)
-        if items and len(given) == 2 and rows.ids is None:
-            check_counts_not_swapped(len(rows.values), items, len(given["user"]), len(given["item"]))
-        found = identify(rows, whole.reading, self.packer.row_ids, None, self.packer.options.multi_vector)
-        step = max(1, self.batch_rows * 4 // found.values[0].size)
-        for start in range(0, len(found.ids), step):
-            ids = found.ids.slice(start, step)
-            some = replace(rows, values=found.values[start : start + step], ids=Ids(np.arange(len(ids)), ids))
-            batch = replace(whole, reading=apart(whole.reading)) if start else whole
-            yield self.batch_rows, partial(self.packer.pack, batch, some)
+    def _plan_log(self, sources: list[Source]) -> list[Source]:
+        """Settles the window, and how lists are told apart. Returns the files of the window's days."""
+        settings = LogSettings(self.step.grouped.names, None, None, "ratings" not in self.step.roles)
+        if window := self.step.options.window:
+            span = window.span(window.end or self._after_newest(sources))
+            settings, sources = (
+                replace(settings, span=span),
+                [each for each in sources if span.needs(each.name)],
+            )
+        self.step = replace(self.step, log=settings)
+        if sources and (first := self._glance(LOG, sources[0]).log):
+            self.step = replace(self.step, log=replace(settings, context=first.context))
+        return sources
 
+    def _after_newest(self, sources: list[Source]) -> datetime:
+        """Looks at the dated folders from the newest back, until some have rows."""
+        days = [day_of(source.name) for source in sources]
+        dated: list[datetime | None] = [*sorted({day for day in days if day}, reverse=True)]
+        for newest in dated or [None]:
+            late = [source for source, day in zip(sources, days, strict=True) if day in (None, newest)]
+            found = self._look(replace(self.step, purpose="scan"), list(self._parts(LOG, late))).log
+            if found and found.times:
+                return time_at(found.times[1] + 1)
+        # Read in earnest, they will say why they have no rows.
+        return max(filter(None, days), default=time_at(0)) + DAY
 
-def check_spellings(ledger: Ledger) -> None:
-    """Refuses to group by a column of ids or free text before its values fill the memory."""
-    for column, counts in ledger.spellings.items():
-        if len(counts) > SPELLINGS_A_GROUP * limits().max_groups:
-            check_limit("max_groups", len(counts), f"The number of groups by {column}")
-
-
-def _opened(part: Part, reading: Reading, is_one_of_several: bool) -> Table:
-    """Warnings about the file as a whole go to the role's own reading."""
-    table = as_table(part, reading)
-    if (
-        reading.spec.kind == "labels"
-        and is_one_of_several
-        and not table.named(table.told.get("user_id") or "user_id")
-    ):
-        table.told.pop("user_id", None)
-    return table
+    def _read_around(self, span: Span, sources: list[Source], ledger: Ledger) -> None:
+        """Reads the period before the window if its clicks are wanted, and the days of stray rows."""
+        near, left = (
+            [each for each in sources if span.needs(each.name) == is_near] for is_near in (True, False)
+        )
+        has_profiles = (
+            self.step.log.looks_back and ledger.layouts and ledger.layout.has >= {"user", "clicked"}
+        )
+        needed = span.doubled if has_profiles else span
+        self._read({LOG: [source for source in left if needed.needs(source.name)]}, {LOG: ledger})
+        if ledger.log and ledger.log.has_strays:
+            # Folders are cut by local days, so the window reaches into their neighbours.
+            left = [source for source in left if not needed.needs(source.name)]
+            self._read({LOG: [source for source in left if needed.needs(source.name, DAY)]}, {LOG: ledger})
+        times = ledger.log.times if ledger.log else ()
+        if ledger.rows_kept or (near and not times):
+            return
+        if days := sorted(filter(None, (day_of(source.name) for source in sources))):
+            held = f"Its folders are dated {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}."
+        else:
+            held = f"Its rows run from {written(time_at(times[0]))} to {written(time_at(times[1]))}."
+        raise InputError("empty_input", f"impressions has no rows in the window {span}. {held}")

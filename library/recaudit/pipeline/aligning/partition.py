@@ -1,0 +1,82 @@
+"""A partition once it is aligned, and the census that is taken of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from recaudit.core.arrays import Ints, Sparse, row_sizes, stretches_of
+from recaudit.core.sums import Summed
+from recaudit.data.lists import ListTable
+from recaudit.data.products import column_sizes, some_rows
+from recaudit.data.snapshot import UserRows
+from recaudit.inputs.alignment.cross_checks import Overlaps
+from recaudit.pipeline.aligning.vectors import VectorFacts
+
+WHOLE = -1
+"""In the place of a segment's number: all users. With no segments it is the only one."""
+
+
+@dataclass(frozen=True)
+class Members:
+    """A row for each segment and each of its users, in that order."""
+
+    segments: Ints
+    users: Ints
+    ratings: Sparse | None
+    holdout: Sparse | None
+    """This and `ratings` are None unless their files say which segment each row is of."""
+
+
+@dataclass(frozen=True)
+class Partition:
+    users: UserRows
+    lists: ListTable
+    """In the order of their segments. The users who have a row here are those who are measured."""
+    members: Members | None = None
+
+    def segments(self) -> Iterator[tuple[int, Ints, UserRows]]:
+        """Each segment's number, the numbers of its users, and their rows."""
+        if not (members := self.members):
+            yield WHOLE, np.arange(len(self.users.user_ids)), self.users
+            return
+        for segment, rows in stretches_of(members.segments):
+            own = self.users.take(members.users[rows])
+            ratings = own.ratings if members.ratings is None else some_rows(members.ratings, rows)
+            holdout = own.holdout if members.holdout is None else some_rows(members.holdout, rows)
+            yield segment, members.users[rows], replace(own, ratings=ratings, holdout=holdout)
+
+
+@dataclass(frozen=True)
+class Raters(Summed):
+    users: int
+    """Those with a rating."""
+    of_items: Ints
+
+    @classmethod
+    def of(cls, ratings: Sparse) -> "Raters":
+        return cls(int(np.count_nonzero(row_sizes(ratings))), column_sizes(ratings))
+
+
+@dataclass(frozen=True)
+class Largest:
+    value: int
+
+    def __add__(self, other: "Largest") -> "Largest":
+        return Largest(max(self.value, other.value))
+
+
+@dataclass(frozen=True)
+class Census(Summed):
+    measured: dict[int, int]
+    """The users who are measured, in each segment and in the whole."""
+    raters: dict[int, Raters]
+    overlaps: Overlaps
+    dropped: dict[str, dict[str, int]]
+    warnings: dict[tuple[str, str, str], int | Largest]
+    """By role, code and message."""
+    unknown_items: Sparse
+    """A row with the number of lists that held each item outside the catalogue."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """Of things to warn of, by the warning's code."""
+    vectors: VectorFacts | None = None

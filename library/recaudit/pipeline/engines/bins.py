@@ -1,0 +1,148 @@
+"""Splits rows into bins by a hash of the user's id, and bins into partitions.
+
+The number of bins follows from the files' sizes, and that of partitions from the rows found in them.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from recaudit.core.arrays import Ints
+from recaudit.core.kernels.compiling import kernel
+from recaudit.inputs.formats.text import TEXT
+from recaudit.pipeline.sizing import MOST_PARTITIONS, partition_count
+
+HASH_BITS = 16
+TOLERATED_EXCESS = 1.25
+"""A bin with up to so many times the rows of a partition is not divided."""
+
+
+class Piece(NamedTuple):
+    role: str
+    kind: Hashable
+    """Which of the role's kinds of row."""
+    rows: pa.Table
+    """With the column `user`."""
+
+
+@dataclass(frozen=True)
+class Division:
+    """A partition is some neighbouring bins or, if the files held more than was guessed, a share of one."""
+
+    bins: int
+    count: int
+
+    @classmethod
+    def of(cls, bins: int, rows: int) -> "Division":
+        if (needed := partition_count(rows)) <= bins / 2:
+            return cls(bins, needed)
+        shares = 1 if needed <= TOLERATED_EXCESS * bins else min(-(-needed // bins), MOST_PARTITIONS // bins)
+        return cls(bins, bins * shares)
+
+    def bins_of(self, partition: int) -> range:
+        first = partition * self.bins // self.count
+        return range(first, max(first + 1, (partition + 1) * self.bins // self.count))
+
+    def own_rows(self, partition: int, rows: pa.Table) -> pa.Table:
+        if self.count <= self.bins:
+            return rows
+        hashes = hashes_of(rows["user"].combine_chunks()).astype(np.int64)
+        return rows.filter(hashes * self.count >> HASH_BITS == partition)
+
+
+def hashes_of(ids: pa.Array) -> NDArray[np.uint16]:
+    """The same on every machine, and for 7 and "7"."""
+    if not len(ids):
+        return np.zeros(0, np.uint16)
+    if pa.types.is_integer(ids.type) and (integers := ids.to_numpy()).min() >= 0:
+        return _scattered(integers)
+    names = ids.cast(TEXT)
+    _, offsets, text = names.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(names) + 1, 8 * names.offset)
+    return _scattered(_numbers_of(starts, np.frombuffer(text, np.uint8)))
+
+
+@kernel
+def _numbers_of(starts: Ints, text: Ints) -> NDArray[np.uint64]:
+    """Digits add up as in a number, and other letters as in FNV-1a.
+
+    It passes over case, leading zeros and b'…', so that ids which nearly match can be reported.
+    """
+    numbers = np.zeros(len(starts) - 1, np.uint64)
+    for row in range(len(numbers)):
+        state = np.uint64(0)
+        for place in range(starts[row], starts[row + 1]):
+            letter = text[place] | 0x20
+            if 0x30 <= letter <= 0x39:
+                state = state * np.uint64(10) + np.uint64(letter - 0x30)
+            elif letter != 0x22 and letter != 0x27 and (state or letter != 0x62):
+                state = (state ^ np.uint64(letter)) * np.uint64(0x100000001B3)
+        numbers[row] = state
+    return numbers
+
+
+@kernel
+def _scattered(numbers: Ints) -> NDArray[np.uint16]:
+    """Two rounds, so that no pattern in the ids, such as odd and even for two arms, shows in the hashes."""
+    hashes, odd = np.empty(len(numbers), np.uint16), np.uint64(0x9E3779B97F4A7C15)
+    for row in range(len(numbers)):
+        state = np.uint64(numbers[row]) * odd
+        hashes[row] = (state ^ state >> np.uint64(29)) * odd >> np.uint64(64 - HASH_BITS)
+    return hashes
+
+
+def in_bins(pieces: Iterable[Piece], bins: int) -> list[list[Piece]]:
+    """Like pieces are joined, and the rows of a bin stay in order."""
+    alike: dict[tuple[str, Hashable, pa.Schema], list[pa.Table]] = {}
+    for role, kind, rows in pieces:
+        alike.setdefault((role, kind, rows.schema), []).append(rows)
+    binned: list[list[Piece]] = [[] for _ in range(bins)]
+    for (role, kind, schema), tables in alike.items():
+        rows = pa.concat_tables(tables)
+        starts = [0, len(rows)]
+        if bins > 1:
+            hashes = np.concatenate([np.zeros(0, np.uint16), *map(hashes_of, rows["user"].chunks)])
+            starts = _counting_sort(hashes, bins, places := np.empty(len(rows), np.uint32)).tolist()
+            rows = pa.table([_placed(column, places) for column in rows.columns], schema=schema)
+        for own, (start, stop) in zip(binned, pairwise(starts), strict=True):
+            own += [Piece(role, kind, rows[start:stop])] if start < stop else []
+    return binned
+
+
+@kernel
+def _counting_sort(hashes: NDArray[np.uint16], bins: int, places: Ints) -> Ints:
+    """Where each bin starts. Fills `places` with where each row goes."""
+    starts = np.zeros(bins + 1, np.int32)
+    for each in hashes:
+        starts[np.uint64((each * bins >> HASH_BITS) + 1)] += 1
+    for number in range(bins):
+        starts[number + 1] += starts[number]
+    free = starts.copy()
+    for row, each in enumerate(hashes):
+        own = np.uint64(each * bins >> HASH_BITS)
+        places[row] = free[own]
+        free[own] += 1
+    return starts
+
+
+def _placed(column: pa.ChunkedArray, places: Ints) -> pa.Array | pa.ChunkedArray:
+    is_plain = not column.null_count and (
+        pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    )
+    values = column.to_numpy() if is_plain else np.arange(len(places), dtype=np.int32)
+    # As read-only integers, so that one kernel for each width is enough.
+    bits, moved = values.view(f"i{values.itemsize}"), np.empty_like(values)
+    bits.flags.writeable = False
+    _move(bits, places, moved.view(bits.dtype))
+    return pa.array(moved) if is_plain else column.take(moved)
+
+
+@kernel
+def _move(values: Ints, places: Ints, moved: Ints) -> None:
+    for row, place in enumerate(places):
+        moved[place] = values[row]

@@ -1,1 +1,0 @@
-"""Audits an impression log, in which a user has many lists."""

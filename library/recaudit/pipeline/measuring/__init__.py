@@ -1,0 +1,1 @@
+"""Ranks, tries remedies and adds up the metrics of one partition."""

@@ -1,0 +1,1 @@
+"""Builds the report and its tables from the sums of all partitions."""

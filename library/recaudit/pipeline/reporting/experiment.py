@@ -1,0 +1,136 @@
+"""Compares each arm of an experiment with its control."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import stdtrit
+
+from recaudit.accessibility.pool import pair_count
+from recaudit.core.arrays import Floats, Ints, Sparse
+from recaudit.core.errors import InputError
+from recaudit.core.notes import Notes
+from recaudit.core.sums import total
+from recaudit.gate.audited import row_key
+from recaudit.gate.comparison.changes import measured_change, reported_change
+from recaudit.gate.phrases import group_name
+from recaudit.metrics.families.exposure import spread_rows
+from recaudit.metrics.registry import METRICS
+from recaudit.pipeline.measuring.step import Sums
+from recaudit.pipeline.planning.arms import FOLDS, ArmSizes, Folds
+from recaudit.pipeline.planning.pairs import LISTED
+from recaudit.pipeline.planning.plan import Plan
+from recaudit.report.changes import Change
+from recaudit.report.experiment import Arm, Experiment
+from recaudit.report.rows import Group, MetricRow
+from recaudit.report.schema import Finding
+from recaudit.stats.groups import GroupKey
+from recaudit.stats.intervals import TAIL, Estimate
+
+SAMPLED = ("coverage", "gini", LISTED)
+"""These grow with traffic."""
+ON_SAMPLES = "Measured on seeded samples with equally many users."
+
+
+def experiment_of(plan: Plan, rows: list[MetricRow], sums: Sums, sizes: ArmSizes, notes: Notes) -> Experiment:
+    assert plan.options.experiment
+    column, control = plan.options.experiment.column, plan.options.experiment.control
+    arms = [
+        Arm(
+            name=name,
+            users=sums.sizes[own],
+            lists=sums.traffic[own][0],
+            impressions=sums.traffic[own][1],
+        )
+        for name in sorted(filter(None, plan.labels[column].names), key=lambda name: name != control)
+        if (own := ((column, name),)) in sums.traffic
+    ]
+    if len(arms) < 2 or arms[0].name != control:
+        raise InputError("one_arm", f"options.experiment needs lists of {control!r} and of another arm.")
+    by_key, changes = {row_key(row.name, row.group): row for row in rows}, list[Change]()
+    for row in rows:
+        if row.group.get(column) == control and row.name not in SAMPLED:
+            for arm in arms[1:]:
+                group = row.group | {column: arm.name}
+                changes.append(_change(row, by_key.get(row_key(row.name, group)), group))
+    for scope, name in sorted(sums.folds, key=lambda pair: (str(pair[0]) * bool(pair[0]), pair[1])):
+        if (*scope, (column, name)) in sums.traffic:
+            group, size = {**dict(scope), column: name}, min(sizes[scope, name])
+            sampled = _sampled_changes(plan, scope, group, size, *sums.folds[scope, name])
+            changes += [change for change in sampled if row_key(change.name, change.group) in by_key]
+    several = int(sums.in_several_arms)
+    message = "Some users have lists in several arms. They count in each, which blurs the comparison."
+    notes.warn("users_in_several_arms", several, message)
+    return Experiment(
+        column=column, control=control, arms=arms, users_in_several_arms=several, changes=changes
+    )
+
+
+def _change(control: MetricRow, arm: MetricRow | None, group: Group) -> Change:
+    change = reported_change(control, arm, True).model_copy(update={"group": group})
+    if control.name == "amplification" and change.status == "compared":
+        reason = "Each arm's users choose their own signature category."
+        cleared = dict.fromkeys(("change", "interval", "worsening"))
+        return change.model_copy(update=cleared | {"status": "incomparable", "reason": reason})
+    reworded = change.reason and change.reason.replace("baseline", "control").replace("now", "in this arm")
+    return change.model_copy(update={"reason": reworded})
+
+
+def _sampled_changes(
+    plan: Plan, scope: GroupKey, group: Group, size: int, control: Folds, arm: Folds
+) -> Iterator[Change]:
+    segment = plan.segments[plan.number_of(scope)]
+    catalog, pairs = (
+        segment.audience.snapshot.catalog,
+        pair_count(len(segment.counting.pool) if segment.counting else 0),
+    )
+
+    def spread(counts: Ints, listed: Sparse) -> Floats:
+        rows = spread_rows(counts[catalog], plan.options.gini_variant)
+        return np.array([*(row.value for row in rows), listed.count_nonzero() / max(pairs, 1)], float)
+
+    values, variances = [], []
+    for folds in (control, arm):
+        counts, listed = total(folds)
+        values.append(spread(counts, listed))
+        others = [spread(counts - own_counts, listed - own_listed) for own_counts, own_listed in folds]
+        variances.append((FOLDS - 1) * np.var(others, axis=0))
+    reaches = -stdtrit(FOLDS - 1, TAIL) * np.sqrt(np.sum(variances, axis=0))
+    for name, before, after, reach in zip(SAMPLED, *values, reaches, strict=True):
+        if size < max(FOLDS, plan.options.min_group_size) or np.isnan(before + after + reach):
+            reason = "An arm has too few users to compare."
+            yield Change(
+                name=name,
+                subject=METRICS[name].subject,
+                group=group,
+                status="incomparable",
+                n=size,
+                reason=reason,
+            )
+        else:
+            interval = float(after - before - reach), float(after - before + reach)
+            sides = Estimate(float(before), None), Estimate(float(after), None)
+            change = measured_change(name, group, *sides, interval, size, False)
+            yield change.model_copy(update={"reason": ON_SAMPLES})
+
+
+def arm_findings(experiment: Experiment) -> Iterator[Finding]:
+    """The clicks of each arm, claiming no more than the interval does."""
+    for change in experiment.changes:
+        if change.name == "click_rate" and len(change.group) == 1 and change.interval:
+            low, high = change.interval
+            claim = (
+                "no difference is shown" if low <= 0 <= high else f"it is {'higher' if low > 0 else 'lower'}"
+            )
+            message = (
+                f"The click rate is {change.after:.2%} for {group_name(change.group)} and "
+                f"{change.before:.2%} for the control: {claim}. The 95% interval of the difference is "
+                f"{100 * low:+.3f} to {100 * high:+.3f} points."
+            )
+            yield Finding(
+                code="arm_click_rate",
+                severity="warn" if high < 0 else "info",
+                metric=change.name,
+                group=change.group,
+                message=message,
+                evidence={"value": change.change, "interval": change.interval, "n": change.n},
+            )

@@ -1,0 +1,58 @@
+"""Writes an audit's per-item and per-user tables."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from recaudit.data.profiles import Profiles
+from recaudit.data.snapshot import Snapshot
+from recaudit.report import outputs
+
+ROW_GROUP = 65_536
+
+
+def write_items(
+    folder: Path, snapshot: Snapshot, profiles: Profiles | None, exposure: pd.DataFrame, pool: pd.DataFrame
+) -> None:
+    """A row for each catalogue item."""
+    table = pd.DataFrame({"item_id": snapshot.item_ids})
+    table["title"] = snapshot.items.get("title", pd.Series(dtype=str))
+    if profiles:
+        table["popularity"], table["head"] = profiles.popularity, profiles.head
+    table = table.join(exposure).join(pool.drop(columns="in_pool", errors="ignore").convert_dtypes())
+    table["in_pool"] = table.index.isin(pool.index[pool["in_pool"]] if "in_pool" in pool else pool.index)
+    if "blockers" in table:
+        # Typed here, since lists that are all empty do not show what they hold.
+        blockers = pa.array(table["blockers"], pa.list_(pa.string()), from_pandas=True)
+        table["blockers"] = pd.arrays.ArrowExtensionArray(blockers)
+    columns = pa.Table.from_pandas(table[snapshot.catalog], preserve_index=False).replace_schema_metadata()
+    if snapshot.categories:
+        members = snapshot.categories.members[np.flatnonzero(snapshot.catalog)]
+        names = pa.array(snapshot.categories.names, pa.string()).take(members.indices)
+        columns = columns.append_column("categories", pa.ListArray.from_arrays(members.indptr, names))
+    parquet.write_table(columns, folder / outputs.ITEMS, row_group_size=ROW_GROUP)
+
+
+@contextmanager
+def users_writer(path: Path, schema: pa.Schema) -> Iterator[parquet.ParquetWriter]:
+    # Dictionaries and statistics of fractions take most of the time of writing, and save no room.
+    repeating = [
+        "items.list.element" if field.name == "items" else field.name
+        for field in schema
+        if field.name != "user_id" and not pa.types.is_floating(field.type)
+    ]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with parquet.ParquetWriter(
+        path, schema, use_dictionary=repeating, write_statistics=["user_id"], store_schema=False
+    ) as writer:
+        yield writer
+        # Readers get the ids as text, however they came to the writer.
+        if (place := schema.get_field_index("items")) >= 0:
+            schema = schema.set(place, pa.field("items", pa.large_list(pa.large_string())))
+        writer.add_key_value_metadata({"ARROW:schema": b64encode(schema.serialize())})

@@ -1,1 +1,0 @@
-"""Audits each segment of `options.split_by` with its own catalogue and popularity."""
