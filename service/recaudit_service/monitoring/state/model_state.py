@@ -134,7 +134,7 @@ def _as_judged(judged: Judgement, is_governed: bool) -> tuple[Status, str]:
         return "inconclusive", f"{version} could not be shown to pass or to fail."
     if any(each.verdict != "pass" for each in judged.audits):
         return "accepted", f"{version} did not pass, and its change was accepted."
-    if any(each.severity == "fail" for each in judged.waived):
+    if any(each.severity == "fail" and judged.is_current(each) for each in judged.waived):
         return "waived", f"{version} passes only by a waiver."
     return "pass", f"{version} passes its policy."
 
