@@ -317,7 +317,7 @@ def test_a_team_runs_its_gate_through_the_pages_alone(browser, deployed):
     press("Run now")
     shows("Pass", "#runs")
     follow("Edit")
-    page.get_by_label("Schedule").fill("0 0 29 2 *")
+    page.get_by_label("Schedule, as cron").fill("0 0 29 2 *")
     press("Save the monitor")
     follow("Monitors")
     expect(page.locator("#monitors tbody tr")).to_have_count(1)

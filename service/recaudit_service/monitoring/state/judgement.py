@@ -41,8 +41,9 @@ class Judgement:
 
 
 def judgement_of(session: Session, model: Model, monitors: Mapping[str, Monitor]) -> Judgement:
+    if (newest := latest_audit(session, model.project_id, model.name)) is None:
+        return Judgement(None, [], [], [])
     live = live_audits(model.project_id, model.name)
-    newest = latest_audit(session, model.project_id, model.name)
     last = {key: session.scalar(live.filter_by(monitor_id=key).limit(1)) for key in monitors}
     kept = [each for key, audit in last.items() for each in breaches_of(session, audit, key)]
     kept += breaches_of(session, session.scalar(live.limit(1)), None)
@@ -50,12 +51,13 @@ def judgement_of(session: Session, model: Model, monitors: Mapping[str, Monitor]
     audits = [
         audit
         for audit in (*last.values(), session.scalar(direct.limit(1)))
-        if audit and newest and audit.snapshot_id == newest.snapshot_id
+        if audit and audit.snapshot_id == newest.snapshot_id
         if audit.verdict and _is_in_force(audit, model, monitors)
     ]
     # A monitor takes over the breaches of a direct audit, but cannot clear those of the same version.
     kept += [each for audit in audits if not audit.monitor_id for each in breaches_of(session, audit, None)]
-    waivers = active_waivers(session, model.project_id, model.name)
+    needs_waivers = any(each.waived for each in kept)
+    waivers = active_waivers(session, model.project_id, model.name) if needs_waivers else []
     breaches, waived = list[Breach](), list[Breach]()
     for breach in {(each.monitor, each.severity, each.identity): each for each in kept}.values():
         audit = session.get(Audit, breach.audit)
