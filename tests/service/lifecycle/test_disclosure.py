@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from sqlalchemy import select
 
 from recaudit_service.monitoring.webhooks.tables import Delivery
@@ -10,6 +11,7 @@ from tests.support.gates import created, version
 from tests.support.samples import as_csv
 from tests.support.service import LocalService
 
+pytestmark = pytest.mark.slow
 SECRETS = ("Quillfeather", "Okonkwo", "Two people")
 
 

@@ -7,6 +7,7 @@ from tests.support.decisions import Team
 from tests.support.gates import BY_GENDER, version
 from tests.support.samples import as_csv
 
+pytestmark = pytest.mark.slow
 CHANGE = {"rules": [{"metric": "stereotyping", "each": "*", "max_worsening": 0.3}]}
 
 
