@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 import yaml
@@ -49,6 +50,14 @@ def test_the_image_is_a_stage_of_the_dockerfile(configure, chosen, target):
     services = yaml.safe_load(configure(SECRETS | chosen).stdout)["services"]
     assert services["worker"]["build"]["target"] == target
     assert re.search(rf"^FROM \S+ AS {target}$", (COMPOSE.parent / "Dockerfile").read_text(), re.MULTILINE)
+
+
+def test_a_spawned_worker_does_not_load_the_test_tools_that_the_images_pyspark_cannot_run():
+    program = (
+        "import sys; from recaudit.pipeline.engines import spark; spark._name_main_module(); "
+        "import pyspark.sql.connect.session; sys.exit('pyspark.testing.connectutils' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 @pytest.mark.parametrize("missing", SECRETS)

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from importlib.machinery import ModuleSpec
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,14 @@ def engine_for(sources: Sources, url: str | None, otherwise: Engine) -> Iterator
             session.stop()
 
 
+def _name_main_module() -> None:
+    """PySpark takes a process with no main file, as a spawned worker is, for its doctests, and may exit."""
+    if not hasattr(main := sys.modules["__main__"], "__file__"):
+        main.__spec__ = main.__spec__ or ModuleSpec("__main__", None)
+
+
 def _session(url: str) -> tuple[Any, bool]:
+    _name_main_module()
     try:
         from pyspark.errors import PySparkRuntimeError
         from pyspark.sql import SparkSession
