@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.accessibility.observed import observed_counts
-from recaudit.core.arrays import Ints, Sparse
+from recaudit.core.arrays import Ints, Sparse, stored
 from recaudit.core.progress import Tick, no_tick
 from recaudit.core.work import Runner, run_here
 from recaudit.data.products import column_sizes, together
@@ -54,4 +54,4 @@ def values_of(row: Sparse) -> Ints:
 
 
 def _row(values: Ints) -> Sparse:
-    return Sparse(values[None].astype(np.int64))
+    return stored(values[None].astype(np.int64, copy=False))

@@ -28,6 +28,14 @@ def pattern(matrix: Sparse, keep: Bools | None = None) -> Sparse:
     return Sparse((np.ones(len(indices), np.float32), indices, indptr), shape=matrix.shape)
 
 
+def stored(dense: NDArray[Any]) -> Sparse:
+    """`Sparse(dense)`, which SciPy makes ten times as slowly."""
+    rows, width = dense.shape
+    places = np.flatnonzero(dense != 0)
+    starts = np.searchsorted(places, np.arange(rows + 1) * width)
+    return Sparse((dense.ravel()[places], places % max(width, 1), starts), dense.shape)
+
+
 def divide(numerator: Any, denominator: Any) -> Floats:
     """Elementwise division that gives NaN where the denominator is zero."""
     out = np.full(np.broadcast(numerator, denominator).shape, np.nan)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from recaudit.core.arrays import Bools, Floats, Ints, Sparse, row_sizes
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, row_sizes, stored
 
 LARGEST_DENSE_POOL = 1024
 LARGEST_DENSE_PRODUCT = 256
@@ -86,7 +86,7 @@ def together(sets: Sparse, pool: Ints) -> Sparse:
     places = np.full(sets.shape[1], -1, np.int32)
     places[pool] = np.arange(len(pool))
     counts = count_pairs(*_places(sets), places, len(pool))
-    return Sparse(np.triu(counts + counts.T, 1))
+    return stored(np.triu(counts + counts.T, 1))
 
 
 def column_products(matrix: Sparse, diagonal: int = 0) -> Sparse:
@@ -97,7 +97,7 @@ def column_products(matrix: Sparse, diagonal: int = 0) -> Sparse:
         whole = matrix.astype(np.int64)
         return Sparse(sparse.triu(whole.T @ whole, diagonal))
     sums = multiply_pairs(*_places(matrix), matrix.data.astype(np.int64), matrix.shape[1])
-    return Sparse(np.triu(sums, diagonal))
+    return stored(np.triu(sums, diagonal))
 
 
 def entries_of_at_least(counts: Sparse, fewest: Floats, shown: Sparse) -> tuple[Sparse, Bools]:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from recaudit.core.arrays import Floats, divide
-from recaudit.data.products import sum_over
 from recaudit.data.profiles import mean_over
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import Direction, UserMetric, UserShare, register
@@ -126,6 +125,6 @@ class Novelty(Popularity):
     each_user_needs = "a listed item that anyone rated"
 
     def per_user(self, users: UserBlock) -> Floats:
-        is_rated = users.profiles.raters > 0
-        surprise = -np.log2(np.where(is_rated, users.profiles.popularity, 1.0))
-        return divide(sum_over(users.listed, surprise), sum_over(users.listed, is_rated))
+        popularity = np.where(users.lists >= 0, users.profiles.popularity[users.lists], 0.0)
+        is_rated = popularity > 0
+        return divide(-np.log2(np.where(is_rated, popularity, 1.0)).sum(axis=1), is_rated.sum(axis=1))
