@@ -381,10 +381,10 @@ components:
           - type: 'null'
           default: null
           description: 'The audit to compare with. Default: the model''s pinned one. With none pinned and no policy,
-            the latest earlier version that did not fail. With a policy, the first of: the latest of the last 30
-            days that passed under the same rules or was accepted; the latest that passed, was accepted or had no
-            policy; the earliest that did not fail. A rolling window is compared with the latest passing one that
-            it does not overlap.'
+            the latest version that did not fail. With a policy, the latest of the last 30 days that passed under
+            the same rules or was accepted; else the latest that passed, was accepted or had no policy. The first
+            version that did not fail counts as passed. A rolling window is compared with the latest passing one
+            that it does not overlap.'
           title: Baseline
         data_as_of:
           anyOf:
@@ -5537,6 +5537,12 @@ components:
           description: For a CI job's page or a pull request.
           title: Markdown
           type: string
+        mistyped:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: For a new model with no policy, in a project that stores policies. Names the nearest.
+          title: Mistyped
         text:
           description: For a terminal.
           title: Text
@@ -5559,6 +5565,7 @@ components:
       required:
       - verdict
       - unjudged
+      - mistyped
       - text
       - markdown
       title: Summary

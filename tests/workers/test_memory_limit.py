@@ -38,13 +38,12 @@ def test_the_default_limit_of_a_job_follows_the_container(monkeypatch):
     assert passed_limit(Settings(), 0).code == "memory_limit_exceeded"
 
 
-def test_the_solver_of_the_last_shard_is_dropped_when_another_kind_of_job_starts(service, monkeypatch):
-    monkeypatch.setitem(shard.SOLVERS, "plain", dict)
+def test_the_stage_of_the_last_shard_is_dropped_when_another_kind_of_job_starts(service, monkeypatch):
+    monkeypatch.setattr(shard, "load", lambda storage, key: key)
     storage, kept = service.backend.storage, []
-    shard.save_arrays(storage, "arguments", {})
     erasure_id = service.http.post("/v1/erasures", json={"user_ids": ["u1"]}).json()["id"]
-    shard.stage_solver(storage, "plain", "arguments")
+    shard.stored_stage(storage, "stage")
     run_job(
-        service.backend, Erasure, erasure_id, lambda _: kept.append(shard.stage_solver.cache_info().currsize)
+        service.backend, Erasure, erasure_id, lambda _: kept.append(shard.stored_stage.cache_info().currsize)
     )
     assert kept == [0]

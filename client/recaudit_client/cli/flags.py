@@ -26,7 +26,7 @@ key_flag = click.option("--key", envvar="RECAUDIT_API_KEY", required=True, show_
 strict_flag = click.option(
     "--strict",
     is_flag=True,
-    help="Exit 3 if no policy judged the version, or its change rules had no baseline.",
+    help="Exit 3 if no policy, or none of its rules, judged the version.",
 )
 
 
@@ -86,10 +86,10 @@ def in_a_folder(context: click.Context, parameter: click.Parameter, path: Path |
 
 
 def verdict_code(verdict: str | None, objection: str | None) -> int:
-    """`objection` is why `--strict` stops the version. A verdict from a newer service never passes."""
+    """`objection` stops a version that did not fail. A verdict from a newer service never passes."""
     code = EXIT_CODES.get(verdict, EXIT_CODES["inconclusive"])
     if objection and not code:
-        click.echo(f"--strict: {objection}", err=True)
+        click.echo(f"Stopped: {objection}", err=True)
         return EXIT_CODES["inconclusive"]
     return code
 

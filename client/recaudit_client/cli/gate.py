@@ -57,7 +57,8 @@ def submit(
 ) -> None:
     """Upload a snapshot and start an audit.
 
-    Exit codes with --wait: 0 pass or no policy, 1 fail, 2 error, 3 inconclusive.
+    Exit codes with --wait: 0 pass or no policy, 1 fail, 2 error, 3 inconclusive, or a new model with no
+    policy in a project that stores policies.
     """
     if not wait and (summary or strict or timeout is not None):
         raise click.UsageError("--strict, --summary and --timeout need --wait.")
@@ -80,7 +81,8 @@ def submit(
     if summary:
         summary.write_text(outcome["markdown"], encoding="utf-8")
     click.echo(outcome["text"])
-    raise SystemExit(flags.verdict_code(outcome["verdict"], outcome["unjudged"] if strict else None))
+    objection = outcome["mistyped"] or (outcome["unjudged"] if strict else None)
+    raise SystemExit(flags.verdict_code(outcome["verdict"], objection))
 
 
 @click.command("accept")

@@ -1,13 +1,11 @@
 """What a verdict does not cover."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from recaudit.report.rules import RuleResult
 from recaudit.report.schema import Report
 
-NO_BASELINE = (
-    "Nothing was compared: there is no baseline. Unless this is the model's first version, check that its "
-    "name is right, its version new and its date the latest."
-)
+NO_BASELINE = "Nothing to compare with."
 INCOMPLETE = ("rows_fell", "days_missing")
 """Warnings that a part of the data is missing. A report that has one never passes."""
 # Their own messages may quote ids, and these stand on shared pages.
@@ -28,8 +26,6 @@ def why_unjudged(report: Report) -> str | None:
     """Why a report that did not fail still vouches for nothing."""
     if report.verdict is None:
         return "No policy judged this version."
-    if _lacks_baseline(report):
-        return NO_BASELINE
     if all(rule.result == "not_judged" for rule in report.rules):
         return "No rule of the policy could be judged."
     return None
@@ -38,7 +34,10 @@ def why_unjudged(report: Report) -> str | None:
 def caveats_of(report: Report) -> list[str]:
     """Doubts about the inputs, then what was not checked."""
     codes = {warning.code for warning in report.warnings}
-    doubts = [warning.message for warning in report.warnings if warning.code in INCOMPLETE]
+    doubts = []
+    if not (report.comparison or report.experiment):
+        doubts.append(NO_BASELINE + " This version becomes the baseline." * (report.verdict != "fail"))
+    doubts += [warning.message for warning in report.warnings if warning.code in INCOMPLETE]
     matches = report.provenance.get("id_matches", [])
     doubts += [
         f"Under half of the {match['side']} ids match between {' and '.join(match['inputs'])}."
@@ -48,9 +47,10 @@ def caveats_of(report: Report) -> list[str]:
     return [*doubts, *(doubt for code, doubt in DOUBTS.items() if code in codes), *_unchecked(report)]
 
 
-def _lacks_baseline(report: Report) -> bool:
+def is_uncompared(report: Report, rules: Sequence[RuleResult]) -> bool:
+    """Whether rules on change would count toward the verdict, and have no baseline or control."""
     return not (report.comparison or report.experiment) and any(
-        rule.kind == "max_worsening" for rule in report.rules
+        rule.kind == "max_worsening" and rule.severity == "fail" for rule in rules
     )
 
 
@@ -58,9 +58,7 @@ def _unchecked(report: Report) -> Iterator[str]:
     has = {row.name for row in report.metrics if row.value is not None}
     if report.experiment:
         yield "Rules on worsening judged each arm against the control, and not against a baseline."
-    elif report.comparison is None:
-        yield NO_BASELINE
-    elif report.drift is None and any(rule.drift for rule in report.rules):
+    elif report.comparison and report.drift is None and any(rule.drift for rule in report.rules):
         yield "Slow drift was not checked: there is no anchor."
     if "ndcg" not in has:
         yield "Accuracy was not checked: it needs lists and a holdout."

@@ -32,10 +32,10 @@ class AuditRequest(SnapshotRequest):
     baseline: Text | None = Field(
         None,
         description="The audit to compare with. Default: the model's pinned one. With none pinned and no "
-        "policy, the latest earlier version that did not fail. With a policy, the first of: the latest of "
-        "the last 30 days that passed under the same rules or was accepted; the latest that passed, was "
-        "accepted or had no policy; the earliest that did not fail. A rolling window is compared with the "
-        "latest passing one that it does not overlap.",
+        "policy, the latest version that did not fail. With a policy, the latest of the last 30 days that "
+        "passed under the same rules or was accepted; else the latest that passed, was accepted or had no "
+        "policy. The first version that did not fail counts as passed. A rolling window is compared with "
+        "the latest passing one that it does not overlap.",
     )
 
     @model_validator(mode="after")

@@ -109,13 +109,28 @@ def not_backfilled() -> ColumnElement[bool]:
 
 def earlier_versions(audit: Audit) -> Select[Any]:
     earlier = series(audit.project_id, audit.model).where(comes_before(audit, VERSION_ORDER))
-    if audit.restricted:
-        # Or taking the baseline's name would be a way to avoid it.
-        return earlier
-    if not is_backfilled(audit):
-        earlier = earlier.where(not_backfilled())
-    # A pipeline that sends a version again must not have it judged against itself.
-    return earlier.where(Audit.version.is_distinct_from(audit.version)) if audit.version else earlier
+    return earlier if is_backfilled(audit) else earlier.where(not_backfilled())
+
+
+def _candidates(audit: Audit) -> Select[Any]:
+    """Later versions too if they were audited first, or an old date would be a way to avoid the baseline."""
+    if is_backfilled(audit):
+        return earlier_versions(audit)
+    others = series(audit.project_id, audit.model).where(Audit.snapshot_id != audit.snapshot_id)
+    return others.where(not_backfilled(), comes_before(audit, VERSION_ORDER) | (Audit.id < audit.id))
+
+
+def _passed(session: Session, audit: Audit) -> ColumnElement[bool]:
+    """The first version that did not fail counts as passed, since it had nothing to be compared with."""
+    standing = _candidates(audit).where(~_failed()).with_only_columns(Audit.snapshot_id).order_by(None)
+    first = session.scalar(standing.order_by(Audit.id).limit(1))
+    return (Audit.verdict == "pass") | ((Audit.snapshot_id == first) & (Audit.verdict == "inconclusive"))
+
+
+def may_vouch(session: Session, baseline: Audit, audit: Audit) -> bool:
+    """Whether a pass against this baseline, which the request named, can make `audit` a baseline."""
+    passed = select(Audit.id).where(Audit.id == baseline.id, _passed(session, audit))
+    return bool(baseline.verdict in (None, "pass") or baseline.accepted or session.scalar(passed))
 
 
 def pinned_baseline(session: Session, audit: Audit) -> Audit | None:
@@ -130,27 +145,22 @@ def default_baseline(session: Session, audit: Audit, policy: Policy | None = Non
     """
     if pinned := pinned_baseline(session, audit):
         return pinned
-    earlier, accepted = earlier_versions(audit), Audit.accepted_at.is_not(None)
-    standing = earlier.where(accepted | ~_failed())
+    others, accepted, passed = _candidates(audit), Audit.accepted_at.is_not(None), _passed(session, audit)
+    standing = others.where(accepted | ~_failed())
+    good = standing.where(accepted | passed | Audit.verdict.is_(None))
     if (window := audit.options.get("window")) and (length := Window.model_validate(window).length):
         # Windows that overlap share most of their rows, so a slow decline would pass a step at a time.
-        apart = accepted | (Audit.data_as_of <= audit.data_as_of - length)
-        good = standing.where(accepted | (Audit.verdict == "pass") | Audit.verdict.is_(None))
-        oldest = [each.order_by(None).order_by(*AUDIT_ORDER) for each in (good, standing)]
-        return next(
-            filter(None, (_most_alike(session, audit, each) for each in (good.where(apart), *oldest))), None
-        )
-    if policy is None and audit.verdict is None:
+        preferred = good.where(accepted | (Audit.data_as_of <= audit.data_as_of - length))
+        good = good.order_by(None).order_by(*AUDIT_ORDER)
+    elif policy is None and audit.verdict is None:
         latest: Audit | None = session.scalar(standing.limit(1))
         return latest and _most_alike(session, audit, standing.filter_by(snapshot_id=latest.snapshot_id))
-    digest = policy.digest() if policy else audit.rules_digest
-    same_rules = (Audit.verdict == "pass") & (Audit.rules_digest == (digest or "")) & ~_failed(digest)
-    choices = (
-        earlier.where(Audit.data_as_of >= audit.data_as_of - RECENT, accepted | same_rules),
-        standing.where(accepted | (Audit.verdict == "pass") | Audit.verdict.is_(None)),
-        standing.order_by(None).order_by(*AUDIT_ORDER),
-    )
-    return next(filter(None, (_most_alike(session, audit, choice) for choice in choices)), None)
+    else:
+        # A version that passed looser rules must not become the standard for these.
+        digest = policy.digest() if policy else audit.rules_digest
+        same_rules = passed & (Audit.rules_digest == (digest or "")) & ~_failed(digest)
+        preferred = others.where(Audit.data_as_of >= audit.data_as_of - RECENT, accepted | same_rules)
+    return _most_alike(session, audit, preferred) or _most_alike(session, audit, good)
 
 
 def anchor_of(session: Session, audit: Audit) -> Audit | None:
@@ -158,11 +168,11 @@ def anchor_of(session: Session, audit: Audit) -> Audit | None:
 
     While a change rule is waived the anchor stays, however old it gets.
     """
-    recent = earlier_versions(audit).where(Audit.data_as_of >= audit.data_as_of - RECENT)
-    passing = recent.where(Audit.verdict == "pass", Audit.rules_digest.is_not(None), ~_failed())
+    recent = _candidates(audit).where(Audit.data_as_of >= audit.data_as_of - RECENT)
+    passing = recent.where(_passed(session, audit), Audit.rules_digest.is_not(None), ~_failed())
     unwaived = passing.where(Audit.kept_anchor_id.is_(None)).order_by(None).order_by(*AUDIT_ORDER)
     kept = _kept_anchor(session, audit)
-    accepted = (earlier_versions(audit) if kept else recent).where(Audit.accepted_at.is_not(None))
+    accepted = (_candidates(audit) if kept else recent).where(Audit.accepted_at.is_not(None))
     found = [
         kept or _most_alike(session, audit, unwaived),
         _most_alike(session, audit, accepted),
@@ -173,7 +183,7 @@ def anchor_of(session: Session, audit: Audit) -> Audit | None:
 
 
 def _kept_anchor(session: Session, audit: Audit) -> Audit | None:
-    passing = earlier_versions(audit).where(Audit.verdict == "pass", Audit.rules_digest.is_not(None))
+    passing = _candidates(audit).where(Audit.verdict == "pass", Audit.rules_digest.is_not(None))
     last = _most_alike(session, audit, passing)
     return session.get(Audit, last.kept_anchor_id) if last and last.kept_anchor_id else None
 
@@ -182,7 +192,7 @@ def next_references(session: Session, project_id: str, name: str) -> list[Audit]
     """What the model's next versions may be compared with, if they are sent as its latest was."""
     if (latest := latest_audit(session, project_id, name)) is None:
         return []
-    times = {"data_as_of": max(now(), latest.data_as_of), "snapshot_id": new_id("snp")}
+    times = {"data_as_of": max(now(), latest.data_as_of), "id": new_id("aud"), "snapshot_id": new_id("snp")}
     judged = {"verdict": latest.verdict, "rules_digest": latest.rules_digest}
     coming = Audit(project_id=project_id, model=name, options=latest.options, **times, **judged)
     return [each for each in (default_baseline(session, coming), anchor_of(session, coming)) if each]

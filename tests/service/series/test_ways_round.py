@@ -6,7 +6,6 @@ import pytest
 from sqlalchemy import update
 
 from recaudit import Report
-from recaudit.gate.caveats import why_unjudged
 from recaudit.gate.policy import parse_policy
 from recaudit_service.audits.tables import Audit
 from recaudit_service.lifecycle.expiry import apply_retention
@@ -58,7 +57,7 @@ class Feed:
 
 def test_the_same_bad_version_fails_twice_and_its_alert_ends_with_a_good_one(service):
     feed = Feed(service)
-    assert [feed.send(files)["verdict"] for files in (GOOD, BAD, BAD)] == ["pass", "fail", "fail"]
+    assert [feed.send(files)["verdict"] for files in (GOOD, BAD, BAD)] == ["inconclusive", "fail", "fail"]
     (alert,) = feed.alerts()
     assert "device = tv" in alert["message"] and "of each list changed" in alert["message"]
     assert feed.send(GOOD_AGAIN)["verdict"] == "pass" and feed.alerts() == []
@@ -68,19 +67,22 @@ def test_a_version_waits_for_the_one_before_it(service):
     feed = Feed(service)
     good, bad = feed.post(GOOD), feed.post(BAD)
     assert service.finish(bad)["status"] == "queued"
-    assert [service.finish(each)["verdict"] for each in (good, bad)] == ["pass", "fail"]
+    assert [service.finish(each)["verdict"] for each in (good, bad)] == ["inconclusive", "fail"]
 
 
 def test_no_way_of_sending_a_bad_version_makes_it_the_baseline(service):
     feed = Feed(service)
     good, failed = feed.send(GOOD), feed.send(BAD)
+    assert (good["verdict"], feed.send(BAD, model="fede")["verdict"]) == ("inconclusive", "inconclusive")
+    assert "Nothing to compare with. This version becomes the baseline." in feed.report(good).caveats
     for fields in (
-        {"model": "fede"},
         {"version": "v1", "data_as_of": (START + timedelta(1.5)).isoformat()},
+        {"version": "v1"},
         {"data_as_of": START.isoformat()},
+        {"data_as_of": (START - timedelta(400)).isoformat()},
     ):
         report = feed.report(feed.send(BAD, **fields))
-        assert "Nothing was compared" in why_unjudged(report) and why_unjudged(report) in report.caveats
+        assert (report.verdict, report.comparison.baseline) == ("fail", good["id"])
     for options in ({"k": 4}, {"policy": None}, {"policy": LOOSE}, {"min_group_size": 200}):
         feed.send(BAD, options)
     assert feed.send(BAD, baseline=failed["id"])["verdict"] == "pass"
@@ -91,11 +93,31 @@ def test_no_way_of_sending_a_bad_version_makes_it_the_baseline(service):
     assert judged_again(service.backend, audit, parse_policy(POLICY)).rules == feed.report(last).rules
 
 
+def test_a_first_version_that_fails_is_no_baseline(service):
+    feed = Feed(service, {"rules": [*POLICY["rules"], SEARCHED | {"max": 0.3}]})
+    bad, good = (feed.report(feed.send(files)) for files in (BAD, GOOD))
+    assert bad.verdict == "fail" and "Nothing to compare with." in bad.caveats
+    assert (good.verdict, good.comparison) == ("inconclusive", None)
+    assert feed.send(GOOD_AGAIN)["verdict"] == "pass"
+
+
+def test_a_new_name_with_no_policy_is_told_of_the_nearest_that_has_one(service):
+    def mistyped(**fields):
+        return service.get(f"/v1/audits/{feed.send(GOOD, **fields)['id']}/summary")["mistyped"]
+
+    feed = Feed(service, None)
+    assert mistyped(model="search") is None
+    for name in ("ads", "home-feed"):
+        service.http.put(f"/v1/models/{name}/policy", json=LOOSE).raise_for_status()
+    assert all("'home-feed'" in mistyped(model="home-fede", version="a") for _ in range(2))
+    assert mistyped(model="home-feed") is None and mistyped(model="search") is None
+
+
 def test_small_steps_fail_by_drift(service):
     feed = Feed(service, {"rules": [SEARCHED | {"max_worsening": 0.05, "max_drift": 0.05}]})
     for day in range(30):
         audit = feed.send(as_csv(platform(0, range(300), f"user_id % 30 < {day}")))
-        if audit["verdict"] != "pass":
+        if day and audit["verdict"] != "pass":
             break
     assert day > 2 and [(rule.drift, rule.result) for rule in feed.report(audit).rules] == [
         (False, "pass"),
@@ -123,7 +145,7 @@ def test_a_month_needs_a_person_only_for_the_change_that_was_meant(service):
         if day == 21:
             accepted = feed.accept(audit, "Longer lists.").json()
             assert (accepted["verdict"], accepted["accepted"]["reason"]) == ("inconclusive", "Longer lists.")
-    assert verdicts == ["pass"] * 7 + ["inconclusive"] + ["pass"] * 4
+    assert verdicts == ["inconclusive"] + ["pass"] * 6 + ["inconclusive"] + ["pass"] * 4
     assert feed.report(audit).comparison.baseline_version == "v31"
 
 

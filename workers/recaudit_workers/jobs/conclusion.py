@@ -23,7 +23,7 @@ from recaudit_service.platform.problems import ApiError
 from recaudit_service.series.approved import held, held_for_approval
 from recaudit_service.series.policy_versions import judging_policy
 from recaudit_service.series.verdicts import sides_of
-from recaudit_service.series.versions import anchor_of, default_baseline, series
+from recaudit_service.series.versions import anchor_of, default_baseline, may_vouch
 from recaudit_service.series.waivers import active_waivers
 from recaudit_workers.runtime.lease import Lease, LeaseLost
 
@@ -63,7 +63,7 @@ def _judged(
             baseline = _baseline(session, audit, policy)
             anchor = anchor_of(session, audit) if baseline and policy and policy.has_drift else None
             watched = watched_groups(session, audit.project_id, audit.model)
-            slipped = _slipped_past(session, audit, baseline)
+            slipped = audit.baseline_id and baseline and not may_vouch(session, baseline, audit)
         used = [each for each in (baseline, anchor) if each]
         try:
             earlier, oldest = sides_of(backend, baseline, anchor)
@@ -79,16 +79,6 @@ def _judged(
     report = (held(report, hold) if hold else report).model_copy(update={"policy": source})
     kept = (anchor or baseline) if waives_a_change(report) else None
     return report, policy.digest() if policy and not slipped else None, kept.id if kept else None
-
-
-def _slipped_past(session: Session, audit: Audit, baseline: Audit | None) -> bool:
-    """Whether it avoided a good version: by an old name or date, or by naming a bad one as its baseline."""
-    if baseline:
-        return bool(
-            audit.baseline_id and baseline.verdict in ("fail", "inconclusive") and not baseline.accepted
-        )
-    others = series(audit.project_id, audit.model).where(Audit.snapshot_id != audit.snapshot_id)
-    return session.scalar(others.filter_by(verdict="pass").limit(1)) is not None
 
 
 def _still_stored(backend: Backend, audits: Iterable[Audit]) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from recaudit.gate.audited import Audited
-from recaudit.gate.caveats import INCOMPLETE, caveats_of
+from recaudit.gate.caveats import INCOMPLETE, caveats_of, is_uncompared
 from recaudit.gate.judging.bounds import bounds_of, worst_of
 from recaudit.gate.judging.declared import blind_checks, declared_checks, declared_tests
 from recaudit.gate.judging.results import result_of
@@ -60,6 +60,8 @@ def judge_audit(
             checks = declared_checks(bound, report, tail, found) + blind_checks(bound, report)
             results.append(result_of(bound, checks, found))
         floor: Result = "inconclusive" if any(each.code in INCOMPLETE for each in report.warnings) else "pass"
+        if is_uncompared(report, results):
+            floor = "inconclusive"
         counted = [result.result for result in results if result.severity == "fail" and not result.waived]
         used = {check.waived for result in results for check in result.checks}
         judged = report.model_copy(

@@ -15,6 +15,7 @@ from recaudit.report.outputs import GROUP_PREFIX
 from recaudit.report.rules import Verdict
 from recaudit.report.schema import Report
 from recaudit_service.audits.access import own_audit
+from recaudit_service.audits.names import suspected_typo
 from recaudit_service.audits.reports.certificates import certificate_of
 from recaudit_service.audits.reports.downloads import TableQuery, table_response
 from recaudit_service.audits.reports.store import load_report, open_output
@@ -64,6 +65,9 @@ class CertificateQuery(Query):
 class Summary(BaseModel):
     verdict: Verdict | None
     unjudged: str | None = Field(description="Why a report that did not fail still vouches for nothing.")
+    mistyped: str | None = Field(
+        description="For a new model with no policy, in a project that stores policies. Names the nearest."
+    )
     text: str = Field(description="For a terminal.")
     markdown: str = Field(description="For a CI job's page or a pull request.")
 
@@ -84,11 +88,12 @@ def get_summary(path: AuditPath) -> Reply:
     """Get the verdict, and the report as text and Markdown; 409 until the audit has succeeded"""
     with current_backend().database.read() as session:
         audit = owned(session, Audit, path.audit_id)
-        report = load_report(session, audit)
+        report, mistyped = load_report(session, audit), suspected_typo(session, audit)
     title = " ".join(filter(None, ("Audit of", audit.model, audit.version)))
     return Summary(
         verdict=report.verdict,
         unjudged=why_unjudged(report),
+        mistyped=mistyped,
         text=render_text(report),
         markdown=render_markdown(report, title),
     ).model_dump()
