@@ -1330,6 +1330,15 @@ components:
           default: null
           description: The same among the other users.
           title: List Change Overall
+        subject:
+          default: users
+          description: What `group` is a group of.
+          enum:
+          - users
+          - items
+          - pairs
+          title: Subject
+          type: string
         users:
           title: Users
           type: integer
@@ -1682,6 +1691,26 @@ components:
           items:
             $ref: '#/components/schemas/Change'
           title: Everyone
+          type: array
+        metrics:
+          default: []
+          description: Rows that take both audits, such as `stale_share`.
+          items:
+            $ref: '#/components/schemas/MetricRow'
+          title: Metrics
+          type: array
+        new_categories:
+          default: []
+          items:
+            $ref: '#/components/schemas/NewCategory'
+          title: New Categories
+          type: array
+        on_new_holdout:
+          default: []
+          description: Accuracy against that of the baseline's lists on this audit's holdout, if that differs.
+          items:
+            $ref: '#/components/schemas/Change'
+          title: On New Holdout
           type: array
         pairs:
           anyOf:
@@ -3141,6 +3170,33 @@ components:
       - title
       title: NamedItem
       type: object
+    NewCategory:
+      description: A category that nobody in a group was shown in the baseline.
+      properties:
+        category:
+          title: Category
+          type: string
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          title: Group
+          type: object
+        shown:
+          description: How many of the users are shown it now.
+          title: Shown
+          type: integer
+        users:
+          title: Users
+          type: integer
+      required:
+      - group
+      - category
+      - users
+      - shown
+      title: NewCategory
+      type: object
     NewWebhookView:
       properties:
         created_at:
@@ -4259,6 +4315,7 @@ components:
             - title
             - text
             - provider
+            - merit
             - eligible
             - categories
             - tags
@@ -4657,6 +4714,13 @@ components:
         remedies:
           $ref: '#/components/schemas/TradeOff'
           default: {}
+        reservations:
+          default: []
+          description: What a `pass` could not see. Each follows “Pass, but”.
+          items:
+            type: string
+          title: Reservations
+          type: array
         rules:
           default: []
           description: The policy's results, one for each bound.
@@ -4875,7 +4939,13 @@ components:
           - coverage
           - gini
           - exposure_ratio
+          - exposure_share
+          - due_share
+          - stale_share
+          - reversed_share
+          - exposure_growth
           - served_share
+          - list_fill
           - seen_share
           - shown_rate
           title: Metric
@@ -4886,6 +4956,13 @@ components:
           - type: 'null'
           default: null
           title: Min
+        min_share:
+          default: 0
+          description: Judge only item groups with this share of the baseline's places, or of merit.
+          maximum: 1
+          minimum: 0
+          title: Min Share
+          type: number
         optional:
           default: false
           description: Not judged if the inputs do not support the metric.
@@ -4931,6 +5008,11 @@ components:
           - type: 'null'
           default: null
           title: After
+        anchor_is_baseline:
+          default: false
+          description: 'For drift: no older version has passed yet.'
+          title: Anchor Is Baseline
+          type: boolean
         before:
           anyOf:
           - type: number
@@ -5847,7 +5929,13 @@ components:
           - coverage
           - gini
           - exposure_ratio
+          - exposure_share
+          - due_share
+          - stale_share
+          - reversed_share
+          - exposure_growth
           - served_share
+          - list_fill
           - seen_share
           - shown_rate
           title: Metric
@@ -8517,7 +8605,13 @@ paths:
             - coverage
             - gini
             - exposure_ratio
+            - exposure_share
+            - due_share
+            - stale_share
+            - reversed_share
+            - exposure_growth
             - served_share
+            - list_fill
             - seen_share
             - shown_rate
             type: string

@@ -42,7 +42,7 @@ class Platform:
         ratings = self.ratings.tocoo()
         kept = ~new[ratings.row] & (random.random(ratings.nnz) >= 0.05)
         return replace(
-            self, ratings=_matrix(ratings.row[kept], ratings.col[kept], ratings.shape), present=~new
+            self, ratings=matrix_of(ratings.row[kept], ratings.col[kept], ratings.shape), present=~new
         )
 
     def inputs(self, lists: Ints) -> dict[str, Any]:
@@ -75,13 +75,13 @@ class Platform:
                 inside &= self.users[key].astype(str) == label
         return np.asarray(inside)
 
-    def top(self, scores_of: Callable[[slice], Floats], hide_seen: bool = True) -> Ints:
+    def top(self, scores_of: Callable[[slice], Floats], hide_seen: bool = True, depth: int = K) -> Ints:
         blocks = []
         for start in range(0, len(self.users), 2048):
             scores = np.array(scores_of(rows := slice(start, min(start + 2048, len(self.users)))), np.float32)
             if hide_seen:
                 scores[self.ratings[rows].nonzero()] = -np.inf
-            best = np.argpartition(-scores, K, axis=1)[:, :K]
+            best = np.argpartition(-scores, depth, axis=1)[:, :depth]
             blocks.append(
                 np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1), axis=1), 1)
             )
@@ -90,24 +90,25 @@ class Platform:
     def by_item(self, scores: Floats) -> Ints:
         return self.top(lambda rows: np.tile(scores, (rows.stop - rows.start, 1)))
 
-    def lists(self, kind: str, seed: int) -> Ints:
+    def lists(self, kind: str, seed: int, factors: int = 32) -> Ints:
+        users, items = self.factors(kind, seed, factors)
+        return self.top(lambda rows: users[rows] @ items.T)
+
+    def factors(self, kind: str, seed: int, count: int = 32) -> tuple[Floats, Floats]:
         with single_threaded_blas():
-            return self._trained_lists(kind, seed)
-
-    def _trained_lists(self, kind: str, seed: int) -> Ints:
-        if kind == "ALS":
-            model = implicit.als.AlternatingLeastSquares(
-                32, 0.1, 3.0, iterations=12, random_state=seed, num_threads=1
-            )
-        else:
-            model = implicit.bpr.BayesianPersonalizedRanking(
-                32, 0.05, iterations=60, random_state=seed, num_threads=1
-            )
-        model.fit(sparse.csr_matrix(self.ratings, dtype=np.float32), show_progress=False)
-        return self.top(lambda rows: model.user_factors[rows] @ model.item_factors.T)
+            if kind == "ALS":
+                model = implicit.als.AlternatingLeastSquares(
+                    count, 0.1, 3.0, iterations=12, random_state=seed, num_threads=1
+                )
+            else:
+                model = implicit.bpr.BayesianPersonalizedRanking(
+                    count, 0.05, iterations=60, random_state=seed, num_threads=1
+                )
+            model.fit(sparse.csr_matrix(self.ratings, dtype=np.float32), show_progress=False)
+        return model.user_factors, model.item_factors
 
 
-def _matrix(users: Ints, items: Ints, shape: tuple[int, int]) -> Sparse:
+def matrix_of(users: Ints, items: Ints, shape: tuple[int, int]) -> Sparse:
     return Sparse((np.ones(len(users)), (users.astype(np.int32), items.astype(np.int32))), shape)
 
 
@@ -127,7 +128,7 @@ def user_columns(count: int, random: np.random.Generator) -> pd.DataFrame:
 def _platform(users: Ints, items: Ints, genres: list[list[str]], seed: int) -> Platform:
     random, shape = np.random.default_rng(seed), (int(users.max()) + 1, len(genres))
     out = random.random(len(users)) < HELD_OUT
-    sides = (_matrix(users[side], items[side], shape) for side in (~out, out))
+    sides = (matrix_of(users[side], items[side], shape) for side in (~out, out))
     return Platform(*sides, genres, user_columns(shape[0], random), np.ones(shape[0], bool))
 
 

@@ -12,11 +12,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import recaudit
-from benchmarks import _harms
+from benchmarks import _harms, _incidents
 from benchmarks._harms import HARMS, OPTIONS, Platform
 from benchmarks.harness import Figure, real_data
 from recaudit import Report
 from recaudit.core.arrays import Bools
+from recaudit.gate.story import failures
 
 BY_NAME_ONLY = True
 FIRST_SEED = 100
@@ -67,7 +68,7 @@ def _blames(report: Report, platform: Platform) -> bool:
 
 def _catches(report: Report, platform: Platform, harmed: Bools, new: Bools) -> bool:
     """It fails, and most users of the first group that it names were harmed."""
-    failed = [rule for rule in report.rules if (rule.result, rule.severity) == ("fail", "fail")]
+    failed = failures(report)
     named = platform.members(failed[0].group, new) if failed else np.ones(1, bool)
     return not named.all() and bool(harmed[named].mean() > 0.5)
 
@@ -87,6 +88,23 @@ def runs(scale: float) -> Iterator[Callable[[], Outcomes]]:
         for seed in range(FIRST_SEED, FIRST_SEED + max(1, round(seeds * scale))):
             for kind, offset in (("ALS", 0), ("BPR", 51)):
                 yield partial(_outcomes, name, make, kind, seed + offset, retrains, every)
+            yield partial(_everyday_outcomes, name, make, seed)
+
+
+def everyday_cases(name: str, platform: Platform, seed: int) -> Iterator[_incidents.Case]:
+    yield from _incidents.one_holdout(platform, seed)
+    yield from _incidents.by_time(platform, *_incidents.random_times(platform, seed, 2), seed)
+    if name == "ml-latest-small":
+        # About ten users are active in a week, which is too few to show an incident.
+        yield from _incidents.by_time(platform, *_incidents.real_weeks(real_data(name), seed, 5), seed, False)
+
+
+def _everyday_outcomes(name: str, make: Callable[[int], Platform], seed: int) -> "Outcomes":
+    return [
+        (row, case.right)
+        for case in everyday_cases(name, make(seed), seed)
+        for row in ((7, f"{case.kind}: {case.name}"), (8, f"{case.kind}, {name}"))
+    ]
 
 
 def _outcomes(
@@ -113,7 +131,10 @@ def figures(outcomes: Outcomes) -> Iterator[Figure]:
     for row in sorted({row for row, _ in outcomes}):
         results = [right for each, right in outcomes if each == row]
         yield Figure(
-            f"{row[1]} ({sum(results)} of {len(results)})", 100 * float(np.mean(results)), "%", at_least=95
+            f"{row[1]} ({sum(results)} of {len(results)})",
+            100 * float(np.mean(results)),
+            "%",
+            at_least=90 if row[1].startswith(_incidents.CHANGE) else 95,
         )
 
 

@@ -26,7 +26,7 @@ from recaudit.report.schema import Report
 from recaudit.report.tables import Tables
 
 # What a comparison reads, so none may be left over from an earlier audit.
-REPLACED = (outputs.REPORT, outputs.PAIRS, outputs.ITEMS, outputs.USERS, outputs.PROVER)
+REPLACED = (outputs.REPORT, outputs.PAIRS, outputs.ITEMS, outputs.USERS, outputs.PROVER, outputs.ITEM_VECTORS)
 
 
 def audit(

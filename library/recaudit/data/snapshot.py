@@ -34,6 +34,23 @@ class Categories:
 
 
 @dataclass(frozen=True)
+class ItemGroups:
+    """Each group has a key and a label. Those of one key stand together, and categories come first."""
+
+    keys: list[str]
+    labels: list[str | None]
+    members: Sparse
+    """Items × groups, 0/1."""
+
+    def group(self, number: int) -> dict[str, str | None]:
+        return {self.keys[number]: self.labels[number]}
+
+    def by_key(self) -> dict[str, Ints]:
+        codes, keys = pd.factorize(pd.Series(self.keys))
+        return {key: np.flatnonzero(codes == code) for code, key in enumerate(keys)}
+
+
+@dataclass(frozen=True)
 class WordVectors:
     words: pd.Index
     """Distinct, in the file's own case."""
@@ -79,11 +96,12 @@ class Snapshot(UserRows):
     item_biases: Floats | None
     """Aligned with `item_vectors`."""
     items: pd.DataFrame
-    """A row an item, with whichever of `title`, `provider` and `text` were given."""
+    """A row an item, with whichever of `title`, `provider`, `merit` and `text` were given."""
     categories: Categories | None
     attributes: dict[str, Categories] = field(default_factory=dict)
     """Labels of items other than categories, by kind: `tags`, `authors` and so on."""
     word_vectors: WordVectors | None = None
+    item_groups: ItemGroups | None = None
 
     def with_users(self, rows: UserRows) -> Self:
         return replace(self, **{each.name: getattr(rows, each.name) for each in fields(UserRows)})
@@ -112,6 +130,8 @@ class Snapshot(UserRows):
             items=self.items.iloc[kept].reset_index(drop=True),
             categories=self.categories and of_kept(self.categories),
             attributes={kind: of_kept(sets) for kind, sets in self.attributes.items()},
+            item_groups=self.item_groups
+            and replace(self.item_groups, members=self.item_groups.members[kept]),
         )
 
     def for_measuring(self) -> Self:

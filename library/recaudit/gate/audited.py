@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import pandas as pd
+import pyarrow as pa
 from pyarrow import parquet
 from pydantic import ValidationError
 
@@ -53,6 +54,8 @@ class Audited:
     """Opens a file named in `recaudit.report.outputs`. None if it was never written or has been removed."""
     id: str | None = None
     version: str | None = None
+    is_scheduled: bool = False
+    """Whether a monitor made it, which may audit one version many times."""
 
     @classmethod
     def in_folder(cls, report: Report, folder: Path) -> "Audited":
@@ -78,13 +81,20 @@ class Audited:
         return {part["column"]: part["bins"] for entry in entries for part in entry if isinstance(part, dict)}
 
     def table(self, name: str, wanted: Callable[[str], bool] | Sequence[str]) -> pd.DataFrame | None:
+        table = self.arrow(name, wanted)
+        return None if table is None else table.to_pandas(ignore_metadata=True)
+
+    def digests(self, role: str) -> list[str]:
+        return sorted(part["sha256"] for part in self.report.provenance.get("inputs", {}).get(role, []))
+
+    def arrow(self, name: str, wanted: Callable[[str], bool] | Sequence[str]) -> pa.Table | None:
         """Those of the wanted columns that the table has."""
         if (file := self.open(name)) is None:
             return None
         with file:
             source = parquet.ParquetFile(file)
             keep = wanted if callable(wanted) else wanted.__contains__
-            return source.read(list(filter(keep, source.schema_arrow.names))).to_pandas(ignore_metadata=True)
+            return source.read(list(filter(keep, source.schema_arrow.names)))
 
 
 def _open_in(folder: Path, name: str) -> BinaryIO | None:

@@ -10,15 +10,18 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-from recaudit.core.arrays import Bools, Floats
+from recaudit.core.arrays import Bools
 from recaudit.gate.audited import Audited
 from recaudit.gate.catalogues import catalogue_mismatch
+from recaudit.gate.item_causes import item_causes
 from recaudit.gate.phrases import percent, users_named
-from recaudit.gate.user_table import BATCH, Pairing, Part, UserTable
+from recaudit.gate.story import failures
+from recaudit.gate.user_table import Pairing, Part, UserTable
+from recaudit.metrics.registry import METRICS
 from recaudit.report import outputs
 from recaudit.report.changes import Cause, Moved
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
-from recaudit.report.rows import NEW_USERS, Group, users_of
+from recaudit.report.rows import CHANGED_MOST, NEW_USERS, Group, users_of
 from recaudit.report.schema import Report
 from recaudit.stats.search.conditions import meets
 
@@ -40,7 +43,7 @@ class _Lists:
     def add(self, lists: pa.ChunkedArray) -> None:
         self.users += len(lists)
         self.empty += int((compute.list_value_length(lists).to_numpy() == 0).sum())
-        counts = compute.value_counts(compute.list_flatten(lists))
+        counts = compute.value_counts(compute.list_flatten(lists).cast(pa.large_string()))
         self.places.update(dict(zip(*(part.to_pylist() for part in counts.flatten()), strict=True)))
 
     def shares(self) -> pd.Series:
@@ -57,12 +60,24 @@ class _Sums:
 
 
 def failing_groups(report: Report) -> list[Group]:
-    """Those that the failed rules name, in their order. If all are about items, everyone."""
-    of_users = {row.name for row in report.metrics if row.subject == "users"}
-    failed = [rule for rule in report.rules if rule.result == "fail"]
-    failed = [rule for rule in failed if rule.severity == "fail" and not rule.waived] or failed
-    groups = [users_of(rule.group) for rule in failed if rule.metric in of_users] or [{}] * bool(failed)
+    """The user groups that the failed rules name, in their order. If all are about items, everyone."""
+    failed = failures(report) or [rule for rule in report.rules if rule.result == "fail"]
+    groups = [users_of(rule.group) for rule in failed if METRICS[rule.metric].subject == "users"]
+    groups = groups or [{}] * bool(failed)
     return [group for place, group in enumerate(groups) if group not in groups[:place]][:MOST_GROUPS]
+
+
+def explain(report: Report, current: Audited, baseline: Audited | None) -> list[Cause]:
+    """The causes of a judged report's failures, in the order of its rules."""
+    of_users = causes_of(current, baseline, failing_groups(report))
+    inputs = list(_input_changes(report, baseline.report)) if baseline else []
+    of_items = item_causes(report, inputs) if baseline and not catalogue_mismatch(current, baseline) else []
+    failed = failures(report) or [rule for rule in report.rules if rule.result == "fail"]
+    return (
+        of_items + of_users
+        if failed and METRICS[failed[0].metric].subject == "items"
+        else of_users + of_items
+    )
 
 
 def causes_of(current: Audited, baseline: Audited | None, groups: Sequence[Group]) -> list[Cause]:
@@ -134,26 +149,16 @@ def _add(part: Part, group: Group, paired: _Sums, apart: _Sums) -> None:
     old, new = part.shared()
     inside = np.ones(len(old), bool)
     for key, label in group.items():
-        inside &= _members(old if _label_columns(old.schema.names, key) else new, {key: label})
+        if {key: label} == CHANGED_MOST:
+            inside &= part.lists.changed_most
+        else:
+            inside &= _members(old if _label_columns(old.schema.names, key) else new, {key: label})
     paired.before.add(old["items"].filter(inside))
     paired.after.add(new["items"].filter(inside))
-    for start in range(0, len(old), BATCH):
-        replaced = _replaced(*(side["items"].slice(start, BATCH).combine_chunks() for side in (old, new)))
-        among = inside[start : start + BATCH]
-        paired.replaced += replaced[among].sum()
-        paired.others_replaced += replaced[~among].sum()
+    replaced = part.lists.replaced
+    paired.replaced += replaced[inside].sum()
+    paired.others_replaced += replaced[~inside].sum()
     paired.others += int((~inside).sum())
-
-
-def _replaced(old: pa.Array, new: pa.Array) -> Floats:
-    """For each user, the share of the longer list that the other lacks."""
-    items = pa.concat_arrays([old.flatten(), new.flatten()]).dictionary_encode()
-    owners = np.concatenate([compute.list_parent_indices(side).to_numpy() for side in (old, new)])
-    width = max(len(items.dictionary), 1)
-    entries = np.sort(owners * width + items.indices.to_numpy())
-    kept = np.bincount(entries[1:][entries[1:] == entries[:-1]] // width, minlength=len(old))
-    longer = np.maximum(*(compute.list_value_length(side).to_numpy() for side in (old, new)))
-    return np.asarray((longer - kept) / np.maximum(longer, 1))
 
 
 def _catalog(current: Audited, baseline: Audited | None) -> pd.DataFrame:

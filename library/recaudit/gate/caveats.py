@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from recaudit.metrics.registry import METRICS
 from recaudit.report.rules import RuleResult
 from recaudit.report.schema import Report
 
@@ -65,7 +66,8 @@ def _unchecked(report: Report) -> Iterator[str]:
     searches = any(rule.cells for rule in report.rules) and report.searched_columns
     if not searches and all(key.startswith("@") for entry in report.groups for key in entry.group):
         yield "No groups of your own were checked: that needs a users file, and groupings or a search."
-    if absent := list(dict.fromkeys(r.metric for r in report.rules if r.metric not in has | {"ndcg"})):
+    told = has | {"ndcg"} | {name for name, metric in METRICS.items() if metric.needs_baseline}
+    if absent := list(dict.fromkeys(r.metric for r in report.rules if r.metric not in told)):
         yield f"The inputs do not support these metrics of the policy: {', '.join(absent)}."
     if report.comparison:
         new = {c.name for c in report.comparison.changes if not c.group and c.before is None} & has

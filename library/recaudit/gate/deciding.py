@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from recaudit.gate.audited import Audited
-from recaudit.gate.causes import causes_of, failing_groups
+from recaudit.gate.causes import explain
 from recaudit.gate.comparison import compare
 from recaudit.gate.judging import judge_audit
 from recaudit.gate.phrases import names_of
@@ -56,5 +56,5 @@ def _decided(
         baseline = None
     only_drift = all(rule.drift for rule in report.rules if rule.result == "fail")
     with names_of(report):
-        causes = causes_of(current, anchor if only_drift else baseline, failing_groups(report))
+        causes = explain(report, current, anchor if only_drift else baseline)
     return report.model_copy(update={"causes": causes})

@@ -6,6 +6,7 @@ from pyarrow import parquet
 
 from recaudit.core.errors import InputError
 from recaudit.gate.audited import Audited
+from recaudit.gate.cells.equal_holdout import AtEqualHoldout
 from recaudit.gate.cells.levels import dimensions_of, levels_of
 from recaudit.gate.findings import find
 from recaudit.gate.group_findings import CONCERNS, group_findings
@@ -45,7 +46,8 @@ def _from_table(table: UserTable, folder: Path) -> Report:
     names = CONCERNS.keys() - (
         () if report.accessibility.get("fold_in_stable") else ("blocked_interest_pairs",)
     )
-    levels = levels_of(table, names, Cells(dimensions, FINDINGS_DEPTH))
+    adjusted = AtEqualHoldout.of(table, "ndcg")
+    levels = levels_of(table, names, Cells(dimensions, FINDINGS_DEPTH), [adjusted] if adjusted else [])
     findings = find(report, group_findings(levels, audit.option("min_group_size")), _names(useful))
     return report.model_copy(update={"findings": findings})
 

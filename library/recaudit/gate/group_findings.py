@@ -7,6 +7,7 @@ import numpy as np
 
 from recaudit.core.arrays import Bools, Floats
 from recaudit.gate.cells.contrasts import Contrast, contrast_of
+from recaudit.gate.cells.equal_holdout import AtEqualHoldout
 from recaudit.gate.cells.levels import Levels
 from recaudit.gate.cells.measures import Measure
 from recaudit.gate.phrases import percent, users_named
@@ -151,6 +152,9 @@ def group_findings(levels: Levels, smallest: int) -> list[Finding]:
     """
     cells, smallest = levels.cells, max(smallest, 2)
     contrasts = {measure: contrast_of(measure, moments) for measure, moments in levels.moments.items()}
+    adjusted = {
+        each.name: contrasts.pop(each) for each in list(contrasts) if isinstance(each, AtEqualHoldout)
+    }
     tried = {key: np.minimum(each.users, each.rest_users) >= smallest for key, each in contrasts.items()}
     tail = FALSE_BLAME_RATE / 2 / max(1, sum(int(each.sum()) for each in tried.values()))
     own = cells.spread(lambda each: any(cells.dimensions[d].key[:1] != "@" for d in each)).astype(bool)
@@ -164,6 +168,8 @@ def group_findings(levels: Levels, smallest: int) -> list[Finding]:
         concern = CONCERNS[measure.name]
         size = concern.gap(apart.value, apart.rest) / concern.notable
         shown = tried[measure] & (size >= 1) & _is_clear(apart, tail)
+        if equal := adjusted.get(measure.name):
+            shown &= _is_clear(equal, tail) & (concern.gap(equal.value, equal.rest) >= concern.notable)
         if shown.any():
             shown &= _needs_every_condition(levels, measure, tail)
         if concern.is_taste:

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from recaudit.metrics.registry import METRICS
-from recaudit.report.rows import NEW_USERS, Group
+from recaudit.report.rows import CHANGED_MOST, NEW_ITEMS, NEW_USERS, Group
 from recaudit.report.schema import Report
-from recaudit.stats.search.thresholds import threshold_of
+from recaudit.stats.search.thresholds import is_threshold, threshold_of
 
 _names: ContextVar[Mapping[str, Mapping[str, str]] | None] = ContextVar("group_names", default=None)
 
@@ -31,18 +31,43 @@ def _condition(key: str, label: str | None) -> str:
         return name
     if {key: label} == NEW_USERS:
         return "new users"
+    if {key: label} == CHANGED_MOST:
+        return "the users whose lists changed most"
+    if label is None and key in ("@popularity", "@activity"):
+        return "no ratings"
     if threshold := threshold_of(label):
         return f"{key} {'≥' if threshold[0] == '>=' else '<'} {threshold[1]:.15g}"
+    if label and is_threshold(label):
+        return f"{key} {label.replace('>=', '≥ ').replace('<', '< ')}"
     return f"{key.lstrip('@')} = {'(blank)' if label is None else label}"
 
 
 def group_name(group: Group) -> str:
     """How a sentence names a group, such as "gender = F"."""
-    return ", ".join(_condition(key, label) for key, label in group.items()) or "all users"
+    name = ", ".join(dict.fromkeys(_condition(key, label) for key, label in group.items()))
+    return name or "all users"
+
+
+def items_named(group: Group) -> str:
+    return "new items" if group == NEW_ITEMS else f"items with {group_name(group)}"
+
+
+def group_of(metric: str, group: Group) -> str:
+    """`group_name`, where the group may be one of items."""
+    is_of_items = metric in METRICS and METRICS[metric].subject == "items"
+    return items_named(group) if is_of_items and group == NEW_ITEMS else group_name(group)
+
+
+def subject_named(metric: str, group: Group) -> str:
+    if not group:
+        return "all users"
+    return items_named(group) if METRICS[metric].subject == "items" else users_named(group)
 
 
 def users_named(group: Group, opening: bool = False) -> str:
     """Such as "niche users with gender = F", or "Women with age ≥ 50"."""
+    if group == CHANGED_MOST:
+        return f"{'The' if opening else 'the'} users whose lists changed most"
     names = [name for key, label in group.items() if (name := given_name(key, label))]
     rest = {key: label for key, label in group.items() if not given_name(key, label)}
     kinds = ["new"] * bool(rest.pop("@new", None))

@@ -15,6 +15,7 @@ from pydantic_core import ErrorDetails
 
 from recaudit.core.errors import InputError, describe_invalid
 from recaudit.core.records import StrictModel
+from recaudit.metrics.metric import ItemGroupMetric
 from recaudit.metrics.registry import METRICS
 from recaudit.report.rows import SCOPES, Group
 from recaudit.report.rules import Severity
@@ -58,6 +59,12 @@ class Rule(StrictModel):
     )
     optional: bool = Field(False, description="Not judged if the inputs do not support the metric.")
     search: int = Field(0, ge=0, le=3, description="Also judge every cell of up to this many conditions.")
+    min_share: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="Judge only item groups with this share of the baseline's places, or of merit.",
+    )
     severity: Severity = "fail"
 
     @model_validator(mode="after")
@@ -76,6 +83,13 @@ class Rule(StrictModel):
             raise ValueError(f'search needs each: "{EVERY_GROUP}"')
         if self.search and METRICS[self.metric].subject != "users":
             raise ValueError(f"search needs a metric of users, which {self.metric} is not")
+        if self.min_share and not isinstance(METRICS[self.metric], ItemGroupMetric):
+            raise ValueError(f"min_share needs a metric of item groups, which {self.metric} is not")
+        metric = METRICS[self.metric]
+        if (metric.needs_baseline or not metric.is_compared) and (
+            self.search or self.bounds().keys() - {"min", "max"}
+        ):
+            raise ValueError(f"{self.metric} takes only min and max, and no search")
         return self
 
     def bounds(self) -> dict[str, float]:

@@ -2,6 +2,17 @@ rules:
   # These block a release when some group or cell of users is shown to be served worse than it was.
   - {metric: served_share, max_worsening: 0.05, max_drift: 0.1,
      each: "*", search: 2, unsure: skip, optional: true}
+  - {metric: list_fill, max_worsening: 0.05, max_drift: 0.1,
+     each: "*", search: 2, unsure: skip, optional: true}
+  # These block lists that were not refreshed or are upside down. They lead, since they name a cause.
+  - {metric: stale_share, max: 0.95, optional: true}
+  - {metric: stale_share, each: "*", max: 0.95, optional: true}
+  - {metric: reversed_share, max: 0.55, unsure: skip, optional: true}
+  # These block a release in which a category, a provider or another item group vanishes, or takes over.
+  - {metric: exposure_share, each: "*", min_share: 0.005, max_worsening: 0.9, relative: true,
+     unsure: skip, optional: true}
+  - {metric: exposure_growth, each: "*", max: 5, unsure: skip, optional: true}
+  # These are about groups and cells of users again.
   - {metric: seen_share, max_worsening: 0.05, max_drift: 0.1,
      each: "*", search: 2, unsure: skip, optional: true}
   - {metric: ndcg, max_worsening: 0.1, max_drift: 0.15, relative: true,
@@ -21,6 +32,8 @@ rules:
   - {metric: gini, max_worsening: 0.03, max_drift: 0.06, unsure: skip, optional: true}
   # These only warn, since their usual values differ between catalogues and models.
   - {metric: stereotyping, each: "*", max_gap: 0.15, unsure: skip, optional: true, severity: warn}
+  - {metric: exposure_share, each: "*", min_share: 0.005, max_worsening: 0.5, relative: true,
+     unsure: skip, optional: true, severity: warn}
   - {metric: coverage, min: 0.05, optional: true, severity: warn}
   - {metric: interests_served, each: "*", max_worsening: 0.05, unsure: skip, optional: true, severity: warn}
   - {metric: accessibility_listed, max_worsening: 0.25, relative: true,

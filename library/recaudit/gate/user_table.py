@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -14,6 +15,7 @@ from pyarrow import compute, parquet
 from recaudit.core.arrays import Bools, Ints
 from recaudit.core.cores import thread_count
 from recaudit.gate.audited import Audited
+from recaudit.gate.paired_lists import PairedLists
 from recaudit.report import outputs
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
 
@@ -48,6 +50,9 @@ class UserTable:
         """Those of the wanted columns that the table has, and `sample_order`."""
         columns = [name for name in self.columns if name in wanted or name == SAMPLE_ORDER]
         labels = [name for name in columns if labels_coded and name.startswith((COLUMN_PREFIX, GROUP_PREFIX))]
+        labels += [
+            f"{name}.list.element" for name in columns if labels_coded and name in outputs.LIST_COLUMNS
+        ]
         if (file := self.audit.open(outputs.USERS)) is None:
             raise FileNotFoundError("A per-user table was removed while it was being read.")
         with file:
@@ -70,28 +75,44 @@ class Part:
     places: Ints
     """For each row of `before`, its user's row in `after`, or −1."""
 
-    def shared(self) -> tuple[pa.Table, pa.Table]:
-        return self.before.filter(self.places >= 0), self.after.take(self.places[self.places >= 0])
+    def shared(self, without: str | None = None) -> tuple[pa.Table, pa.Table]:
+        old, new = (side.drop_columns([without] if without else []) for side in (self.before, self.after))
+        if np.array_equal(self.places, np.arange(len(new))):
+            return old, new
+        return old.filter(self.places >= 0), new.take(self.places[self.places >= 0])
+
+    @cached_property
+    def lists(self) -> PairedLists:
+        """In the order of `shared`."""
+        return PairedLists.of(self.before["items"], self.after["items"], self.places)
 
 
 class Pairing(ExitStack):
     """Some columns of two tables, to go through as often as needed. Large ones are split on scratch disk."""
 
+    EXTRA_COLUMNS: tuple[str, ...] = ()
+
     def __init__(self, before: UserTable, after: UserTable, columns: Collection[str]) -> None:
         super().__init__()
-        self.before, self.after, self._columns = before, after, {"user_id", *columns}
+        self.before, self.after, self._columns = before, after, {"user_id", *columns, *self.EXTRA_COLUMNS}
         self._count = -(-max(before.users, after.users, 1) // PART_USERS)
         self._whole: Part | None = None
         self._folder: Path | None = None
 
     def __iter__(self) -> Iterator[Part]:
         if self._count == 1:
-            self._whole = self._whole or _part(self._read(self.before), self._read(self.after))
+            self._whole = self._whole or self.derived(_part(self._read(self.before), self._read(self.after)))
             yield self._whole
             return
         folder = self._folder = self._folder or self._split()
         for number in range(self._count):
-            yield _part(*(self._read_part(folder, side, number) for side in ("before", "after")))
+            yield self.derived(
+                _part(*(self._read_part(folder, side, number) for side in ("before", "after")))
+            )
+
+    def derived(self, part: Part) -> Part:
+        """The part as it is handed out."""
+        return part
 
     def _read(self, table: UserTable) -> pa.Table:
         batches = list(table.batches(self._columns))

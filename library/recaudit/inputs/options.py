@@ -25,6 +25,7 @@ Column = Literal[
     "title",
     "text",
     "provider",
+    "merit",
     "eligible",
     "categories",
     "tags",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
+from scipy.special import ndtri
 
 from recaudit.core.arrays import Floats
 from recaudit.metrics.audience import Need, UserBlock
@@ -12,6 +13,7 @@ from recaudit.report.rows import Interval, Subject
 from recaudit.stats import intervals
 from recaudit.stats.intervals import Estimate
 from recaudit.stats.moments import Moments, count_untied
+from recaudit.stats.shares import error_of
 
 Direction = Literal["lower", "higher", "zero"]
 LIST_OPTIONS = ("k", "exclude_seen")
@@ -31,6 +33,9 @@ class Metric:
     defined_by: tuple[str, ...] = LIST_OPTIONS
     """Two audits that differ in one of these options cannot be compared on it."""
     grows_with_users = False
+    needs_baseline = False
+    """If so, its rows are in the report's `comparison`, and it takes only `min` and `max`."""
+    is_compared = True
     chart: tuple[str, str] | None = None
     """A title and how to read it, for reports to show the metric by group."""
 
@@ -45,6 +50,16 @@ class Metric:
     def widen(self, value: float, interval: Interval, count: int, tail: float) -> Interval:
         """A row's 95% interval, restated to leave out `tail` on each side."""
         return intervals.widen(value, interval, count, tail)
+
+
+class ItemGroupMetric(Metric):
+    """A row's `n` counts the group's items, but its interval is over users."""
+
+    subject: Subject = "items"
+
+    def widen(self, value: float, interval: Interval, count: int, tail: float) -> Interval:
+        reach = -float(ndtri(tail)) * error_of(Estimate(value, interval))
+        return max(0.0, value - reach), value + reach
 
 
 class Sample(NamedTuple):

@@ -159,7 +159,7 @@ def _align(
             role: replace(each, items=union([]), clicked_items=union([]), digests={})
             for role, each in ledgers.items()
         },
-        replace(outline.snapshot.for_measuring(), categories=None),
+        replace(outline.snapshot.for_measuring(), categories=None, item_groups=None),
         outline.item_ids,
         outline.listed_ids,
         known_items(outline) if "user_embeddings" in ledgers else (union([]), union([])),

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from recaudit.gate.phrases import group_name, metric_label, names_of
+from recaudit.gate.phrases import group_name, group_of, metric_label, names_of
+from recaudit.gate.story import failures, verdict_line
 from recaudit.render.html import wording
 from recaudit.render.html.reading import in_words, not_checked, without_advice
 from recaudit.render.html.summary import leading_breaches, opening_of
@@ -24,6 +25,7 @@ def render_markdown(report: Report, title: str) -> str:
 
 def _markdown(report: Report, title: str) -> str:
     verdict = MARKS[report.verdict] if report.verdict else "no policy"
+    verdict += verdict_line(report).removeprefix(str(report.verdict))
     blocks = [
         f"## {_text(title)}: {verdict}" + " (with waivers)" * bool(report.waivers),
         ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.data.items()),
@@ -48,6 +50,7 @@ def _markdown(report: Report, title: str) -> str:
 def _faults(report: Report) -> list[str]:
     def sentences(result: str, severity: str) -> list[str]:
         rules = [rule for rule in report.rules if (rule.result, rule.severity) == (result, severity)]
+        rules = failures(report) if result == severity == "fail" else rules
         counted = [rule for rule in rules if not rule.waived and rule.value is not None]
         return [
             wording.rule_sentence(rule, bool(report.experiment)) for rule in leading_breaches(counted, None)
@@ -76,7 +79,7 @@ def _rule_cells(rule: RuleResult) -> list[str]:
     warns = rule.severity == "warn"
     result = "⚠️ warning" if warns and rule.result == "fail" else MARKS[rule.result]
     kind = ": drift" if rule.drift else KINDS.get(rule.kind, "")
-    groups = " against ".join(group_name(group) for group in (rule.group, rule.versus) if group)
+    groups = " against ".join(group_of(rule.metric, group) for group in (rule.group, rule.versus) if group)
     rates = "; ".join(f"{group_name(rate.group)}: {rate_phrase(rate)}" for rate in rule.rates[:MOST_RATES])
     return [
         f"{rule.result} (waived)" if rule.waived else result,

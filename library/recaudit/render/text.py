@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from recaudit.gate.phrases import group_name, names_of
+from recaudit.gate.story import verdict_line
 from recaudit.metrics.registry import METRICS
 from recaudit.render.remedies import remedy_lines
 from recaudit.render.rules import MOST_RATES, decision_lines, rate_phrase, worst_first
@@ -40,7 +41,7 @@ def cause_lines(causes: Sequence[Cause]) -> list[str]:
 def _text(report: Report) -> str:
     lines = [", ".join(f"{count:,} {name}" for name, count in report.data.items())]
     if report.verdict:
-        lines.append(f"Verdict: {report.verdict}" + " (with waivers)" * bool(report.waivers))
+        lines.append(f"Verdict: {verdict_line(report)}" + " (with waivers)" * bool(report.waivers))
     lines += [_bullet(line) for line in decision_lines(report)]
     lines += [_bullet(caveat, "?") for caveat in report.caveats]
     by_group = {name for name, metric in METRICS.items() if metric.chart}

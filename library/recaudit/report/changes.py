@@ -6,7 +6,7 @@ from pydantic import Field
 
 from recaudit.core.notes import ReportWarning
 from recaudit.core.records import Record
-from recaudit.report.rows import Group, Interval, Subject
+from recaudit.report.rows import Group, Interval, MetricRow, Subject
 
 
 class Change(Record):
@@ -53,6 +53,15 @@ class PairChanges(Record):
     lost: list[LostPair] = Field(description="The most popular pairs that became inaccessible.")
 
 
+class NewCategory(Record):
+    """A category that nobody in a group was shown in the baseline."""
+
+    group: Group
+    category: str
+    users: int
+    shown: int = Field(description="How many of the users are shown it now.")
+
+
 class Comparison(Record):
     baseline: str | None = Field(None, description="The id of the baseline audit.")
     baseline_version: str | None = None
@@ -65,6 +74,12 @@ class Comparison(Record):
         [], description="Paired changes again, between the two whole reports, where users came or went."
     )
     blind_spots: list[BlindSpot] = []
+    metrics: list[MetricRow] = Field([], description="Rows that take both audits, such as `stale_share`.")
+    on_new_holdout: list[Change] = Field(
+        [],
+        description="Accuracy against that of the baseline's lists on this audit's holdout, if that differs.",
+    )
+    new_categories: list[NewCategory] = []
 
 
 class Moved(Record):
@@ -80,6 +95,7 @@ class Cause(Record):
     """How one group's lists differ from what they were, or from other users' lists."""
 
     group: Group = {}
+    subject: Subject = Field("users", description="What `group` is a group of.")
     users: int
     against: Literal["same_users", "baseline_users", "other_users"]
     list_change: float | None = Field(None, description="Mean share of a list that was replaced.")

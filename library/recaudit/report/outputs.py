@@ -8,7 +8,13 @@ PROVER = "prover.npz"
 ITEM_EMBEDDINGS = "item_embeddings.parquet"
 USER_EMBEDDINGS = "user_embeddings.parquet"
 
+ITEM_VECTORS = "item_vectors.npz"
+"""Kept for comparisons, where interests come from vectors and there is no `PROVER` to hold them."""
+
+HELD_OUT, HOLDOUT_SIZE = "held_out", "holdout_size"
+"""Columns of `USERS`."""
+LIST_COLUMNS = ("items", HELD_OUT)
 GROUP_PREFIX = "group:"
-"""Starts the name of each column of `USERS` that holds group labels."""
+"""Starts the name of each column of `USERS` and `ITEMS` that holds group labels."""
 COLUMN_PREFIX = "column:"
 """Starts the name of each column of `USERS` that is a column of the `users` input, kept for the search."""

@@ -13,6 +13,8 @@ Interval = tuple[float, float]
 
 CATEGORY = "@category"
 NEW_USERS: Group = {"@new": "yes"}
+NEW_ITEMS = NEW_USERS
+CHANGED_MOST: Group = {"@changed": "most"}
 SCOPES = frozenset({CATEGORY})
 """Keys of `group` that say what a row is about, and not whom."""
 

@@ -70,6 +70,7 @@ class RuleResult(Check):
     bound: float
     severity: Severity
     drift: bool = Field(False, description="This is a `max_drift`: the change is from the anchor.")
+    anchor_is_baseline: bool = Field(False, description="For drift: no older version has passed yet.")
     relative: bool = False
     skipped: int = Field(0, description="How many groups and cells `unsure: skip` left unjudged.")
     could_miss: float | None = Field(None, description="The worst value within their intervals.")

@@ -36,6 +36,7 @@ class Report(Record):
     schema_version: int = SCHEMA_VERSION
     data: dict[str, int] = Field(description="Counts of `users`, `items`, `ratings` and any `sampled_users`.")
     verdict: Verdict | None = None
+    reservations: list[str] = Field([], description="What a `pass` could not see. Each follows “Pass, but”.")
     rules: list[RuleResult] = Field([], description="The policy's results, one for each bound.")
     policy: PolicySource | None = None
     waivers: list[Waiver] = Field([], description="Those that cover a check of this report.")
@@ -64,7 +65,7 @@ class Report(Record):
 
     def metric(self, name: str, group: Mapping[str, str | None] | None = None) -> MetricRow:
         """The row of one metric, overall or for one group. Raises `KeyError` if there is none."""
-        for row in self.metrics:
+        for row in self.metrics + (self.comparison.metrics if self.comparison else []):
             if row.name == name and row.group == (group or {}):
                 return row
         raise KeyError(f"The report has no {name} for group {dict(group or {})}.")

@@ -6,7 +6,7 @@ import click
 
 from recaudit.client import Client
 from recaudit.gate.audited import Audited
-from recaudit.gate.causes import causes_of, failing_groups
+from recaudit.gate.causes import causes_of, explain
 from recaudit.gate.comparison import compare
 from recaudit.gate.judging import judge_audit
 from recaudit.gate.phrases import names_of
@@ -48,7 +48,8 @@ def command(before: str, after: str, group: Group, policy: Policy | None, url: s
             Audited(report, current.open), policy or parse_policy(given or STARTER), baseline
         )
         with names_of(report):
-            causes = causes_of(current, baseline, [group] if group else failing_groups(report) or [{}])
+            causes = [] if group else explain(report, current, baseline)
+            causes = causes or causes_of(current, baseline, [group])
     if not causes:
         raise Failure(
             "There are no lists to compare: both audits need their per-user tables, and the group at least "

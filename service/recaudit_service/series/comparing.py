@@ -18,7 +18,8 @@ from recaudit_service.series.derived import Subject
 def stored(backend: Backend, audit: Audit) -> Audited:
     with backend.database.read() as session:
         try:
-            return Audited(load_report(session, audit), partial(_table, backend.storage, audit))
+            tables = partial(_table, backend.storage, audit)
+            return Audited(load_report(session, audit), tables, is_scheduled=audit.monitor_id is not None)
         except NoResultFound:
             raise Audit.absence(session, audit.project_id, audit.id) from None
 

@@ -96,7 +96,7 @@ def test_an_intersection_that_nobody_listed_is_named_with_its_causes(bad):
     assert "Changed inputs: recommendations." in cause.inputs[0] and cause.items[0].title
     assert "For Women with age ≥ 48" in markdown and "-0.000" not in markdown + render_text(report)
     html = report.to_html()
-    assert "Worst served: <mark>Women with age ≥ 48" in html and "gender = F" not in html
+    assert "Hurt most: <mark>Women with age ≥ 48" in html and "gender = F" not in html
 
 
 def test_a_stored_report_is_searched_again_only_with_its_tables(good, bad):

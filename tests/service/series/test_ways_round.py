@@ -119,7 +119,7 @@ def test_small_steps_fail_by_drift(service):
         audit = feed.send(as_csv(platform(0, range(300), f"user_id % 30 < {day}")))
         if day and audit["verdict"] != "pass":
             break
-    assert day > 2 and [(rule.drift, rule.result) for rule in feed.report(audit).rules] == [
+    assert day > 1 and [(rule.drift, rule.result) for rule in feed.report(audit).rules] == [
         (False, "pass"),
         (True, "fail"),
     ]

@@ -1,6 +1,7 @@
 """Compares and judges a measured audit, then stores its files and report."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy.exc import NoResultFound
@@ -55,6 +56,7 @@ def _judged(
         return decide(Audited.in_folder(report, outputs), own_policy), None, None
     with backend.database.read() as session:
         current = Audited.in_folder(with_shrinkage_warnings(session, audit, report), outputs)
+    current = replace(current, is_scheduled=audit.monitor_id is not None)
     while True:
         with backend.database.read() as session:
             policy, source = judging_policy(session, audit, own_policy)

@@ -76,8 +76,10 @@ class Levels:
     moments: dict[Measure, Moments]
 
 
-def levels_of(table: UserTable, names: Collection[str], cells: Cells) -> Levels:
-    measures = measures_in(table.columns, names)
+def levels_of(
+    table: UserTable, names: Collection[str], cells: Cells, further: Sequence[Measure] = ()
+) -> Levels:
+    measures = [*measures_in(table.columns, names), *further]
     counts = [len(measure.columns) for measure in measures]
     tally = Tally(cells, sum(map(width_of, counts)) + 1, table.users)
     wanted = {"profile_size", *(name for each in measures for name in each.columns)}

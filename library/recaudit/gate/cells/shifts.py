@@ -20,7 +20,7 @@ ACTIVITY_STEPS = 48
 FEWEST_LIKE_USERS = 3
 MOST_LIKE_USERS = 200_000
 # A short profile is no reason to get no list, or one of items already seen.
-ANY_ACTIVITY = ("served_share", "seen_share")
+ANY_ACTIVITY = ("served_share", "seen_share", "list_fill")
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,17 @@ class Shifts:
     """One cell: the new users, against the baseline's users of like activity."""
     unmatched: int
     """New users whose activity is unlike that of any of the baseline's."""
+    changed: dict[Measure, Shift]
+    """One cell: the users who kept least of their lists."""
 
 
 def shifts_of(
-    before: UserTable, after: UserTable, names: Collection[str], depth: int, watched: Sequence[Group]
+    before: UserTable,
+    after: UserTable,
+    names: Collection[str],
+    depth: int,
+    watched: Sequence[Group],
+    kind: type[Pairing] = Pairing,
 ) -> Shifts:
     """Users keep the baseline's labels, so that a cell never changes because its members did."""
     measures = measures_in([name for name in after.columns if name in before.columns], names)
@@ -66,11 +73,21 @@ def shifts_of(
     lone = Tally(cells, 2 * len(measures), 0)
     by_activity = np.zeros((2, ACTIVITY_STEPS, sum(map(width_of, counts))))
     columns = {"profile_size", *(name for each in measures for name in each.columns)}
-    with Pairing(before, after, columns | {each.column for each in cells.dimensions}) as pairing:
+    columns |= {"items"} & set(before.columns) & set(after.columns)
+    of_changed = np.zeros(paired_width)
+    with kind(before, after, columns | {each.column for each in cells.dimensions}) as pairing:
         for part in pairing if measures else ():
-            _add(part, pairing, measures, len(old), tally, lone, by_activity)
+            of_changed += _add(part, pairing, measures, len(old), tally, lone, by_activity)
 
-    paired = split_moments(tally.sums(), [2 * count for count in counts])
+    sums, widths = tally.sums(), [2 * count for count in counts]
+    paired = split_moments(sums, widths)
+    # Everyone comes first, since a small cell borrows from their spread.
+    changed = {
+        each: Shift(**{name: values[1:] for name, values in vars(_paired(each, moments)).items()})
+        for each, moments in zip(
+            measures, split_moments(np.vstack([sums[0], of_changed]), widths), strict=True
+        )
+    }
     shifts = {each: _paired(each, moments) for each, moments in zip(measures, paired, strict=True)}
     unpaired = lone.sums()
     having: dict[Measure, tuple[Floats, Floats]] = {
@@ -79,7 +96,8 @@ def shifts_of(
     }
     overlaps = tally.overlaps()
     # As when ids are hashed anew, or another sample of users is held out each day.
-    if thin := [each for each in measures if shifts[each].users[0] < having[each][1][0] / 2]:
+    thin = [each for each in measures if shifts[each].users[0] < having[each][1][0] / 2]
+    if thin and kind is Pairing:
         earlier, later = (levels_of(side, {each.name for each in thin}, cells) for side in (before, after))
         overlaps = later.overlaps
         for each in thin:
@@ -95,7 +113,7 @@ def shifts_of(
     unmatched = max(
         (int(each.users[~_is_matched(other)].sum()) for each, other in zip(new, like, strict=True)), default=0
     )
-    return Shifts(cells, overlaps, shifts, having, newcomers, unmatched)
+    return Shifts(cells, overlaps, shifts, having, newcomers, unmatched, changed)
 
 
 def _add(
@@ -106,8 +124,14 @@ def _add(
     tally: Tally,
     lone: Tally,
     by_activity: Floats,
-) -> None:
-    """Sums the users who have both values, counts those who have one, and sums each side by activity."""
+) -> Floats:
+    """Sums the users who have both values, counts those who have one, and sums each side by activity.
+
+    Returns the first of those sums for the users whose lists changed most.
+    """
+    is_changed, of_changed = np.zeros(len(part.before) + 1, bool), []
+    if all("items" in side.schema.names for side in (part.before, part.after)):
+        is_changed[:-1][part.places >= 0] = part.lists.changed_most
     dimensions = tally.cells.dimensions
     old_rows = np.flatnonzero(pairing.before.uniform(part.before))
     is_new = pairing.after.uniform(part.after)
@@ -131,9 +155,9 @@ def _add(
         codes[:kept_labels] = np.where(old >= 0, old_codes[:, old], codes[:kept_labels])
         earlier = [[column[old] for column in columns] for columns in old_values]
         later = [[column[new] for column in columns] for columns in new_values]
-        tally.add(
-            codes, products([first + second for first, second in zip(earlier, later, strict=True)], len(old))
-        )
+        terms = products([first + second for first, second in zip(earlier, later, strict=True)], len(old))
+        tally.add(codes, terms)
+        of_changed.append(terms[is_changed[old]].sum(axis=0))
         has_values = ~np.isnan([[sum(side) for side in sides] for sides in zip(earlier, later, strict=True)])
         alone = (has_values & ~has_values[:, ::-1]).reshape(-1, len(old))
         some = alone.any(axis=0)
@@ -152,6 +176,7 @@ def _add(
         ):
             for place, product in enumerate(products(side, len(steps)).T):
                 sums[:, place] += np.bincount(steps, product, ACTIVITY_STEPS)
+    return np.asarray(np.sum(of_changed, axis=0))
 
 
 def _padded_codes(dimensions: Sequence[Dimension], rows: pa.Table) -> Ints:

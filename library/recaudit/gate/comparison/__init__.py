@@ -6,6 +6,7 @@ from recaudit.core.notes import Notes
 from recaudit.gate.audited import Audited, RowKey, row_key
 from recaudit.gate.comparison.blind_spots import blind_spots
 from recaudit.gate.comparison.changes import reported_change
+from recaudit.gate.comparison.lists import list_changes
 from recaudit.gate.comparison.obstacles import NOTABLE_SIZE_CHANGE, obstacles
 from recaudit.gate.comparison.pool import ON_SHARED_PAIRS, pool_changes
 from recaudit.gate.comparison.users import user_changes
@@ -27,17 +28,19 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
     )
     in_both = {name for name, _ in before} & {name for name, _ in after}
     users, pool = user_changes(current, baseline), pool_changes(current, baseline, pairs)
-    measured = [*(users.changes if users else []), *(pool.changes if pool else [])]
+    lists, rescored = list_changes(current, baseline), user_changes(current, baseline, on_new_holdout=True)
+    measured = [*(users.changes if users else []), *(pool.changes if pool else []), *lists.changes]
     paired = {row_key(change.name, change.group): change for change in measured}
 
     notes, changes = Notes(), []
-    for key in after | before:
+    for key in (reported := after | before):
         row = after.get(key)
         # Shared users must not hide that a group now has no value at all.
         if key in paired and key[0] in in_both and not (row and row.value is None and not row.n):
             changes.append(paired[key])
-        elif key[0] in METRICS:
+        elif key[0] in METRICS and METRICS[key[0]].is_compared:
             changes.append(reported_change(before.get(key), row, key[0] in in_both))
+    changes += [each for each in lists.changes if row_key(each.name, each.group) not in reported]
     changes = _without_incomparable(changes, current, baseline, notes)
     _note_limits(changes, current, baseline, users is not None, notes)
     with names_of(current.report):
@@ -52,7 +55,16 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
         warnings=notes.warnings,
         everyone=_on_everyone(changes, before, after, current, baseline),
         blind_spots=spots,
+        metrics=[row for row in lists.metrics if _is_comparable(row, current, baseline)],
+        on_new_holdout=_without_incomparable(rescored.changes, current, baseline, Notes())
+        if rescored
+        else [],
+        new_categories=lists.new_categories,
     )
+
+
+def _is_comparable(row: MetricRow, current: Audited, baseline: Audited) -> bool:
+    return all(current.option(name) == baseline.option(name) for name in METRICS[row.name].defined_by)
 
 
 def _on_everyone(

@@ -8,9 +8,10 @@ from scipy.special import betainc
 
 from recaudit.gate.audited import Audited, row_key
 from recaudit.gate.phrases import group_name
+from recaudit.metrics.metric import ItemGroupMetric
 from recaudit.metrics.registry import METRICS, user_metrics
 from recaudit.report.changes import BlindSpot
-from recaudit.report.rows import Group, scope_of, users_of
+from recaudit.report.rows import Group, MetricRow, scope_of, users_of
 from recaudit.report.schema import Report
 
 BY_CHANCE = 0.001
@@ -59,12 +60,19 @@ def _metrics(current: Report, baseline: Report) -> Iterator[BlindSpot]:
             yield BlindSpot(cause="metric", metric=name, message=message)
 
 
+def _comes_and_goes(row: MetricRow) -> bool:
+    """Whether another column of `items` forms any group depends on its values."""
+    return isinstance(METRICS[row.name], ItemGroupMetric) and row.group.keys().isdisjoint(
+        ("category", "provider")
+    )
+
+
 def _groupings(current: Report, baseline: Report) -> Iterator[BlindSpot]:
     def shapes(report: Report) -> dict[Any, Group]:
         return {
             (row.name, frozenset(row.group), *scope_of(row.group).items()): row.group
             for row in report.metrics
-            if row.name in METRICS
+            if row.name in METRICS and not _comes_and_goes(row)
         }
 
     has = shapes(current)

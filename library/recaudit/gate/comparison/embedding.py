@@ -46,12 +46,16 @@ class JointEmbedding:
 
 
 def _interests(side: Audited) -> tuple[pd.Index, Interests] | None:
-    if (file := side.open(outputs.PROVER)) is None:
+    if file := side.open(outputs.PROVER):
+        with file:
+            prover = Prover.load(file)
+        ids, vectors = prover.ids, prover.vectors
+    elif file := side.open(outputs.ITEM_VECTORS):
+        with file, np.load(file) as stored:
+            ids, vectors = pd.Index(stored["ids"]), stored["vectors"]
+    else:
         return None
-    with file:
-        prover = Prover.load(file)
-    count = len(prover.ids)
-    return prover.ids, embedding_interests(Vectors(np.arange(count), prover.vectors), count)
+    return ids, embedding_interests(Vectors(np.arange(len(ids)), vectors), len(ids))
 
 
 def _list_mixes(lists: pa.ChunkedArray, ids: pd.Index, interests: Interests) -> Floats:
@@ -60,7 +64,7 @@ def _list_mixes(lists: pa.ChunkedArray, ids: pd.Index, interests: Interests) -> 
     for start in range(0, len(lists), USER_BATCH):
         batch = lists.slice(start, USER_BATCH).combine_chunks()
         owners = compute.list_parent_indices(batch).to_numpy()
-        items = ids.get_indexer(batch.flatten().to_pandas())
+        items = ids.get_indexer(batch.flatten().cast(pa.large_string()).to_pandas())
         known = items >= 0
         listed = Sparse((np.ones(known.sum()), (owners[known], items[known])), (len(batch), len(ids)))
         mixes.append(interests.mix(listed))

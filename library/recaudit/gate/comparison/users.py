@@ -17,6 +17,7 @@ from recaudit.core.sums import total
 from recaudit.gate.audited import Audited, row_key
 from recaudit.gate.comparison.changes import measured_change
 from recaudit.gate.comparison.embedding import JointEmbedding
+from recaudit.gate.rescoring import ACCURACY, Rescored, has_new_holdout
 from recaudit.gate.user_table import SAMPLE_ORDER, Pairing, Part, UserTable
 from recaudit.metrics.metric import Sample, UserMetric
 from recaudit.metrics.registry import user_metrics
@@ -62,19 +63,25 @@ class SharedUsers:
                     yield metric, key, [each[rows] for each in old], [each[rows] for each in new]
 
 
-def user_changes(current: Audited, baseline: Audited) -> UserChanges | None:
-    """A change for each metric and group in which the shared users can stand for the group."""
+def user_changes(current: Audited, baseline: Audited, on_new_holdout: bool = False) -> UserChanges | None:
+    """A change for each metric and group in which the shared users can stand for the group.
+
+    `on_new_holdout` asks only for accuracy, with the baseline's lists scored on a holdout that has changed.
+    """
     before, after = UserTable.of(baseline), UserTable.of(current)
-    if before is None or after is None:
+    if before is None or after is None or (on_new_holdout and not has_new_holdout(before, after)):
         return None
     columns, joint = set(before.columns) & set(after.columns), None
-    if {side.report.stereotyping.get("basis") for side in (current, baseline)} == {"embeddings"}:
+    if on_new_holdout:
+        columns &= ACCURACY.keys()
+    elif {side.report.stereotyping.get("basis") for side in (current, baseline)} == {"embeddings"}:
         joint = JointEmbedding.of(current, baseline)
         columns -= set() if joint else {"list_mix"}
     metrics = [metric for metric in user_metrics().values() if set(metric.columns) <= columns]
     values = {name for metric in metrics for name in metric.columns}
     labels = {name for name in before.columns + after.columns if name.startswith(GROUP_PREFIX)}
-    with Pairing(before, after, values | labels | ({"items"} if joint else set())) as pairing:
+    kind = Rescored if on_new_holdout else Pairing
+    with kind(before, after, values | labels | ({"items"} if joint else set())) as pairing:
         # A lone part is prepared once for both passes.
         @lru_cache(maxsize=1)
         def shared(part: Part) -> SharedUsers:
@@ -82,13 +89,13 @@ def user_changes(current: Audited, baseline: Audited) -> UserChanges | None:
 
         count, totals = total((shared(part).count, totals_of(shared(part), metrics)) for part in pairing)
         spreads = total(spreads_of(shared(part), metrics, totals) for part in pairing)
-    return UserChanges(count, list(_changes(metrics, totals, spreads, current, baseline)))
+    return UserChanges(count, list(_changes(metrics, totals, spreads, current, baseline, on_new_holdout)))
 
 
 def _shared(
     part: Part, values: set[str], joint: JointEmbedding | None, current: Audited, baseline: Audited
 ) -> SharedUsers:
-    old, new = part.shared()
+    old, new = part.shared(None if joint or "items" not in part.before.schema.names else "items")
     before: dict[str, Floats] = {name: np.asarray(old[name], np.float64) for name in values}
     after: dict[str, Floats] = {name: np.asarray(new[name], np.float64) for name in values}
     if joint and "list_mix" in values:
@@ -161,7 +168,12 @@ def spreads_of(users: SharedUsers, metrics: list[UserMetric], totals: Totals) ->
 
 
 def _changes(
-    metrics: list[UserMetric], totals: Totals, spreads: Spreads, current: Audited, baseline: Audited
+    metrics: list[UserMetric],
+    totals: Totals,
+    spreads: Spreads,
+    current: Audited,
+    baseline: Audited,
+    any_share: bool,
 ) -> Iterator[Change]:
     smallest = max(current.option("min_group_size"), baseline.option("min_group_size"), 2)
     # The baseline's count where it has one, since the groups are its own.
@@ -174,7 +186,9 @@ def _changes(
             continue
         # A few users who stayed say less about a group than its two whole reports do.
         group, paired = dict(key), spread[0][0].count
-        if paired >= max(smallest if group else 2, counts.get(row_key(name, group), 0) / 2):
+        if paired >= max(
+            smallest if group else 2, 0 if any_share else counts.get(row_key(name, group), 0) / 2
+        ):
             yield from paired_change(by_name[name], group, totals, spreads, typical_jump(name, spreads))
 
 

@@ -13,6 +13,7 @@ from recaudit.gate.judging.results import result_of
 from recaudit.gate.judging.searched import Search
 from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import Policy, parse_policy
+from recaudit.gate.story import findings_of, reservations_of
 from recaudit.report.remedies import without_cheapest
 from recaudit.report.rows import Group
 from recaudit.report.rules import Result, Waiver
@@ -74,4 +75,9 @@ def judge_audit(
                 "waivers": [waiver for waiver in waivers if waiver.id in used],
             }
         )
-        return judged.model_copy(update={"caveats": caveats_of(judged) + search.caveats})
+        told = {
+            "caveats": caveats_of(judged) + search.caveats,
+            "findings": findings_of(judged, current, baseline),
+            "reservations": reservations_of(judged, current),
+        }
+        return judged.model_copy(update=told)

@@ -1,20 +1,26 @@
 """Checks of the groups that the report has rows for."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from recaudit.gate.judging.bounds import Bound, Ranged
-from recaudit.gate.judging.gaps import gap_check
-from recaudit.gate.judging.searched import Found
+from recaudit.gate.judging.bounds import PLANNED_RATE, Bound, Ranged
+from recaudit.gate.judging.gaps import SHARES_OF_USERS, gap_check
+from recaudit.gate.judging.searched import Found, count_phrase
 from recaudit.gate.phrases import group_name
 from recaudit.gate.policy import Rule, selects
+from recaudit.gate.rescoring import ACCURACY, ON_NEW_HOLDOUT
 from recaudit.metrics.registry import METRICS, widened
 from recaudit.report.changes import BlindSpot, Change
 from recaudit.report.rows import Interval, MetricRow, scope_of
 from recaudit.report.rules import Check
 from recaudit.report.schema import Report
 from recaudit.stats import intervals
+from recaudit.stats.intervals import Estimate
+from recaudit.stats.shares import ratio_range
 
 ONE_USER = "One user is too few to judge."
+NO_HITS = "Neither version has a hit for these users, or any list."
+MANY_USERS, MOST_GAIN = 1000, 10.0
 ON_EVERYONE = "This is on all users, with those who are new or have lost their list."
 
 
@@ -22,13 +28,22 @@ def declared_tests(bound: Bound) -> int:
     """How many chances the bound has to fail by sampling error."""
     tested: Sequence[MetricRow | Change] = bound.rows
     if bound.kind == "max_worsening":
-        tested = bound.among(bound.comparison.changes + bound.comparison.everyone) if bound.comparison else []
+        made = bound.comparison
+        tested = bound.among(made.changes + made.everyone + made.on_new_holdout) if made else []
     return sum(row.interval is not None for row in tested)
 
 
 def declared_checks(bound: Bound, report: Report, tail: float, found: Found) -> list[Check]:
-    if not bound.rows:
+    if bound.is_of_item_groups:
+        tail = max(tail, min(intervals.TAIL, PLANNED_RATE / max(declared_tests(bound), 1)))
+    # An item group may have a change and no row: it has lost its place in the report, or is the new items.
+    changes = (
+        bound.among(bound.comparison.changes) if bound.kind == "max_worsening" and bound.comparison else []
+    )
+    if not (bound.rows or (bound.is_of_item_groups and changes)):
         return [] if found.cells else [_absent(bound.rule, report)]
+    if bound.is_count:
+        return [_counted(bound, row) for row in bound.rows]
     if bound.kind == "max_gap":
         return _gap_checks(bound, tail)
     if bound.kind != "max_worsening":
@@ -43,20 +58,36 @@ def declared_checks(bound: Bound, report: Report, tail: float, found: Found) -> 
             _unmeasured(bound, row) or Check(result="not_judged", group=row.group, reason=reason)
             for row in bound.rows
         ]
-    checks = [_change_check(bound, change, tail) for change in bound.among(bound.comparison.changes)]
+    checks = [_change_check(bound, change, tail) for change in changes]
     if bound.of_arms:
         return checks or [bound.unsure("No arm has these groups to compare with the control's.")]
+    checks += _further_failures(bound, bound.comparison.on_new_holdout, tail, checks, ON_NEW_HOLDOUT)
     # Many new users with short profiles move a whole report by themselves. The search allows for that.
     if found.has_new_users:
         return checks
+    return checks + _further_failures(bound, bound.comparison.everyone, tail, checks, ON_EVERYONE)
+
+
+def _further_failures(
+    bound: Bound, changes: list[Change], tail: float, checks: list[Check], reason: str
+) -> list[Check]:
+    """Of changes that can show harm, but cannot show that there is none."""
     failed = [(check.group, check.waived) for check in checks if check.result == "fail"]
-    wider = (_change_check(bound, change, tail) for change in bound.among(bound.comparison.everyone))
-    return checks + [
-        check.model_copy(update={"reason": ON_EVERYONE})
-        for check in wider
+    return [
+        check.model_copy(update={"reason": reason})
+        for check in (_change_check(bound, change, tail) for change in bound.among(changes))
         if check.result == "fail"
         and not any(each in failed for each in ((check.group, None), (check.group, check.waived)))
     ]
+
+
+def _counted(bound: Bound, row: MetricRow) -> Check:
+    if row.value is None:
+        return _unmeasured(bound, row) or _no_value(bound, row)
+    reason = None
+    if row.name in SHARES_OF_USERS:
+        reason = count_phrase(bound, row.value, row.n)
+    return bound.check(row.value, None, group=row.group, users=_users(row), reason=reason)
 
 
 def blind_checks(bound: Bound, report: Report) -> list[Check]:
@@ -104,7 +135,15 @@ def _no_value(bound: Bound, row: MetricRow | Change) -> Check:
 
 def _absent(rule: Rule, report: Report) -> Check:
     groups = [row.group for row in report.metrics if row.name == rule.metric]
-    if rule.group and any(group.keys() == rule.group.keys() for group in groups):
+    if METRICS[rule.metric].needs_baseline:
+        reason = "It needs a baseline, both audits' per-user tables, and users in this rule's groups."
+        if report.comparison is None:
+            return Check(result="not_judged", group=rule.group, reason="There is no baseline yet.")
+    elif rule.min_share and groups:
+        reason = (
+            f"No item group of this rule holds {100 * rule.min_share:g}% of the places, ratings or merit."
+        )
+    elif rule.group and any(group.keys() == rule.group.keys() for group in groups):
         reason = f"This audit has no group with {group_name(rule.group)}. Check the label's spelling."
     elif groups:
         keys = sorted({" and ".join(group) for group in groups if group})
@@ -147,8 +186,24 @@ def _change_check(bound: Bound, change: Change, tail: float) -> Check:
     if change.subject == "users" and change.n < 2:
         return bound.unsure(ONE_USER, group=change.group, value=change.worsening)
 
+    if change.name in ACCURACY and change.before == change.after == 0:
+        return Check(result="not_judged", group=change.group, reason=NO_HITS)
+    sides: dict[str, Any] = {"before": change.before, "after": change.after}
+    if bound.is_of_item_groups and bound.relative and change.before > 0 and change.interval:
+        low, high = ratio_range(
+            Estimate(change.before, change.before_interval),
+            Estimate(change.after, change.after_interval),
+            Estimate(change.change, change.interval),
+            tail,
+        )
+        lost = 1 - change.after / change.before
+        return bound.check(
+            lost, (min(max(1 - high, -MOST_GAIN), lost), max(1 - low, lost)), group=change.group, **sides
+        )
+
     def wide(value: float, interval: Interval | None) -> Ranged:
-        return value, *(intervals.widen(value, interval, change.n, tail) if interval else (value, value))
+        count = MANY_USERS if bound.is_of_item_groups else change.n
+        return value, *(intervals.widen(value, interval, count, tail) if interval else (value, value))
 
     value, low, high = bound.worsening(
         wide(change.before, change.before_interval),
@@ -156,5 +211,4 @@ def _change_check(bound: Bound, change: Change, tail: float) -> Check:
         wide(change.change, change.interval),
     )
     interval = change.interval and (float(low), float(high))
-    sides = {"before": change.before, "after": change.after}
     return bound.check(float(value), interval, group=change.group, users=_users(change), **sides)

@@ -4,8 +4,18 @@ import math
 
 from recaudit.gate.judging.bounds import WORST_FIRST, Bound
 from recaudit.gate.judging.searched import Found
-from recaudit.gate.phrases import group_name
+from recaudit.gate.phrases import group_name, group_of
+from recaudit.gate.story import is_likely_harm
 from recaudit.report.rules import Check, RuleResult
+
+LARGEST_RELATIVE = 10
+"""A change of more times the baseline's value says only that the baseline was near zero."""
+
+
+def is_from_near_zero(result: RuleResult) -> bool:
+    ends = (result.value or 0, *(result.interval or ()))
+    has_sides = result.before is not None and result.after is not None
+    return result.relative and has_sides and max(map(abs, ends)) > LARGEST_RELATIVE
 
 
 def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
@@ -14,14 +24,24 @@ def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
         key = unwaived_badness(check)
         return WORST_FIRST.index("pass") - 0.5 if check.waived else key[0], *key
 
-    def unwaived_badness(check: Check) -> tuple[int, int, float]:
+    def unwaived_badness(check: Check) -> tuple[float, int, float]:
         value = -math.inf if check.value is None else -check.value if bound.kind == "min" else check.value
+        is_change = bound.kind == "max_worsening"
         if check.result == "fail" and check.searched:
             # The cell with most harm in all explains the failure best, not the one with the highest value.
             return 0, 0, -bound.excess((check.value, 0, 0))[0] * (check.users or 0)
-        return WORST_FIRST.index(check.result), 1 - (check.searched and check.value is None), -value
+        if check.result == "fail" and bound.is_of_item_groups:
+            return 0, 0, -_places_at_stake(bound, check)
+        if is_change and check.result == "not_judged" and is_likely_harm(check, bound.limit):
+            return WORST_FIRST.index("pass") - 0.75, 0, -value
+        is_clear = is_change and check.result == "pass" and bool(check.interval and check.interval[0] > 0)
+        return (
+            WORST_FIRST.index(check.result),
+            1 - (is_clear or (check.searched and check.value is None)),
+            -value,
+        )
 
-    checks = found.checks + declared
+    checks = found.checks + (sorted(declared, key=badness) if bound.is_of_item_groups else declared)
     worst, rule = min(checks, key=badness), bound.rule
     lenient = rule.optional or rule.unsure == "skip"
     if worst.result == "not_judged" and not lenient and all(row.withheld for row in bound.rows):
@@ -39,6 +59,7 @@ def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
         bound=bound.limit,
         severity=rule.severity,
         drift=bound.drift,
+        anchor_is_baseline=bound.anchor_is_baseline,
         relative=bound.relative,
         skipped=len(skipped) + found.unsure * skips,
         could_miss=furthest,
@@ -51,6 +72,15 @@ def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
     ]
     failures = sum(check.result == "fail" for check in counted)
     return result.model_copy(update={"message": _message(result, failures, bool(found.failed))})
+
+
+def _places_at_stake(bound: Bound, check: Check) -> float:
+    """The share of all places that an item group lost, or lacks of its due."""
+    if check.before is not None and check.after is not None:
+        return check.before - check.after
+    return float(bound.excess((check.value or 0, 0, 0))[0]) * bound.dues.get(
+        frozenset(check.group.items()), 1.0
+    )
 
 
 def _amount(result: RuleResult, value: float) -> str:
@@ -68,6 +98,8 @@ def _skipped_note(result: RuleResult) -> str | None:
     count = f"{result.skipped:,} group{' was' if result.skipped == 1 else 's were'} too unsure to judge"
     if result.could_miss is None:
         return f"{count}."
+    if result.relative and result.could_miss > LARGEST_RELATIVE:
+        return f"{count}; the least sure starts near zero, and could hide any worsening."
     what = {"min": "a value as low as", "max": "a value of up to", "max_gap": "a gap of up to"}
     hidden = f"{what.get(result.kind, 'a worsening of up to')} {_amount(result, result.could_miss)}"
     return f"{count}; the least sure could hide {hidden}."
@@ -75,7 +107,7 @@ def _skipped_note(result: RuleResult) -> str | None:
 
 def _message(result: RuleResult, failures: int, by_search: bool) -> str:
     metric, limit = result.metric, _limit_of(result)
-    subject = f"{metric} for {group_name(result.group)}" if result.group else metric
+    subject = f"{metric} for {group_of(metric, result.group)}" if result.group else metric
     if result.value is None:
         return f"{metric if result.result == 'not_judged' else subject}: {result.reason}"
     if result.searched:
@@ -83,14 +115,16 @@ def _message(result: RuleResult, failures: int, by_search: bool) -> str:
     span = f" [{', '.join(_amount(result, end) for end in result.interval)}]" if result.interval else ""
     size = _amount(result, result.value) + span
     versus = group_name(result.versus) if result.versus else "the other users"
-    since = " since the anchor" if result.drift else ""
+    since = " since the anchor" if result.drift and not result.anchor_is_baseline else ""
     moved = f"worsened{since} by {size}"
     if result.value <= 0:
         # The interval is of the worsening, so it turns round with the value.
         ends = [_amount(result, -end) for end in reversed(result.interval or ())]
         gain = _amount(result, -result.value) + (f" [{', '.join(ends)}]" if ends else "")
         moved = f"improved{since} by {gain}" if result.value else f"did not change{since}"
-    if result.before is not None and result.after is not None and result.result == "fail":
+    if is_from_near_zero(result):
+        moved = f"went from {result.before:z.3f} to {result.after:z.3f}{since}"
+    elif result.before is not None and result.after is not None and result.result == "fail":
         moved += f", from {result.before:z.3f} to {result.after:z.3f}"
     sentence = {
         "min": f"{subject} is {size}; the minimum is {limit}.",

@@ -17,17 +17,24 @@ from recaudit.gate.comparison.arms import arm_shifts
 from recaudit.gate.comparison.blind_spots import gone_message, halved
 from recaudit.gate.comparison.obstacles import obstacles
 from recaudit.gate.judging.bounds import ROUNDING, SMALLEST_BASE, Bound, Ranged
+from recaudit.gate.judging.gaps import SHARES_OF_USERS
 from recaudit.gate.phrases import group_name
+from recaudit.gate.rescoring import ACCURACY, ON_NEW_HOLDOUT, Rescored, has_new_holdout
+from recaudit.gate.story import is_likely_harm
 from recaudit.gate.user_table import UserTable
 from recaudit.report.changes import Change
 from recaudit.report.experiment import Experiment
-from recaudit.report.rows import NEW_USERS, Group
+from recaudit.report.rows import CHANGED_MOST, NEW_USERS, Group
 from recaudit.report.rules import Check
 from recaudit.stats.intervals import TAIL
 from recaudit.stats.search.cells import Cells, Overlaps
 from recaudit.stats.search.moments import Moments, quantiles
 
 MOST_NAMED = 3
+# `@changed` is one cell that is named beforehand, so it does not pay for the many others.
+CHANGED_TAIL = 0.001
+LEAST_CHANGED = 0.005
+CONCENTRATED = 1.4
 NO_TABLE = "The search for harmed groups did not run: it needs the per-user table"
 LIKE_ACTIVITY = "They are compared with the baseline's users of like activity."
 
@@ -46,7 +53,7 @@ class Found:
 
 @dataclass(frozen=True)
 class _Trial:
-    """One measure in many cells. Without `overlaps` there is one cell, the new users."""
+    """One measure in many cells. Without `overlaps` there is one cell, `group`."""
 
     measure: Measure
     users: Floats
@@ -55,6 +62,9 @@ class _Trial:
     """From each cell's quantile."""
     overlaps: Overlaps | None
     shift: Shift | None = None
+    group: Group = field(default_factory=dict)
+    on_new_holdout: bool = False
+    """If so, the baseline's lists are at a disadvantage, and the trial can show only harm."""
 
 
 class Search:
@@ -105,7 +115,10 @@ class Search:
         if earlier is None or (before := UserTable.of(earlier)) is None:
             self._note(f"{NO_TABLE} of the {role}, for changes.")
             return
-        shifts = shifts_of(before, table, {bound.rule.metric for bound in bounds}, depth, self._watched)
+        names, rescored = {bound.rule.metric for bound in bounds}, None
+        shifts = shifts_of(before, table, names, depth, self._watched)
+        if names & ACCURACY.keys() and has_new_holdout(before, table):
+            rescored = shifts_of(before, table, names & ACCURACY.keys(), depth, self._watched, Rescored)
         self._noted(shifts.cells)
         found = list(obstacles(table.audit, earlier))
         for bound in bounds:
@@ -116,7 +129,7 @@ class Search:
             if causes := [each.reason for each in found if each.applies(probe)]:
                 self._note(f"Changes in {probe.name} were not searched by cell. {_plainly(causes[0])}")
             else:
-                self._trials[bound] = self._change_trials(bound, shifts)
+                self._trials[bound] = self._change_trials(bound, shifts, rescored)
         if role == "baseline":
             for measure, counts in shifts.counts.items():
                 gone = self._gone_checks(measure, shifts.overlaps, *counts, {})
@@ -182,22 +195,39 @@ class Search:
             value[apart.rest_users < self._smallest] = np.nan
         else:
             value, weights = measure.estimate(moments)
-            error = moments.error(weights)
+            error = moments.error(weights) * (not bound.is_count)
         tried = self._tried(bound, overlaps.cells, users, value, error)
         return _Trial(measure, users, tried, partial(_ranged, value, error), overlaps)
 
-    def _change_trials(self, bound: Bound, shifts: Shifts) -> list[_Trial]:
+    def _change_trials(self, bound: Bound, shifts: Shifts, rescored: Shifts | None) -> list[_Trial]:
         trials = []
         for measure, shift in shifts.shifts.items():
-            if measure.name == bound.rule.metric:
-                trials.append(self._shift_trial(bound, measure, shift, shifts.overlaps))
-                new = shifts.newcomers[measure]
-                tried = (new.users >= self._smallest) & np.isfinite(new.before + new.after + new.error)
-                trials.append(_Trial(measure, new.users, tried, partial(_worsening, bound, new), None, new))
+            if measure.name != bound.rule.metric:
+                continue
+            trials.append(self._shift_trial(bound, measure, shift, shifts.overlaps))
+            trials.append(self._lone_trial(bound, measure, shifts.newcomers[measure], NEW_USERS, 0))
+            # Lists change most for those who were active, which is who did well on the last holdout.
+            source = rescored if rescored and measure in rescored.shifts else shifts
+            if is_rescored := source is rescored:
+                again = self._shift_trial(bound, measure, source.shifts[measure], source.overlaps)
+                trials.append(replace(again, on_new_holdout=True))
+            fewest = LEAST_CHANGED * source.shifts[measure].users[0]
+            changed = self._lone_trial(bound, measure, source.changed[measure], CHANGED_MOST, fewest)
+            trials.append(replace(changed, on_new_holdout=is_rescored))
         return trials
+
+    def _lone_trial(
+        self, bound: Bound, measure: Measure, shift: Shift, group: Group, fewest: float
+    ) -> _Trial:
+        tried = (shift.users >= max(self._smallest, fewest)) & np.isfinite(
+            shift.before + shift.after + shift.error
+        )
+        return _Trial(measure, shift.users, tried, partial(_worsening, bound, shift), None, shift, group)
 
     def _shift_trial(self, bound: Bound, measure: Measure, shift: Shift, overlaps: Overlaps) -> _Trial:
         tried = self._tried(bound, overlaps.cells, shift.users, shift.before, shift.after, shift.error)
+        if measure.name in ACCURACY:
+            tried &= (shift.before != 0) | (shift.after != 0)
         return _Trial(measure, shift.users, tried, partial(_worsening, bound, shift), overlaps, shift)
 
     def _gone_checks(
@@ -226,8 +256,11 @@ class Search:
 
     def checks(self, bound: Bound, tail: float) -> Found:
         found = Found(cells=self.tests(bound))
-        for trial in self._trials.get(bound, []):
-            if trial.tried.any():
+        trials = self._trials.get(bound, [])
+        for trial in (trial for trial in trials if trial.tried.any()):
+            if trial.group == CHANGED_MOST or trial.on_new_holdout:
+                _add_harm(bound, trial, tail, self._watched, found, trials)
+            else:
                 _judge(bound, trial, tail, self._watched, found)
         found.checks += self._gone.get(bound.rule.metric, []) if bound.rule.search else []
         return found
@@ -252,10 +285,15 @@ def _worsening(bound: Bound, shift: Shift, quantile: Floats) -> Ranged:
 def _judge(bound: Bound, trial: _Trial, tail: float, watched: Sequence[Group], found: Found) -> None:
     def check(cell: int, ranged: Ranged) -> Check:
         value, low, high = (float(part[cell]) for part in ranged)
-        group = trial.overlaps.cells.group(cell) if trial.overlaps else NEW_USERS
-        made = bound.check(value, (low, high), group=group | trial.measure.scope, searched=True)
+        group = trial.overlaps.cells.group(cell) if trial.overlaps else trial.group
+        made = bound.check(
+            value, None if bound.is_count else (low, high), group=group | trial.measure.scope, searched=True
+        )
         sides = {side: float(getattr(trial.shift, side)[cell]) for side in ("before", "after") if trial.shift}
-        reason = made.reason or (None if trial.overlaps else LIKE_ACTIVITY)
+        reason = made.reason or (LIKE_ACTIVITY if trial.group == NEW_USERS else None)
+        reason = reason or (ON_NEW_HOLDOUT if trial.on_new_holdout else None)
+        if bound.is_count and trial.measure.name in SHARES_OF_USERS:
+            reason = count_phrase(bound, value, int(trial.users[cell]))
         return made.model_copy(update=sides | {"users": int(trial.users[cell]), "reason": reason})
 
     ranged = trial.ranged(quantiles(trial.users, tail))
@@ -263,7 +301,7 @@ def _judge(bound: Bound, trial: _Trial, tail: float, watched: Sequence[Group], f
     fails, passes = trial.tried & (least > ROUNDING), trial.tried & (most <= ROUNDING)
     unsure = trial.tried & ~fails & ~passes
     found.failed, found.unsure = found.failed + int(fails.sum()), found.unsure + int(unsure.sum())
-    found.has_new_users |= trial.overlaps is None
+    found.has_new_users |= trial.group == NEW_USERS
     if unsure.any():
         found.could_miss.append(float(ranged[1 if bound.kind == "min" else 2][_highest(most, unsure)]))
     shown, named = [0], MOST_NAMED
@@ -275,6 +313,9 @@ def _judge(bound: Bound, trial: _Trial, tail: float, watched: Sequence[Group], f
         named *= 2
     if not shown:
         shown = [_highest(by, among) for by, among in ((least, unsure), (excess, passes)) if among.any()]
+        # Harm that is beyond chance and probably past the tolerance must not go unsaid.
+        if (likely := unsure & (excess > 0) & (ranged[1] > 0)).any() and bound.kind == "max_worsening":
+            shown = [_highest(excess * trial.users, likely), *shown[1:]]
     checks = {cell: check(cell, ranged) for cell in shown}
     blocking = [each for each in checks.values() if each.result != "pass"]
     if bound.rule.unsure != "skip" and blocking and all(each.waived for each in blocking):
@@ -292,6 +333,38 @@ def _judge(bound: Bound, trial: _Trial, tail: float, watched: Sequence[Group], f
                 plain = check(cell, trial.ranged(quantiles(trial.users, TAIL)))
                 checks[cell] = plain if plain.result == "pass" else checks[cell]
     found.checks += checks.values()
+
+
+def _add_harm(
+    bound: Bound, trial: _Trial, tail: float, watched: Sequence[Group], found: Found, trials: list[_Trial]
+) -> None:
+    """Judges a trial that is heard only if it shows harm which the others have not named."""
+    own, is_changed = Found(), trial.group == CHANGED_MOST
+    _judge(bound, trial, max(tail, CHANGED_TAIL) if is_changed else tail, watched, own)
+    failed = [check for check in found.checks if check.result == "fail"]
+    for check in own.checks:
+        is_harm = check.result == "fail" or is_likely_harm(check, bound.limit)
+        if is_harm and all(check.group != each.group for each in failed):
+            if not (is_changed and _is_explained(check, failed, trials[0])):
+                found.checks.append(check)
+                found.failed += check.result == "fail"
+        elif is_changed and check.result == "pass" and CHANGED_MOST in watched:
+            found.checks.append(check)
+
+
+def _is_explained(changed: Check, failed: list[Check], cells: _Trial) -> bool:
+    """Whether failing cells say who the users are whose lists changed most: everyone, or a few cells in which
+    the harm is concentrated."""
+    if failed and 2 * (changed.users or 0) > cells.users[0]:
+        return True
+    overall = cells.ranged(np.zeros(len(cells.users)))[0][0]
+    dense = [each for each in failed if each.group and (each.value or 0) >= CONCENTRATED * overall]
+    harm = sum((each.value or 0) * (each.users or 0) for each in dense)
+    return bool(2 * harm >= (changed.value or 0) * (changed.users or 0))
+
+
+def count_phrase(bound: Bound, share: float, users: int) -> str:
+    return f"{round(abs(share - bound.limit) * users):,} of {users:,} users break it."
 
 
 def _highest(values: Floats, among: Bools) -> int:

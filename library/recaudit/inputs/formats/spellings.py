@@ -67,6 +67,7 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
     "title": ("title", "movietitle booktitle itemtitle", "name", "itemname productname"),
     "text": ("text", "description", "overview", "summary", "synopsis", "plot", "abstract"),
     "provider": ("provider", "providerid", "sellerid", "seller", "vendor", "supplier"),
+    "merit": ("merit",),
     "eligible": ("eligible", "iseligible"),
     "categories": ("categories", "genres", "category", "genre", "class"),
     "tags": ("tags", "tag", "keywords", "tagname"),

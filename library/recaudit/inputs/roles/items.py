@@ -1,13 +1,17 @@
 """Reads the `items` tables."""
 
+from collections import defaultdict
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.core.errors import InputError
 from recaudit.inputs.columns.sequences import flattened, is_list, read_entries
+from recaudit.inputs.columns.values import as_numbers_or_blanks
 from recaudit.inputs.formats.parts import require_rows
 from recaudit.inputs.formats.sources import Source
+from recaudit.inputs.formats.spellings import bare
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import TEXT, as_labels
 from recaudit.inputs.meaning.likeness import check_labels
@@ -23,9 +27,12 @@ from recaudit.inputs.roles.label_tables import (
 from recaudit.inputs.roles.labels import Labels, folded, settle, unify_spellings
 from recaudit.inputs.roles.one_hot import one_hot_columns, read_one_hot
 from recaudit.inputs.roles.segments import read_segments, segment_column
+from recaudit.report.outputs import COLUMN_PREFIX
 
-SINGLE_VALUED = ("title", "text", "provider", "eligible")
+SINGLE_VALUED = ("title", "text", "provider", "merit", "eligible")
 MANY_VALUED = ("categories", "tags", "authors", "directors", "actors", "artists", "brands", "publishers")
+MUST_AGREE = ("provider", "merit", "eligible")
+MOST_SPARE_COLUMNS = 20
 # A comma in these is part of a name.
 NEVER_SPLIT_ON_COMMAS = ("brands", "publishers")
 NO_CATEGORY = "(no genres listed)"
@@ -38,6 +45,7 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
     labels, missing = Labels(), set(attributes)
     told = {ours: theirs for ours, theirs in reading.options.columns.items() if theirs}
     found: set[str] = set()
+    further = defaultdict[str, list[pa.Table]](list)
     for table in label_tables(sources, reading):
         key, index = id_column(table, len(sources) > 1)
         # Of several tables, each has only some of the columns that the options name.
@@ -57,24 +65,23 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
         flags = one_hot_columns(table)
         found |= set(columns)
         others = {f"{table.names[n]} (other)": n for n in (*flags, *segment)}
-        ids = load_ids(table, labels, key, index, columns | others)
+        spare = _spare_columns(table, key, *columns.values(), *others.values())
+        ids = load_ids(table, labels, key, index, columns | others, list(spare.values()))
         if (segments := read_segments(table, segment)) is not None:
             ids = _offers(labels, ids, segments.values(), str(reading.split_by))
         for name, rows in read_one_hot(table, flags).items() if flags else ():
             labels.state("one-hot", ids.take(rows), pa.repeat(pa.scalar(name, TEXT), len(rows)))
         for ours, column in columns.items():
             if ours in SINGLE_VALUED:
-                labels.state(
-                    ours,
-                    ids,
-                    _truths(table, column)
-                    if ours == "eligible"
-                    else read_labels(table, column)
-                    if ours == "provider"
-                    else single_values(table, column, False),
-                )
+                labels.state(ours, ids, _single(ours, table, column))
             else:
                 _state_many(labels, ours, ids, table, column)
+        # In a table with several rows an item, such as one of tags, other columns describe the rows.
+        for name, column in spare.items() if pc.count_distinct(ids).as_py() == len(ids) else ():
+            if not pa.types.is_nested(table.data[column].type):
+                further[name].append(
+                    pa.table({"id": ids, "value": as_labels(table.data[column])}).drop_null()
+                )
     require_rows(reading)
     # Columns of 0 and 1 are the categories only if no file names any.
     if (one_hot := labels.statements.pop("one-hot", None)) and "categories" not in found:
@@ -93,8 +100,27 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
             "missing_column", f"The options name {quoted(absent)}, but no file of items has such a column."
         )
     unify_spellings(labels, set(labels.statements) - {"title", "text"}, reading)
-    settle(labels, [name for name in SINGLE_VALUED if name in found], ("provider", "eligible"), reading)
+    settle(labels, [name for name in SINGLE_VALUED if name in found], MUST_AGREE, reading)
+    for name, parts in further.items():
+        if pc.count_distinct((stated := pa.concat_tables(parts))["id"]).as_py() == len(stated):
+            labels.single[COLUMN_PREFIX + name] = stated
     return labels
+
+
+def _spare_columns(table: Table, *used: int) -> dict[str, int]:
+    """By name, the other columns, which may form item groups."""
+    return {bare(table.names[n]): n for n in table.others(*used)[:MOST_SPARE_COLUMNS]}
+
+
+def _single(ours: str, table: Table, column: int) -> pa.Array:
+    if ours == "eligible":
+        return _truths(table, column)
+    if ours == "merit":
+        merit = as_numbers_or_blanks(table.data[column], table, column)
+        if (wrong := (merit < 0) | np.isinf(merit)).any():
+            raise table.fault("invalid_number", column, int(wrong.argmax()), "merit must be zero or more.")
+        return as_labels(pa.array(merit, from_pandas=True))
+    return read_labels(table, column) if ours == "provider" else single_values(table, column, False)
 
 
 def _offers(labels: Labels, items: pa.Array, segments: pa.Array, key: str) -> pa.Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, divide, row_sizes
+from recaudit.core.arrays import Floats, Ints, divide, row_sizes
 from recaudit.data.lists import rank_discounts
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import UserShare, register
@@ -13,6 +13,13 @@ class Accuracy(UserShare):
     needs = ("lists", "holdout")
     section = "accuracy"
     each_user_needs = "held-out items"
+
+    def per_user(self, users: UserBlock) -> Floats:
+        return self.score(users.hits, row_sizes(users.held_out), users.k)
+
+    def score(self, hits: Floats, sizes: Ints, k: int) -> Floats:
+        """`hits` is users × ranks, and `sizes` counts each user's held-out items."""
+        raise NotImplementedError
 
 
 @register
@@ -29,8 +36,8 @@ class Precision(Accuracy):
     name = "precision"
     label = "Precision"
 
-    def per_user(self, users: UserBlock) -> Floats:
-        return divide(users.hits.sum(axis=1), users.k * (row_sizes(users.held_out) > 0))
+    def score(self, hits: Floats, sizes: Ints, k: int) -> Floats:
+        return divide(hits.sum(axis=1), k * (sizes > 0))
 
 
 @register
@@ -47,8 +54,8 @@ class Recall(Accuracy):
     name = "recall"
     label = "Recall"
 
-    def per_user(self, users: UserBlock) -> Floats:
-        return divide(users.hits.sum(axis=1), row_sizes(users.held_out))
+    def score(self, hits: Floats, sizes: Ints, k: int) -> Floats:
+        return divide(hits.sum(axis=1), sizes)
 
 
 @register
@@ -65,7 +72,7 @@ class Ndcg(Accuracy):
     name = "ndcg"
     label = "NDCG"
 
-    def per_user(self, users: UserBlock) -> Floats:
-        discounts = rank_discounts(users.k)
-        ideal = np.concatenate([[0], np.cumsum(discounts)])[np.minimum(row_sizes(users.held_out), users.k)]
-        return divide((users.hits * discounts[: users.hits.shape[1]]).sum(axis=1), ideal)
+    def score(self, hits: Floats, sizes: Ints, k: int) -> Floats:
+        discounts = rank_discounts(k)
+        ideal = np.concatenate([[0], np.cumsum(discounts)])[np.minimum(sizes, k)]
+        return divide((hits * discounts[: hits.shape[1]]).sum(axis=1), ideal)

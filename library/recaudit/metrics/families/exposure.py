@@ -1,9 +1,8 @@
 """How lists share attention among items."""
 
 import numpy as np
-import pandas as pd
 
-from recaudit.core.arrays import Floats, Ints, Sparse, normalize_rows
+from recaudit.core.arrays import Floats, Ints
 from recaudit.core.notes import Notes
 from recaudit.data.lists import rank_discounts
 from recaudit.data.profiles import Profiles
@@ -15,7 +14,6 @@ from recaudit.metrics.tallies import Measures, Tally, register_tally
 from recaudit.report.lists import PopularitySection
 from recaudit.report.rows import MetricRow
 
-MOST_ITEM_GROUPS = 1000
 CURVE_POINTS = 101
 
 
@@ -59,25 +57,6 @@ class Gini(Metric):
     grows_with_users = True
 
 
-@register
-class ExposureRatio(Metric):
-    """An item group's share of rank-weighted exposure over its share of ratings.
-
-    (the group's exposure / all exposure) / (its ratings / all ratings); a rank weighs 1 / log₂(rank + 1).
-
-    >>> items = {"item_id": ["a", "b", "c"], "genres": ["Drama", "Comedy", "Drama"]}
-    >>> report = audit(items=items, ratings={"u": ["a", "b"]}, recommendations={"u": ["c"]})
-    >>> report.metric("exposure_ratio", {"category": "Drama"}).value
-    2.0
-    """
-
-    name = "exposure_ratio"
-    label = "Exposure ratio"
-    reading = "parity"
-    subject = "items"
-    better = "higher"
-
-
 @register_tally
 class Exposure(Tally[tuple[Ints, Floats]]):
     name = "exposure"
@@ -100,8 +79,6 @@ class Exposure(Tally[tuple[Ints, Floats]]):
             measures.popularity = exposure_details(snapshot, counts, profiles)
         else:
             notes.skip("coverage", "Needs items, ratings or item_embeddings to say what the catalogue holds.")
-        if profiles:
-            measures.metrics += exposure_ratio_rows(snapshot, exposure, profiles.raters, notes)
 
 
 def gini(counts: Ints, variant: GiniVariant = "standard") -> float | None:
@@ -130,46 +107,6 @@ def spread_rows(catalog_counts: Ints, variant: GiniVariant) -> list[MetricRow]:
         MetricRow(name="coverage", subject="items", value=np.count_nonzero(catalog_counts) / size, n=size),
         MetricRow(name="gini", subject="items", value=inequality, n=size, reason=reason),
     ]
-
-
-def exposure_ratio_rows(snapshot: Snapshot, exposure: Floats, raters: Ints, notes: Notes) -> list[MetricRow]:
-    """Shares are taken within the catalogue, and an item splits its weight over its categories."""
-    groupings: dict[str, tuple[list[str | None], Sparse]] = {}
-    if snapshot.categories:
-        groupings["category"] = (list(snapshot.categories.names), snapshot.categories.members)
-    if "provider" in snapshot.items:
-        codes, names = pd.factorize(snapshot.items["provider"], sort=True, use_na_sentinel=False)
-        members = Sparse((np.ones(len(codes)), (np.arange(len(codes)), codes)))
-        groupings["provider"] = ([None if pd.isna(name) else name for name in names], members)
-    if not groupings:
-        notes.skip("exposure_ratio", "Needs an items table with categories or a provider.")
-    rows = []
-    shown, rated = exposure[snapshot.catalog], raters[snapshot.catalog]
-    for key, (labels, members) in groupings.items():
-        sizes = members[snapshot.catalog].sum(axis=0)
-        weights = normalize_rows(members[snapshot.catalog])
-        group_shown, group_rated = shown @ weights, rated @ weights
-        present = np.flatnonzero(sizes)
-        notes.warn(
-            "item_groups_left_out",
-            max(0, len(present) - MOST_ITEM_GROUPS),
-            f"exposure_ratio covers the {MOST_ITEM_GROUPS:,} most rated values of {key}.",
-        )
-        for group in np.sort(present[np.argsort(-group_rated[present], kind="stable")[:MOST_ITEM_GROUPS]]):
-            defined = group_rated[group] > 0 and shown.any()
-            rows.append(
-                MetricRow(
-                    name="exposure_ratio",
-                    subject="items",
-                    group={key: labels[group]},
-                    value=group_shown[group] / shown.sum() / (group_rated[group] / rated.sum())
-                    if defined
-                    else None,
-                    n=int(sizes[group]),
-                    reason=None if defined else "The group has no ratings, or nothing is listed.",
-                )
-            )
-    return rows
 
 
 def exposure_details(snapshot: Snapshot, counts: Ints, profiles: Profiles | None) -> PopularitySection:

@@ -35,6 +35,26 @@ class ServedShare(UserShare):
 
 
 @register
+class ListFill(UserShare):
+    """Mean share of the k places that hold a distinct catalogue item, over users who have a list.
+
+    distinct listed items / k
+
+    >>> audit(recommendations={"u": ["a", "b", "a"]}, options={"k": 4}).metric("list_fill").value
+    0.5
+    """
+
+    name = "list_fill"
+    label = "Places filled"
+    better = "higher"
+    is_share = True
+
+    def per_user(self, users: UserBlock) -> Floats:
+        filled = row_sizes(users.listed)
+        return divide(filled, users.k * (filled > 0))
+
+
+@register
 class SeenShare(UserShare):
     """Mean share of a list that is already in the user's profile.
 

@@ -22,6 +22,8 @@ from recaudit.pipeline.aligning.labels import ListLabel
 from recaudit.pipeline.aligning.partition import WHOLE
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.splitting.ledger import Ledger
+from recaudit.report.outputs import COLUMN_PREFIX
+from recaudit.stats.item_groups import item_groups_of
 
 LISTING_ROLES = ("recommendations", "impressions")
 
@@ -147,5 +149,10 @@ def _described(snapshot: Snapshot, items: Described) -> Snapshot:
     attributes = {kind: sets for kind, sets in items.sets.items() if kind != "categories"}
     categories = items.sets.get("categories")
     return replace(
-        snapshot, catalog=items.is_eligible, items=items.columns, categories=categories, attributes=attributes
+        snapshot,
+        catalog=items.is_eligible,
+        items=items.columns[[name for name in items.columns if not name.startswith(COLUMN_PREFIX)]],
+        categories=categories,
+        attributes=attributes,
+        item_groups=item_groups_of(items.columns, items.sets, items.is_eligible),
     )

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from recaudit.core.arrays import Ints
+from recaudit.core.arrays import Ints, row_sizes
 from recaudit.data.lists import ListTable, flattened
 from recaudit.metrics.families.service import SHOWN_PREFIX
 from recaudit.pipeline.planning.people import Counted, People
-from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
+from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX, HELD_OUT, HOLDOUT_SIZE
 from recaudit.stats.groups import labelled
 
 SEVERAL = "(several)"
@@ -23,6 +23,7 @@ TRAILING_COLUMNS = (
     "served_interest_pairs",
     "interest_pairs",
 )
+LAST_COLUMNS = ("list_fill",)
 
 
 def users_table(people: People, lists: ListTable, everyone: Counted, values: pd.DataFrame) -> pa.Table:
@@ -30,23 +31,31 @@ def users_table(people: People, lists: ListTable, everyone: Counted, values: pd.
     column of the `users` input."""
     plan, rows, latest = people.plan, people.partition.users, everyone.latest
     users, own = lists.users[latest], _list_labels(people, lists, everyone)
+    item_ids = plan.whole.audience.snapshot.item_ids
     columns = {"user_id": rows.user_ids[users]}
     if lists.items is not None:
-        columns["items"] = _coded(lists.items[latest], plan.whole.audience.snapshot.item_ids)
+        columns["items"] = _coded(*flattened(lists.items[latest]), item_ids)
     if plan.whole.audience.profiles:
         columns["profile_size"] = people.profile_sizes(lists)[latest]
     shown = [name for name in values if name.startswith(SHOWN_PREFIX)]
-    leading, trailing = (
-        [name for name in names if name in values] for names in (LEADING_COLUMNS, TRAILING_COLUMNS)
+    leading, trailing, last = (
+        [name for name in names if name in values]
+        for names in (LEADING_COLUMNS, TRAILING_COLUMNS, LAST_COLUMNS)
     )
-    columns |= {name: values[name] for name in (*leading, *values.columns.drop(leading + trailing + shown))}
+    columns |= {
+        name: values[name] for name in (*leading, *values.columns.drop(leading + trailing + shown + last))
+    }
     columns |= {f"{GROUP_PREFIX}{key}": labels for key, labels in {**everyone.groups.labels, **own}.items()}
     if everyone.groups.sample_order is not None:
         columns["sample_order"] = everyone.groups.sample_order
     columns |= {name: values[name] for name in trailing}
     for name, column in rows.users.items():
         columns[f"{COLUMN_PREFIX}{name}"] = own[name] if name in own else column.take(users)
-    columns |= {name: values[name] for name in shown}
+    columns |= {name: values[name] for name in shown + last}
+    if rows.holdout is not None and lists.items is not None:
+        held = rows.holdout if np.array_equal(users, np.arange(len(rows.user_ids))) else rows.holdout[users]
+        columns[HOLDOUT_SIZE] = row_sizes(held).astype(np.int64)
+        columns[HELD_OUT] = _coded(held.indptr, held.indices, item_ids)
     return pa.table({name: _as_array(column) for name, column in columns.items()})
 
 
@@ -66,9 +75,8 @@ def _list_labels(people: People, lists: ListTable, everyone: Counted) -> dict[st
     return labels
 
 
-def _coded(lists: Ints, item_ids: pd.Index) -> pa.Array:
+def _coded(starts: Ints, items: Ints, item_ids: pd.Index) -> pa.Array:
     """Parquet stores ids by a dictionary too, so it is spared making one."""
-    starts, items = flattened(lists)
     is_listed = np.zeros(len(item_ids), bool)
     is_listed[items] = True
     codes = (np.cumsum(is_listed, dtype=np.int32) - 1).take(items)

@@ -20,7 +20,7 @@ ROW_GROUP = 65_536
 def write_items(
     folder: Path, snapshot: Snapshot, profiles: Profiles | None, exposure: pd.DataFrame, pool: pd.DataFrame
 ) -> None:
-    """A row for each catalogue item."""
+    """A row for each catalogue item, and any vectors that a later comparison will need."""
     table = pd.DataFrame({"item_id": snapshot.item_ids})
     table["title"] = snapshot.items.get("title", pd.Series(dtype=str))
     if profiles:
@@ -36,14 +36,26 @@ def write_items(
         members = snapshot.categories.members[np.flatnonzero(snapshot.catalog)]
         names = pa.array(snapshot.categories.names, pa.string()).take(members.indices)
         columns = columns.append_column("categories", pa.ListArray.from_arrays(members.indptr, names))
+    if groups := snapshot.item_groups:
+        for key, numbers in groups.by_key().items():
+            if key != "category" or not snapshot.categories:
+                members = groups.members[np.flatnonzero(snapshot.catalog)][:, numbers[0] : numbers[-1] + 1]
+                names = pa.array(groups.labels[numbers[0] : numbers[-1] + 1], pa.string()).take(
+                    members.indices
+                )
+                labels = pa.ListArray.from_arrays(members.indptr, names)
+                columns = columns.append_column(outputs.GROUP_PREFIX + key, labels)
     parquet.write_table(columns, folder / outputs.ITEMS, row_group_size=ROW_GROUP)
+    if (vectors := snapshot.item_vectors) and not (snapshot.categories or (folder / outputs.PROVER).exists()):
+        ids = snapshot.item_ids[vectors.rows].to_numpy(str)
+        np.savez(folder / outputs.ITEM_VECTORS, ids=ids, vectors=vectors.values)
 
 
 @contextmanager
 def users_writer(path: Path, schema: pa.Schema) -> Iterator[parquet.ParquetWriter]:
     # Dictionaries and statistics of fractions take most of the time of writing, and save no room.
     repeating = [
-        "items.list.element" if field.name == "items" else field.name
+        f"{field.name}.list.element" if field.name in outputs.LIST_COLUMNS else field.name
         for field in schema
         if field.name != "user_id" and not pa.types.is_floating(field.type)
     ]
@@ -53,6 +65,8 @@ def users_writer(path: Path, schema: pa.Schema) -> Iterator[parquet.ParquetWrite
     ) as writer:
         yield writer
         # Readers get the ids as text, however they came to the writer.
-        if (place := schema.get_field_index("items")) >= 0:
-            schema = schema.set(place, pa.field("items", pa.large_list(pa.large_string())))
+        for name in set(outputs.LIST_COLUMNS) & set(schema.names):
+            schema = schema.set(
+                schema.get_field_index(name), pa.field(name, pa.large_list(pa.large_string()))
+            )
         writer.add_key_value_metadata({"ARROW:schema": b64encode(schema.serialize())})

@@ -57,7 +57,7 @@ def worsened_groups(changes: list[Change]) -> list[Change]:
     """Each metric's most worsened group, then each one's second, and so on: metrics share no scale."""
     by_metric: dict[str, list[Change]] = {}
     for change in sorted(changes, key=lambda change: -(change.worsening or 0)):
-        if change.group and trend(change) == "worse":
+        if change.group and change.name != "exposure_share" and trend(change) == "worse":
             by_metric.setdefault(change.name, []).append(change)
     ranked = [(rank, change) for rows in by_metric.values() for rank, change in enumerate(rows)]
     return [change for _, change in sorted(ranked, key=lambda entry: entry[0])]

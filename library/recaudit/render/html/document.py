@@ -14,10 +14,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from recaudit.gate.disclosure import shareable, shareable_board
-from recaudit.gate.phrases import group_name, names_of, users_named
+from recaudit.gate.phrases import group_name, group_of, names_of, users_named
+from recaudit.gate.story import failures, harmed_users, verdict_line
 from recaudit.metrics.registry import METRICS
 from recaudit.render.html import changes, scopes, summary, wording
 from recaudit.render.html.heat_map import heat_rows
+from recaudit.render.html.item_groups import item_side
 from recaudit.render.html.reading import in_words, not_checked
 from recaudit.render.leaderboard import best_of_columns, leaderboard_table
 from recaudit.render.rules import MOST_RATES, decision_lines, rate_phrase
@@ -44,6 +46,7 @@ FILTERS: dict[str, Any] = {
     "in_words": in_words,
     "share": lambda value: wording.number(value, "coverage"),
     "rule_bound": wording.rule_bound,
+    "rule_group": lambda rule: wording.short_name(group_of(rule.metric, rule.group)),
     "rule_range": wording.rule_range,
     "rule_value": wording.rule_value,
     "short": wording.short,
@@ -113,6 +116,7 @@ def render_body(
         opening=summary.opening_of(report),
         overall=summary.overall_rows(report),
         comparison=report.comparison,
+        items=item_side(report),
         leaderboard=leaderboard,
     )
     return Markup(body)
@@ -140,6 +144,9 @@ def _environment() -> Environment:
         "summary": summary,
         "changes": changes,
         "scopes": scopes,
+        "failures": failures,
+        "harmed_users": harmed_users,
+        "verdict_line": verdict_line,
         "heat_rows": heat_rows,
         "leaderboard_table": leaderboard_table,
         "best_of_columns": best_of_columns,

@@ -6,6 +6,7 @@ They have three places to look: what is wrong and why, what was not checked, and
 import re
 from collections import defaultdict
 
+from recaudit.gate.judging.results import LARGEST_RELATIVE
 from recaudit.gate.phrases import metric_label
 from recaudit.metrics.registry import METRICS
 from recaudit.render.html import wording
@@ -84,7 +85,10 @@ def _too_unsure(rules: list[RuleResult]) -> list[str]:
     metrics = _listed([rule.metric for rule in unsure])
     line = f"Some groups have too few users to tell whether they meet the rules on {metrics}."
     if changes := [
-        rule for rule in unsure if rule.kind == "max_worsening" and rule.could_miss and rule.bound
+        rule
+        for rule in unsure
+        if rule.kind == "max_worsening" and rule.could_miss and rule.bound
+        if not (rule.relative and rule.could_miss > LARGEST_RELATIVE)
     ]:
         worst = max(changes, key=lambda rule: (rule.could_miss or 0) / rule.bound)
         size = wording.rule_figure(worst.could_miss, worst)

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from recaudit.gate.story import OWN_CODES, harmed_users
 from recaudit.metrics.registry import METRICS
 from recaudit.render.rules import worst_first
 from recaudit.report.lists import GroupCategories
@@ -43,10 +44,12 @@ class Opening:
     worst_size: int | None
     sentences: list[Finding]
     other_findings: list[Finding]
+    is_hurt: bool = False
+    """Whether `worst` is the group that the verdict names, which this version made worse off."""
 
 
 def opening_of(report: Report) -> Opening:
-    """Findings come in order of weight, so the first group that one warns of is the worst served."""
+    """The verdict's group leads. Without one, findings come in order of weight, and the first group does."""
     sizes = {frozenset(entry.group.items()): entry.size for entry in report.groups}
     warned = (
         (finding.group, size)
@@ -56,9 +59,24 @@ def opening_of(report: Report) -> Opening:
         and (size := finding.evidence.get("users") or sizes.get(frozenset(finding.group.items())))
     )
     worst, size = next(warned, (None, None))
+    is_hurt = any(f.code == "likely_harm" and f.group == worst for f in report.findings)
+    if (harmed := harmed_users(report)) and harmed.group and harmed.users and not report.experiment:
+        worst, size, is_hurt = harmed.group, harmed.users, harmed.kind == "max_worsening"
     first = [f for f in report.findings if worst is None or f.group == worst or f.severity == "warn"]
-    sentences = sorted(first, key=lambda finding: finding.group != worst)[:OPENING_SENTENCES]
-    return Opening(worst, size, sentences, [f for f in report.findings if f not in sentences])
+    first.sort(key=lambda finding: (finding.code not in OWN_CODES, finding.group != worst))
+    sentences = first[:OPENING_SENTENCES]
+    return Opening(worst, size, sentences, [f for f in report.findings if f not in sentences], is_hurt)
+
+
+def leading_cause(report: Report) -> list[str]:
+    """For an item group, what took its places. The findings beside it describe a group of users."""
+    return [
+        line
+        for cause in report.causes[:1]
+        if cause.subject == "items"
+        for line in cause.lines[1:2]
+        if line not in cause.inputs
+    ]
 
 
 def worst_rules_first(report: Report) -> list[RuleResult]:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from recaudit.gate.phrases import given_name, group_name, metric_label, percent
+from recaudit.gate.judging.results import is_from_near_zero
+from recaudit.gate.phrases import given_name, group_name, group_of, metric_label, percent
+from recaudit.gate.rescoring import ON_NEW_HOLDOUT
 from recaudit.metrics.registry import METRICS
 from recaudit.report.rows import Group
 from recaudit.report.rules import RuleResult
@@ -12,6 +14,12 @@ NO_VALUE = "–"
 LONGEST_TEXT = 150
 SMALL_SHARES = ("click_rate",)
 
+MEANINGS = {
+    "stale_share": "Users who have been active since the baseline still get its lists.",
+    "list_fill": "Lists come short, repeat items, or hold items that are not in the catalogue.",
+    "reversed_share": "The baseline's items now come in the opposite order.",
+    "exposure_growth": "That is how many times its earlier share of the places it now has.",
+}
 _BUILT_IN_GROUPINGS = {"@popularity": "taste for popular items", "@activity": "activity"}
 
 
@@ -76,7 +84,9 @@ def rule_bound(rule: RuleResult) -> str:
 
 def rule_sentence(rule: RuleResult, of_arms: bool = False) -> str:
     """A rule's result for a reader who has not seen the policy. It names any group that it is about."""
-    subject = metric_name(rule.metric) + (f" for {short_name(group_name(rule.group))}" if rule.group else "")
+    subject = metric_name(rule.metric) + (
+        f" for {short_name(group_of(rule.metric, rule.group))}" if rule.group else ""
+    )
     if rule.value is None:
         # Its group may be too small to be named.
         return f"{metric_name(rule.metric)} could not be judged. {short(rule.reason or '', 300)}".strip()
@@ -86,20 +96,29 @@ def rule_sentence(rule: RuleResult, of_arms: bool = False) -> str:
     elif rule.kind == "max_worsening":
         way = "worse" if rule.value > 0 else "better"
         found = f"is {way} than the control" if of_arms and not rule.drift else f"got {way}"
-        found += (
-            f" by {rule_figure(abs(rule.value), rule)}" + " since the anchor, an older version" * rule.drift
-        )
+        found += f" by {rule_figure(abs(rule.value), rule)}" * (not is_from_near_zero(rule))
+        found += " since the anchor, an older version" * (rule.drift and not rule.anchor_is_baseline)
         if rule.before is not None and rule.after is not None:
             found += f" (from {number(rule.before, rule.metric)} to {number(rule.after, rule.metric)})"
-    if rule.result == "inconclusive" and rule.interval:
+    if rule.result == "inconclusive" and rule.interval and not is_from_near_zero(rule):
         found += f", but that could be anywhere from {rule_range(rule)}"
-    return f"{subject} {found}. The policy asks for {rule_bound(rule)}."
+    meaning = MEANINGS.get(rule.metric) if rule.result == "fail" and rule.kind != "min" else None
+    why = (
+        rule.reason
+        if rule.result == "fail" and (rule.interval is None or rule.reason == ON_NEW_HOLDOUT)
+        else None
+    )
+    return " ".join(
+        filter(None, (f"{subject} {found}. The policy asks for {rule_bound(rule)}.", meaning, why))
+    )
 
 
 def rule_value(rule: RuleResult) -> str:
     """For a table. A change says its direction in words, since a negative worsening is a riddle."""
     if rule.value is None or rule.kind != "max_worsening":
         return rule_figure(rule.value, rule)
+    if is_from_near_zero(rule):
+        return f"{number(rule.before, rule.metric)} to {number(rule.after, rule.metric)}"
     return (
         f"{rule_figure(abs(rule.value), rule)} {'worse' if rule.value > 0 else 'better'}"
         if rule.value
@@ -111,6 +130,8 @@ def rule_range(rule: RuleResult) -> str:
     """The interval of `rule_value`."""
     if rule.kind != "max_worsening":
         return _span_of(rule)
+    if is_from_near_zero(rule):
+        return "from near zero"
     low, high = rule.interval or (0, 0)
     first, last = (rule_figure(abs(end), rule) for end in (low, high))
     if low < 0 < high:

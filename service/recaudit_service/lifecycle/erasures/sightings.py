@@ -114,7 +114,7 @@ def in_output(path: Path, users: ErasedUsers) -> list[Sighting]:
             for name, values in zip(worded, batch.columns, strict=True)
             if not names_users(name)
             for sighting in _in_column(
-                name, values, users, name in ("item_id", "items", "blockers"), "user_id" in worded
+                name, values, users, name in ("item_id", "items", "held_out", "blockers"), "user_id" in worded
             )
         )
 

@@ -6,6 +6,7 @@ from typing import Any
 import altair as alt
 from markupsafe import Markup
 
+from recaudit.gate.phrases import group_name
 from recaudit.render.html import wording
 from recaudit.render.html.charts.drawing import (
     BLUE,
@@ -36,6 +37,7 @@ NEW_LINE = "\n"
 
 def metric_by_group(report: Report, metric: str, worst: Group | None) -> Markup:
     lines = [_value_line(report.metric(metric), worst)]
+    lines += _searched_lines(report, metric, worst)
     for grouping in groupings_of(report, metric):
         lines += [{"heading": _heading(grouping)}, *(_value_line(row, worst) for row in grouping.rows)]
     return _dot_plot(
@@ -43,6 +45,25 @@ def metric_by_group(report: Report, metric: str, worst: Group | None) -> Markup:
         f"{wording.metric_name(metric)} by group. The table of groups has the figures.",
         report.metric(metric),
     )
+
+
+def _searched_lines(report: Report, metric: str, worst: Group | None) -> list[dict[str, Any]]:
+    """A cell that the search found has no row, but its check or its finding has its value."""
+    if not worst or any(entry.group == worst for entry in report.groups):
+        return []
+    checks = (check for rule in report.rules if rule.metric == metric for check in rule.checks)
+    known: list[tuple[Any, Any]] = [
+        (each.after, each.users) for each in checks if each.group == worst and each.after is not None
+    ]
+    known += [
+        (each.evidence.get("value"), each.evidence.get("n"))
+        for each in report.findings
+        if (each.metric, each.group) == (metric, worst)
+    ]
+    if not known or known[0][0] is None:
+        return []
+    row = MetricRow(name=metric, subject="users", group=worst, value=known[0][0], n=known[0][1] or 0)
+    return [{"heading": "Found by the search"}, _value_line(row, worst) | {"label": group_name(worst)}]
 
 
 def side_by_side(rows: list[MetricRow], marked: Group | None = None) -> Markup:

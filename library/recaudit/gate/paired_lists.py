@@ -1,0 +1,110 @@
+"""The lists of the users whom two audits share, side by side."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute
+
+from recaudit.core.arrays import Bools, Floats, Ints, divide
+from recaudit.core.kernels.compiling import kernel
+
+MOST_KEPT = 0.2
+"""A user who keeps no more of their list is in the cell `@changed: most`."""
+ORDERED_RANKS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class PairedLists:
+    ids: pa.Array
+    before: Ints
+    """This and `after` are users × ranks, with places in `ids`."""
+    after: Ints
+
+    @classmethod
+    def of(cls, before: pa.ChunkedArray, after: pa.ChunkedArray, places: Ints) -> "PairedLists":
+        """`places` has, for each row of `before`, its user's row in `after` or −1."""
+        coded = [_coded(chunk) for side in (before, after) for chunk in side.chunks]
+        ids = pa.chunked_array([each.dictionary for each in coded], pa.large_string()).unique()
+        old, new = (
+            _matrix(before, coded[: before.num_chunks], ids),
+            _matrix(after, coded[before.num_chunks :], ids),
+        )
+        if np.array_equal(places, np.arange(len(new))):
+            return cls(ids, old, new)
+        return cls(ids, old[places >= 0], new[places[places >= 0]])
+
+    @cached_property
+    def _counts(self) -> Ints:
+        return _compare(self.before, self.after, len(self.ids))
+
+    @cached_property
+    def lengths(self) -> tuple[Ints, Ints]:
+        return self._counts[0], self._counts[1]
+
+    @property
+    def replaced(self) -> Floats:
+        """The share of the longer list that the other lacks."""
+        longer = np.maximum(*self.lengths)
+        return np.asarray((longer - self._counts[2]) / np.maximum(longer, 1))
+
+    @property
+    def changed_most(self) -> Bools:
+        """Losing the whole list is a failure of service, and no change of list."""
+        old, new = self.lengths
+        return np.asarray((old > 0) & (new > 0) & (self._counts[2] <= MOST_KEPT * old))
+
+    @property
+    def is_same(self) -> Bools:
+        return np.asarray((self.replaced == 0) & (self._counts[3] == 0))
+
+    @property
+    def swapped(self) -> Floats:
+        """The share of the pairs on both lists that changed order. NaN with no such pair."""
+        kept = np.minimum(self._counts[2], ORDERED_RANKS)
+        return divide(self._counts[3], kept * (kept - 1) // 2)
+
+
+def _coded(lists: pa.Array) -> pa.DictionaryArray:
+    coded = lists.flatten().dictionary_encode()
+    return pa.DictionaryArray.from_arrays(coded.indices, coded.dictionary.cast(pa.large_string()), safe=False)
+
+
+def _matrix(lists: pa.ChunkedArray, coded: list[pa.DictionaryArray], ids: pa.Array) -> Ints:
+    lengths = compute.list_value_length(lists).fill_null(0).to_numpy()
+    parts = [compute.index_in(each.dictionary, ids).to_numpy()[each.indices.to_numpy()] for each in coded]
+    items, width = np.concatenate([np.zeros(0, np.int32), *parts]), int(lengths.max(initial=1))
+    if len(items) == width * len(lengths):
+        return items.reshape(-1, width)
+    matrix = np.full((len(lengths), width), -1, np.int32)
+    matrix[np.arange(width) < lengths[:, None]] = items
+    return matrix
+
+
+@kernel
+def _compare(before: Ints, after: Ints, item_count: int) -> Ints:
+    """Rows of: the two lengths, the items on both lists, and the pairs of the first of those that swapped."""
+    counts = np.zeros((4, len(before)), np.int64)
+    rank_of, kept = np.full(item_count, -1, np.int32), np.empty(before.shape[1], np.int32)
+    for user in range(len(before)):
+        for rank in range(after.shape[1]):
+            if after[user, rank] >= 0:
+                rank_of[after[user, rank]] = rank
+                counts[1, user] += 1
+        count, swapped = 0, 0
+        for rank in range(before.shape[1]):
+            item = before[user, rank]
+            if item < 0:
+                continue
+            counts[0, user] += 1
+            if rank_of[item] >= 0:
+                kept[count] = rank_of[item]
+                for earlier in range(count if count < ORDERED_RANKS else 0):
+                    swapped += kept[earlier] > kept[count]
+                count += 1
+        counts[2, user], counts[3, user] = count, swapped
+        for rank in range(after.shape[1]):
+            if after[user, rank] >= 0:
+                rank_of[after[user, rank]] = -1
+    return counts

@@ -1,0 +1,182 @@
+"""Item groups, changes in lists, and what a verdict says of itself."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import recaudit
+from recaudit import InputError
+from recaudit.gate.story import failures
+from recaudit.render.text import render_text
+
+USERS, ITEMS, K = 400, 200, 5
+OPTIONS = {"k": K, "group_by": ["market"], "policy": "starter"}
+CATALOG = pd.DataFrame(
+    {
+        "item_id": range(ITEMS),
+        "provider": [f"p{n % 10}" for n in range(ITEMS)],
+        "genres": [f"g{n % 7}" for n in range(ITEMS)],
+    }
+)
+PEOPLE = pd.DataFrame({"user_id": range(USERS), "market": np.resize(["north", "south"], USERS)})
+
+
+def drawn(seed, size=K, among=ITEMS):
+    random = np.random.default_rng(seed)
+    return np.array([random.choice(among, size, replace=False) for _ in range(USERS)])
+
+
+def by_user(lists):
+    return {str(user): [str(item) for item in row] for user, row in enumerate(lists) if len(row)}
+
+
+def audit(lists, options=None, items=CATALOG, users=PEOPLE, **inputs):
+    return recaudit.audit(
+        recommendations=by_user(lists), items=items, users=users, options=OPTIONS | (options or {}), **inputs
+    )
+
+
+@pytest.fixture(scope="module")
+def earlier():
+    return audit(drawn(0))
+
+
+def without(provider):
+    return np.flatnonzero(CATALOG["provider"] != provider)
+
+
+def test_a_share_and_its_interval_are_those_of_a_mean_over_users(earlier):
+    own = (drawn(0) % 10 == 3).mean(axis=1)
+    row = earlier.metric("exposure_share", {"provider": "p3"})
+    assert row.value == pytest.approx(own.mean())
+    assert row.interval[1] - row.value == pytest.approx(1.96 * own.std() / USERS**0.5, rel=0.01)
+
+
+def test_a_provider_that_vanishes_is_named_with_what_took_its_places(earlier):
+    lists = drawn(0)
+    report = audit(np.where(lists % 10 == 3, (lists + 101) % ITEMS, lists), baseline=earlier)
+    assert (failures(report)[0].metric, failures(report)[0].group) == ("exposure_share", {"provider": "p3"})
+    assert report.causes[0].items[0].name == "p4"
+    page = report.to_html()
+    assert "What took their places: “p4”" in page.partition('class="tiles"')[0] and "Who lost most" in page
+
+
+def test_a_provider_that_left_the_catalogue_is_no_failure(earlier):
+    report = audit(drawn(1, among=without("p3")), items=CATALOG.iloc[without("p3")], baseline=earlier)
+    assert not [rule for rule in failures(report) if rule.metric.startswith("exposure")]
+
+
+def test_authors_and_other_columns_form_groups():
+    items = CATALOG.assign(
+        author=np.resize(["Ann", "Bo"], ITEMS),
+        year=1800 + np.arange(ITEMS),
+        url=CATALOG["item_id"].map("u{}".format),
+    )
+    report = audit(drawn(1, among=ITEMS - 51), items=items, baseline=audit(drawn(0), items=items))
+    assert failures(report)[0].group == {"year": ">=1949"}
+    keys = {key for row in report.metrics if row.name == "exposure_share" for key in row.group}
+    assert keys == {"category", "provider", "authors", "year"}
+
+
+def test_new_items_are_compared_with_those_that_were_new_in_the_baseline():
+    def version(items, shown, baseline=None):
+        return audit(drawn(items, among=shown), items=CATALOG[:items], baseline=baseline)
+
+    second = version(180, 180, version(160, 160))
+    first = failures(version(200, 180, second))[0]
+    assert first.group == {"@new": "yes"} and "new items" in first.message
+    assert version(200, 200, second).verdict == "pass"
+
+
+def test_merit_replaces_ratings_and_min_share_leaves_out_small_groups():
+    items = CATALOG.assign(
+        merit=np.where(CATALOG["provider"] == "p0", 0.01, 1 + 2 * (CATALOG["provider"] == "p9"))
+    )
+    rule = {"metric": "exposure_ratio", "each": "provider", "min": 0.9, "min_share": 0.05}
+    report = audit(drawn(0, among=without("p0")), {"policy": {"rules": [rule]}}, items)
+    assert report.rules[0].group == {"provider": "p9"} and report.verdict == "fail"
+    assert {"provider": "p0"} not in [check.group for check in report.rules[0].checks]
+    with pytest.raises(InputError, match="merit must be zero or more"):
+        audit(drawn(0), items=CATALOG.assign(merit=-1))
+
+
+def test_one_market_with_stale_lists_fails_unless_everyone_gets_one_list():
+    def later(before, after):
+        baseline = audit(before, ratings=by_user(drawn(5, 8)))
+        return audit(after, ratings=by_user(np.column_stack([drawn(5, 8), drawn(6, 2)])), baseline=baseline)
+
+    first = failures(later(drawn(0), np.where(np.arange(USERS)[:, None] % 2, drawn(0), drawn(1))))[0]
+    assert (first.metric, first.group, first.value) == ("stale_share", {"market": "south"}, 1)
+    same = np.tile(np.arange(K), (USERS, 1))
+    assert "much the same list" in later(same, same).metric("stale_share").reason
+
+
+def test_a_category_that_a_market_never_saw_is_a_warning():
+    allowed = drawn(0, among=np.flatnonzero(CATALOG["genres"] != "g0"))
+    report = audit(drawn(1), baseline=audit(np.where(np.arange(USERS)[:, None] % 2, allowed, drawn(0))))
+    found = [
+        (each.group, each.evidence["category"]) for each in report.findings if each.code == "new_category"
+    ]
+    assert found == [({"market": "south"}, "g0")]
+
+
+@pytest.mark.parametrize("shown", [0, 1])
+def test_a_hard_constraint_is_a_count(shown):
+    lists = drawn(0, among=np.flatnonzero(CATALOG["genres"] != "g0"))
+    lists[:shown, 0] = 0
+    rule = {"metric": "shown_rate", "group": {"market": "north"}, "max": 0}
+    report = audit(lists, {"watch_categories": ["g0"], "policy": {"rules": [rule]}})
+    assert report.verdict == ("fail" if shown else "pass")
+    assert f"{shown} of 200 users break it" in report.rules[0].message
+
+
+def test_harm_beyond_chance_is_told_though_it_does_not_block():
+    holdout, lists = by_user(drawn(0)[:, :1]), drawn(0)
+    lists[:52] = np.roll(lists[:52], 4, axis=1)
+    lists[:52, 4] = drawn(3)[:52, 0]
+    options = {
+        "policy": {"rules": [{"metric": "ndcg", "max_worsening": 0.11, "relative": True, "unsure": "skip"}]}
+    }
+    report = audit(lists, options, holdout=holdout, baseline=audit(drawn(0), holdout=holdout))
+    assert report.verdict == "pass" and report.findings[0].code == "likely_harm"
+    assert "beyond chance" in report.to_html().partition('class="tiles"')[0]
+
+
+def test_a_pass_says_that_accuracy_and_a_small_group_went_unchecked():
+    users = PEOPLE.assign(market=["isle"] * 3 + list(PEOPLE["market"][3:]))
+    holdout, ratings = by_user(drawn(7, 3)[:60]), by_user(drawn(5, 8))
+
+    def version(seed, **more):
+        return audit([[], [], [], *drawn(seed)[3:]], users=users, holdout=holdout, ratings=ratings, **more)
+
+    report = version(1, baseline=version(0))
+    line = "but accuracy could not be checked and a group that is too small to judge got no lists"
+    assert f"Verdict: pass, {line}" in render_text(report) and f"Pass, {line}" in report.to_html()
+
+
+def test_a_gap_that_comes_from_the_size_of_holdouts_is_no_finding():
+    held = [row[: 60 if user % 2 else 6] for user, row in enumerate(drawn(8, 60))]
+    report = audit(drawn(0), holdout=by_user(held))
+    north, south = (report.metric("ndcg", {"market": name}).value for name in ("north", "south"))
+    assert south > 3 * north and "less_accurate_group" not in [each.code for each in report.findings]
+
+
+def test_vectors_without_categories_or_proofs_compare_and_mixed_runs_are_named():
+    random = np.random.default_rng(0)
+    users, items = random.normal(size=(USERS, 8)), random.normal(size=(ITEMS, 8))
+    best = np.argsort(-users @ items.T, axis=1)
+
+    def version(vectors, **more):
+        return recaudit.audit(
+            user_embeddings=pd.DataFrame(vectors).add_prefix("f").assign(user_id=range(USERS)),
+            item_embeddings=pd.DataFrame(items).add_prefix("f").assign(item_id=range(ITEMS)),
+            ratings=by_user(best[:, :16:2]),
+            holdout=by_user(best[:, 1:8:2]),
+            options={"k": K, "policy": "starter", "accessibility": {"levels": []}},
+            **more,
+        )
+
+    baseline = version(users)
+    assert version(users + 0.01 * random.normal(size=users.shape), baseline=baseline).verdict == "pass"
+    mixed = version(np.roll(users, 1, axis=1), baseline=baseline)
+    assert mixed.verdict != "pass" and "different training runs" in mixed.findings[0].message
