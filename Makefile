@@ -20,8 +20,9 @@ test-lowest: $(LOWEST)/.installed
 	$(LOWEST)/bin/pytest $(QUICK) $(PYTEST_ARGS)
 
 soak: install
-	RECAUDIT_SOAK_AUDITS=1000 RECAUDIT_SOAK_EXAMPLES=25 RECAUDIT_LIVES=40 \
-		$(BIN)/pytest -s tests/system/test_faults.py tests/service/test_contract.py tests/service/monitoring/test_random_lives.py
+	RECAUDIT_SOAK=1 RECAUDIT_SOAK_AUDITS=1000 RECAUDIT_SOAK_EXAMPLES=25 RECAUDIT_LIVES=40 \
+		$(BIN)/pytest -s tests/system/test_faults.py tests/service/test_contract.py tests/service/monitoring/test_random_lives.py \
+		$$(grep -rl --include="test_*.py" tests.support.soak tests)
 
 bench: install $(PEERS)/.installed
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)

@@ -86,6 +86,7 @@ def test_a_lost_answer_never_makes_a_second_monitor(client, front):
 
 def test_waivers_events_and_evidence(client, tmp_path):
     client.set_policy("waived", POLICY, reason="First draft")
+    audited(client, "waived")
     until = datetime.now(UTC) + timedelta(days=1)
     waiver = client.add_waiver(
         "waived", metric="stereotyping", group={"gender": "F"}, reason="Known", until=until

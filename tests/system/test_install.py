@@ -100,7 +100,7 @@ def test_the_light_client_gates_a_release_on_the_full_service(tmp_path, sources)
             )
 
         first, harmful = submit(1, GOOD), submit(2, WORSE)
-        assert first.returncode == 3 and "--strict: Nothing was compared" in first.stderr, first.stderr
+        assert first.returncode == 3 and "Nothing to compare with" in first.stdout, first.stderr
         assert harmful.returncode == 1 and "Verdict: fail" in harmful.stdout
         title = (tmp_path / "summary.md").read_text(encoding="utf-8").splitlines()[0]
         assert "Audit of feed 2" in title and "fail" in title

@@ -31,7 +31,7 @@ def test_one_alert_fires_and_resolves_through_a_dead_receiver_and_a_restart(tmp_
             return service.get(f"/v1/webhooks/{webhook['id']}/deliveries", **filters)["data"]
 
         post_snapshot(service, GOOD, version="1")
-        assert scheduled_verdict() == "pass"
+        assert scheduled_verdict() == "inconclusive"
         post_snapshot(service, WORSE, version="2")
         assert scheduled_verdict() == "fail"
         wait_for(lambda: any(each["event"] == "alert.firing" and each["attempts"] for each in deliveries()))

@@ -62,7 +62,7 @@ def test_harm_to_one_group_in_one_market_gives_one_alert_and_one_resolution(tmp_
             (folder := lake / "log" / f"date={start:%Y-%m-%d}").mkdir()
             shop.day(start, is_broken=day in (9, 10)).to_parquet(folder / "part-0.parquet")
             verdicts += [audit_after(day)["verdict"]] if day > 5 else []
-        assert verdicts == ["pass"] * 3 + ["fail"] * 3 + ["pass"]
+        assert verdicts == ["inconclusive"] + ["pass"] * 2 + ["fail"] * 3 + ["pass"]
         (alert,) = alerts()
         assert alert["state"] == "resolved" and "market = SE, age = 55+" in alert["message"]
 

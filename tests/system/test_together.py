@@ -130,7 +130,11 @@ def test_a_monitor_of_files_on_s3_tells_slack_when_a_version_fails_and_recovers(
     events = ["alert.firing", "alert.resolved"]
     with slack_hook(site, authority.server_context("localhost"), events=events, model="feed") as (slack, _):
         first, again = scheduled_run(), scheduled_run()
-        assert (first["verdict"], again["unchanged"], again["audit"]) == ("pass", True, first["audit"])
+        assert (first["verdict"], again["unchanged"], again["audit"]) == (
+            "inconclusive",
+            True,
+            first["audit"],
+        )
         export(site, WORSE)
         worse = scheduled_run()
         export(site, GOOD_AGAIN)

@@ -15,6 +15,7 @@ from recaudit.metrics.summaries import summarize
 from recaudit.report.changes import Comparison
 from recaudit.report.schema import Report
 from recaudit.studies.synthetic import demo_inputs
+from tests.support.soak import SOAK
 
 SIZES = (20, 50, 500)
 POPULATION = 50_000
@@ -120,7 +121,7 @@ def test_ten_groups_that_sit_on_a_bound_fail_it_in_at_most_5_percent_of_runs(bou
 # In theory the rule catches 99.9% and 91.5%. Under one seed in a thousand would miss these bounds.
 @pytest.mark.slow
 @pytest.mark.parametrize(("correlation", "least"), [(0.5, 97), (0, 81)])
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(10 if SOAK else 2))
 def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught(correlation, least, seed):
     random, deviation, tolerance, name, runs = np.random.default_rng(seed), 0.1, 0.02, "miscalibration", 100
     policy = parse_policy({"rules": [{"metric": name, "each": "region", "max_worsening": tolerance}]})
@@ -143,7 +144,7 @@ def test_a_quarter_deviation_beyond_the_tolerance_in_one_group_of_ten_is_caught(
 
 def check_retraining(label, inputs, accessibility, folder):
     audits = []
-    for seed in range(6):
+    for seed in range(6 if SOAK else 3):
         options, kept = {"seed": seed, "accessibility": accessibility}, folder / str(seed)
         audits.append(Audited.in_folder(recaudit.audit(**inputs, options=options, output_dir=kept), kept))
     reports = [

@@ -107,13 +107,18 @@ def test_what_was_not_measured_never_passes(rows, rule):
     assert judged.verdict == "inconclusive" and judged.rules[0].reason
 
 
-def test_warnings_and_rules_without_a_baseline_leave_the_verdict_alone():
+def test_warnings_leave_the_verdict_alone_and_nothing_passes_uncompared():
     rules = [
         {"metric": "coverage", "min": 0.5, "severity": "warn"},
         {"metric": "coverage", "max_worsening": 0},
     ]
     judged = judge(report_of(row(0.1, name="coverage")), {"rules": rules})
-    assert (judged.verdict, [rule.result for rule in judged.rules]) == ("pass", ["fail", "not_judged"])
+    assert (judged.verdict, [rule.result for rule in judged.rules]) == (
+        "inconclusive",
+        ["fail", "not_judged"],
+    )
+    rules[1]["severity"] = "warn"
+    assert judge(judged, {"rules": rules}).verdict == "pass"
 
 
 @pytest.mark.parametrize(

@@ -179,12 +179,14 @@ def test_a_blanked_column_is_still_searched_by_the_baselines_labels(good):
     assert failed(recaudit.audit(**inputs, options=STARTER, baseline=good))[0].group == {"device": "tv"}
 
 
-def test_a_pass_says_what_was_not_checked():
+def test_a_verdict_says_what_was_not_checked():
     inputs = platform(ids=range(100)) | {"holdout": None, "users": None}
     report = recaudit.audit(**inputs, options=STARTER | {"group_by": []})
     opening = " ".join(render_text(report).partition("Rules")[0].split())
-    assert "Verdict: pass" in opening
-    assert all(words in opening for words in ("no baseline", "Accuracy was not", "No groups of your own"))
+    assert "Verdict: inconclusive" in opening
+    assert all(
+        words in opening for words in ("Nothing to compare", "Accuracy was not", "No groups of your own")
+    )
 
 
 @pytest.mark.parametrize("lacking", [(), ("holdout",)])

@@ -11,6 +11,7 @@ from recaudit.pipeline.inspection import inspect_inputs
 from recaudit.pipeline.options import parse_options
 from recaudit.render.text import render_text
 from recaudit.studies.shop import HARMED, Shop
+from tests.support.soak import SOAK
 
 SHOP, START = Shop(360), datetime(2026, 3, 1, tzinfo=UTC)
 BESIDE = {"items": SHOP.items(), "users": SHOP.users(), "ratings": SHOP.ratings()}
@@ -195,8 +196,9 @@ def test_splits_of_one_policy_seldom_fail():
     """The rule with no tolerance is the hardest to keep from failing by chance."""
     strict = {"metric": "click_rate", "max_worsening": 0, "each": "*", "search": 2, "unsure": "skip"}
     options = ARMS | {"policy": {"rules": [*parse_policy("starter").rules, strict]}}
-    verdicts = [audit(impressions=armed(seed), **BESIDE, options=options).verdict for seed in range(200)]
-    assert verdicts.count("fail") <= 10 and "inconclusive" not in verdicts
+    seeds = range(200 if SOAK else 20)
+    verdicts = [audit(impressions=armed(seed), **BESIDE, options=options).verdict for seed in seeds]
+    assert verdicts.count("fail") <= (10 if SOAK else 2) and "inconclusive" not in verdicts
 
 
 @pytest.mark.parametrize(

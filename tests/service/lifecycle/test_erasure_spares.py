@@ -86,7 +86,7 @@ def test_an_unapproved_erasure_from_the_baseline_does_not_turn_a_failure_into_a_
 ):
     team = Team(tmp_path, {"rules": [CHANGE["rules"][0] | {"max_worsening": 0.06, "unsure": "skip"}]}, True)
     frames, harmed = version(), [f"u{n}" for n in range(0, 28, 2)]
-    assert team.send(as_csv(frames))["verdict"] == "pass"
+    assert team.send(as_csv(frames))["verdict"] == "inconclusive"
     lists, narrow = frames["recommendations"].copy(), version(narrow=True)["recommendations"]
     lists[lists["user_id"].isin(harmed)] = narrow[narrow["user_id"].isin(harmed)]
     worse = as_csv(frames | {"recommendations": lists})

@@ -117,7 +117,7 @@ def test_a_paused_monitor_runs_only_when_asked(service):
     assert service.http.post(f"{address}/pause").json()["paused"]
     start_due_runs(service.backend)
     assert (runs(service, address), firing(service)) == ([], [])
-    assert run_now(service, address)["verdict"] == "pass"
+    assert run_now(service, address)["status"] == "succeeded"
     assert service.http.put(address, json={"model": "feed", "cron": "@weekly"}).json()["paused"]
     assert not service.http.post(f"{address}/resume").json()["paused"]
     start_due_runs(service.backend)

@@ -258,7 +258,7 @@ def test_a_team_runs_its_gate_through_the_pages_alone(browser, deployed):
     expect(page.locator("#policy-fault")).to_contain_text(re.compile("Line 2.*Line 3", re.DOTALL))
     page.get_by_label("Rules").fill(json.dumps(POLICY))
     press("Preview")
-    expect(page.locator("#preview")).to_contain_text("Pass")
+    expect(page.locator("#preview")).to_contain_text("Inconclusive")
     press("Save the policy")
     follow("Versions")
     page.get_by_text("Accept or pin").first.click()

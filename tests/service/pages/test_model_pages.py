@@ -79,7 +79,7 @@ def test_two_audits_stand_side_by_side_with_the_previous_good_one_as_default(wat
     before, after = (wording.number(value(watched, version, "coverage"), "coverage") for version in (2, 3))
     assert "feed v2 Fail" in page and "feed v3 Pass" in page
     assert re.search(rf"Coverage {before} {after} \+\S+ pt Better", page)
-    assert "Choose an audit to compare with" in visitor.read(f"/audits/{watched.versions[1]['id']}/compare")
+    assert "What changed from version v3" in visitor.read(f"/audits/{watched.versions[1]['id']}/compare")
 
 
 def test_another_projects_models_and_baselines_are_absent(watched):

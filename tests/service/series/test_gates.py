@@ -32,7 +32,7 @@ def three_versions(request, tmp_path_factory):
 
 def test_the_baseline_is_the_latest_earlier_version_that_did_not_fail(three_versions):
     service, audits = three_versions
-    assert [each["verdict"] for each in audits] == ["pass", "fail", "pass"]
+    assert [each["verdict"] for each in audits] == ["inconclusive", "fail", "pass"]
     assert [baseline_of(service, each) for each in audits] == [None, audits[0]["id"], audits[0]["id"]]
     assert alerts(service) == [("policy_failed", "resolved")]
 
@@ -109,9 +109,9 @@ def test_a_named_baseline_beats_a_pinned_one_which_beats_the_previous_version(se
 
 
 @pytest.mark.slow
-def test_a_version_that_is_sent_again_is_not_its_own_baseline(service):
-    first = audit(service, GOOD, "1")
-    assert [baseline_of(service, audit(service, WORSE, "2")) for _ in range(2)] == [first["id"]] * 2
+def test_a_version_that_is_sent_again_is_compared_with_the_models_baseline(service):
+    first, *again = (audit(service, files, "1", {"policy": POLICY}) for files in (GOOD, WORSE, WORSE))
+    assert [baseline_of(service, each) for each in again] == [first["id"]] * 2
 
 
 def test_of_a_versions_audits_the_baseline_is_one_with_the_same_options(service):
@@ -125,9 +125,9 @@ def test_of_a_versions_audits_the_baseline_is_one_with_the_same_options(service)
 
 
 def test_an_older_version_audited_late_sets_off_no_alert(service):
-    audit(service, GOOD, "2", {"policy": POLICY}, data_as_of="2026-02-01")
+    newest = audit(service, GOOD, "2", {"policy": POLICY}, data_as_of="2026-02-01")
     late = audit(service, WORSE, "1", {"policy": POLICY}, data_as_of="2026-01-01")
-    assert (late["verdict"], baseline_of(service, late), alerts(service)) == ("fail", None, [])
+    assert (late["verdict"], baseline_of(service, late), alerts(service)) == ("fail", newest["id"], [])
 
 
 @pytest.mark.slow
