@@ -5,7 +5,7 @@ PEERS := .venv-peers
 LOWEST := .venv-lowest
 QUICK := -n 2 --dist loadfile -m "not server and not slow"
 
-.PHONY: demo test test-fast test-lowest soak bench lint install openapi requirements
+.PHONY: demo test test-fast test-lowest soak bench lint install openapi codes requirements
 
 demo: $(VENV)/.runtime
 	$(BIN)/recaudit demo --data-dir demo-data
@@ -37,6 +37,9 @@ install: $(VENV)/.development
 
 openapi: $(VENV)/.runtime
 	$(BIN)/python -m recaudit_service.openapi > openapi.yaml
+
+codes: $(VENV)/.runtime
+	$(BIN)/python -m recaudit.core.codes > docs/codes.md
 
 COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 OLDEST = $(subst --universal,,$(COMPILE)) --extra text --extra delta

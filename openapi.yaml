@@ -446,6 +446,7 @@ components:
         options:
           $ref: '#/components/schemas/Options'
           default:
+            accept_doubts: []
             accessibility:
               items: 400
               levels:
@@ -723,6 +724,7 @@ components:
         options:
           $ref: '#/components/schemas/Options'
           default:
+            accept_doubts: []
             accessibility:
               items: 400
               levels:
@@ -2377,6 +2379,13 @@ components:
           format: date-time
           title: Data As Of
           type: string
+        doubt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The code of the warning for which the value is withheld.
+          title: Doubt
         group:
           additionalProperties:
             anyOf:
@@ -2753,6 +2762,13 @@ components:
     MetricRow:
       description: One number. `value` is null, with a `reason`, when it cannot be computed.
       properties:
+        doubt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The code of the warning for which the value is withheld.
+          title: Doubt
         group:
           additionalProperties:
             anyOf:
@@ -2924,6 +2940,7 @@ components:
         options:
           $ref: '#/components/schemas/Options'
           default:
+            accept_doubts: []
             accessibility:
               items: 400
               levels:
@@ -3257,6 +3274,14 @@ components:
     Options:
       additionalProperties: false
       properties:
+        accept_doubts:
+          default: []
+          description: Codes of doubts that you have checked, and that withhold nothing.
+          items:
+            type: string
+          maxItems: 50
+          title: Accept Doubts
+          type: array
         accessibility:
           $ref: '#/components/schemas/AccessibilityOptions'
           default:
@@ -4590,6 +4615,11 @@ components:
       additionalProperties: true
       description: The fields of a metric row.
       properties:
+        doubt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Doubt
         group:
           additionalProperties:
             anyOf:
@@ -4907,6 +4937,10 @@ components:
           title: Max Worsening
         metric:
           enum:
+          - served_share
+          - list_fill
+          - seen_share
+          - shown_rate
           - stereotyping
           - miscalibration
           - gap_profile
@@ -4944,10 +4978,6 @@ components:
           - stale_share
           - reversed_share
           - exposure_growth
-          - served_share
-          - list_fill
-          - seen_share
-          - shown_rate
           title: Metric
           type: string
         min:
@@ -5897,6 +5927,10 @@ components:
           title: Limit
         metric:
           enum:
+          - served_share
+          - list_fill
+          - seen_share
+          - shown_rate
           - stereotyping
           - miscalibration
           - gap_profile
@@ -5934,10 +5968,6 @@ components:
           - stale_share
           - reversed_share
           - exposure_growth
-          - served_share
-          - list_fill
-          - seen_share
-          - shown_rate
           title: Metric
           type: string
         reason:
@@ -8573,6 +8603,10 @@ paths:
           description: 'Default: every metric.'
           items:
             enum:
+            - served_share
+            - list_fill
+            - seen_share
+            - shown_rate
             - stereotyping
             - miscalibration
             - gap_profile
@@ -8610,10 +8644,6 @@ paths:
             - stale_share
             - reversed_share
             - exposure_growth
-            - served_share
-            - list_fill
-            - seen_share
-            - shown_rate
             type: string
           maxItems: 100
           title: Metric

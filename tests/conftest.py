@@ -4,11 +4,27 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from recaudit.core.codes import DOUBTS, NOTES
+from recaudit.core.notes import Notes
 from tests.support.servers import Postgres, Redis
 from tests.support.service import LocalService
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def only_known_warnings():
+    """Catches the codes that are put together as the audit runs, which tests/test_codes.py cannot see."""
+    warn = Notes.warn
+
+    def checked(notes, code, count, message):
+        assert code in NOTES or code in DOUBTS, f"Add {code} to core/codes.toml"
+        warn(notes, code, count, message)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Notes, "warn", checked)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -70,6 +70,7 @@ def random_case(seed, folder):
     for role in (["recommendations"], ["user_embeddings", "item_embeddings"], [])[seed % 3]:
         del inputs[role]
     if "holdout_share" in options:
+        options["accept_doubts"] = ["model_saw_holdout"]
         del inputs["holdout"]
     if seed % 4 == 1:
         inputs = {

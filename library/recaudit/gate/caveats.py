@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from recaudit.gate.doubts import doubts_of
 from recaudit.metrics.registry import METRICS
 from recaudit.report.rules import RuleResult
 from recaudit.report.schema import Report
@@ -11,11 +12,10 @@ INCOMPLETE = ("rows_fell", "days_missing")
 """Warnings that a part of the data is missing. A report that has one never passes."""
 # Their own messages may quote ids, and these stand on shared pages.
 DOUBTS = {
-    "scores_at_chance": "The ids match the vectors no better than chance, so every figure may be wrong.",
     "users_without_vectors": "Some users in the ratings have no vector.",
     "items_without_vectors": "Some items in the ratings have no vector.",
     "stand_in_model": "This is a stand-in model trained on the ratings, not the model that ships.",
-    "holdout_in_ratings": "Some held-out items are also in the ratings, which distorts accuracy.",
+    "holdout_in_ratings": "Some held-out items are also in the ratings.",
     "unknown_holdout_items": "Some held-out items are not in the catalogue.",
     "users_without_labels": "Some users are not in the users table, so their groups are unknown.",
     "sampled_users": "Only a sample of the users was measured.",
@@ -38,7 +38,7 @@ def caveats_of(report: Report) -> list[str]:
     doubts = []
     if not (report.comparison or report.experiment):
         doubts.append(NO_BASELINE + " This version becomes the baseline." * (report.verdict != "fail"))
-    doubts += [warning.message for warning in report.warnings if warning.code in INCOMPLETE]
+    doubts += [warning.message for warning in doubts_of(report)]
     matches = report.provenance.get("id_matches", [])
     doubts += [
         f"Under half of the {match['side']} ids match between {' and '.join(match['inputs'])}."
@@ -56,7 +56,7 @@ def is_uncompared(report: Report, rules: Sequence[RuleResult]) -> bool:
 
 
 def _unchecked(report: Report) -> Iterator[str]:
-    has = {row.name for row in report.metrics if row.value is not None}
+    has = {row.name for row in report.metrics if row.value is not None or row.doubt}
     if report.experiment:
         yield "Rules on worsening judged each arm against the control, and not against a baseline."
     elif report.comparison and report.drift is None and any(rule.drift for rule in report.rules):

@@ -8,6 +8,7 @@ from recaudit.core.errors import InputError
 from recaudit.gate.audited import Audited
 from recaudit.gate.cells.equal_holdout import AtEqualHoldout
 from recaudit.gate.cells.levels import dimensions_of, levels_of
+from recaudit.gate.doubts import spoiled_metrics
 from recaudit.gate.findings import find
 from recaudit.gate.group_findings import CONCERNS, group_findings
 from recaudit.gate.phrases import names_of
@@ -39,7 +40,7 @@ def _from_table(table: UserTable, folder: Path) -> Report:
     dimensions = dimensions_of(table.without(unwanted))
     useful = [name for name in wanted if any(each.column == name for each in dimensions)]
     # A column that gives no condition is likely to be names or addresses, which have no place in the outputs.
-    if dropped := unwanted | set(wanted) - set(useful):
+    if (dropped := unwanted | set(wanted) - set(useful)) or spoiled_metrics(report):
         _rewrite(table := table.without(dropped), folder)
     can_search = audit.option("store_user_rows") and audit.option("search_columns") != []
     report = report.model_copy(update={"searched_columns": _names(wanted) if can_search else None})

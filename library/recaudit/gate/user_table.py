@@ -15,6 +15,7 @@ from pyarrow import compute, parquet
 from recaudit.core.arrays import Bools, Ints
 from recaudit.core.cores import thread_count
 from recaudit.gate.audited import Audited
+from recaudit.gate.doubts import spoiled_columns
 from recaudit.gate.paired_lists import PairedLists
 from recaudit.report import outputs
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
@@ -41,7 +42,8 @@ class UserTable:
             return None
         with file:
             source = parquet.ParquetFile(file)
-            return cls(audit, source.schema_arrow, source.metadata.num_rows)
+            table = cls(audit, source.schema_arrow, source.metadata.num_rows)
+        return table.without(spoiled_columns(audit.report, table.columns))
 
     def without(self, columns: Collection[str]) -> Self:
         return replace(self, schema=pa.schema([each for each in self.schema if each.name not in columns]))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, field_validator
 
+from recaudit.core.codes import DOUBTS
 from recaudit.core.records import StrictModel
 from recaudit.inputs.role_table import Role
 from recaudit.inputs.window import Window
@@ -102,6 +103,16 @@ class InputOptions(StrictModel):
     on_id_mismatch: Literal["refuse", "intersect"] = Field(
         "refuse", description="What to do when two inputs share under half of the smaller one's ids."
     )
+    accept_doubts: list[str] = Field(
+        [], max_length=50, description="Codes of doubts that you have checked, and that withhold nothing."
+    )
+
+    @field_validator("accept_doubts")
+    @classmethod
+    def _are_doubts(cls, codes: list[str]) -> list[str]:
+        if not DOUBTS.keys() >= set(codes):
+            raise ValueError(f"the doubts are {', '.join(DOUBTS)}")
+        return codes
 
     def as_of(self, time: datetime) -> Self:
         """With an open window ending then."""

@@ -10,6 +10,7 @@ from recaudit.core.notes import Notes
 from recaudit.core.progress import Progress, no_progress
 from recaudit.core.sums import add, total
 from recaudit.core.work import Runner, run_here
+from recaudit.gate.doubts import withhold
 from recaudit.gate.finishing import finish
 from recaudit.inputs.formats.sources import Sources
 from recaudit.inputs.role_table import check_roles
@@ -95,11 +96,14 @@ def audit_dataset(
 
     builder = ReportBuilder(dataset, plan, pair_plans, sums, provenance_of(dataset, options), folder)
     report, of_segments = builder.build(notes, progress, run)
+    report = withhold(report)
     if options.experiment:
         experiment = experiment_of(plan, report.metrics, sums, arm_sizes, notes)
         report = report.model_copy(update={"experiment": experiment, "warnings": notes.warnings})
     report = finish(report, folder)
-    findings = sorted([*report.findings, *of_segments], key=lambda finding: finding.severity != "warn")
+    spoiled = {row.name for row in report.metrics if row.doubt}
+    sound = [finding for finding in (*report.findings, *of_segments) if finding.metric not in spoiled]
+    findings = sorted(sound, key=lambda finding: finding.severity != "warn")
     of_arms = arm_findings(report.experiment) if report.experiment else ()
     return report.model_copy(update={"findings": [*of_arms, *findings]})
 

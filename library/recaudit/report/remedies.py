@@ -17,6 +17,7 @@ class RemedyRow(Section):
     n: int
     reason: str | None
     withheld: NotRequired[bool]
+    doubt: NotRequired[str | None]
 
 
 class Fairness(Section):

@@ -47,6 +47,7 @@ class MetricRow(Record):
     n: int
     reason: str | None = None
     withheld: bool = Field(False, description="There is no value because the group is under min_group_size.")
+    doubt: str | None = Field(None, description="The code of the warning for which the value is withheld.")
 
     @model_validator(mode="before")
     @classmethod

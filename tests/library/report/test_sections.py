@@ -6,6 +6,7 @@ def test_every_key_of_every_section_is_declared():
     options = {
         "remedies": True,
         "holdout_share": 0.2,
+        "accept_doubts": ["model_saw_holdout"],
         "group_by": ["gender"],
         "accessibility": {"sets": [["i1"]]},
     }

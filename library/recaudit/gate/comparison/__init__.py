@@ -30,7 +30,8 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
     users, pool = user_changes(current, baseline), pool_changes(current, baseline, pairs)
     lists, rescored = list_changes(current, baseline), user_changes(current, baseline, on_new_holdout=True)
     measured = [*(users.changes if users else []), *(pool.changes if pool else []), *lists.changes]
-    paired = {row_key(change.name, change.group): change for change in measured}
+    spoiled = {row.name for row in (*before.values(), *after.values()) if row.doubt}
+    paired = {row_key(change.name, change.group): change for change in measured if change.name not in spoiled}
 
     notes, changes = Notes(), []
     for key in (reported := after | before):

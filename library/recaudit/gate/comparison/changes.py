@@ -52,7 +52,11 @@ def reported_change(before: MetricRow | None, after: MetricRow | None, both_have
         return measured_change(after.name, after.group, old, new, interval, min(before.n, after.n), False)
     row = after or before
     assert row
-    if after is None and both_have_metric:
+    if after and after.doubt:
+        status, reason = "incomparable", str(after.reason)
+    elif after and before and before.doubt:
+        status, reason = "incomparable", f"The baseline's value was withheld. {before.reason}"
+    elif after is None and both_have_metric:
         status, reason = "small_group", "The group has no members now."
     elif after is None:
         status, reason = "missing", "Only the baseline has this metric."

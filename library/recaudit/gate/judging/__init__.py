@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from recaudit.gate.audited import Audited
-from recaudit.gate.caveats import INCOMPLETE, caveats_of, is_uncompared
+from recaudit.gate.caveats import caveats_of, is_uncompared
+from recaudit.gate.doubts import doubts_of
 from recaudit.gate.judging.bounds import bounds_of, worst_of
 from recaudit.gate.judging.declared import blind_checks, declared_checks, declared_tests
+from recaudit.gate.judging.doubted import doubted_results
 from recaudit.gate.judging.results import result_of
 from recaudit.gate.judging.searched import Search
 from recaudit.gate.phrases import names_of
@@ -50,17 +52,22 @@ def judge_audit(
     bounds = bounds_of(report, policy, waivers)
     # A waived cell keeps its bounds, though the quantiles move.
     watched = [*watched, *(waiver.group for waiver in waivers if waiver.group)]
-    search = Search(bounds, current, baseline, anchor, watched)
-    tests = sum(declared_tests(bound) + search.tests(bound) for bound in bounds)
+    doubted = doubted_results(bounds, report, baseline)
+    sound = [bound for bound in bounds if bound not in doubted]
+    search = Search(sound, current, baseline, anchor, watched)
+    tests = sum(declared_tests(bound) + search.tests(bound) for bound in sound)
     # Bonferroni. Each test is one-sided, and no interval gets narrower than the report's own.
     tail = min(intervals.TAIL, FALSE_ALARM_RATE / max(1, tests))
     with names_of(report):
         results = []
         for bound in bounds:
+            if bound in doubted:
+                results.append(doubted[bound])
+                continue
             found = search.checks(bound, tail)
             checks = declared_checks(bound, report, tail, found) + blind_checks(bound, report)
             results.append(result_of(bound, checks, found))
-        floor: Result = "inconclusive" if any(each.code in INCOMPLETE for each in report.warnings) else "pass"
+        floor: Result = "inconclusive" if doubts_of(report) else "pass"
         if is_uncompared(report, results):
             floor = "inconclusive"
         counted = [result.result for result in results if result.severity == "fail" and not result.waived]

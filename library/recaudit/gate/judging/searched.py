@@ -11,7 +11,7 @@ from recaudit.core.arrays import Bools, Floats
 from recaudit.gate.audited import Audited
 from recaudit.gate.cells.contrasts import contrast_of
 from recaudit.gate.cells.levels import Levels, dimensions_of, levels_of
-from recaudit.gate.cells.measures import Measure
+from recaudit.gate.cells.measures import Measure, measures_in
 from recaudit.gate.cells.shifts import Shift, Shifts, shifts_of
 from recaudit.gate.comparison.arms import arm_shifts
 from recaudit.gate.comparison.blind_spots import gone_message, halved
@@ -116,6 +116,8 @@ class Search:
             self._note(f"{NO_TABLE} of the {role}, for changes.")
             return
         names, rescored = {bound.rule.metric for bound in bounds}, None
+        if not measures_in(set(before.columns) & set(table.columns), names):
+            return
         shifts = shifts_of(before, table, names, depth, self._watched)
         if names & ACCURACY.keys() and has_new_holdout(before, table):
             rescored = shifts_of(before, table, names & ACCURACY.keys(), depth, self._watched, Rescored)

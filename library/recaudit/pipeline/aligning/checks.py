@@ -48,8 +48,9 @@ def check_inputs(
         )
     for code, message in COUNTED.items():
         notes.warn(code, census.counts.get(code, 0), message)
-    if census.vectors and census.vectors.sample:
-        check_vectors_fit_ratings(census.vectors.sample, outline.snapshot, options, notes)
+    if census.vectors and census.vectors.sample and not options.ignore_own_model:
+        has_lists = "recommendations" in ledgers
+        check_vectors_fit_ratings(census.vectors.sample, outline.snapshot, has_lists, options, notes)
     if log := ledgers.get("impressions"):
         _note_log(log, read.readings["impressions"], notes)
     return matches

@@ -19,6 +19,8 @@ from recaudit.scoring.scorer import Scorer
 from recaudit.scoring.vector_model import VectorModel
 
 SAMPLED_USERS = 2000
+FEWEST_USERS = 10
+"""With fewer, right vectors cannot be told from chance."""
 SAMPLED_ITEMS = 16
 COMPARED_USERS = 4
 SAMPLED_NUMBERS = 2**22
@@ -100,8 +102,10 @@ class VectorFacts(Summed):
         return Vectors(np.zeros(0, np.intp), np.zeros((0, max(self.widths), len(self.not_ones))))
 
 
-def check_vectors_fit_ratings(sample: FitSample, snapshot: Snapshot, options: Options, notes: Notes) -> None:
-    """Warns when users score their own liked items no higher than other users' liked items.
+def check_vectors_fit_ratings(
+    sample: FitSample, snapshot: Snapshot, has_lists: bool, options: Options, notes: Notes
+) -> None:
+    """Raises a doubt when users score their own liked items no higher than other users' liked items.
 
     That is what ids in the wrong order do. Random items would be too easy a comparison: with only the users
     shuffled, popular items still score high for everyone.
@@ -110,7 +114,7 @@ def check_vectors_fit_ratings(sample: FitSample, snapshot: Snapshot, options: Op
         return
     random, liked = np.random.default_rng(0), sample.liked[:, items.rows].sorted_indices()
     chosen = np.flatnonzero(sizes := row_sizes(liked))
-    if len(chosen) < 2:
+    if len(chosen) < FEWEST_USERS:
         return
     picks = random.integers(sizes[chosen, None], size=(len(chosen), SAMPLED_ITEMS))
     own = liked.indices[liked.indptr[chosen, None] + picks]
@@ -122,7 +126,7 @@ def check_vectors_fit_ratings(sample: FitSample, snapshot: Snapshot, options: Op
     error = wins.std(ddof=1) / np.sqrt(len(wins))
     if wins.mean() <= 0.5 + min(3 * error, 0.15):
         notes.warn(
-            "scores_at_chance",
+            "vectors_at_chance" if has_lists else "scores_at_chance",
             len(chosen),
             "Users score their own rated items no higher than chance: above other "
             f"users' items {wins.mean():.0%} of "
