@@ -333,6 +333,26 @@ components:
           minLength: 1
           title: Control
           type: string
+        split:
+          anyOf:
+          - additionalProperties:
+              exclusiveMinimum: 0
+              type: number
+            maxProperties: 1000
+            minProperties: 2
+            type: object
+          - type: 'null'
+          default: null
+          description: 'Each arm''s planned share. Default: equal.'
+          title: Split
+        unit:
+          default: user
+          description: What an arm is drawn for.
+          enum:
+          - user
+          - request
+          title: Unit
+          type: string
       required:
       - column
       - control
@@ -489,6 +509,7 @@ components:
             similarity: dot
             split_by: null
             store_user_rows: true
+            timezone: UTC
             watch_categories: []
             weighting: binary
             where: {}
@@ -767,6 +788,7 @@ components:
             similarity: dot
             split_by: null
             store_user_rows: true
+            timezone: UTC
             watch_categories: []
             weighting: binary
             where: {}
@@ -2006,6 +2028,45 @@ components:
       - details
       title: EventView
       type: object
+    Events:
+      additionalProperties: false
+      properties:
+        clicked:
+          description: Those in clicks. Other rows are left out.
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+            - type: 'null'
+          maxItems: 100
+          minItems: 1
+          title: Clicked
+          type: array
+        column:
+          minLength: 1
+          title: Column
+          type: string
+        shown:
+          description: Its values in the rows that are impressions.
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+            - type: 'null'
+          maxItems: 100
+          minItems: 1
+          title: Shown
+          type: array
+      required:
+      - column
+      - shown
+      - clicked
+      title: Events
+      type: object
     Experiment:
       properties:
         arms:
@@ -2983,6 +3044,7 @@ components:
             similarity: dot
             split_by: null
             store_user_rows: true
+            timezone: UTC
             watch_categories: []
             weighting: binary
             where: {}
@@ -3557,6 +3619,12 @@ components:
           description: Keep the table with a row for each user.
           title: Store User Rows
           type: boolean
+        timezone:
+          default: UTC
+          description: Of a log's times that have none, and of days.
+          maxLength: 64
+          title: Timezone
+          type: string
         watch_categories:
           default: []
           description: Categories to give `shown_rate` for.
@@ -4233,6 +4301,9 @@ components:
         seed:
           title: Seed
           type: integer
+        serves_new_users:
+          title: Serves New Users
+          type: boolean
         versions:
           additionalProperties:
             type: string
@@ -4347,6 +4418,7 @@ components:
             - request_id
             - position
             - clicked
+            - event_id
           title: Columns
           type: object
         decimal:
@@ -4366,6 +4438,20 @@ components:
           default: null
           description: 'Default: UTF-8, UTF-16 or cp1252, whichever fits.'
           title: Encoding
+        events:
+          anyOf:
+          - $ref: '#/components/schemas/Events'
+          - type: 'null'
+          default: null
+          description: For a log in which clicks are rows of their own.
+        file_column:
+          anyOf:
+          - minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          description: Adds a column with each file's name.
+          title: File Column
         ignore:
           default: []
           description: Columns of the file to pass over without a check.
@@ -4404,6 +4490,33 @@ components:
           default: null
           description: The columns of a file with no header.
           title: Names
+        null_values:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+              - type: 'null'
+            maxItems: 100
+            type: array
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: boolean
+                - type: integer
+                - type: number
+                - type: string
+                - type: 'null'
+              maxItems: 100
+              type: array
+            maxProperties: 50
+            type: object
+          - type: 'null'
+          default: null
+          description: What stands for nothing, in all columns or by column. `[]` says that nothing does.
+          title: Null Values
         padding_row:
           anyOf:
           - enum:

@@ -1,8 +1,9 @@
 """Chooses a role's files in a folder, a zip or a remote prefix, and refuses one that is not all there."""
 
+import json
 import re
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -15,7 +16,9 @@ Opener = Callable[[str], IO[bytes]]
 SizeCheck = Callable[[int, str], None]
 DELTA_LOG = "_delta_log"
 # Spark marks its own files with _ or a dot, but a partition such as _day=1 holds data.
-HIDDEN = re.compile(r"(^|/)(\.[^/]|_[^=/]*(/|$))")
+# EMR marks a folder by a file beside it, and Redshift adds a list of the parts.
+HIDDEN = re.compile(r"(^|/)(\.[^/]|_[^=/]*(/|$))|_\$folder\$$|(^|[/_])manifest$")
+STREAM_LOG = "_spark_metadata"
 OLD_ROWS = "which keeps deleted rows in old files. Export its current rows as plain Parquet"
 # What shows that the files around it are not simply the parts of one finished table.
 UNREADABLE = {
@@ -33,17 +36,25 @@ def choose_files(
     select: str | None = None,
     pulled: bool = False,
     check_size: SizeCheck = lambda size, what: None,
+    is_wanted: Callable[[str], bool] = lambda name: True,
 ) -> list[str]:
     """The files selected, else those named for the role, else all, in the order of their numbers.
 
     `sizes` has the bytes of everything in the folder by relative path; a subfolder's path ends in a slash.
     Nobody looks at a folder that is `pulled` from a uri, so there no empty part is excused.
-    `check_size` may refuse a Delta table's log before it is copied.
+    `check_size` may refuse a Delta table's log before it is copied. Unwanted files are not looked at.
     """
     code = "unreadable_uri" if pulled else "unreadable_file"
     scope = _named(sizes, role, select) or ([] if select else _unclaimed(folder, sizes, role))
+    folders = {str(parent) for name in sizes for parent in PurePosixPath(name).parents}
+    data = [name for name in scope if not (HIDDEN.search(name) or name.endswith("/") or name in folders)]
+    if data and not any(map(is_wanted, data)):
+        return []
+    scope, chosen = list(filter(is_wanted, scope)), list(filter(is_wanted, data))
     check_finished(folder, sizes, scope, code)
-    chosen = [name for name in scope if not HIDDEN.search(name) and not name.endswith("/")]
+    with parsing(folder, "a folder of committed parts"):
+        stale = set(_uncommitted(folder, sizes, chosen, open_file, check_size))
+    chosen = [name for name in chosen if name not in stale]
     for root in sorted(_roots(sizes, rf"{DELTA_LOG}/", scope)):
         current = _current_files(f"{folder}/{root}".rstrip("/"), root, sizes, open_file, code, check_size)
         chosen = [name for name in chosen if not name.startswith(root) or name in current]
@@ -80,10 +91,43 @@ def is_named_for(role: str, path: str) -> bool:
     return not path.startswith("__MACOSX") and any(re.fullmatch(usual, step, re.IGNORECASE) for step in steps)
 
 
-def check_finished(folder: str, names: Iterable[str], scope: list[str], code: str) -> None:
+def check_finished(folder: str, names: Collection[str], scope: list[str], code: str) -> None:
+    # Databricks writes _started_7 before a job's parts, and _committed_7 after them.
+    started = (name for name in names if re.search(r"(^|/)_started_\d+$", name))
+    for name in sorted(
+        name for name in started if "_committed_".join(name.rsplit("_started_", 1)) not in names
+    ):
+        if any(each.startswith(name.rpartition("_started_")[0]) for each in scope):
+            raise InputError(
+                code, f"{folder}/{name} has no _committed_ file: its job is running, or has failed."
+            )
     for marker, cause in UNREADABLE.items():
         for root in sorted(_roots(names, marker, scope)):
             raise InputError(code, f"{f'{folder}/{root}'.rstrip('/')} {cause}.")
+
+
+def _uncommitted(
+    folder: str, sizes: Mapping[str, int], parts: list[str], open_file: Opener, check_size: SizeCheck
+) -> Iterator[str]:
+    """The parts that a Databricks commit has removed, and those that a Spark stream has not logged."""
+
+    def lines(pattern: str) -> Iterator[bytes]:
+        logs = [name for name in sizes if re.fullmatch(pattern, name)]
+        check_size(sum(sizes[name] for name in logs), f"The log of {folder} in bytes")
+        for name in logs:
+            with open_file(name) as file:
+                yield from (line for line in file.read().splitlines() if line.startswith(b"{"))
+
+    removed: set[str] = set()
+    for root in _roots(sizes, r"_committed_\w+$", parts):
+        commits = map(json.loads, lines(rf"{re.escape(root)}_committed_\w+"))
+        removed |= {root + name for commit in commits for name in commit.get("removed", ())}
+    yield from removed
+    for root in _roots(sizes, rf"{STREAM_LOG}/", parts):
+        entries = map(json.loads, lines(rf"{re.escape(root)}{STREAM_LOG}/\d+(\.compact)?"))
+        # The log has full paths, from before any move. Each part's own name is unique.
+        logged = {unquote(entry["path"]).rpartition("/")[2] for entry in entries}
+        yield from (name for name in parts if name.startswith(root) and name.rpartition("/")[2] not in logged)
 
 
 def _roots(names: Iterable[str], marker: str, scope: list[str]) -> set[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recaudit_client.errors import InputError
-from recaudit_client.folders import DELTA_LOG, HIDDEN, check_finished, choose_files, in_order
+from recaudit_client.folders import DELTA_LOG, HIDDEN, STREAM_LOG, check_finished, choose_files, in_order
 
 
 class NamedFile(NamedTuple):
@@ -48,8 +48,9 @@ def _matching(role: str, pattern: Path) -> list[NamedFile]:
         for path in (*parent.iterdir(), *parent.glob("metadata/*"))
     ]
     check_finished(str(base), around, names, "unreadable_file")
-    if any(name.endswith(f"{DELTA_LOG}/") for name in around):
-        raise InputError("unreadable_file", f"{pattern} reaches into a Delta table. Give the table's folder.")
+    for log, what in ((DELTA_LOG, "a Delta table"), (STREAM_LOG, "a Spark stream's table")):
+        if any(name.endswith(f"{log}/") for name in around):
+            raise InputError("unreadable_file", f"{pattern} reaches into {what}. Give the table's folder.")
     files = [name for name in names if (base / name).is_file()]
     if not files:
         return [file for name in names for file in _in_folder(role, base / name)]

@@ -27,16 +27,17 @@ class ListTable:
     """By key, the number of each list's label: its segment, its arm, and any context that is grouped by."""
     times: Ints | None = None
     clicks: Ints | None = None
+    impressions: Ints | None = None
+    """These two count all of a list's logged rows: at any position, and of any item."""
 
     def __len__(self) -> int:
         return len(self.users)
 
     def take(self, rows: Ints | slice) -> "ListTable":
-        items, times, clicks = (
-            None if column is None else column[rows] for column in (self.items, self.times, self.clicks)
-        )
+        columns = self.items, self.times, self.clicks, self.impressions
+        items, times, clicks, impressions = (None if column is None else column[rows] for column in columns)
         labels = {key: codes[rows] for key, codes in self.labels.items()}
-        return ListTable(self.users[rows], items, labels, times, clicks)
+        return ListTable(self.users[rows], items, labels, times, clicks, impressions)
 
 
 def stacked(parts: list[Ints]) -> Ints:

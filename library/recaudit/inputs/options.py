@@ -1,14 +1,15 @@
 """Options that decide how inputs are read."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, field_validator
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, ValidationInfo, field_validator
 
 from recaudit.core.codes import DOUBTS
 from recaudit.core.records import StrictModel
 from recaudit.inputs.role_table import Role
-from recaudit.inputs.window import Window
+from recaudit.inputs.window import Window, in_zone
 
 Column = Literal[
     "user_id",
@@ -33,11 +34,20 @@ Column = Literal[
     "request_id",
     "position",
     "clicked",
+    "event_id",
 ]
 Wanted = StrictBool | StrictInt | StrictFloat | str | None
 AnyOf = Annotated[list[Wanted], Field(min_length=1, max_length=100_000)]
 Conditions = Annotated[dict[str, Wanted | AnyOf], Field(max_length=50)]
+Words = Annotated[list[Wanted], Field(max_length=100)]
+Share = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 MOST_NAMES = 16_384
+
+
+class Events(StrictModel):
+    column: str = Field(min_length=1)
+    shown: Words = Field(min_length=1, description="Its values in the rows that are impressions.")
+    clicked: Words = Field(min_length=1, description="Those in clicks. Other rows are left out.")
 
 
 class ReadOptions(StrictModel):
@@ -66,6 +76,11 @@ class ReadOptions(StrictModel):
     padding_row: Literal["first", "last"] | None = Field(
         None, description="Drop this row of an array of embeddings."
     )
+    null_values: Words | Annotated[dict[str, Words], Field(max_length=50)] | None = Field(
+        None, description="What stands for nothing, in all columns or by column. `[]` says that nothing does."
+    )
+    file_column: str | None = Field(None, min_length=1, description="Adds a column with each file's name.")
+    events: Events | None = Field(None, description="For a log in which clicks are rows of their own.")
 
     @field_validator("encoding")
     @classmethod
@@ -80,6 +95,10 @@ class ReadOptions(StrictModel):
 class Arms(StrictModel):
     column: str = Field(min_length=1, description="Of `impressions` or `users`.")
     control: str = Field(min_length=1)
+    split: dict[str, Share] | None = Field(
+        None, min_length=2, max_length=1000, description="Each arm's planned share. Default: equal."
+    )
+    unit: Literal["user", "request"] = Field("user", description="What an arm is drawn for.")
 
 
 class InputOptions(StrictModel):
@@ -87,6 +106,7 @@ class InputOptions(StrictModel):
     where: dict[Role, Conditions] = Field(
         {}, description="Role → column → the value, or values, of the rows to keep."
     )
+    timezone: str = Field("UTC", max_length=64, description="Of a log's times that have none, and of days.")
     window: Window | None = Field(None, description="The span of `impressions` to audit.")
     split_by: str | None = Field(
         None, min_length=1, description="A column that names segments, each with its own catalogue."
@@ -106,6 +126,20 @@ class InputOptions(StrictModel):
     accept_doubts: list[str] = Field(
         [], max_length=50, description="Codes of doubts that you have checked, and that withhold nothing."
     )
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError("unknown time zone; write it as Europe/Berlin") from None
+        return name
+
+    @field_validator("window", mode="before")
+    @classmethod
+    def _in_the_zone(cls, window: Any, info: ValidationInfo) -> Any:
+        return in_zone(window, info.data.get("timezone", "UTC"))
 
     @field_validator("accept_doubts")
     @classmethod

@@ -71,19 +71,17 @@ class Reading:
     def where_advice(self, column: str, value: str) -> str:
         return f"set options.where to {json.dumps({self.role: {column: value}}, ensure_ascii=False)}"
 
-    def note_kinds(self) -> None:
-        """Names the unused columns that turned out to hold several kinds of row."""
-        for column, counts in self.kinds.items():
-            if 1 < len(counts) <= MOST_KINDS:
-                usual = max(
-                    sorted(counts), key=lambda value: (value.lower() in ("1", "true", "yes"), counts[value])
-                )
-                message = (
-                    f"All rows of {self.role} were used alike, though {column!r} is "
-                    f"{quoted(sorted(counts), MOST_KINDS)}. To keep only some, "
-                    f"{self.where_advice(column, usual)}."
-                )
-                self.warnings["mixed_rows", message] = len(counts)
+    def null_values(self, *names: str) -> list[Any] | None:
+        """For the column with these names, ours or the file's. None if the options do not say."""
+        given = self.options.null_values
+        return (
+            next((given[name] for name in names if name in given), None) if isinstance(given, dict) else given
+        )
+
+    def null_advice(self, column: str, value: str) -> str:
+        nothing, real = (json.dumps({column: values}, ensure_ascii=False) for values in ([value], []))
+        option = self.option("null_values")
+        return f"If it stands for nothing, set {option} to {nothing}. If it is real, to {real}."
 
     def warn(self, code: str, count: float, message: str) -> None:
         if count:

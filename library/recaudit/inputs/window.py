@@ -3,13 +3,15 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
 from recaudit.core.records import StrictModel
 
 EPOCH, MICROSECOND, DAY = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1), timedelta(days=1)
+A_DAY = DAY // MICROSECOND
 UNITS = {"h": timedelta(hours=1), "d": DAY, "w": 7 * DAY}
 # Only folders count, and only under these names: run_date=… or a dated file may hold any days' rows.
 DATED_FOLDER = re.compile(
@@ -66,6 +68,16 @@ class Window(StrictModel):
     def span(self, default_end: datetime) -> Span:
         end = self.end or default_end
         return Span(self.start or end - (self.length or DAY), end)
+
+
+def in_zone(window: Any, zone: str) -> Any:
+    """A window as a caller gave it, with this zone for the times that have none."""
+    if not isinstance(window, dict) or zone == "UTC":
+        return window
+    ends = {
+        end: TypeAdapter(datetime).validate_python(window[end]) for end in ("start", "end") if window.get(end)
+    }
+    return window | {end: time.replace(tzinfo=time.tzinfo or ZoneInfo(zone)) for end, time in ends.items()}
 
 
 def day_of(name: str) -> datetime | None:

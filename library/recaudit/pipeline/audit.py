@@ -16,6 +16,7 @@ from recaudit.inputs.formats.sources import Sources
 from recaudit.inputs.role_table import check_roles
 from recaudit.metrics.section import ROUNDS
 from recaudit.pipeline.aligning.dataset import Dataset
+from recaudit.pipeline.aligning.newcomers import without_newcomers
 from recaudit.pipeline.engines.local import Engine
 from recaudit.pipeline.engines.steps import Partitions
 from recaudit.pipeline.measuring.step import Measure, Recount, Sums, Variant
@@ -82,7 +83,7 @@ def audit_dataset(
     progress: Progress = no_progress,
     run: Runner = run_here,
 ) -> Report:
-    notes = Notes(list(dataset.warnings))
+    dataset, notes = without_newcomers(dataset, partitions, options.split_by), Notes(list(dataset.warnings))
     note_choices(dataset, options, notes)
     plan, arm_sizes = survey(dataset, partitions, options, notes)
     plan = _with_remedies(with_models(plan, dataset, partitions, folder, notes))
@@ -91,15 +92,14 @@ def audit_dataset(
 
     sums = _recounted(_measured(plan, partitions, folder), partitions)
     partitions.release()
-    if dataset.log and not sums.traffic[()][1]:
+    if dataset.log and not sums.traffic[()][0]:
         raise InputError("empty_input", "No impression is of a catalogue item within the first k positions.")
 
     builder = ReportBuilder(dataset, plan, pair_plans, sums, provenance_of(dataset, options), folder)
     report, of_segments = builder.build(notes, progress, run)
     report = withhold(report)
     if options.experiment:
-        experiment = experiment_of(plan, report.metrics, sums, arm_sizes, notes)
-        report = report.model_copy(update={"experiment": experiment, "warnings": notes.warnings})
+        report = report.model_copy(update={"experiment": experiment_of(plan, report, sums, arm_sizes)})
     report = finish(report, folder)
     spoiled = {row.name for row in report.metrics if row.doubt}
     sound = [finding for finding in (*report.findings, *of_segments) if finding.metric not in spoiled]

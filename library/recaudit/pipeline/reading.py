@@ -29,11 +29,12 @@ from recaudit.inputs.roles.read import (
     new_readings,
     read_inputs,
 )
+from recaudit.pipeline.aligning.arms import check_arms
 from recaudit.pipeline.aligning.checks import check_inputs, check_segments, known_items
 from recaudit.pipeline.aligning.dataset import Dataset
 from recaudit.pipeline.aligning.labels import list_labels, pooled_spellings
 from recaudit.pipeline.aligning.outline import outline_of
-from recaudit.pipeline.aligning.partition import Partition
+from recaudit.pipeline.aligning.partition import SERVES_NEW_USERS, Partition
 from recaudit.pipeline.aligning.step import Align
 from recaudit.pipeline.engines.bins import Division
 from recaudit.pipeline.engines.local import Engine, LocalPartitions
@@ -172,7 +173,11 @@ def _align(
     matches = check_inputs(read, ledgers, outline, census, options, notes)
     if segment:
         check_segments(segment, ledgers, outline, census, notes)
+    if census.arms and options.experiment:
+        check_arms(census.arms, labels[options.experiment.column], options.experiment, notes)
     provenance: Provenance = {"inputs": {}, "reading": read.accounts(), "id_matches": matches}
+    if census.counts.get(SERVES_NEW_USERS):
+        provenance["serves_new_users"] = True
     layout = log.layout if log else None
     return Dataset(
         outline,

@@ -4,6 +4,9 @@ from typing import Any
 
 from recaudit.core.records import Section
 
+NOT_SIGNED_UP = "users_not_signed_up"
+"""The code of a note that comparisons read."""
+
 
 class InputDigest(Section):
     name: str
@@ -48,6 +51,8 @@ class Provenance(Section, total=False):
     options: dict[str, Any]
     window: dict[str, str]
     """The `start` and `end` that a log was read for."""
+    serves_new_users: bool
+    """Whether some users with no ratings have a list."""
     seed: int
     versions: dict[str, str]
     build: str

@@ -210,6 +210,7 @@ def test_ids_that_look_alike_stay_different_in_every_role(read, ids):
         return header + "".join(f"\n{form.format(name)}" for name in ids)
 
     snapshot = read(
+        {"read": {role: {"null_values": []} for role in ("ratings", "holdout", "recommendations")}},
         ratings=rows("user,item", "{0},{0}"),
         holdout=rows("", '{{"user": "{0}", "item": "{0}"}}'),
         recommendations=rows("user,item,rank", "{0},{0},1"),

@@ -63,7 +63,6 @@ def test_the_advice_on_lists_works(read, lists, right):
         "feedback_type,user_id,item_id\nlike,u,a\ndislike,u,b\nlike,v,a\n",
         "user_id,item_id,interaction\nu,a,like\nu,b,dislike\nv,a,like\n",
         "user_id,item_id,Aktion\nu,a,kauf\nu,b,retoure\nv,a,kauf\n",
-        "user_id,item_id,rating,part\nu,a,1,train\nu,b,1,test\nv,a,1,train\n",
         "user_id,item_id,gekauft\nu,a,1\nu,b,0\nv,a,1\n",
         "u a a a a\nv a a a a\n",
     ],
@@ -79,8 +78,8 @@ def test_the_advice_on_false_categories_works(read):
 
 
 def test_event_types_are_listed_and_never_offered_as_a_rating(read):
-    (warning,) = read(ratings="feedback_type,user_id,item_id\nlike,u,a\ndislike,u,b\nlike,v,a\n").warnings
-    assert "'dislike', 'like'" in warning.message and "columns" not in warning.message
+    error = read.refusal(ratings="feedback_type,user_id,item_id\nlike,u,a\ndislike,u,b\nlike,v,a\n")
+    assert "'dislike', 'like'" in error.message and "columns" not in error.message
 
 
 def test_a_column_that_describes_users_or_items_is_no_key(read):
@@ -196,9 +195,9 @@ def test_a_masked_item_is_not_listed(read, column, mask):
     assert report.metric("coverage").value == 0.25 and "masked_items" in warnings_of(report)
 
 
-def test_a_rating_that_may_mean_not_rated_is_a_warning(read):
+def test_a_rating_that_may_mean_not_rated_is_refused(read):
     ratings = "user,item,rating\nu,a,-1\nu,b,8\n"
-    assert warnings_of(read(ratings=ratings)) == {"odd_ratings": 1}
+    assert read.refusal(ratings=ratings).code == "ambiguous_null"
     assert cells_of(read({"where": {"ratings": {"rating": [*range(1, 11)]}}}, ratings=ratings)) == {
         ("u", "b"): 8
     }

@@ -89,7 +89,7 @@ def test_row_order_column_order_and_format_leave_the_report_unchanged(read, clea
     assert findings_of(read.audit(OPTIONS, **changed)) == expected
 
 
-IDS = st.sampled_from(["0", "1", "7", "07", "10", "a", "NA", "é", "a b", 'x"y', "p,q", "4294967297"])
+IDS = st.sampled_from(["0", "1", "7", "07", "10", "a", "NB", "é", "a b", 'x"y', "p,q", "4294967297"])
 
 
 @given(

@@ -34,8 +34,7 @@ def test_vectors_are_no_log(audited):
     ("text", "options", "code", "named"),
     [
         (f"{ROWS},score / u,1,a,4.1 / u,1,b,-inf", {}, "unused_order", "score"),
-        (f"{ROWS},shown / u,1,a,1 / u,1,b,0", {}, "mixed_rows", "shown"),
-        (f"{ROWS},event_type / u,1,a,impression / u,1,a,click", {}, "mixed_rows", "event_type"),
+        (f"{ROWS},model / u,1,a,als / u,2,b,bpr", {}, "mixed_rows", "model"),
         (f"{ROWS},market / u,1,a,#N/A / v,2,b,SE", {"group_by": ["market"]}, "error_cells", "market"),
     ],
 )
@@ -44,6 +43,8 @@ def test_a_column_that_could_change_the_meaning_is_named(audited, text, options,
 
 
 def test_where_leaves_out_what_was_not_shown(audited):
+    with pytest.raises(InputError, match='"shown": "1"'):
+        audited(f"{ROWS},shown / u,1,a,1 / u,1,b,0")
     report = audited(f"{ROWS},shown / u,1,a,1 / u,1,b,0", where={"impressions": {"shown": 1}})
     assert report.data["impressions"] == 1
     assert "mixed_rows" not in {each.code for each in report.warnings}

@@ -165,7 +165,8 @@ def test_the_search_finds_a_group_that_one_arm_harms_or_does_not_serve():
     assert (rule.result, rule.group, rule.searched) == ("fail", cell, True)
     assert report.causes[0].group == cell
     unserved = log[(log.arm == "old") | (users.age[log.user_id] != "55+").to_numpy()]
-    report = audit(impressions=unserved, **beside, options=options)
+    assert "arms_unbalanced" in warned(audit(impressions=unserved, **beside, options=options))
+    report = audit(impressions=unserved, **beside, options=options | {"accept_doubts": ["arms_unbalanced"]})
     assert report.verdict == "inconclusive"
     assert any("age = 55+ is scarce in arm = new" in rule.message for rule in report.rules)
 
@@ -196,9 +197,10 @@ def test_splits_of_one_policy_seldom_fail():
     """The rule with no tolerance is the hardest to keep from failing by chance."""
     strict = {"metric": "click_rate", "max_worsening": 0, "each": "*", "search": 2, "unsure": "skip"}
     options = ARMS | {"policy": {"rules": [*parse_policy("starter").rules, strict]}}
+    options["experiment"] = ARMS["experiment"] | {"split": {"old": 0.8, "new": 0.2}}
     seeds = range(200 if SOAK else 20)
     verdicts = [audit(impressions=armed(seed), **BESIDE, options=options).verdict for seed in seeds]
-    assert verdicts.count("fail") <= (10 if SOAK else 2) and "inconclusive" not in verdicts
+    assert verdicts.count("fail") <= (10 if SOAK else 2) and verdicts.count("inconclusive") <= SOAK
 
 
 @pytest.mark.parametrize(

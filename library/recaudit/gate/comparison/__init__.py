@@ -7,6 +7,7 @@ from recaudit.gate.audited import Audited, RowKey, row_key
 from recaudit.gate.comparison.blind_spots import blind_spots
 from recaudit.gate.comparison.changes import reported_change
 from recaudit.gate.comparison.lists import list_changes
+from recaudit.gate.comparison.newcomers import with_unserved_newcomers
 from recaudit.gate.comparison.obstacles import NOTABLE_SIZE_CHANGE, obstacles
 from recaudit.gate.comparison.pool import ON_SHARED_PAIRS, pool_changes
 from recaudit.gate.comparison.users import user_changes
@@ -42,6 +43,7 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
         elif key[0] in METRICS and METRICS[key[0]].is_compared:
             changes.append(reported_change(before.get(key), row, key[0] in in_both))
     changes += [each for each in lists.changes if row_key(each.name, each.group) not in reported]
+    changes = with_unserved_newcomers(changes, current.report, baseline.report)
     changes = _without_incomparable(changes, current, baseline, notes)
     _note_limits(changes, current, baseline, users is not None, notes)
     with names_of(current.report):

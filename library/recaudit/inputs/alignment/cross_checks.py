@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from recaudit.core.errors import InputError
 from recaudit.core.notes import Notes
 from recaudit.inputs.alignment.matching import Overlap, are_of_one_kind, mismatch
 from recaudit.inputs.columns.ids import union
+from recaudit.inputs.reading import quoted
 from recaudit.inputs.roles.labels import Labels
 from recaudit.report.provenance import IdMatch
 
@@ -56,7 +58,9 @@ COMPARISONS = (
     Comparison("user", ("recommendations",), (("ratings",), ("user_embeddings",))),
     Comparison("item", ("impressions",), (("items",), ("ratings",))),
     Comparison("user", ("impressions",), (("ratings",),)),
-    Comparison("user", ("holdout",), (("ratings", "recommendations", "impressions", "user_embeddings"),)),
+    HELD_OUT_USERS := Comparison(
+        "user", ("holdout",), (("ratings", "recommendations", "impressions", "user_embeddings"),)
+    ),
     HELD_OUT := Comparison(
         "item",
         ("holdout",),
@@ -105,7 +109,9 @@ def _pairs(side: str, ids: IdsByRole, labels: Labels | None) -> Iterator[tuple[P
         yield Pair(len(COMPARISONS) + (side == "item"), side, *names), tables[0], table
 
 
-def check_overlaps(overlaps: Overlaps, items: IdsByRole, refuse: bool, notes: Notes) -> list[IdMatch]:
+def check_overlaps(
+    overlaps: Overlaps, items: IdsByRole, refuse: bool, has_newcomers: bool, notes: Notes
+) -> list[IdMatch]:
     """Under half of the smaller side is refused, and ids that are left over are counted."""
     matches: list[IdMatch] = []
     for (order, side, *names), overlap in sorted(overlaps.items(), key=lambda entry: entry[0].order):
@@ -114,6 +120,8 @@ def check_overlaps(overlaps: Overlaps, items: IdsByRole, refuse: bool, notes: No
         if comparison is HELD_OUT and names[1] == "recommendations":
             _check_lists_and_holdout(items, refuse, notes)
             continue
+        if comparison is HELD_OUT_USERS and has_newcomers and matched:
+            ours = matched
         matches.append({"side": side, "inputs": names, "ids": [ours, theirs], "matched": matched})
         can_go_on = bool(matched) or not comparison
         if 2 * matched < min(ours, theirs) and (refuse or not can_go_on):
@@ -124,19 +132,22 @@ def check_overlaps(overlaps: Overlaps, items: IdsByRole, refuse: bool, notes: No
                 "joined_ids", theirs - matched, f"Table {table} of {side}s adds ids that table 1 lacks."
             )
             continue
-        _note_respelled(side, names, overlap, notes)
+        _check_respelled(side, names, overlap, refuse, notes)
         for warning, size in ((comparison.only_ours, ours), (comparison.only_theirs, theirs)):
             if warning and (comparison is not HELD_OUT or names[1] != "impressions"):
                 notes.warn(warning[0], size - matched, warning[1])
     return matches
 
 
-def _note_respelled(side: str, names: list[str], overlap: Overlap, notes: Notes) -> None:
-    message = (
-        f"Some {side} ids of {names[0]} and of {names[1]} differ only in case or leading zeros, "
-        "and were not matched."
-    )
-    notes.warn("respelled_ids", overlap.respelled, message)
+def _check_respelled(side: str, names: list[str], overlap: Overlap, refuse: bool, notes: Notes) -> None:
+    message = f"Some {side} ids of {names[0]} and of {names[1]} differ only in case or leading zeros"
+    if refuse and overlap.respelled:
+        raise InputError(
+            "id_mismatch",
+            f"{message} ({quoted(overlap.examples[0])}). Export the same ids in both "
+            "or, if these are different ones, set options.on_id_mismatch to intersect.",
+        )
+    notes.warn("respelled_ids", overlap.respelled, f"{message}, and were not matched.")
 
 
 def _check_lists_and_holdout(items: IdsByRole, refuse: bool, notes: Notes) -> None:
@@ -149,5 +160,5 @@ def _check_lists_and_holdout(items: IdsByRole, refuse: bool, notes: Notes) -> No
     matched, is_respelled = overlap.matched, overlap.respelled > overlap.matched
     if (is_respelled and (refuse or not matched)) or not (matched or are_of_one_kind(listed, held)):
         raise mismatch("item", names, overlap, bool(matched))
-    _note_respelled("item", names, overlap, notes)
+    _check_respelled("item", names, overlap, refuse, notes)
     notes.warn("no_shared_items", not matched, "No listed item is in anyone's holdout. Are the ids alike?")

@@ -4,12 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recaudit.core.arrays import Bools, Floats, Ints
+from recaudit.core.arrays import Floats, Ints
+from recaudit.core.errors import InputError
 from recaudit.data.cells import ascend_by_user, first_of_each
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.lists import Lists, refuse_known_key
 
 REPEATED = "Items repeated within a list were counted once."
+MOST_BLENDED = 0.01
 
 
 def list_matrix(lists: Lists, owner: Ints, count: int, items: pa.Array, k: int, reading: Reading) -> Ints:
@@ -41,6 +43,8 @@ def _by_rank(
         refuse_known_key(reading)
     # The same row twice is one entry, and must not push another past k.
     twice = np.append(False, same_place & (item[1:] == item[:-1]))
+    if kind == "rank":
+        _refuse_blended(user[~twice], order[~twice], reading)
     if twice.any():
         seen = np.cumsum(twice)
         slot -= seen - seen[np.arange(len(user)) - slot]
@@ -53,14 +57,28 @@ def _by_rank(
     return user[~twice], item[~twice], int((twice & (slot < k)).sum())
 
 
-def blank_repeats(matrix: Ints, clicked: Bools | None, reading: Reading) -> None:
-    """Keeps the first of an item's places in a list, which takes over the clicks of the others."""
+def _refuse_blended(user: Ints, rank: Floats, reading: Reading) -> None:
+    """Two lists of a user tie at every rank. Equal scores tie at a few, and mostly skip the next."""
+    is_new_user = np.append(True, user[1:] != user[:-1])
+    starts = np.flatnonzero(is_new_user | np.append(True, rank[1:] != rank[:-1]))
+    owners, sizes = user[starts], np.diff(starts, append=len(user))
+    follows = np.append(False, np.diff(rank[starts]) == 1) & ~is_new_user[starts]
+    ranks, tied = np.bincount(owners), np.bincount(owners, (sizes > 1) & (follows | is_new_user[starts]))
+    if ((tied > 1) & (2 * tied >= ranks)).sum() > MOST_BLENDED * is_new_user.sum():
+        refuse_known_key(reading)
+        raise InputError(
+            "several_lists",
+            f"{reading.role} has several items at each rank of a user, as when two lists are in one file. "
+            "Send one list a user, or add a column that tells them apart and choose in options.where. If "
+            f"the ranks only tie, name the score in {reading.option('columns')}, or rank without ties.",
+        )
+
+
+def blank_repeats(matrix: Ints, reading: Reading) -> None:
+    """Keeps the first of an item's places in a list."""
     ascending = np.sort(matrix, axis=1)
     rows, places = np.nonzero((ascending[:, 1:] == ascending[:, :-1]) & (ascending[:, 1:] >= 0))
     lists, which = np.unique(rows, return_inverse=True)
     later = np.argsort(matrix[lists], axis=1, kind="stable")[which, places + 1]
-    if clicked is not None:
-        first = (matrix[rows] == matrix[rows, later][:, None]).argmax(axis=1)
-        np.logical_or.at(clicked, (rows, first), clicked[rows, later])
     matrix[rows, later] = -1
     reading.drop("duplicate_list_items", len(rows), REPEATED)

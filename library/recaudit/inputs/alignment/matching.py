@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,6 +27,8 @@ class Overlap:
     respelled: int
     strays: tuple[list[str], list[str]]
     """Each side's first ids that the other lacks."""
+    examples: list[tuple[str, str]]
+    """The first id that is respelled, as each side has it."""
 
     @classmethod
     def of(cls, ours: pa.Array, theirs: pa.Array) -> "Overlap":
@@ -34,16 +37,18 @@ class Overlap:
             unmatched(ids, others) if matched < len(ids) else pa.array([], TEXT)
             for ids, others in ((ours, theirs), (theirs, ours))
         )
-        near = shared(_loosely(left), _loosely(right)) if len(left) and len(right) else 0
+        twins = positions(_loosely(left), _loosely(right)) if len(left) and len(right) else np.zeros(0, int)
+        near = np.flatnonzero(twins >= 0)
+        examples = [(left[row].as_py(), right[twins[row]].as_py()) for row in near[:1]]
         strays = left[:SHOWN_IDS].to_pylist(), right[:SHOWN_IDS].to_pylist()
-        return cls((len(ours), len(theirs)), matched, near, strays)
+        return cls((len(ours), len(theirs)), matched, len(near), strays, examples)
 
     def __add__(self, other: "Overlap") -> "Overlap":
         left, right = (sorted(ids)[:SHOWN_IDS] for ids in add(self.strays, other.strays))
         counts = add(
             (self.sizes, self.matched, self.respelled), (other.sizes, other.matched, other.respelled)
         )
-        return Overlap(*counts, (left, right))
+        return Overlap(*counts, (left, right), sorted(self.examples + other.examples)[:1])
 
 
 def mismatch(side: str, inputs: Sequence[str], overlap: Overlap, can_go_on: bool) -> InputError:

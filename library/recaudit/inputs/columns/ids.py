@@ -20,6 +20,7 @@ from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import (
     ERROR_CELL,
     NO_TEXT,
+    NULL_WORD,
     TEXT,
     as_text,
     decoded,
@@ -265,15 +266,30 @@ def _checked(raw: pa.Array, codes: Ints, table: Table, column: int, rows: Ints |
 
     check_length("max_id_length", raw, table, column, row_of)
     text = as_text(raw)
-    odd = pc.match_substring_regex(text, f"{ERROR_CELL}|{PRINTED_OBJECT}")
-    if not pc.any(odd).as_py():
+    if nothing := table.null_values(column):
+        text = pc.if_else(pc.is_in(text, nothing), NO_TEXT, text)
+    if not pc.any(pc.match_substring_regex(text, f"{ERROR_CELL}|{PRINTED_OBJECT}|{NULL_WORD}")).as_py():
         return text
+    refuse_null_words(text, table, column, row_of)
+    odd = pc.match_substring_regex(text, ERROR_CELL)
     if (entry := pc.index(pc.match_substring_regex(text, PRINTED_OBJECT), True).as_py()) >= 0:
         cause = f"{str(text[entry])[:80]!r} is a printed object, not an id. Export the id itself."
         raise table.fault("invalid_id", column, row_of(entry), cause)
     message = f"Error cells such as #N/A in {table.reading.role} were read as blank."
     table.reading.warn("error_cells", np.isin(codes, np.flatnonzero(odd.fill_null(False))).sum(), message)
     return pc.if_else(odd, NO_TEXT, text)
+
+
+def refuse_null_words(ids: pa.Array, table: Table, column: int, row_of: Callable[[int], int]) -> None:
+    """Taken for an id, such a word would make one user of all who have none."""
+    if (
+        table.reading.spec.kind not in ("interactions", "lists", "log")
+        or table.null_values(column) is not None
+    ):
+        return
+    if (entry := pc.index(pc.match_substring_regex(ids, NULL_WORD), True).as_py()) >= 0:
+        advice = table.reading.null_advice(table.names[column], word := ids[entry].as_py())
+        raise table.fault("ambiguous_null", column, row_of(entry), f"{word!r} may be no id. {advice}")
 
 
 def check_length(

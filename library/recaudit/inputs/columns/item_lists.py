@@ -28,6 +28,8 @@ class Listed:
     numbers: Floats | None = None
     kind: str = "score"
     """What the numbers are."""
+    fields: Table | None = None
+    """If the entries are objects, a row for each."""
 
 
 def of_field(
@@ -35,7 +37,7 @@ def of_field(
 ) -> Listed:
     """Entries are ids, pairs, or objects in which `choose` finds a number. `beside` may list the numbers."""
     entries = read_entries(table, column, separators)
-    rows, values, numbers, kind = entries.rows(), entries.values, None, "score"
+    rows, values, numbers, kind, inner = entries.rows(), entries.values, None, "score", None
     if pa.types.is_struct(values.type):
         fields = pa.table(values.flatten(), [field.name for field in values.type])
         inner = memory_table(
@@ -54,7 +56,8 @@ def of_field(
         if np.array_equal(listed.sizes, entries.sizes):
             kind, numbers = beside[0], listed.values
     items = encode_ids(values, table, column, rows)
-    return Listed(rows, items, None if numbers is None else as_numbers(numbers, table, column, rows), kind)
+    numbers = None if numbers is None else as_numbers(numbers, table, column, rows)
+    return Listed(rows, items, numbers, kind, inner)
 
 
 def _are_scored(values: pa.ChunkedArray) -> bool:

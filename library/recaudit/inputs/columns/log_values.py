@@ -1,4 +1,4 @@
-"""The columns of an impression log: times, clicks, positions, and keys that tell lists apart."""
+"""The columns of an impression log: clicks, positions, and keys that tell lists apart."""
 
 import numpy as np
 import pandas as pd
@@ -7,14 +7,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recaudit.core.arrays import Bools, Ints
-from recaudit.inputs.columns.times import MOST_SECONDS, read_times
 from recaudit.inputs.columns.values import as_numbers_or_blanks
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import as_labels, decoded
 
 Keys = NDArray[np.uint64]
 MOST_POSITIONS = 2**30
-DIGITS_OF_A_DATE = (19000101, 21001231)
 
 
 def run_starts(columns: list[pa.ChunkedArray], rows: int) -> Ints:
@@ -38,38 +36,6 @@ def hashed(values: pa.ChunkedArray) -> Keys:
         return np.asarray(values.fill_null(0).to_numpy().astype(np.uint64))
     text = as_labels(values).fill_null("").to_numpy(zero_copy_only=False)
     return np.asarray(pd.util.hash_array(text, categorize=False))
-
-
-def read_microseconds(table: Table, column: int, rows: Ints) -> Ints:
-    """Since 1970 in UTC, for the given rows."""
-    values = decoded(table.data[column].take(rows))
-    if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
-        times = values.cast(pa.timestamp("us", getattr(values.type, "tz", None)), safe=False)
-        counts = times.cast(pa.int64()).to_numpy()
-    elif pa.types.is_integer(values.type):
-        counts = _of_seconds(values.to_numpy().astype(np.float64))
-    else:
-        # A folder's date, or a busy second, is parsed once.
-        firsts = run_starts([values], len(rows))
-        seconds, *others = read_times(table, column, rows[firsts])
-        if any(not np.array_equal(seconds, other, equal_nan=True) for other in others):
-            cause = "its days cannot be told from its months. Write times as 2024-01-31T09:30."
-            raise table.fault("invalid_time", column, rows[0], cause)
-        counts = np.repeat(_of_seconds(seconds), np.diff(firsts, append=len(rows)))
-    if not (known := np.abs(counts) < MOST_SECONDS * 1e6).all():
-        raise table.fault("invalid_time", column, rows[known.argmin()], "the time is blank or out of range.")
-    return np.asarray(counts, np.int64)
-
-
-def _of_seconds(numbers: NDArray[np.floating]) -> NDArray[np.floating]:
-    if ((numbers >= DIGITS_OF_A_DATE[0]) & (numbers <= DIGITS_OF_A_DATE[1])).all():
-        days = pd.to_datetime(numbers.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce")
-        if not days.hasnans:
-            return np.asarray(days.as_unit("us").astype(np.int64), np.float64)
-    scale, largest = 1e6, np.abs(numbers[np.isfinite(numbers)]).max(initial=0)
-    while largest * scale > MOST_SECONDS * 1e6:
-        scale /= 1000
-    return np.round(numbers * scale)
 
 
 def read_clicks(table: Table, column: int) -> Bools:

@@ -16,6 +16,7 @@ from recaudit.core.errors import InputError
 from recaudit.inputs.formats.decoding import as_utf8
 from recaudit.inputs.formats.delimited import delimited_table
 from recaudit.inputs.formats.files import File, unpack
+from recaudit.inputs.formats.kinds import settle_kinds
 from recaudit.inputs.formats.nesting import with_fields
 from recaudit.inputs.formats.parquet_sizes import ParquetSizes, streamed
 from recaudit.inputs.formats.records import json_table, memory_table
@@ -30,6 +31,7 @@ from recaudit.inputs.reading import MOST_KINDS, Reading, parsing, quoted
 Part = File | Source
 # A comment or a fence above JSON is let through, for the parser to name.
 JSON_START = re.compile(rb'\s*((//|```).*\s*)?(\{\s*["}]|\[\s*([\[{"\]\d-]|$))')
+PART_OR_PARTITION = re.compile(r"part[-_]|[^=]+=|[\d_-]+(\.|$)")
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -57,6 +59,9 @@ def require_rows(reading: Reading) -> None:
         return
     names = ", ".join(file["name"] for file in reading.files[:3])
     if not reading.account()["rows_kept"]:
+        if others := [reason for reason, rows in reading.dropped.items() if rows and reason != "where"]:
+            causes = " ".join(message for code, message in reading.warnings if code in others)
+            raise InputError("empty_input", f"{names} has no rows of {reading.role} left. {causes}".strip())
         if reading.dropped["where"]:
             held = "; ".join(
                 f"{name!r} holds {quoted(sorted(values), MOST_KINDS)}"
@@ -69,12 +74,25 @@ def require_rows(reading: Reading) -> None:
             "invalid_options",
             f"options.where.{reading.role} needs a table with its columns, which {names} is not.",
         )
-    reading.note_kinds()
+    settle_kinds(reading)
 
 
 def as_table(part: Part, reading: Reading) -> Table:
     if isinstance(part, Source) and isinstance(part.data, Table):
         return part.data
+    table = _opened(part, reading)
+    if (name := reading.options.file_column) and table.has_names and not table.named(name):
+        table.add_column(name, partial(_repeated, pa.scalar(_stem(part.name))))
+    return table
+
+
+def _stem(name: str) -> str:
+    """bts.csv.gz and bts/date=2026-03-01/part-0.parquet are both bts."""
+    steps = [step for step in name.split("/") if not PART_OR_PARTITION.match(step)] or [name]
+    return re.sub(r"(\.[A-Za-z]\w{0,6})+$", "", steps[-1])
+
+
+def _opened(part: Part, reading: Reading) -> Table:
     facts: dict[str, Any] = {"name": part.name, "format": part.format if isinstance(part, File) else "memory"}
     if isinstance(part, Source):
         return memory_table(part.name, part.data, reading, facts)

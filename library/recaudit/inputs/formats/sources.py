@@ -3,9 +3,10 @@
 import hashlib
 import io
 import os
+import weakref
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from pydantic_core import to_json
 from scipy import sparse
 
 from recaudit.core.errors import InputError
+from recaudit.inputs.formats.remote import S3, copied_files
 from recaudit.inputs.reading import parsing
 from recaudit.inputs.role_table import ROLES, Role
 from recaudit_client.paths import files_at
@@ -73,7 +75,12 @@ def _sources(role: str, value: Any) -> list[Source]:
         # A PyTorch tensor may be on a GPU or carry gradients.
         is_tensor = hasattr(type(value), "detach") and hasattr(type(value), "cpu")
         return [Source(role, value.detach().cpu() if is_tensor else value)]
-    return [Source(*file) for file in files_at(role, Path(value))]
+    if not (remote := S3.fullmatch(os.fspath(value))):
+        return [Source(*file) for file in files_at(role, Path(value))]
+    copies = [Source(*file) for file in copied_files(role, PurePosixPath(remote[1]))]
+    for source in copies:
+        weakref.finalize(source, source.data.unlink, True)
+    return copies
 
 
 def is_spark_frame(value: object) -> bool:

@@ -48,6 +48,9 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
         "clicked",
         "click isclick isclicked wasclicked clicks clickeditems clickedids clickeditemids clickeditem",
     ),
+    # What else the objects in a request's list call a click.
+    "outcome": ("isorder ordered purchased ispurchased converted", "label reward"),
+    "event_id": ("eventid", "messageid insertid eventuuid", "impressionid"),
     "score": (
         "score",
         "prediction predictedrating predictedscore est",
@@ -81,7 +84,7 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
 # Beyond this many strings, the spellings of an id yield to a column called `id`: a track has an artist_id.
 SURE_ID_TIERS = 3
 # These mean something in one role only.
-UNTELLING = ("label", "request_id", "position", "clicked")
+UNTELLING = ("label", "request_id", "position", "clicked", "outcome", "event_id")
 KNOWN = {
     spelling
     for ours, tiers in SPELLINGS.items()

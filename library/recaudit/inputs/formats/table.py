@@ -1,5 +1,6 @@
 """One file as a table: finding our columns in it, loading only those, and naming a place for a message."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,18 +13,26 @@ from recaudit.core.arrays import Bools
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.inputs.formats.spellings import SPELLINGS, SURE_ID_TIERS, UNNAMED_INDEX, count_known, plain
-from recaudit.inputs.formats.text import TEXT, Values, as_labels, decoded
+from recaudit.inputs.formats.text import TEXT, Values, as_labels, decoded, is_text
 from recaudit.inputs.options import ReadOptions
 from recaudit.inputs.reading import MOST_KINDS, Reading, quoted
 
 SHOWN_UNUSED = 50
 CHECKED_UNUSED = 1000
+NEEDED = {"interactions": ("user_id", "item_id", "rating", "weight"), "lists": ("user_id",)}
+NULL_MESSAGE = "Rows of {role} whose user, item or rating stands for nothing were left out."
 Loaded = tuple[list[pa.ChunkedArray], Callable[[int], str]]
 """The columns asked for, and a function that says where in the file a row of them stands."""
 
 
 def by_row(row: int) -> str:
     return f"row {row + 1}"
+
+
+def labels_of(given: Any) -> pa.Array:
+    """A value or values of the options, spelled as the files' labels are."""
+    values = given if isinstance(given, list) else [given]
+    return as_labels(pa.array([None if value is None else str(value) for value in values], TEXT))
 
 
 def check_columns(name: str, count: int) -> None:
@@ -98,6 +107,18 @@ class Table:
                 f"{self.name} has no header that names its {len(self.names)} columns. "
                 f"Add one, or list them in {self.reading.option('names')}.",
             )
+        if (
+            len(self.names) == 1
+            and self.reading.spec.kind in ("labels", "ids")
+            and self._holds_rows_of_numbers()
+        ):
+            self.reading.refuse(
+                InputError(
+                    "ragged_row",
+                    f"{self.name} has lines of several numbers, and no header. Send one id a line or, if "
+                    f'each whole line is an id, set {self.reading.option("names")} to ["{names[0]}"].',
+                )
+            )
         self.names = list(names[: len(self.names)])
         # A single column is clear, unless its first line is a header that would join the catalogue.
         is_guess = len(self.names) > 1 or (self.reading.role == "items" and self.facts["format"] == "csv")
@@ -108,12 +129,19 @@ class Table:
             f"If that is wrong, set {self.reading.option('names')}.",
         )
 
+    def _holds_rows_of_numbers(self) -> bool:
+        if not is_text(lines := decoded(self.peek(0))):
+            return False
+        return 2 * (pc.sum(pc.match_substring_regex(lines, r"^\d+([ \t]+\d+)+\s*$")).as_py() or 0) >= len(
+            lines
+        )
+
     def find(self, ours: str, *also: str, fits: Callable[[int], bool] | None = None) -> int | None:
         """The column for `ours`: the one in the options, else by its spellings, else by those of `also`."""
         told = self.told
         if ours in told:
             theirs = told[ours]
-            return None if theirs is None else self.use(ours, self._told(ours, theirs))
+            return None if theirs is None else self.use(ours, self.told_column(theirs, ours))
         taken = {plain(name) for name in told.values() if name}
         used = {name for column, name in self.facts["columns"].items() if column != ours}
         free = {n: plain(self.names[n]) for n in self.others() if self.names[n] not in used}
@@ -217,8 +245,32 @@ class Table:
         self.data, self.rows = dict(zip(wanted, arrays, strict=True)), len(arrays[0])
         self.facts["rows"] += self.rows
         self.note_unused(*columns)
+        if self.reading.options.null_values and not self.reading.only_ids:
+            self._blank_null_values()
         if conditions:
             self.keep(np.logical_and.reduce([self._meets(*entry) for entry in conditions.items()]), "where")
+
+    def null_values(self, column: int) -> pa.Array | None:
+        """None if the options do not say what stands for nothing in this column."""
+        ours = [name for name, theirs in self.facts["columns"].items() if theirs == self.names[column]]
+        given = self.reading.null_values(self.names[column], *ours)
+        return None if given is None else labels_of(given)
+
+    def _blank_null_values(self) -> None:
+        """A row is then left out if it says nothing without that value. An impression still counts."""
+        needed = {self.facts["columns"].get(ours) for ours in NEEDED.get(self.reading.spec.kind, ())}
+        if self.reading.spec.kind == "labels":
+            needed = {self.facts["columns"].get(f"{self.reading.side}_id")}
+        is_kept = np.ones(self.rows, bool)
+        for column, values in self.data.items():
+            if not (words := self.null_values(column)) or pa.types.is_nested(values.type):
+                continue
+            distinct = (values := decoded(values)).unique()
+            if len(matching := distinct.filter(pc.is_in(as_labels(distinct), words))):
+                is_null = pc.is_in(values, matching)
+                self.data[column] = pc.if_else(is_null, pa.scalar(None, values.type), values)
+                is_kept &= ~(is_null.to_numpy() & (self.names[column] in needed))
+        self.keep(is_kept, "null_values", NULL_MESSAGE.format(role=self.reading.role))
 
     def note_unused(self, *used: int | None) -> None:
         self.facts.pop("unused", None)
@@ -227,12 +279,17 @@ class Table:
 
     def keep(self, mask: Bools, reason: str, message: str | None = None) -> None:
         """Drops the other rows, and counts them. Messages still name the places in the file."""
-        if mask.all():
-            return
-        kept, where = np.flatnonzero(mask), self.where
-        self.reading.drop(reason, self.rows - len(kept), message)
-        self.data = {column: decoded(values).filter(mask) for column, values in self.data.items()}
-        self.rows, self.where = len(kept), lambda row: where(int(kept[row]))
+        if not mask.all():
+            kept = self.subset(mask)
+            self.reading.drop(reason, self.rows - kept.rows, message)
+            self.data, self.rows, self.where = kept.data, kept.rows, kept.where
+
+    def subset(self, mask: Bools) -> "Table":
+        """Some of the loaded rows."""
+        some, rows, where = copy.copy(self), np.flatnonzero(mask), self.where
+        some.data = {column: decoded(values).filter(mask) for column, values in self.data.items()}
+        some.rows, some.where = len(rows), lambda row: where(int(rows[row]))
+        return some
 
     def _meets(self, column: int, name: str) -> Bools:
         values, given = decoded(self.data[column]), self.reading.where[name]
@@ -240,14 +297,11 @@ class Table:
             raise InputError(
                 "invalid_options", f"{self.name}: options.where cannot test the lists in {name!r}."
             )
-        wanted = [
-            None if value is None else str(value) for value in (given if isinstance(given, list) else [given])
-        ]
         distinct = values.unique()
         labels = as_labels(distinct)
         held = self.reading.held.setdefault(name, set())
         held.update(label or "" for label in labels[: max(0, MOST_KINDS + 1 - len(held))].to_pylist())
-        matching = distinct.filter(pc.is_in(labels, as_labels(pa.array(wanted, TEXT))))
+        matching = distinct.filter(pc.is_in(labels, labels_of(given)))
         return np.asarray(pc.is_in(values, matching).to_numpy(), bool)
 
     def missing(self, ours: str) -> InputError:
@@ -263,12 +317,12 @@ class Table:
             code, f"{self.name}, {self.where(int(row))}, column {self.names[column]!r}: {cause}"
         )
 
-    def _told(self, ours: str, theirs: str) -> int:
+    def told_column(self, theirs: str, ours: str, option: str = "columns") -> int:
         if matches := self.named(theirs):
             return self.only(ours, matches)
         raise InputError(
             "missing_column",
-            f"{self.name} has no column {theirs!r}, which {self.reading.option('columns')} gives for {ours}; "
+            f"{self.name} has no column {theirs!r}, which {self.reading.option(option)} gives for {ours}; "
             f"its columns are {quoted(self.names, 20)}.",
         )
 

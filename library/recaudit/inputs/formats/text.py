@@ -12,6 +12,8 @@ Values: TypeAlias = pa.Array | pa.ChunkedArray
 ERROR_CELL = r"^#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)$"
 # What R, databases and spreadsheets write for a number that is not there.
 MISSING_NUMBER = rf"(?i)^(NA|N/A|NaN|NULL|None|<NA>|\\N|\?|-)$|{ERROR_CELL}"
+# What exports and trackers write for an id that is not there.
+NULL_WORD = r"(?i)^(NA|N/A|NaN|NULL|None|nil|<NA>|\\N|undefined|\(not set\)|\(null\)|anonymous)$"
 
 
 def decoded(values: Values) -> Values:

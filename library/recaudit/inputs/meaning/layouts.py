@@ -14,6 +14,8 @@ from recaudit.inputs.meaning.samples import TIMESTAMP_SIZE, Sample, sample_of
 
 ITEM_STEMS = spellings_of("item_id") | spellings_of("list") | {"rec", "top"}
 SAMPLED_COLUMNS = 200
+MOST_UNNAMED = 10
+"""A wider file of numbers with no header is more likely a matrix than a table."""
 # A matrix with a larger number has a column of ids or of times.
 LARGEST_RATING = 100
 TREC_COLUMNS = {
@@ -192,16 +194,17 @@ def _are_further_items(cells: "_Cells") -> bool:
 
 def _unclear(table: Table, error: InputError, cells: "_Cells") -> InputError:
     """Adds the layouts that the values allow to a refusal."""
-    if not table.has_names and not table.is_array and not cells.columns[0].is_unique:
+    is_wide = len(table.names) > MOST_UNNAMED
+    if not (table.has_names or table.is_array or is_wide or cells.columns[0].is_unique):
         return error
     allowed = {
         "lists": not cells.are_values,
-        "matrix": cells.are_numbers and (table.has_names or table.is_array),
+        "matrix": cells.are_numbers and (table.has_names or table.is_array or is_wide),
     }
     advice = [
         MEANINGS[name].format(option=table.reading.option("layout")) for name in allowed if allowed[name]
     ]
-    if table.is_array:
+    if table.is_array or (is_wide and allowed["matrix"] and not table.has_names):
         advice.append(
             "The rows of an array are named by user_ids and item_ids, or by options.row_number_ids."
         )

@@ -1,21 +1,27 @@
 """Chooses what each column of an impression log means."""
 
+import json
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from recaudit.core.errors import InputError
-from recaudit.inputs.formats.spellings import plain
+from recaudit.inputs.columns.log_times import TIME_OF_DAY
+from recaudit.inputs.formats.kinds import CLICK_WORD, EVENT, OUTCOME, SHOWN_WORD, WAS_SHOWN
+from recaudit.inputs.formats.spellings import are_alike, plain, spellings_of
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.meaning.keys import possible_keys
 from recaudit.inputs.meaning.layouts import holds_several_ids, is_list_column
 from recaudit.inputs.meaning.likeness import looks_like, wrong_role
-from recaudit.inputs.meaning.samples import sample_of
-from recaudit.inputs.meaning.unused import EVENT, LIST_KEY, SCORE
+from recaudit.inputs.meaning.samples import TIMESTAMP_SIZE, sample_of
+from recaudit.inputs.meaning.unused import LIST_KEY, SCORE
 
 # Other roles take a list under these names. Beside a request, it is what the user did before.
 HISTORY = re.compile(r"histor|seq")
-OUTCOME = re.compile(r"(is|was)?(shown|visible|viewable|viewed|seen|served|displayed|rendered|label)")
+SERVED_LIST = re.compile(r"inview|shown|served|displayed|slate|impression|recommend")
+COUNT = re.compile(
+    r"(n|num|total)?(impression|imp|impr|view|show|display|exposure)(s|count|cnt)?|count|cnt|n"
+)
 
 
 @dataclass(frozen=True)
@@ -34,18 +40,27 @@ class LogColumns:
     """Other context, which only tells lists apart."""
     kinds: list[int]
     """Unused columns that may sort rows into kinds."""
+    clock: int | None
+    """The time of day, if `time` has only dates."""
+    event: int | None
+    """Says whether a row is an impression or a click."""
+    clicked_item: int | None
+    """Of such a click, if impressions are lists."""
+    event_id: int | None
+    """Shows that a row which stands alone was delivered twice."""
+    has_marked_items: bool
+    """Whether entries are written as N12-1, with their click."""
 
     @property
     def keys(self) -> list[int]:
         """Those that the rows of one list share."""
-        columns = (self.user, self.request, self.time, *self.named.values(), *self.context)
+        columns = (self.user, self.request, self.time, self.clock, *self.named.values(), *self.context)
         return [column for column in columns if column is not None]
 
     @property
     def used(self) -> list[int]:
-        return [
-            column for column in (self.item, self.position, self.clicked, *self.keys) if column is not None
-        ]
+        own = (self.item, self.position, self.clicked, self.event, self.clicked_item, self.event_id)
+        return [column for column in (*own, *self.keys) if column is not None]
 
     @property
     def has(self) -> frozenset[str]:
@@ -68,28 +83,28 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
             f"{table.name} has no header. Add one, or list its columns in {table.reading.option('names')}.",
         )
     user, request, time = table.find("user_id"), table.find("request_id"), table.find("timestamp")
-
-    def was_served(column: int) -> bool:
-        return not HISTORY.search(table.short_name(column))
-
-    item = table.find("list") if table.told.get("list") else table.find("item_id", "list", fits=was_served)
-    if item is None:
-        raise table.missing("item_id")
+    time, clock = _with_time_of_day(table, time)
+    clicked = table.find("clicked")
+    event = _event_column(table, clicked)
+    item, clicked_item = _item_columns(table, event)
     is_spaced = user is not None and holds_several_ids(table, user, item)
     are_lists = is_list_column(table, item) or is_spaced or sample_of(table, item).is_nested
-    position, clicked = table.find("position", "rank"), table.find("clicked")
-    is_bare = request is None and position is None and clicked is None and not are_lists
+    is_marked = clicked is None and "clicked" not in table.told and _has_marked_items(table, item)
+    are_lists, position = are_lists or is_marked or clicked_item is not None, table.find("position", "rank")
+    is_bare = all(column is None for column in (request, position, clicked, event)) and not are_lists
     if is_bare and table.find("rating") is not None:
         raise wrong_role(table, "ratings")
     if is_bare and (role := looks_like(table) or "").endswith("_embeddings"):
         raise wrong_role(table, role)
     named = {name: table.only(name, found) for name in wanted if (found := table.named(name))}
     used = (user, request, time, item, position, clicked, *named.values())
+    _refuse_counts(table, table.unused(*used))
     kinds = [
         column
         for column in table.unused(*used)
-        if any(kind.fullmatch(plain(table.names[column])) for kind in (EVENT, LIST_KEY, OUTCOME))
+        if any(kind.fullmatch(plain(table.names[column])) for kind in (EVENT, LIST_KEY, WAS_SHOWN, OUTCOME))
         and not sample_of(table, column).is_nested
+        and (clicked is None or not OUTCOME.fullmatch(plain(table.names[column])))
     ]
     for column in table.unused(*used) if position is None and not are_lists else ():
         if SCORE.search(name := table.names[column]) and sample_of(table, column).is_numeric:
@@ -101,10 +116,113 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
     if request is not None or user is None or are_lists:
         others = []
     elif context is None:
-        others = [n for n in possible_keys(table, *used) if _is_context(table, n, user, time, item, position)]
+        keys = possible_keys(table, *used, event)
+        others = [n for n in keys if _is_context(table, n, user, time, item, position)]
     else:
         others = [column for name in context for column in table.named(name)[:1]]
-    return LogColumns(item, are_lists, user, request, time, position, clicked, named, others, kinds)
+    event_id = _event_id(table, item) if request is None else None
+    return LogColumns(
+        *(item, are_lists, user, request, time, position, clicked, named, others, kinds),
+        *(clock, event, clicked_item, event_id, is_marked),
+    )
+
+
+def _with_time_of_day(table: Table, time: int | None) -> tuple[int | None, int | None]:
+    """Beside a column of dates, another may hold the time of day, or the whole time."""
+    if time is None or (dates := sample_of(table, time)).is_within(TIMESTAMP_SIZE, float("inf")):
+        return time, None
+    if any(re.search(r"\d\d:", cell) and "00:00:00" not in cell for cell in dates.filled):
+        return time, None
+    for name in ("time", "timeofday", "hour"):
+        for column in (n for n in table.unused() if table.short_name(n) == name):
+            sample = sample_of(table, column)
+            fits = [re.match(TIME_OF_DAY, cell) and (":" in cell or name == "hour") for cell in sample.filled]
+            if fits and all(fits):
+                return time, table.use("time_of_day", column)
+            is_whole = sample.is_within(TIMESTAMP_SIZE, float("inf")) or any(":" in c for c in sample.filled)
+            if is_whole and "timestamp" not in table.told:
+                return table.use("timestamp", column), None
+    return time, None
+
+
+def _event_column(table: Table, clicked: int | None) -> int | None:
+    if events := table.reading.options.events:
+        return table.use("event", table.told_column(events.column, "event", "events"))
+    for column in table.others() if clicked is None else ():
+        words = set(sample_of(table, column).filled) if EVENT.fullmatch(table.short_name(column)) else ()
+        if any(SHOWN_WORD.fullmatch(word) or CLICK_WORD.fullmatch(word) for word in words):
+            return table.use("event", column)
+    return None
+
+
+def _item_columns(table: Table, event: int | None) -> tuple[int, int | None]:
+    """What was shown and, if that is a list beside which click events name one item, that item."""
+
+    def was_served(column: int) -> bool:
+        return not HISTORY.search(table.short_name(column))
+
+    if table.told.get("list") and (listed := table.find("list")) is not None:
+        return listed, None if event is None else table.find("item_id")
+    item = table.find("item_id", "list", fits=was_served)
+    lists = [] if table.told.get("item_id") else [n for n in table.unused() if _may_be_served(table, n)]
+    if item is None and len(lists) == 1 and table.short_name(lists[0]) == "impressions":
+        return table.use("list", lists[0]), None
+    if item is None:
+        raise table.missing("item_id")
+    if not lists or is_list_column(table, item):
+        return item, None
+    if event is not None and len(lists) == 1:
+        return table.use("list", lists[0]), item
+    chosen = {"list": table.names[lists[0]]}
+    if clicked := [table.names[n] for n in table.unused() if "click" in table.short_name(n)]:
+        chosen["clicked"] = clicked[0]
+    raise InputError(
+        "ambiguous_column",
+        f"{table.name}: either {table.names[item]!r} or the lists in {chosen['list']!r} could be what was "
+        f"shown. Set {table.reading.option('columns')} to {json.dumps(chosen, ensure_ascii=False)}, or to "
+        f"{json.dumps({'item_id': table.names[item]}, ensure_ascii=False)}.",
+    )
+
+
+def _may_be_served(table: Table, column: int) -> bool:
+    name = table.short_name(column)
+    if HISTORY.search(name) or not (SERVED_LIST.search(name) or name in spellings_of("list")):
+        return False
+    sample = sample_of(table, column)
+    rows = [re.findall(r"[\w-]+", cell) for cell in sample.filled if ":" not in cell and "." not in cell]
+    return sample.is_nested or any(len(row) > 1 and are_alike(row) for row in rows)
+
+
+def _has_marked_items(table: Table, column: int) -> bool:
+    """Ids such as shoe-0 and shoe-1 would look the same, but would have only one stem."""
+    entries = [each for cell in sample_of(table, column).filled for each in re.split(r"[\s|,;]+", cell)[:50]]
+    if len(entries) <= len(sample_of(table, column).filled):
+        return False
+    return (
+        all(re.fullmatch(r".+-[01]", each) for each in entries) and len({each[:-2] for each in entries}) > 1
+    )
+
+
+def _event_id(table: Table, item: int) -> int | None:
+    def names_one_row(column: int) -> bool:
+        ids = sample_of(table, column).cells
+        return len(set(zip(ids, sample_of(table, item).cells, strict=False))) == len(set(ids))
+
+    return table.find("event_id", fits=names_one_row)
+
+
+def _refuse_counts(table: Table, unused: list[int]) -> None:
+    for column in unused:
+        if COUNT.fullmatch(table.short_name(column)) and (sample_of(table, column).finite > 1).any():
+            name = table.names[column]
+            table.reading.refuse(
+                InputError(
+                    "aggregated_log",
+                    f"{table.name}: {name!r} seems to count several impressions in one row. Send a row for "
+                    f"each impression. If it counts something else, set {table.reading.option('ignore')} "
+                    f"to {json.dumps([name], ensure_ascii=False)}.",
+                )
+            )
 
 
 def _is_context(

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from recaudit.core.errors import InputError
+from recaudit.inputs.formats.kinds import EVENT, EVENT_WORD
 from recaudit.inputs.formats.spellings import KNOWN, plain, spellings_of
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import as_labels, decoded
@@ -13,16 +14,11 @@ from recaudit.inputs.meaning.likeness import wrong_role
 from recaudit.inputs.meaning.samples import TIMESTAMP_SIZE, Sample, sample_of
 from recaudit.inputs.reading import MOST_KINDS, quoted
 
-# Names of columns that say what kind of row it is, or to which of several lists it belongs.
-EVENT = re.compile(
-    r"(user)?(event|feedback|action|behaviou?r|interaction|activity|reaction)(type|name|kind)?|type|split|fold|"
-    r"(data|eval|sub)?set"
-)
+# Names of columns that say to which of several lists a row belongs.
 LIST_KEY = re.compile(
     r"(algo(rithm)?|model|recommender|method|system|variant|arm|experiment|run|fold|seed)(name|id|version|type)?|"
     r"version"
 )
-EVENT_WORD = re.compile(r"(?i)(dis|un)?(like|view|click|purchase|buy|skip|play|train|test|valid)\w{0,6}")
 SCORE = re.compile(r"(?i)pred|score|prob|logit|estim|rank|(^|[\W_])(order|pos(ition)?|sim|hat)($|[\W_])")
 
 

@@ -1,6 +1,7 @@
 """Reads a batch of an impression log. Nothing is kept between batches, so any machine can read any."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -11,38 +12,38 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Ints
 from recaudit.inputs.columns.ids import (
-    SPECIAL_MESSAGE,
     Ids,
     IntegerIds,
     encode_ids,
-    positions,
+    refuse_null_words,
     special_tokens,
     union,
 )
-from recaudit.inputs.columns.item_lists import of_field
+from recaudit.inputs.columns.log_times import read_microseconds
 from recaudit.inputs.columns.log_values import (
     Keys,
     hashed,
     mixed,
     read_clicks,
-    read_microseconds,
     read_positions,
     run_starts,
 )
-from recaudit.inputs.columns.sequences import read_entries
 from recaudit.inputs.formats.parts import tables_of
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import TEXT, as_labels, decoded
 from recaudit.inputs.meaning.log_columns import LogColumns, choose_log_columns
-from recaudit.inputs.meaning.unused import choose_order
 from recaudit.inputs.reading import MOST_KINDS, Reading
 from recaudit.inputs.roles.batches import Batch, batches_of
+from recaudit.inputs.roles.log_events import NO_REQUEST, NO_TIME, ClickEvents, sort_events
+from recaudit.inputs.roles.log_requests import listed_in, read_requests
 from recaudit.inputs.roles.segments import row_labels
 from recaudit.inputs.window import Span, microseconds
 
 ID_BATCH_ROWS = 2**20
-FLAGS = pa.array(["0", "1", "true", "false"], TEXT)
+NAMELESS = "(no user) "
+"""Starts the id that stands in for a blank one."""
+NAMELESS_MESSAGE = "Some impressions have no user id. Each such request counts as a user with no profile."
 Origin = tuple[int, int, int]
 """A batch's file, piece and first row, which tell rows that stand alone from all others."""
 
@@ -56,6 +57,8 @@ class LogSettings:
     span: Span | None = None
     looks_back: bool = False
     """Whether the clicks of the period before the span are wanted."""
+    zone: str = "UTC"
+    counts_days: bool = False
 
 
 class LogLayout(NamedTuple):
@@ -76,7 +79,7 @@ class Stretches:
     """Where each stretch starts among `items`, `places` and `clicks`, and where the last ends."""
     items: Ids
     places: Ints | None
-    clicks: Bools
+    clicks: Bools | None
     users: Ids | None
     keys: Keys
     """With the user and the labels, tells lists apart."""
@@ -91,6 +94,7 @@ class LogBatch(NamedTuple):
     layout: LogLayout
     context: list[str]
     rows: Stretches | None
+    events: ClickEvents | None
 
 
 def read_log_users(sources: list[Source], reading: Reading) -> Ids:
@@ -114,10 +118,17 @@ def read_log(table: Table, settings: LogSettings, origin: Origin) -> LogBatch:
     if settings.span and columns.time is None:
         raise table.missing("timestamp")
     table.load(*columns.used, spare=columns.kinds)
+    events = None
+    if columns.event is not None and table.rows:
+        is_shown, is_click = sort_events(table, columns.event)
+        if is_click.any():
+            events = _click_events(table.subset(is_click), columns, settings)
+        table.keep(is_shown, "other_events")
     return LogBatch(
         LogLayout(columns.has, tuple(columns.named), columns.are_lists, columns.are_alone),
         [table.names[column] for column in columns.context],
         _stretches(table, columns, settings, origin) if table.rows else None,
+        events,
     )
 
 
@@ -133,95 +144,130 @@ def _stretches(table: Table, columns: LogColumns, settings: LogSettings, origin:
         heads: Ints = np.arange(table.rows)
     else:
         heads = run_starts([data[column] for column in columns.keys], table.rows)
-    users = None
-    if columns.user is not None:
-        users = encode_ids(data[columns.user].take(heads), table, columns.user, heads)
-    times: Ints = np.zeros(len(heads), np.int64)
-    keys: Keys = np.zeros(len(heads), np.uint64)
-    if columns.time is not None:
-        times = read_microseconds(table, columns.time, heads)
-    if columns.request is not None:
-        keys = mixed(keys, _requests(table, columns.request, heads))
-    elif columns.are_alone:
-        *files, first_row = origin
-        keys = mixed(reduce(mixed, map(np.array, files), keys), first_row + heads)
-    else:
-        keys = mixed(keys, times)
-    for column in columns.context:
-        keys = mixed(keys, hashed(data[column].take(heads)))
-    places: Ints | None
+    users, is_nameless = _users(table, columns, heads)
+    if columns.request is None and is_nameless.any():
+        # Nothing says which of these rows were shown together.
+        heads = np.union1d(heads, np.flatnonzero(np.repeat(is_nameless, np.diff(heads, append=table.rows))))
+        users, is_nameless = _users(table, columns, heads)
+    times = _times(table, columns, heads, settings)
+    keys = _keys(table, columns, heads, times, is_nameless, origin)
+    current, earlier = _periods(times, settings)
     if columns.are_lists:
-        starts, items, places, clicks = _of_requests(table, columns)
+        starts, items, places, clicks = read_requests(table, columns, current)
     else:
         starts, items = np.append(heads, table.rows), encode_ids(data[columns.item], table, columns.item)
         places = None if columns.position is None else read_positions(table, columns.position)
-        clicks = (
-            np.zeros(table.rows, bool) if columns.clicked is None else read_clicks(table, columns.clicked)
-        )
-    labels = {
-        name: row_labels(table, column, data[column].take(heads)) for name, column in columns.named.items()
-    }
-    current, earlier = _kept(users, times, np.diff(starts), settings, table.reading)
+        clicks = None if columns.clicked is None else read_clicks(table, columns.clicked)
+    sizes = np.diff(starts)
+    table.reading.drop("window", sizes[~current].sum())
+    table.reading.warn("no_user_id", sizes[current & is_nameless].sum(), NAMELESS_MESSAGE)
+    users, labels = _with_stand_ins(users, is_nameless, keys), _labels(table, columns, heads)
+    earlier &= ~is_nameless & (users is not None)
     return Stretches(starts, items, places, clicks, users, keys, times, labels, current, earlier)
 
 
-def _requests(table: Table, column: int, heads: Ints) -> Keys:
-    values = decoded(table.data[column].take(heads))
-    values = values if pa.types.is_integer(values.type) else as_labels(values)
-    if values.null_count:
-        advice = f'To go by user and time, set {table.reading.option("columns")} to {{"request_id": null}}.'
-        row = heads[pc.index(values.is_null(), True).as_py()]
-        raise table.fault("invalid_id", column, row, f"the id is blank. {advice}")
-    return hashed(values)
+def _click_events(table: Table, columns: LogColumns, settings: LogSettings) -> ClickEvents:
+    item = columns.item if columns.clicked_item is None else columns.clicked_item
+    rows: Ints = np.arange(table.rows)
+    if columns.are_lists and columns.clicked_item is None:
+        listed = listed_in(table, item)
+        rows, items = listed.rows, listed.items
+    else:
+        items = encode_ids(table.data[item], table, item)
+    requests = np.full(len(rows), NO_REQUEST)
+    if columns.request is not None:
+        keys, is_blank = _request_keys(table, columns.request, rows)
+        requests = np.where(is_blank, NO_REQUEST, keys)
+    users, is_nameless = _users(table, columns, rows)
+    times = np.full(len(rows), NO_TIME) if columns.time is None else _times(table, columns, rows, settings)
+    current, earlier = _periods(times, settings)
+    later = (
+        ~current
+        & (requests != NO_REQUEST)
+        & (times >= microseconds(settings.span.end) if settings.span else False)
+    )
+    earlier &= ~is_nameless & (users is not None) & (items.codes >= 0)
+    users, labels = _with_stand_ins(users, is_nameless, requests), _labels(table, columns, rows)
+    return ClickEvents(users, requests, items, times, labels, current, earlier, later)
 
 
-def _kept(
-    users: Ids | None, times: Ints, sizes: Ints, settings: LogSettings, reading: Reading
-) -> tuple[Bools, Bools]:
-    current, earlier = np.ones(len(times), bool), np.zeros(len(times), bool)
-    if span := settings.span:
-        start, end = microseconds(span.start), microseconds(span.end)
-        current = (times >= start) & (times < end)
-        earlier = (times >= microseconds(span.doubled.start)) & (times < start) & settings.looks_back
-        reading.drop("window", sizes[~current].sum())
-    if users is None:
-        return current, np.zeros_like(earlier)
+def _labels(table: Table, columns: LogColumns, rows: Ints) -> dict[str, Ids]:
+    return {name: row_labels(table, n, table.data[n].take(rows)) for name, n in columns.named.items()}
+
+
+def _users(table: Table, columns: LogColumns, rows: Ints) -> tuple[Ids | None, Bools]:
+    """Also which rows lack the id that others have."""
+    if (column := columns.user) is None:
+        return None, np.zeros(len(rows), bool)
+    users = encode_ids(table.data[column].take(rows), table, column, rows)
     if isinstance(users, IntegerIds):
-        return current, earlier
-    blank, token = users.codes < 0, np.append(special_tokens(users.distinct), False)[users.codes]
-    reading.drop("no_user_id", sizes[current & blank].sum(), "Impressions with no user id were left out.")
-    reading.drop("special_tokens", sizes[current & token].sum(), SPECIAL_MESSAGE.format(role="impressions"))
-    return current & ~blank & ~token, earlier & ~blank & ~token
+        return users, np.zeros(len(rows), bool)
+    return users, np.append(special_tokens(users.distinct), True)[users.codes]
 
 
-def _of_requests(table: Table, columns: LogColumns) -> tuple[Ints, Ids, Ints, Bools]:
-    """A list is in the order that it was served in, unless positions come with it."""
-    listed = of_field(table, columns.item, "|,; ", choose_order, ("rank", columns.position))
-    sizes = np.bincount(listed.rows, minlength=table.rows)
-    starts = np.append(0, np.cumsum(sizes))
-    table.facts["rows"] += len(listed.rows) - table.rows
-    table.facts["layout"] = "lists"
-    places = np.arange(len(listed.rows)) - starts[listed.rows]
-    if listed.numbers is not None and listed.kind == "rank":
-        if not (usable := listed.numbers >= 0).all():
-            cause = "a position is a whole number from 0."
-            raise table.fault("invalid_number", columns.item, listed.rows[usable.argmin()], cause)
-        places = listed.numbers
-    clicks = np.zeros(len(listed.rows), bool)
-    if columns.clicked is not None:
-        entries = read_entries(table, columns.clicked, "|,; ")
-        labels = as_labels(entries.values)
-        are_flags = bool(pc.all(pc.is_in(labels, FLAGS)).as_py())
-        if are_flags and np.array_equal(entries.sizes, sizes):
-            clicks = pc.is_in(labels, FLAGS[1:3]).to_numpy(zero_copy_only=False)
-        elif are_flags and (entries.sizes == 1).all() and table.rows > MOST_KINDS:
-            cause = "it says whether a request had a click, not on which item. Write the clicked items' ids."
-            raise table.fault("invalid_list", columns.clicked, 0, cause)
-        else:
-            width = len(listed.items.names) + 1
-            chosen = entries.rows().astype(np.int64) * width + positions(labels, listed.items.names) + 1
-            shown = listed.rows.astype(np.int64) * width + listed.items.codes + 1
-            clicks = np.isin(shown, chosen)
-            message = "Clicked ids that are not in their request's list were not counted."
-            table.reading.warn("clicks_not_listed", (~np.isin(chosen, shown)).sum(), message)
-    return starts, listed.items, places.astype(np.int32), clicks
+def _with_stand_ins(users: Ids | None, is_nameless: Bools, keys: Keys) -> Ids | None:
+    """A request with no user id is a user of its own."""
+    if users is None or not is_nameless.any():
+        return users
+    own, codes = pa.array(keys[is_nameless]).dictionary_encode(), users.codes.copy()
+    codes[is_nameless] = len(users.distinct) + own.indices.to_numpy()
+    names = pc.utf8_replace_slice(own.dictionary.cast(TEXT), 0, 0, NAMELESS)
+    return Ids(codes, pa.concat_arrays([users.names, names])).take(np.arange(len(codes)))
+
+
+def is_named(users: pa.Array) -> Bools:
+    """Which of these ids came from a file."""
+    if pa.types.is_integer(users.type):
+        return np.ones(len(users), bool)
+    return ~np.asarray(pc.starts_with(users, NAMELESS), bool)
+
+
+def _times(table: Table, columns: LogColumns, rows: Ints, settings: LogSettings) -> Ints:
+    if columns.time is None or not len(rows):
+        return np.zeros(len(rows), np.int64)
+    return read_microseconds(table, columns.time, columns.clock, rows, settings.zone)
+
+
+def _periods(times: Ints, settings: LogSettings) -> tuple[Bools, Bools]:
+    """Which times are in the window, and which in the period before it, if that is wanted."""
+    if not (span := settings.span):
+        return np.ones(len(times), bool), np.zeros(len(times), bool)
+    start, end = microseconds(span.start), microseconds(span.end)
+    earlier = (times >= microseconds(span.doubled.start)) & (times < start) & settings.looks_back
+    return (times >= start) & (times < end), earlier
+
+
+def _keys(
+    table: Table, columns: LogColumns, heads: Ints, times: Ints, is_nameless: Bools, origin: Origin
+) -> Keys:
+    if columns.request is not None:
+        keys, is_blank = _request_keys(table, columns.request, heads)
+        if is_blank.any():
+            option = table.reading.option("columns")
+            cause = f'the id is blank. To go by user and time, set {option} to {{"request_id": null}}.'
+            raise table.fault("invalid_id", columns.request, heads[is_blank.argmax()], cause)
+        return keys
+    keys = mixed(np.zeros(len(heads), np.uint64), times)
+    if (is_alone := is_nameless | columns.are_alone).any():
+        *files, first_row = origin
+        own = mixed(reduce(mixed, map(np.array, files), np.zeros_like(keys)), first_row + heads)
+        if columns.event_id is not None:
+            events, is_blank = _request_keys(table, columns.event_id, heads)
+            own = np.where(is_blank, own, events)
+        keys = np.where(is_alone, own, keys)
+    for column in columns.context:
+        keys = mixed(keys, hashed(table.data[column].take(heads)))
+    return keys
+
+
+def _request_keys(table: Table, column: int, rows: Ints) -> tuple[Keys, Bools]:
+    """Also which are blank."""
+    values = decoded(table.data[column].take(rows))
+    if pa.types.is_floating(values.type):
+        # A blank turns integers into floats, and they must still match those of another file.
+        with suppress(pa.ArrowInvalid):
+            values = pc.if_else(pc.is_nan(values), None, values).cast(pa.int64())
+    if not pa.types.is_integer(values.type):
+        values = as_labels(values)
+        refuse_null_words(values, table, column, lambda entry: int(rows[entry]))
+    return mixed(np.zeros(len(rows), np.uint64), hashed(values)), np.asarray(values.is_null(), bool)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,7 +15,7 @@ from recaudit.inputs.columns.sequences import holds_lists
 from recaudit.inputs.columns.values import LARGEST_VALUE, read_numbers
 from recaudit.inputs.formats.parts import Part, as_table, parts_of, require_rows
 from recaudit.inputs.formats.sources import Source
-from recaudit.inputs.formats.table import Table
+from recaudit.inputs.formats.table import NULL_MESSAGE, Table
 from recaudit.inputs.formats.text import as_text
 from recaudit.inputs.meaning.layouts import holds_several_ids, is_list_column
 from recaudit.inputs.meaning.samples import sample_of
@@ -87,7 +88,7 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds, feedback: str | No
         is_real = ~(users[read.users.codes] | items[read.items.codes])
         read = _keeping(read, is_real, reading, "special_tokens", SPECIAL_MESSAGE.format(role=reading.role))
     if read.kind == "rating" and reading.role == "ratings":
-        _note_sentinels(read.values, reading)
+        read = _without_sentinels(read, reading)
     if read.kind != "weight" or feedback == "explicit" or (read.values > 0).all():
         return read
     message = (
@@ -110,15 +111,20 @@ def _keeping(read: Interactions, mask: Bools, reading: Reading, reason: str, mes
     return replace(read, users=users, items=items, values=read.values[keep], segments=segments)
 
 
-def _note_sentinels(ratings: Floats, reading: Reading) -> None:
+def _without_sentinels(read: Interactions, reading: Reading) -> Interactions:
+    ratings, theirs = read.values, reading.files[-1].get("columns", {}).get("rating", "rating")
+    if (nothing := reading.null_values("rating", theirs)) is not None:
+        numbers = pd.to_numeric(pd.Series(nothing, dtype=object), errors="coerce").to_numpy(float)
+        message = NULL_MESSAGE.format(role=reading.role)
+        return _keeping(read, ~np.isin(ratings, numbers), reading, "null_values", message)
     for value in {ratings.min(initial=0), ratings.max(initial=0)} & NO_RATING.keys():
         rest, (low, high) = ratings[ratings != value], NO_RATING[value]
         if len(rest) and low <= rest.min() and 1 < rest.max() <= high:
-            message = (
-                f"Ratings of {value:g} lie outside the scale of the others, and were read as ratings. "
-                "If they mean not rated, list the real ratings in options.where."
+            cause = f"{reading.files[-1]['name']} has the rating {value:g}, outside the scale of the others."
+            reading.refuse(
+                InputError("ambiguous_null", f"{cause} {reading.null_advice('rating', f'{value:g}')}")
             )
-            reading.warn("odd_ratings", len(ratings) - len(rest), message)
+    return read
 
 
 def _of_table(table: Table, row_ids: RowIds, feedback: str | None) -> Interactions:

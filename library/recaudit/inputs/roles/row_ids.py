@@ -13,7 +13,7 @@ from recaudit.inputs.columns.values import read_numbers
 from recaudit.inputs.formats.parts import require_rows, tables_of
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
-from recaudit.inputs.formats.text import TEXT
+from recaudit.inputs.formats.text import TEXT, as_text
 from recaudit.inputs.reading import Reading, quoted
 
 
@@ -57,6 +57,13 @@ def _read_part(table: Table) -> tuple[Ids, np.ndarray | None]:
             raise table.missing(ours)
         column = table.use(ours, rest[0])
     table.load(column, row)
+    if (
+        table.rows > 1
+        and not pa.types.is_nested((ids := table.data[column]).type)
+        and as_text(ids[:1]).null_count
+    ):
+        # NVTabular keeps row 0 for padding, and gives it no id.
+        table.data[column] = pa.chunked_array([pa.array(["[PAD]"], TEXT), as_text(ids[1:])])
     return read_ids(table, column), None if row is None else read_numbers(table, row)
 
 

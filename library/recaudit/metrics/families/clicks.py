@@ -12,7 +12,7 @@ from recaudit.metrics.metric import register
 class ClickRate(Served):
     """Share of impressions that were clicked.
 
-    Σ clicks / Σ impressions, over the group's users.
+    Σ clicks / Σ impressions, over every logged row of the group's users.
 
     >>> log = {"user_id": ["u", "u", "u", "v"], "item_id": list("abca"), "clicked": [1, 0, 0, 0]}
     >>> audit(impressions=log).metric("click_rate").value
@@ -24,10 +24,10 @@ class ClickRate(Served):
     is_logged = True
     needs = ("lists", "clicks")
     section = None
-    defined_by = ("k",)  # type: ignore[assignment]
+    defined_by = ()  # type: ignore[assignment]
     columns = ("clicks", "impressions")
     each_user_needs = counted = "an impression"
 
     def per_user(self, users: UserBlock) -> dict[str, Floats]:
-        shown = (users.lists >= 0).sum(axis=1, dtype=np.float64)
+        shown = np.asarray(users.table.impressions, np.float64)
         return {"clicks": users.clicks.astype(np.float64), "impressions": shown}

@@ -15,12 +15,10 @@ from recaudit.pipeline.aligning.partition import WHOLE, Census, Largest
 from recaudit.pipeline.aligning.vectors import check_vectors_fit_ratings
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.splitting.ledger import Ledger
-from recaudit.report.provenance import IdMatch
+from recaudit.report.provenance import NOT_SIGNED_UP, IdMatch
 
+MOST_LOST_CLICKS, MOST_REPEATS = 0.1, 0.02
 COUNTED = {
-    "holdout_in_ratings": (
-        "Some held-out interactions are in the ratings too, so accuracy is not measured on unseen items."
-    ),
     "items_outside_segment": "Listed items outside the catalogue of the user's segment were left out.",
     "users_in_several_segments": (
         "Some users are in several segments. They count in each, and overall by their mean."
@@ -41,7 +39,9 @@ def check_inputs(
         read.readings[role].warn("unknown_items", census.unknown_items.nnz, message)
     _check_arrays(read, ledgers, outline, census, options)
     overlaps = overlaps_of("item", outline.items, read.items) | census.overlaps
-    matches = check_overlaps(overlaps, outline.items, options.on_id_mismatch == "refuse", notes)
+    refuses = options.on_id_mismatch == "refuse"
+    matches = check_overlaps(overlaps, outline.items, refuses, census.leaves_out_newcomers, notes)
+    _note_holdout(census, options.exclude_seen and "ratings" in ledgers, notes)
     if not outline.snapshot.catalog.any() and outline.items:
         raise InputError(
             "empty_catalog", "No row of items is eligible." if read.items else "Every list is empty."
@@ -53,7 +53,24 @@ def check_inputs(
         check_vectors_fit_ratings(census.vectors.sample, outline.snapshot, has_lists, options, notes)
     if log := ledgers.get("impressions"):
         _note_log(log, read.readings["impressions"], notes)
+        _doubt_clicks(log, read.readings["impressions"], census, notes)
     return matches
+
+
+def _note_holdout(census: Census, excludes_seen: bool, notes: Notes) -> None:
+    counts, seen = census.counts, census.counts.get("holdout_in_ratings", 0)
+    outcome = "and are no hits" if excludes_seen else "so accuracy is not measured on unseen items alone"
+    notes.warn("holdout_in_ratings", seen, f"Some held-out interactions are in the ratings too, {outcome}.")
+    if excludes_seen and 2 * seen > counts.get("held_out", 0):
+        message = (
+            "Most of the holdout is in the ratings too, so the model may have been trained on it. Send only "
+            "the training rows as ratings or, if lists may suggest items again, set options.exclude_seen "
+            "to false."
+        )
+        notes.warn("holdout_leaked", seen, message)
+    if census.leaves_out_newcomers:
+        message = "Users who are only in the holdout had not signed up, and were left out."
+        notes.warn(NOT_SIGNED_UP, counts[NOT_SIGNED_UP], message)
 
 
 def known_items(outline: Outline) -> tuple[pa.Array, pa.Array]:
@@ -131,6 +148,25 @@ def check_segments(
             raise InputError("empty_catalog", f"No row of items is eligible in the segment {label!r}.")
     message = f"No items table has the column {segment.key!r}, so all segments share one catalogue."
     notes.warn("shared_catalog", outline.snapshot.catalog_known and not outline.has_offers, message)
+
+
+def _doubt_clicks(ledger: Ledger, reading: Reading, census: Census, notes: Notes) -> None:
+    layout, repeats = ledger.layout, census.counts.get("repeated_impressions", 0)
+    lost = sum(count for (code, _), count in reading.warnings.items() if code == "clicks_not_listed")
+    if lost > MOST_LOST_CLICKS * (clicks := lost + census.counts.get("clicks", 0)):
+        message = (
+            f"{lost:,} of {clicks:,} clicks belong to no impression. A click needs the user, item and "
+            "any request id of its impression, written alike."
+        )
+        notes.warn("clicks_unmatched", lost, message)
+    is_unclear = "clicked" in layout.has and "request" not in layout.has and not layout.are_alone
+    if is_unclear and repeats > MOST_REPEATS * ledger.rows_kept:
+        message = (
+            f"{repeats:,} rows of impressions repeat a user, time, position and item. If they were shown "
+            f"again, name a request_id in {reading.option('columns')}. If they were only delivered twice, "
+            'set options.accept_doubts to ["repeated_impressions"].'
+        )
+        notes.warn("repeated_impressions", repeats, message)
 
 
 def _note_log(ledger: Ledger, reading: Reading, notes: Notes) -> None:

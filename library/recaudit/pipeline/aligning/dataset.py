@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from recaudit.core.notes import ReportWarning
 from recaudit.data.snapshot import Snapshot
+from recaudit.inputs.alignment.cross_checks import CATALOGS
 from recaudit.inputs.roles.impressions import LogLayout
 from recaudit.pipeline.aligning.labels import ListLabel
 from recaudit.pipeline.aligning.outline import LISTING_ROLES, Outline
@@ -26,6 +27,11 @@ class Dataset:
     @property
     def has_lists(self) -> bool:
         return not self.roles.isdisjoint(LISTING_ROLES)
+
+    @property
+    def is_own_catalog(self) -> bool:
+        """Whether nothing but a log says what the catalogue holds."""
+        return self.log is not None and self.roles.isdisjoint(CATALOGS)
 
     @property
     def segments(self) -> list[int]:

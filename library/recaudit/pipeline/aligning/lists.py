@@ -7,12 +7,15 @@ import numpy as np
 from recaudit.core.arrays import Bools, Ints, Sparse
 from recaudit.data.lists import ListTable, outside
 from recaudit.data.snapshot import UserRows
+from recaudit.inputs.alignment.clicks import Events, clicked_entries
 from recaudit.inputs.alignment.lists import blank_repeats, list_matrix
 from recaudit.inputs.alignment.requests import served_lists
 from recaudit.inputs.columns.ids import Ids
 from recaudit.inputs.columns.log_values import mixed
 from recaudit.inputs.meaning.keys import KeyedRows, check_keys
 from recaudit.inputs.roles.lists import check_one_list_each
+from recaudit.inputs.roles.log_events import NO_REQUEST
+from recaudit.inputs.roles.log_requests import UNLISTED
 from recaudit.pipeline.aligning import unpacking
 from recaudit.pipeline.aligning.rows import (
     LISTS,
@@ -22,14 +25,15 @@ from recaudit.pipeline.aligning.rows import (
     memberships_of,
     users_in,
 )
+from recaudit.pipeline.splitting.packing import EVENTS
 from recaudit.remedies.options import list_depth
 
 
 def list_table(given: RoleRows, users: UserRows, visitors: Ints | None) -> tuple[ListTable, Sparse]:
     """Also the lists that held each unknown item. `visitors` has the user of each of a log's stretches."""
     if visitors is None:
-        return _cleaned(given, _snapshot_lists(given, users), None)
-    return _cleaned(given, *_served_lists(given, users, visitors))
+        return _cleaned(given, _snapshot_lists(given, users), LISTS)
+    return _cleaned(given, _served_lists(given, users, visitors), LOG)
 
 
 def _snapshot_lists(given: RoleRows, users: UserRows) -> ListTable:
@@ -77,7 +81,7 @@ def _ranked(given: RoleRows, owners: Ints, users: Ints) -> Ints | None:
     )
 
 
-def _served_lists(given: RoleRows, users: UserRows, visitors: Ints) -> tuple[ListTable, Bools]:
+def _served_lists(given: RoleRows, users: UserRows, visitors: Ints) -> ListTable:
     ledger, parts = given.step.ledgers[LOG], given.served
     labels = {
         key: label.of_users(users.users)[visitors] if label.is_of_users else label.of_rows(parts)
@@ -91,27 +95,44 @@ def _served_lists(given: RoleRows, users: UserRows, visitors: Ints) -> tuple[Lis
         given.step.listed_ids,
         ledger.layout,
     )
+    numbers, times = items.numbers(ids), unpacking.numbers_in(parts, "time").astype(np.int64, copy=False)
+    if given.tables[LOG].get(EVENTS):
+        marks = marks | _clicked_by_events(given, visitors, times, np.diff(starts), numbers)
     lowest = ledger.log.lowest if ledger.log and ("position" in layout.has or layout.are_lists) else None
     served = served_lists(
-        keys, starts, items.numbers(ids), marks, len(ids), lowest, given.options.k, given.readings[LOG]
+        keys, starts, numbers, marks, len(ids), lowest, given.options.k, given.readings[LOG]
     )
-    heads, times = served.heads, unpacking.numbers_in(parts, "time").astype(np.int64, copy=False)
-    table = ListTable(
-        visitors[heads], served.items, {key: each[heads] for key, each in labels.items()}, times[heads]
-    )
-    if not given.segment:
-        return table, served.clicked
-    order = np.argsort(table.labels[given.segment.key], kind="stable")
-    return table.take(order), served.clicked[order]
+    given.counts |= {"clicks": int(served.clicks.sum()), "repeated_impressions": served.repeats}
+    heads = served.heads
+    labels = {key: each[heads] for key, each in labels.items()}
+    table = ListTable(visitors[heads], served.items, labels, times[heads], served.clicks, served.impressions)
+    return table.take(np.argsort(labels[given.segment.key], kind="stable")) if given.segment else table
 
 
-def _cleaned(given: RoleRows, lists: ListTable, clicked: Bools | None) -> tuple[ListTable, Sparse]:
+def _clicked_by_events(given: RoleRows, visitors: Ints, times: Ints, sizes: Ints, items: Ints) -> Bools:
+    """Which entries a click event belongs to. `visitors`, `times` and `sizes` are of stretches."""
+    events, has = given.tables[LOG][EVENTS], given.step.ledgers[LOG].layout.has
+    ours, theirs = (unpacking.numbers_in(parts, "key").astype(np.uint64) for parts in (given.served, events))
+    if given.is_anonymous:
+        visitors, clickers = np.zeros_like(visitors), np.where(theirs == NO_REQUEST, -1, 0)
+    else:
+        clickers = unpacking.ids_in(events, "user").numbers(given.user_ids)
+    requests = ours.repeat(sizes) if "request" in has else None
+    shown = Events(visitors.repeat(sizes), requests, items, times.repeat(sizes) if "time" in has else None)
+    chosen = unpacking.ids_in(events, "item").numbers(given.step.listed_ids)
+    entries = clicked_entries(shown, Events(clickers, theirs, chosen, unpacking.numbers_in(events, "time")))
+    is_lost = (entries < 0) & (unpacking.numbers_in(events, "is_current") > 0)
+    given.readings[LOG].warn("clicks_not_listed", is_lost.sum(), UNLISTED)
+    return np.bincount(entries[entries >= 0], minlength=len(items)) > 0
+
+
+def _cleaned(given: RoleRows, lists: ListTable, role: str) -> tuple[ListTable, Sparse]:
     """Empties the ranks of items that are repeated or not on offer. Also counts the unknown ones."""
     catalog, items = given.step.outline.catalog, lists.items
     if items is None:
         return lists, Sparse((1, len(catalog)), dtype=np.int64)
-    reading = given.readings[LISTS if clicked is None else LOG]
-    blank_repeats(items, clicked, reading)
+    reading = given.readings[role]
+    blank_repeats(items, reading)
     unknown = outside(items, catalog)
     counts = Sparse(np.bincount(items[unknown], minlength=len(catalog))[None])
     reading.drop("unknown_items", counts.sum())
@@ -119,5 +140,4 @@ def _cleaned(given: RoleRows, lists: ListTable, clicked: Bools | None) -> tuple[
     if given.segment and given.step.offered is not None:
         elsewhere = (items >= 0) & ~given.step.offered[lists.labels[given.segment.key][:, None], items]
         given.counts["items_outside_segment"], items[elsewhere] = int(elsewhere.sum()), -1
-    clicks = None if clicked is None else (clicked & (items >= 0)).sum(axis=1, dtype=np.int32)
-    return replace(lists, clicks=clicks), counts
+    return lists, counts

@@ -95,7 +95,7 @@ def outline_of(
         users=pd.DataFrame(),
         item_ids=as_index(item_ids),
         catalog=np.ones(len(item_ids), bool),
-        catalog_known=bool(items.keys() & CATALOGS),
+        catalog_known=bool(log or items.keys() & CATALOGS),
         explicit=_is_explicit(read, ledgers, options),
         item_vectors=item_vectors,
         item_biases=biases,

@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
-from recaudit.core.arrays import Ints, Sparse, row_sizes, stretches_of
+from recaudit.core.arrays import Bools, Ints, Sparse, row_sizes, stretches_of
 from recaudit.core.sums import Summed
 from recaudit.data.lists import ListTable
 from recaudit.data.products import column_sizes, some_rows
 from recaudit.data.snapshot import UserRows
 from recaudit.inputs.alignment.cross_checks import Overlaps
+from recaudit.pipeline.aligning.arms import ArmCounts
 from recaudit.pipeline.aligning.vectors import VectorFacts
+from recaudit.report.provenance import NOT_SIGNED_UP
 
+SERVES_NEW_USERS = "serves_new_users"
 WHOLE = -1
 """In the place of a segment's number: all users. With no segments it is the only one."""
 
@@ -34,6 +38,8 @@ class Partition:
     lists: ListTable
     """In the order of their segments. The users who have a row here are those who are measured."""
     members: Members | None = None
+    newcomers: Bools | None = None
+    """The users who are only in the holdout."""
 
     def segments(self) -> Iterator[tuple[int, Ints, UserRows]]:
         """Each segment's number, the numbers of its users, and their rows."""
@@ -80,3 +86,15 @@ class Census(Summed):
     counts: dict[str, int] = field(default_factory=dict)
     """Of things to warn of, by the warning's code."""
     vectors: VectorFacts | None = None
+    arms: ArmCounts | None = None
+
+    @property
+    def leaves_out_newcomers(self) -> bool:
+        return bool(self.counts.get(NOT_SIGNED_UP)) and not self.counts.get(SERVES_NEW_USERS)
+
+
+def count_measured(lists: ListTable, split_by: str | None) -> dict[int, int]:
+    measured = {WHOLE: int(np.count_nonzero(np.bincount(lists.users)))}
+    for segment, rows in stretches_of(lists.labels[split_by]) if split_by else ():
+        measured[int(segment)] = len(pd.unique(lists.users[rows]))
+    return measured

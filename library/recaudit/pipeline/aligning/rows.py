@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recaudit.core.arrays import Bools, Ints, Sparse
+from recaudit.core.arrays import Bools, Ints, Sparse, pattern
 from recaudit.core.options import options_of
 from recaudit.data.products import shared_entries
 from recaudit.data.snapshot import Snapshot, UserRows, Vectors
@@ -109,13 +109,20 @@ class RoleRows:
         names, vectors = self.user_ids.cast(TEXT), None
         ratings, holdout = self._matrix("ratings"), self._matrix("holdout")
         if ratings is not None and holdout is not None:
-            self.counts["holdout_in_ratings"] = shared_entries(holdout, ratings)
+            self.counts |= {"holdout_in_ratings": shared_entries(holdout, ratings), "held_out": holdout.nnz}
+            holdout = self.unseen(holdout, ratings) if self.counts["holdout_in_ratings"] else holdout
         if self.vectors:
             vectors = self.vectors.aligned(names)[0]
             vectors = vectors if vectors.values.ndim == 3 else Vectors(vectors.rows, vectors.values[:, None])
         return UserRows(
             as_index(names), ratings, holdout, vectors, (self.labels or Labels()).frame(self.user_ids)
         )
+
+    def unseen(self, holdout: Sparse, ratings: Sparse) -> Sparse:
+        """What the model was trained on is no hit, unless it is meant to suggest items again."""
+        if not self.options.exclude_seen or "ratings" not in self.step.ledgers:
+            return holdout
+        return Sparse(holdout - holdout.multiply(pattern(ratings)), dtype=holdout.dtype)
 
     def _matrix(self, role: str) -> Sparse | None:
         if not (rows := self.interactions.get(role)):

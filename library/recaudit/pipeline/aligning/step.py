@@ -13,10 +13,21 @@ from recaudit.data.snapshot import Snapshot, UserRows
 from recaudit.inputs.alignment.cross_checks import overlaps_of
 from recaudit.inputs.columns.ids import Ids, union
 from recaudit.inputs.roles.batches import apart
+from recaudit.inputs.roles.impressions import is_named
 from recaudit.inputs.roles.read import new_readings
 from recaudit.pipeline.aligning import unpacking
+from recaudit.pipeline.aligning.arms import settle_arms
 from recaudit.pipeline.aligning.lists import list_table
-from recaudit.pipeline.aligning.partition import WHOLE, Census, Largest, Members, Partition, Raters
+from recaudit.pipeline.aligning.newcomers import find_newcomers
+from recaudit.pipeline.aligning.partition import (
+    WHOLE,
+    Census,
+    Largest,
+    Members,
+    Partition,
+    Raters,
+    count_measured,
+)
 from recaudit.pipeline.aligning.rows import (
     LISTS,
     LOG,
@@ -61,11 +72,15 @@ def _aligned(given: RoleRows) -> tuple[Partition, Census]:
         visitors = None if given.visitors is None else given.visitors.numbers(given.user_ids)
         users = given.user_rows()
     lists, unknown = list_table(given, users, visitors)
+    arms = None
+    if experiment := given.options.experiment:
+        named = np.ones(len(users.user_ids), bool) if given.is_anonymous else is_named(given.user_ids)
+        lists, arms = settle_arms(lists, given.step.labels[experiment.column], experiment, named)
     members = _members(given, users, lists)
     snapshot = given.step.outline.with_users(users)
     facts = _vector_facts(given, snapshot) if "user_embeddings" in given.step.ledgers else None
-    partition = Partition(given.held_out(users), lists, members)
-    return partition, _census(given, partition, unknown, facts)
+    partition = Partition(given.held_out(users), lists, members, find_newcomers(given, users, lists))
+    return partition, replace(_census(given, partition, unknown, facts), arms=arms)
 
 
 def _members(given: RoleRows, users: UserRows, lists: ListTable) -> Members | None:
@@ -83,6 +98,8 @@ def _members(given: RoleRows, users: UserRows, lists: ListTable) -> Members | No
         rows = replace(given.interactions[role], users=Ids(owners.astype(np.int32), numbers))
         matrices[role] = given.merged(role, rows, numbers, given.readings[role])[:-1]
     ratings, holdout = matrices.get("ratings"), matrices.get("holdout")
+    if holdout is not None and users.ratings is not None:
+        holdout = given.unseen(holdout, users.ratings[users_in(members)] if ratings is None else ratings)
     if ratings is not None and users.holdout is None:
         own = given.held_out(replace(users, user_ids=users.user_ids[users_in(members)], ratings=ratings))
         ratings, holdout = own.ratings, own.holdout
@@ -100,11 +117,10 @@ def _vector_facts(given: RoleRows, snapshot: Snapshot) -> VectorFacts:
 
 def _census(given: RoleRows, partition: Partition, unknown: Sparse, vectors: VectorFacts | None) -> Census:
     lists, ratings = partition.lists, partition.users.ratings
-    measured = {WHOLE: int(np.count_nonzero(np.bincount(lists.users)))}
+    measured = count_measured(lists, given.options.split_by)
     raters = {} if ratings is None else {WHOLE: Raters.of(ratings)}
     if given.segment:
         members = distinct([memberships_of(lists.labels[given.segment.key], lists.users)])
-        measured |= {number: size for number, size in enumerate(np.bincount(members >> 32).tolist()) if size}
         given.counts["users_in_several_segments"] = int((np.bincount(users_in(members)) > 1).sum())
         raters |= {
             number: Raters.of(own.ratings)
@@ -118,5 +134,6 @@ def _census(given: RoleRows, partition: Partition, unknown: Sparse, vectors: Vec
         for (code, message), count in reading.warnings.items()
     }
     dropped = {role: dict(reading.dropped) for role, reading in readings.items()}
-    overlaps = overlaps_of("user", given.by_role, given.labels)
+    named = {role: ids.filter(is_named(ids)) if role == LOG else ids for role, ids in given.by_role.items()}
+    overlaps = overlaps_of("user", named, given.labels)
     return Census(measured, raters, overlaps, dropped, warnings, unknown, given.counts, vectors)

@@ -31,7 +31,7 @@ from recaudit.metrics.tallies import TALLIES
 from recaudit.pipeline.aligning.partition import Partition
 from recaudit.pipeline.engines.steps import Workplace
 from recaudit.pipeline.measuring.users_table import users_table
-from recaudit.pipeline.planning.arms import Folds, count_folds, count_in_several_arms
+from recaudit.pipeline.planning.arms import Folds, count_folds
 from recaudit.pipeline.planning.people import Counted, People, by_scope, sizes_of
 from recaudit.pipeline.planning.plan import ArmPair, Plan, View
 from recaudit.remedies.options import RemedyOptions
@@ -51,7 +51,6 @@ class Sums(Summed):
     traffic: dict[GroupKey, tuple[int, int]]
     """In each scope of a log: its lists and impressions."""
     folds: dict[ArmPair, tuple[Folds, ...]]
-    in_several_arms: int
     sampled: dict[GroupKey, int] = field(default_factory=dict)
     """This and the rest are of the users who were measured."""
     groups: ByView = field(default_factory=dict)
@@ -76,7 +75,6 @@ class Measure:
             sizes,
             traffic,
             count_folds(people) if has_arms else {},
-            has_arms and count_in_several_arms(people),
         )
         if plan.sample:
             order = plan.sample.places_of(people.keys("sample"))
@@ -241,12 +239,12 @@ class _Measuring:
 
 
 def _count_traffic(lists: ListTable, views: dict[View, Counted]) -> dict[GroupKey, tuple[int, int]]:
-    assert lists.items is not None
-    lengths = (lists.items >= 0).sum(axis=1)
+    assert lists.items is not None and lists.impressions is not None
+    is_filled, shown = lists.items.max(axis=1) >= 0, lists.impressions
     scopes = (
         each
         for view, counted in views.items()
         if not view.context
         for each in counted.lists_by_scope(len(lists))
     )
-    return {scope: (int(np.count_nonzero(lengths[rows])), int(lengths[rows].sum())) for scope, rows in scopes}
+    return {scope: (int(is_filled[rows].sum()), int(shown[rows].sum())) for scope, rows in scopes}

@@ -83,11 +83,3 @@ def count_folds(people: People) -> dict[ArmPair, tuple[Folds, ...]]:
             counted(side.lists, cut, pool) for side, cut in zip(sides, plan.arm_cuts[pair], strict=True)
         )
     return sums
-
-
-def count_in_several_arms(people: People) -> int:
-    assert people.plan.options.experiment
-    lists, label = people.partition.lists, people.plan.labels[people.plan.options.experiment.column]
-    arms = lists.labels[label.key]
-    pairs = np.unique((lists.users.astype(np.int64) * len(label.names) + arms)[arms != label.blank])
-    return int((np.bincount(pairs // len(label.names)) > 1).sum())

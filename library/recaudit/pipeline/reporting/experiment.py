@@ -8,13 +8,14 @@ from scipy.special import stdtrit
 from recaudit.accessibility.pool import pair_count
 from recaudit.core.arrays import Floats, Ints, Sparse
 from recaudit.core.errors import InputError
-from recaudit.core.notes import Notes
 from recaudit.core.sums import total
 from recaudit.gate.audited import row_key
 from recaudit.gate.comparison.changes import measured_change, reported_change
+from recaudit.gate.doubts import doubt_about_arms
 from recaudit.gate.phrases import group_name
 from recaudit.metrics.families.exposure import spread_rows
 from recaudit.metrics.registry import METRICS
+from recaudit.pipeline.aligning.arms import IN_SEVERAL
 from recaudit.pipeline.measuring.step import Sums
 from recaudit.pipeline.planning.arms import FOLDS, ArmSizes, Folds
 from recaudit.pipeline.planning.pairs import LISTED
@@ -22,7 +23,7 @@ from recaudit.pipeline.planning.plan import Plan
 from recaudit.report.changes import Change
 from recaudit.report.experiment import Arm, Experiment
 from recaudit.report.rows import Group, MetricRow
-from recaudit.report.schema import Finding
+from recaudit.report.schema import Finding, Report
 from recaudit.stats.groups import GroupKey
 from recaudit.stats.intervals import TAIL, Estimate
 
@@ -31,7 +32,7 @@ SAMPLED = ("coverage", "gini", LISTED)
 ON_SAMPLES = "Measured on seeded samples with equally many users."
 
 
-def experiment_of(plan: Plan, rows: list[MetricRow], sums: Sums, sizes: ArmSizes, notes: Notes) -> Experiment:
+def experiment_of(plan: Plan, report: Report, sums: Sums, sizes: ArmSizes) -> Experiment:
     assert plan.options.experiment
     column, control = plan.options.experiment.column, plan.options.experiment.control
     arms = [
@@ -46,8 +47,8 @@ def experiment_of(plan: Plan, rows: list[MetricRow], sums: Sums, sizes: ArmSizes
     ]
     if len(arms) < 2 or arms[0].name != control:
         raise InputError("one_arm", f"options.experiment needs lists of {control!r} and of another arm.")
-    by_key, changes = {row_key(row.name, row.group): row for row in rows}, list[Change]()
-    for row in rows:
+    by_key, changes = {row_key(row.name, row.group): row for row in report.metrics}, list[Change]()
+    for row in report.metrics:
         if row.group.get(column) == control and row.name not in SAMPLED:
             for arm in arms[1:]:
                 group = row.group | {column: arm.name}
@@ -57,20 +58,23 @@ def experiment_of(plan: Plan, rows: list[MetricRow], sums: Sums, sizes: ArmSizes
             group, size = {**dict(scope), column: name}, min(sizes[scope, name])
             sampled = _sampled_changes(plan, scope, group, size, *sums.folds[scope, name])
             changes += [change for change in sampled if row_key(change.name, change.group) in by_key]
-    several = int(sums.in_several_arms)
-    message = "Some users have lists in several arms. They count in each, which blurs the comparison."
-    notes.warn("users_in_several_arms", several, message)
+    if doubt := doubt_about_arms(report):
+        changes = [_incomparable(change, doubt.message) for change in changes]
+    several = sum(warning.count for warning in report.warnings if warning.code == IN_SEVERAL)
     return Experiment(
         column=column, control=control, arms=arms, users_in_several_arms=several, changes=changes
     )
 
 
+def _incomparable(change: Change, reason: str) -> Change:
+    cleared = dict.fromkeys(("change", "interval", "worsening"))
+    return change.model_copy(update=cleared | {"status": "incomparable", "reason": reason})
+
+
 def _change(control: MetricRow, arm: MetricRow | None, group: Group) -> Change:
     change = reported_change(control, arm, True).model_copy(update={"group": group})
     if control.name == "amplification" and change.status == "compared":
-        reason = "Each arm's users choose their own signature category."
-        cleared = dict.fromkeys(("change", "interval", "worsening"))
-        return change.model_copy(update=cleared | {"status": "incomparable", "reason": reason})
+        return _incomparable(change, "Each arm's users choose their own signature category.")
     reworded = change.reason and change.reason.replace("baseline", "control").replace("now", "in this arm")
     return change.model_copy(update={"reason": reworded})
 

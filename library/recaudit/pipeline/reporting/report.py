@@ -60,6 +60,9 @@ class ReportBuilder:
         write_items(
             self.folder, self.dataset.outline.snapshot, whole.profiles, measures[()].items, pairs[()].items
         )
+        if self.dataset.is_own_catalog:
+            notes.skip("coverage", "Overall, a log covers all of its own items. Send items to measure it.")
+            measures[()].metrics = [row for row in measures[()].metrics if row.name != "coverage"]
         for scope, own in measures.items():
             own.metrics += pairs[scope].metrics
         joined, options = self._joined(measures), options_of(RemedyOptions, self.plan.options)

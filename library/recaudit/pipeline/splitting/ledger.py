@@ -35,8 +35,14 @@ class LogFacts:
     """Of the positions."""
     times: tuple[int, ...] = ()
     """The first and the last."""
-    has_strays: bool = False
-    """Whether a dated folder holds rows of another day."""
+    days: dict[int, int] = field(default_factory=dict)
+    """Rows by their day since 1970, if asked for."""
+    days_late: int = 0
+    days_early: int = 0
+    """The most by which a row's folder is dated after, and before, its own day."""
+    has_clicks: bool = False
+    """Whether any part tells of clicks: in a column, within its lists, or as events."""
+    has_events: bool = False
     clicks: int = 0
     """In the period before the window."""
 
@@ -46,7 +52,11 @@ class LogFacts:
             self.context,
             min(self.lowest, other.lowest),
             (min(times), max(times)) if times else (),
-            self.has_strays or other.has_strays,
+            add(self.days, other.days),
+            max(self.days_late, other.days_late),
+            max(self.days_early, other.days_early),
+            self.has_clicks or other.has_clicks,
+            self.has_events or other.has_events,
             self.clicks + other.clicks,
         )
 
@@ -118,7 +128,8 @@ class Ledger:
 
     @property
     def layout(self) -> Any:
-        return next(iter(self.layouts))
+        layout = next(iter(self.layouts))
+        return layout._replace(has=layout.has | {"clicked"}) if self.log and self.log.has_clicks else layout
 
     @property
     def next_file(self) -> int:

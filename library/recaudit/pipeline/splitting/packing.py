@@ -4,20 +4,22 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.sums import add
-from recaudit.inputs.columns.ids import Ids, narrowed
+from recaudit.inputs.columns.ids import Ids, narrowed, union
 from recaudit.inputs.formats.text import decoded
 from recaudit.inputs.roles.batches import Batch
 from recaudit.inputs.roles.embeddings import Rows
-from recaudit.inputs.roles.impressions import LogBatch, LogSettings, Stretches
+from recaudit.inputs.roles.impressions import LogBatch, LogSettings
 from recaudit.inputs.roles.interactions import Interactions
 from recaudit.inputs.roles.labels import Labels, Spellings
 from recaudit.inputs.roles.lists import Lists
-from recaudit.inputs.window import DAY, day_of, microseconds
+from recaudit.inputs.roles.log_events import ClickEvents
+from recaudit.inputs.window import A_DAY, day_of, microseconds
 from recaudit.pipeline.splitting.ledger import Ledger, LogFacts
 
 ROWS_A_VECTOR = 64
@@ -25,8 +27,8 @@ ROWS_A_VECTOR = 64
 ROW_BITS = 40
 LABEL, KEY = "label ", "key "
 """Start the names of columns that the options name, and of those that may tell a user's lists apart."""
-SERVED, CLICKED = "served", "clicked"
-"""A log's kinds of row: those of the window, and the clicks of the period before."""
+SERVED, EVENTS, CLICKED = "served", "events", "clicked"
+"""A log's kinds of row: the window's impressions, its click events, and the clicks of the period before."""
 Columns = dict[str, Any]
 Packed = Iterator[tuple[Hashable, Columns]]
 """Each kind of row, with its columns."""
@@ -97,17 +99,27 @@ def pack_vectors(read: Rows, ledger: Ledger) -> Packed:
 
 
 def pack_log(read: LogBatch, batch: Batch, settings: LogSettings, ledger: Ledger) -> Packed:
-    ledger.layouts[read.layout], ledger.log = batch.sources[0].name, LogFacts(read.context)
-    if not (some := read.rows):
+    some, events = read.rows, read.events
+    has_clicks = bool(events or batch.reading.options.events or (some and some.clicks is not None))
+    ledger.log = LogFacts(read.context, has_clicks=has_clicks, has_events=bool(events))
+    if some or not events:
+        # A file of clicks alone needs no positions or labels.
+        ledger.layouts[read.layout] = batch.sources[0].name
+    if events:
+        yield from _click_events(events, ledger)
+    if not some:
         return
     sizes, kept = np.diff(some.starts), np.flatnonzero(some.is_current)
-    times = (int(some.times.min()), int(some.times.max())) if "time" in read.layout.has else ()
-    ledger.log += LogFacts([], times=times, has_strays=bool(settings.span) and _has_strays(batch, *times))
+    clicks = np.zeros(len(some.items), bool) if some.clicks is None else some.clicks
+    if "time" in read.layout.has:
+        ledger.log += _time_facts(some.times, sizes, batch, settings)
     if some.users is not None and some.is_earlier.any():
-        yield CLICKED, _clicks_before(some, some.users, ledger)
+        rows = np.flatnonzero(np.repeat(some.is_earlier, sizes) & clicks & (some.items.codes >= 0))
+        heads = np.searchsorted(some.starts, rows, "right") - 1
+        yield CLICKED, _clicks_before(some.users, some.labels, heads, some.items.take(rows), ledger)
     if not len(kept):
         return
-    users, items, places, clicks, labels = some.users, some.items, some.places, some.clicks, some.labels
+    users, items, places, labels = some.users, some.items, some.places, some.labels
     if len(kept) < len(sizes):
         rows = np.flatnonzero(np.repeat(some.is_current, sizes))
         items, places, clicks = items.take(rows), None if places is None else places[rows], clicks[rows]
@@ -129,26 +141,40 @@ def pack_log(read: LogBatch, batch: Batch, settings: LogSettings, ledger: Ledger
     yield SERVED, columns | _labels(labels, sizes[kept], ledger)
 
 
-def _clicks_before(some: Stretches, users: Ids, ledger: Ledger) -> Columns:
-    rows = np.flatnonzero(
-        np.repeat(some.is_earlier, np.diff(some.starts)) & some.clicks & (some.items.codes >= 0)
-    )
-    heads, items = np.searchsorted(some.starts, rows, "right") - 1, some.items.take(rows)
-    ledger.clicked_items, ledger.log = items.used(), add(ledger.log, LogFacts([], clicks=len(rows)))
-    labels = _labels({name: ids.take(heads) for name, ids in some.labels.items()}, None, None)
-    return {"user": users.take(heads).narrow_values(), "item": items.narrow_values()} | labels
+def _click_events(events: ClickEvents, ledger: Ledger) -> Packed:
+    users = events.users
+    if users is not None and len(rows := np.flatnonzero(events.is_earlier)):
+        yield CLICKED, _clicks_before(users, events.labels, rows, events.items.take(rows), ledger)
+    if len(rows := np.flatnonzero(events.is_current | events.is_later)):
+        columns = {
+            "user": events.requests[rows] if users is None else users.take(rows).narrow_values(),
+            "key": events.requests[rows],
+            "time": events.times[rows],
+            "item": events.items.take(rows).narrow_values(),
+            "is_current": events.is_current[rows].astype(np.int8),
+        }
+        yield EVENTS, columns
 
 
-def _has_strays(batch: Batch, first: int, last: int) -> bool:
-    if not (day := day_of(batch.sources[0].name)):
-        return False
-    batch.reading.warn(
-        "misdated_folders",
-        first < microseconds(day - DAY) or last >= microseconds(day + 2 * DAY),
-        "Dated folders of impressions hold rows of other days. Folders over a day outside the "
-        "window were not read, so rows of the window may be missing.",
-    )
-    return first < microseconds(day) or last >= microseconds(day + DAY)
+def _clicks_before(users: Ids, labels: dict[str, Ids], rows: Ints, items: Ids, ledger: Ledger) -> Columns:
+    ledger.clicked_items = union([ledger.clicked_items, items.used()])
+    ledger.log = add(ledger.log, LogFacts([], clicks=len(rows)))
+    own = _labels({name: ids.take(rows) for name, ids in labels.items()}, None, None)
+    return {"user": users.take(rows).narrow_values(), "item": items.narrow_values()} | own
+
+
+def _time_facts(times: Ints, sizes: Ints, batch: Batch, settings: LogSettings) -> LogFacts:
+    first, last, late, early, days = int(times.min()), int(times.max()), 0, 0, {}
+    if settings.counts_days:
+        days = pd.Series(sizes).groupby(times // A_DAY).sum().to_dict()
+    if settings.span and (day := day_of(batch.sources[0].name)):
+        late, early = (
+            max(0, -((first - microseconds(day)) // A_DAY)),
+            max(0, (last - microseconds(day)) // A_DAY),
+        )
+        message = "Dated folders of impressions hold rows of other days, so others that came were read too."
+        batch.reading.warn("misdated_folders", max(late, early) > 1, message)
+    return LogFacts([], times=(first, last), days=days, days_late=late, days_early=early)
 
 
 def _narrow(values: Floats) -> NDArray[Any]:

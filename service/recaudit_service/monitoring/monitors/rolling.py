@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from recaudit.core.errors import InputError
-from recaudit.inputs.window import DAY, Window
+from recaudit.inputs.window import Window
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.platform.backend import Backend
@@ -64,11 +64,8 @@ def pull_window(
     sources, parts = given if isinstance(given, list) else [given], []
     for source in sources:
         assert isinstance(source, UriSource)
-        listing = Listing.of(backend, project_id, "impressions", source.uri)
-        # Folders may be cut by local days.
-        sizes = {
-            path: size for path, size in listing.sizes.items() if needed.needs(_name(listing, path), DAY)
-        }
+        listing = Listing.of(backend, project_id, "impressions", source.uri, needed)
+        sizes = listing.sizes
         # Two sources may have files of one name.
         known = {path: _copy_of(listing, path, copies) for path in sizes if len(sources) == 1}
         lacking = replace(listing, sizes={path: size for path, size in sizes.items() if not known.get(path)})

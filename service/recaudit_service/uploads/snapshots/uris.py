@@ -14,6 +14,8 @@ from recaudit.core.errors import InputError
 from recaudit.core.progress import Tick, no_tick
 from recaudit.core.records import StrictModel
 from recaudit.inputs.formats.folders import choose_files
+from recaudit.inputs.formats.remote import sizes_under
+from recaudit.inputs.window import DAY, Span
 from recaudit_service.platform.backend import Backend
 from recaudit_service.tenancy.prefixes import uri_prefixes_of
 from recaudit_service.uploads.files.store import store_files
@@ -76,12 +78,17 @@ class Listing:
     sizes: dict[PurePosixPath, int]
 
     @classmethod
-    def of(cls, backend: Backend, project_id: str, role: str, uri: str) -> "Listing":
+    def of(
+        cls, backend: Backend, project_id: str, role: str, uri: str, span: Span | None = None
+    ) -> "Listing":
+        """With a `span`, dated folders over a day outside it are not looked at."""
         prefixes = uri_prefixes_of(backend, project_id)
         scheme, root = check_uri(uri, prefixes)
         with _reading(uri):
             store = fsspec.filesystem(scheme, skip_instance_cache=True)
-            return cls(backend, project_id, uri, prefixes, store, _parts(store, root, role, uri, prefixes))
+            return cls(
+                backend, project_id, uri, prefixes, store, _parts(store, root, role, uri, prefixes, span)
+            )
 
     def check_size(self, setting: Literal["max_upload_bytes", "max_uri_bytes"]) -> None:
         if (total := sum(self.sizes.values())) > (limit := getattr(self.backend.settings, setting)):
@@ -136,22 +143,23 @@ def _reading(uri: str) -> Iterator[None]:
 
 
 def _parts(
-    store: Any, root: PurePosixPath, role: str, uri: str, prefixes: Sequence[str]
+    store: Any, root: PurePosixPath, role: str, uri: str, prefixes: Sequence[str], span: Span | None
 ) -> dict[PurePosixPath, int]:
     """Sizes by path. A folder's markers and checksums are left out."""
     if (entry := store.info(str(root)))["type"] == "file":
         return {root: entry["size"]}
-    found = {
-        str(PurePosixPath(name).relative_to(root)) + "/" * (entry["type"] == "directory"): entry["size"]
-        for name, entry in store.find(str(root), withdirs=True, detail=True).items()
-        if PurePosixPath(name) != root
-    }
+    found = sizes_under(store, root)
 
     def open_file(name: str) -> Any:
         check_uri(f"{_located(uri)[0]}://{root / name}", prefixes)
         return store.open(str(root / name), "rb")
 
-    sizes = {root / name: found[name] for name in choose_files(uri, found, role, open_file, pulled=True)}
+    def is_wanted(name: str) -> bool:
+        # Folders may be cut by local days.
+        return span is None or span.needs(f"/{root.name}/{name}", DAY)
+
+    chosen = choose_files(uri, found, role, open_file, pulled=True, is_wanted=is_wanted)
+    sizes = {root / name: found[name] for name in chosen}
     if len(sizes) > MAX_PARTS:
         raise InputError(
             "limit_exceeded", f"{uri} holds {len(sizes):,} files, over the limit of {MAX_PARTS:,}."

@@ -1,0 +1,166 @@
+"""Files that once gave a wrong number. Each is read rightly, or refused with advice that then works."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recaudit import InputError, audit
+from tests.support.reading import cells_of, vectors_of, warnings_of
+from tests.support.servers import S3
+
+LISTS = "user_id,item_id,rank\nu,a,1\n"
+
+
+def advice_of(error):
+    """The options that a refusal names first."""
+    path, rest = re.search(r"set options\.([\w.]+) to (.*)", error.message).groups()
+    options = json.JSONDecoder().raw_decode(rest)[0]
+    for name in reversed(path.split(".")):
+        options = {name: options}
+    return options
+
+
+@pytest.mark.parametrize(
+    ("ratings", "code", "cells"),
+    [
+        ("user_id,item_id,event\nu,a,like\nu,b,dislike\nu,c,dislike", "mixed_rows", {("u", "a"): 1}),
+        ("user_id,item_id,rating,part\nu,a,5,train\nu,b,4,test", "mixed_rows", {("u", "a"): 5}),
+        ("user_id,item_id,rating\nu,a,5\nu,b,99\nu,c,1", "ambiguous_null", {("u", "a"): 5, ("u", "c"): 1}),
+        ("user_id,a,b,c\nu,5,99,\nv,,1,", "ambiguous_null", {("u", "a"): 5, ("v", "b"): 1}),
+        ("user_id,item_id\n1,a\nNA,b\n2,a", "ambiguous_null", {("1", "a"): 1, ("2", "a"): 1}),
+        ("user_id,item_id\nu,\\N\nu,7", "ambiguous_null", {("u", "7"): 1}),
+        ("user_id,history\nu,N1 NULL N2", "ambiguous_null", {("u", "N1"): 1, ("u", "N2"): 1}),
+    ],
+)
+def test_the_advice_for_ratings_gives_the_right_cells(read, ratings, code, cells):
+    error = read.refusal(ratings=ratings)
+    assert error.code == code
+    assert cells_of(read(advice_of(error), ratings=ratings)) == cells
+
+
+def test_a_word_for_nothing_can_be_a_real_id(read):
+    options = {"read": {"ratings": {"null_values": []}}}
+    assert cells_of(read(options, ratings="user_id,item_id\nnan,NA")) == {("nan", "NA"): 1}
+
+
+def test_training_rows_in_a_holdout_are_no_hits(read):
+    inputs = {"recommendations": LISTS, "holdout": "user_id,item_id,split\nu,a,train\nu,c,train\nu,b,test"}
+    assert read.audit(advice_of(read.refusal(**inputs)), **inputs).metric("ndcg").value == 0
+
+
+def test_what_is_in_the_ratings_is_no_hit(read):
+    inputs = {"recommendations": LISTS, "ratings": "user_id,item_id\nu,a\nu,z\nv,b\nv,c"}
+    assert read.audit(**inputs, holdout="user_id,item_id\nu,a\nu,b\nu,c").metric("ndcg").value == 0
+    inputs["holdout"] = "user_id,item_id\nu,a"
+    report = read.audit({"policy": {"rules": [{"metric": "ndcg", "min": 0.5, "optional": True}]}}, **inputs)
+    assert (report.verdict, report.metric("ndcg").doubt) == ("inconclusive", "holdout_leaked")
+    assert read.audit({"exclude_seen": False}, **inputs).metric("ndcg").value == 1
+
+
+def test_a_zero_that_one_row_has_lost_is_refused(read):
+    inputs = {"recommendations": "user_id,item_id,rank\nu,101,1\nv,202,1\nw,303,1"}
+    error = read.refusal(**inputs, holdout="user_id,item_id\nu,0101\nv,202\nw,303")
+    assert error.code == "id_mismatch" and "'101', '0101'" in error.message
+
+
+def test_two_lists_of_a_user_are_not_blended_but_ranks_may_tie(read):
+    blended = "user_id,item_id,rank\nu,a,1\nu,b,2\nu,c,1\nu,d,2\nv,a,1\nw,a,1"
+    assert read.refusal(recommendations=blended).code == "several_lists"
+    assert "tied_ranks" in warnings_of(
+        read(recommendations="user_id,item_id,rank\nu,a,1\nu,b,1\nu,c,3\nu,d,3")
+    )
+
+
+def test_a_wide_file_of_numbers_is_told_to_be_a_matrix(read):
+    matrix = "\n".join(",".join(map(str, row)) for row in np.arange(900).reshape(3, 300) % 5)
+    assert 'layout to "matrix"' in read.refusal(ratings=matrix).message
+    assert read({"read": {"ratings": {"layout": "matrix"}}}, ratings=matrix).ratings.shape[0] == 3
+
+
+def test_lines_of_several_numbers_are_no_ids(read):
+    assert read.refusal(recommendations=LISTS, items="0 5 6 7 8 9\n1 8 2\n2 3 3 4 5").code == "ragged_row"
+
+
+@pytest.mark.parametrize("options", [{}, {"padding_row": "first"}])
+def test_a_null_id_names_the_padding_row(read, options):
+    ids, rows = pd.DataFrame({"item_id": [None, 7, 9]}), np.array([[0.0, 0], [1, 2], [3, 4]])
+    snapshot = read({"read": {"item_embeddings": options}}, item_embeddings=rows, item_ids=ids)
+    assert vectors_of(snapshot) == {"7": [1, 2], "9": [3, 4]}
+
+
+def sign_ups(serves_them):
+    """Of 100 users with ratings, 30 come back, and 200 more sign up."""
+    listed = range(300 if serves_them else 100)
+    return {
+        "ratings": pd.DataFrame({"user_id": range(100), "item_id": list("abcd") * 25}),
+        "recommendations": pd.DataFrame({"user_id": listed, "list": [["c", "d"]] * len(listed)}),
+        "holdout": pd.DataFrame({"user_id": [*range(0, 60, 2), *range(100, 300)], "item_id": "d"}),
+    }
+
+
+@pytest.mark.parametrize("partition_rows", ["100000", "200"])
+def test_users_who_are_only_in_the_holdout_have_not_signed_up(monkeypatch, partition_rows):
+    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", partition_rows)
+    report = audit(**sign_ups(False))
+    assert (report.metric("served_share").value, report.data["users"]) == (1, 100)
+    assert (warnings_of(report)["users_not_signed_up"], report.metric("recall").n) == (200, 30)
+    inputs = sign_ups(True)
+    report = audit(**inputs | {"recommendations": inputs["recommendations"][:270]})
+    assert report.metric("served_share").value == 0.9
+
+
+def test_new_users_are_unserved_if_the_baseline_served_them(tmp_path):
+    audit(**sign_ups(True), output_dir=tmp_path)
+    policy = {"rules": [{"metric": "served_share", "max_worsening": 0.05}]}
+    report = audit(**sign_ups(False), baseline=tmp_path, options={"policy": policy})
+    assert (report.verdict, report.rules[0].after) == ("fail", pytest.approx(1 / 3))
+
+
+def folder_of(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+PARTS = {"part-0.csv": "user_id,item_id\nu,a", "part-1.csv": "user_id,item_id\nv,b"}
+
+
+@pytest.mark.parametrize(
+    ("markers", "users"),
+    [
+        ({"day_$folder$": "", "manifest": '{"entries": []}'}, ["u", "v"]),
+        ({"_started_7": "", "_committed_7": '{"added": ["part-1.csv"], "removed": ["part-0.csv"]}'}, ["v"]),
+        ({"_spark_metadata/0": 'v1\n{"path": "s3://old/place/part-0.csv", "action": "add"}'}, ["u"]),
+    ],
+)
+def test_only_a_folders_committed_parts_are_read(read, tmp_path, markers, users):
+    assert list(read(ratings=folder_of(tmp_path / "out", PARTS | markers)).user_ids) == users
+
+
+@pytest.mark.parametrize("pattern", ["", "*.csv"])
+def test_a_job_that_never_committed_is_refused(read, tmp_path, pattern):
+    folder = folder_of(tmp_path / "out", PARTS | {"_started_7": "", "_committed_6": "{}"})
+    assert "has no _committed_" in read.refusal(ratings=folder / pattern).message
+
+
+@pytest.mark.server
+def test_the_library_reads_s3_and_passes_over_its_markers(read, monkeypatch):
+    import fsspec
+
+    with S3() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        bucket, store = server.new_bucket(), fsspec.filesystem("s3", skip_instance_cache=True)
+        name, *prefix = bucket.removeprefix("s3://").split("/")
+        files = {f"out/day=1/{part}": text for part, text in PARTS.items()} | {"out/": "", "out/day=1/": ""}
+        for key, text in files.items():
+            store.call_s3("put_object", Bucket=name, Key="/".join([*prefix, key]), Body=text.encode())
+        assert audit(ratings=f"{bucket}/out", options={"recommender": "popular"}).data["users"] == 2
+        assert list(read(ratings=Path(f"{bucket}/out/day=1/part-1.csv")).user_ids) == ["v"]
+        with pytest.raises(InputError, match="nothing at"):
+            audit(ratings=f"{bucket}/other")

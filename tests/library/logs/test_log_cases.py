@@ -1,0 +1,176 @@
+"""Small logs that once gave a wrong click rate, window or verdict."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recaudit import InputError, audit
+from recaudit.render.text import render_text
+from tests.support.reading import warnings_of
+
+H = "user_id,request_id,item_id,position,clicked"
+EVENTS = "user_id,request_id,item_id,event_type"
+ARMS = {"column": "arm", "control": "A"}
+POLICY = {"rules": [{"metric": "click_rate", "max_worsening": 0.1, "unsure": "skip", "optional": True}]}
+
+
+@pytest.fixture
+def audited(tmp_path):
+    def run(text, items=None, read=None, **options):
+        (path := tmp_path / "log.csv").write_text(text.replace(" / ", "\n"))
+        return audit(impressions=path, items=items, options=options | {"read": {"impressions": read or {}}})
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("text", "rate", "impressions"),
+    [
+        (" / ".join([H, *(f"u,1,i{n},{n},{int(n == 15)}" for n in range(1, 21))]), 0.05, 20),
+        (f"{H} / u,1,a,1,0 / u,2,b,11,1", 0.5, 2),
+        (f"{H} / u,1,a,1,1 / u,1,a,2,0", 0.5, 2),
+        (f"{EVENTS} / u,1,a,impression / u,1,b,impression / u,1,b,click", 0.5, 2),
+        ("user_id,item_id,event / u,a,view / u,a,click / u,a,view / u,a,click / u,b,view / v,a,view", 0.5, 4),
+        ("request_id,item_id,event / 1,a,view / 1,b,view / 1,b,click / 1,b,click", 0.5, 2),
+        ("user_id,request_id,items / u,1,N1-1 N2-0 / v,2,N1-0 N2-0", 0.25, 4),
+        ("user_id,event_id,items,clicked / u,e1,a b,a / u,e1,a b,a / u,e2,a b,", 0.25, 4),
+        ("user_id,timestamp,item_id,clicked / ,5,a,1 / ,5,a,0 / u,5,a,0 / <unk>,5,a,0", 0.25, 4),
+    ],
+)
+def test_every_logged_row_counts_once(audited, text, rate, impressions):
+    report = audited(text)
+    assert (report.metric("click_rate").value, report.data["impressions"]) == (rate, impressions)
+
+
+def test_items_outside_the_catalogue_count_toward_the_rate(audited):
+    text = f"{H} / u,1,a,1,1 / u,1,b,2,0 / u,1,x,3,0 / v,2,c,1,1 / v,2,y,2,0"
+    assert audited(text, {"item_id": list("abc")}).metric("click_rate").value == pytest.approx(0.4)
+
+
+def test_impressions_alone_give_no_rate_of_zero(audited):
+    report = audited(
+        "user_id,item_id,event / ,a,impression / u,a,click", where={"impressions": {"event": "impression"}}
+    )
+    assert report.data["impressions"] == 1 and "click_rate" not in {row.name for row in report.metrics}
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "read", "rate"),
+    [
+        (f"{H} / NULL,1,a,1,1 / NULL,2,b,1,0", '{"user_id": ["NULL"]}', {"null_values": ["NULL"]}, 0.5),
+        (
+            "user_id,item_id,label / u,a,1 / u,b,0",
+            '{"clicked": "label"}',
+            {"columns": {"clicked": "label"}},
+            0.5,
+        ),
+        (
+            "user_id,item_id,views,clicked / u,a,1000,1 / u,b,9,0",
+            "a row for each",
+            {"ignore": ["views"]},
+            0.5,
+        ),
+        (
+            f"{EVENTS} / u,1,a,impression / u,1,b,impression / u,1,b,view",
+            "events",
+            {"events": {"column": "event_type", "shown": ["impression"], "clicked": ["view"]}},
+            0.5,
+        ),
+        (
+            "user_id,article_id,article_ids_inview,article_ids_clicked / u,,1|2|3,2 / v,9,1|2|4,4",
+            '{"list": "article_ids_inview", "clicked": "article_ids_clicked"}',
+            {"columns": {"list": "article_ids_inview", "clicked": "article_ids_clicked"}},
+            1 / 3,
+        ),
+    ],
+)
+def test_a_refusals_advice_gives_the_right_rate(audited, text, words, read, rate):
+    with pytest.raises(InputError) as raised:
+        audited(text)
+    assert words in raised.value.message
+    assert audited(text, read=read).metric("click_rate").value == pytest.approx(rate)
+
+
+def test_totals_are_not_read_as_single_impressions(audited):
+    with pytest.raises(InputError, match="count several impressions"):
+        audited("user_id,item_id,impressions,clicks / u,a,1000,30 / u,b,1000,10")
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        (f"{EVENTS} / u,1,a,impression / u,1,b,impression / u,7,b,click", "clicks_unmatched"),
+        ("user_id,items,clicked / u,a b,c / v,a b,a", "clicks_unmatched"),
+        ("user_id,date,item_id,clicked / u,2026-03-01,a,1 / u,2026-03-01,a,0", "repeated_impressions"),
+    ],
+)
+def test_a_rate_that_may_be_wrong_is_withheld(audited, text, doubt):
+    row = audited(text).metric("click_rate")
+    assert (row.value, row.doubt) == (None, doubt)
+
+
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [("timestamp", "20260302150000"), ("ts", "2026030215"), ("date,time", "2026-03-02,15:00:00"),
+     ("date,hour", "20260302,15"), ("date,time", "2026-03-02,1772463600")],
+)  # fmt: skip
+def test_a_time_is_read_as_it_was_meant(audited, names, cells):
+    report = audited(f"user_id,item_id,{names} / u,a,{cells}", window={"last": "1h"})
+    assert report.provenance["window"]["end"].startswith("2026-03-02T15:00:00")
+
+
+@pytest.mark.parametrize("wrong", ["2036-03-01", "2026-06-01"])
+def test_a_wrong_clock_does_not_move_the_window(audited, wrong):
+    text = " / ".join(
+        ["user_id,item_id,timestamp", *(f"u,a,2026-03-0{day}" for day in range(1, 10)), f"v,a,{wrong}"]
+    )
+    with pytest.raises(InputError, match='"end": "2026-03-10T00:00:00Z"'):
+        audited(text, window={"last": "7d"})
+    assert audited(text, window={"last": "7d", "end": "2026-03-10T00:00:00Z"}).data["impressions"] == 7
+
+
+def arm(name, users, clickers):
+    users = list(users)
+    clicked = np.arange(len(users)) < clickers
+    return pd.DataFrame({"user_id": users, "item_id": "a", "arm": name, "clicked": clicked})
+
+
+def judged(*parts, **arms):
+    return audit(impressions=pd.concat(parts), options={"experiment": ARMS | arms, "policy": POLICY})
+
+
+def test_anonymous_traffic_counts_in_its_arm():
+    report = judged(arm("A", range(400), 200), arm("B", range(400, 500), 50), arm("B", [None] * 300, 0))
+    assert [report.metric("click_rate", {"arm": name}).value for name in "AB"] == [0.5, 0.125]
+    assert report.verdict == "fail"
+
+
+def test_arms_of_unplanned_sizes_are_not_compared():
+    parts = arm("A", range(400), 120), arm("B", range(400, 650), 120)
+    report = judged(*parts)
+    assert report.verdict == report.rules[0].result == "inconclusive"
+    assert "experiment.split" in report.rules[0].message and "higher" not in render_text(report)
+    assert {change.status for change in report.experiment.changes} == {"incomparable"} and report.to_html()
+    assert judged(*parts, split={"A": 60, "B": 40}).verdict == "pass"
+    with pytest.raises(InputError, match="a share to each arm"):
+        judged(*parts, split={"A": 60, "C": 40})
+
+
+@pytest.mark.parametrize(("shared", "verdict"), [(900, "inconclusive"), (15, "fail")])
+def test_arms_are_compared_on_the_users_who_are_in_one(shared, verdict):
+    both = [arm(name, range(1000, 1000 + shared), shared // 2) for name in "AB"]
+    parts = arm("A", range(100), 50), arm("B", range(100, 200), 20), *both
+    report = judged(*parts)
+    assert [report.metric("click_rate", {"arm": name}).value for name in "AB"] == [0.5, 0.2]
+    assert (report.verdict, report.experiment.users_in_several_arms) == (verdict, shared)
+    by_request = judged(*parts, unit="request")
+    assert "arms_overlap" not in warnings_of(by_request)
+    assert by_request.metric("click_rate", {"arm": "B"}).value == (20 + shared // 2) / (100 + shared)
+
+
+def test_a_log_is_its_own_catalogue():
+    wide, narrow = arm("A", range(40), 0).assign(item_id=list("abcd") * 10), arm("B", range(40, 80), 0)
+    report = judged(wide, narrow)
+    assert [report.metric("coverage", {"arm": name}).value for name in "AB"] == [1, 0.25]
+    assert [report.metric("gini", {"arm": name}).value for name in "AB"] == [0, 1]
+    assert not [row for row in report.metrics if row.name == "coverage" and not row.group]
