@@ -127,13 +127,13 @@ class Client(Resources):
         self._service.call("POST", address("audits", audit_id, "accept"), json={"reason": reason})
 
     def download(self, audit_id: str, output_dir: str | os.PathLike[str]) -> None:
-        """Saves the report, and the tables of items and users, as `recaudit.audit` does.
+        """Saves the report, and the tables of items, users and any probes, as `recaudit.audit` does.
 
         The key needs the `users` scope.
         """
         report, folder = self._get(address("audits", audit_id, "report")), Path(output_dir)
         folder.mkdir(parents=True, exist_ok=True)
-        for table in ("items", "users"):
+        for table in ("items", "users", *["probes"] * bool(report.get("probes"))):
             self._save(address("audits", audit_id, table), folder / f"{table}.parquet", format="parquet")
         (folder / "report.json").write_text(json.dumps(report), encoding="utf-8")
 

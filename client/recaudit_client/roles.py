@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from recaudit_client.errors import InputError
 
-Kind = Literal["labels", "ids", "vectors", "biases", "lists", "words", "interactions", "log"]
+Kind = Literal["labels", "ids", "vectors", "biases", "lists", "words", "interactions", "log", "probes"]
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,9 @@ ROLES = {
     ),
     "impressions": RoleSpec(
         "A log of what was served: many lists a user.", "log", keyed=_LISTS, has_user_ids=True, is_enough=True
+    ),
+    "probes": RoleSpec(
+        "A model's answers to made-up users, from `recaudit probe`.", "probes", is_enough=True
     ),
     "items": RoleSpec(
         "The catalogue, with titles and categories.",

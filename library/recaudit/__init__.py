@@ -4,10 +4,22 @@ from typing import TYPE_CHECKING
 
 from recaudit.core.importing import import_uncollected
 
-__all__ = ["Client", "InputError", "Options", "Policy", "Report", "ServiceError", "audit", "judge", "rerank"]
+__all__ = [
+    "Client",
+    "InputError",
+    "Options",
+    "Policy",
+    "Report",
+    "ServiceError",
+    "audit",
+    "judge",
+    "probe",
+    "rerank",
+]
 
 if TYPE_CHECKING:
     from recaudit.api import audit
+    from recaudit.api.probing import probe
     from recaudit.api.reranking import rerank
     from recaudit.client import Client, ServiceError
     from recaudit.core.errors import InputError
@@ -26,6 +38,7 @@ else:
         "ServiceError": "client",
         "audit": "api",
         "judge": "gate.judging",
+        "probe": "api.probing",
         "rerank": "api.reranking",
     }
 

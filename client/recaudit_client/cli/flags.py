@@ -1,7 +1,7 @@
 """Flags and exit codes that `recaudit-client` and `recaudit` share."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,12 +60,12 @@ def _check_extent(parsed: dict[str, Any]) -> None:
         raise click.BadParameter(TOO_DEEP)
 
 
-def snapshot_flags(command: Command) -> Command:
+def snapshot_flags(command: Command, roles: Sequence[str] = tuple(ROLES)) -> Command:
     """Adds `--options`, and a repeatable flag for each role. The command takes the roles as `**files`."""
     command = click.option("--options", callback=mapping, help="JSON, or a JSON or YAML file.")(command)
-    for role, spec in reversed(ROLES.items()):
+    for role in reversed(roles):
         flag = click.option(
-            f"--{role.replace('_', '-')}", type=READABLE, multiple=True, help=spec.description
+            f"--{role.replace('_', '-')}", type=READABLE, multiple=True, help=ROLES[role].description
         )
         command = flag(command)
     return command

@@ -26,7 +26,15 @@ from recaudit.report.schema import Report
 from recaudit.report.tables import Tables
 
 # What a comparison reads, so none may be left over from an earlier audit.
-REPLACED = (outputs.REPORT, outputs.PAIRS, outputs.ITEMS, outputs.USERS, outputs.PROVER, outputs.ITEM_VECTORS)
+REPLACED = (
+    outputs.REPORT,
+    outputs.PAIRS,
+    outputs.ITEMS,
+    outputs.USERS,
+    outputs.PROVER,
+    outputs.ITEM_VECTORS,
+    outputs.PROBES,
+)
 
 
 def audit(
@@ -43,6 +51,7 @@ def audit(
     holdout: Any = None,
     word_vectors: Any = None,
     impressions: Any = None,
+    probes: Any = None,
     implicit_model: Any = None,
     options: Options | Mapping[str, Any] | None = None,
     output_dir: str | os.PathLike[str] | None = None,

@@ -41,7 +41,7 @@ class Client(client.Client):
         return read(Comparison, super().comparison(audit_id, **filters))
 
     def table(self, audit_id: str, name: TableName, **filters: Any) -> pd.DataFrame:
-        """Every matching row of `pairs`, `items` or `users`. The last needs the `users` scope."""
+        """Every matching row of `pairs`, `probes`, `items` or `users`. The last needs the `users` scope."""
         with TemporaryDirectory(prefix="recaudit-") as scratch:
             path = Path(scratch) / file_of(name)
             self._save(address("audits", audit_id, name), path, **filters | {"format": "parquet"})

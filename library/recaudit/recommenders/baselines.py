@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, Ints
+from recaudit.core.arrays import Floats, Ints, Sparse
 from recaudit.core.kernels.compiling import kernel
 from recaudit.core.sampling import stable_keys
 from recaudit.data.lists import Candidates
@@ -25,12 +25,25 @@ def train_random(training: Training, _: Random) -> Trained:
     # Only a stride with no factor in common with the length visits every item.
     while (cyclic := np.gcd(strides, len(order)) > 1).any():
         strides[cyclic] += 1
-    return Trained(rank=lambda depth: Candidates(_walk(training, order, depth, firsts, strides)))
+    random = np.random.default_rng(seed)
+    return Trained(
+        rank=lambda depth: Candidates(_walk(training, order, depth, firsts, strides)),
+        score_histories=lambda histories: random.random(histories.shape),
+    )
 
 
 def train_popular(training: Training, parameters: Popular) -> Trained:
+    size = max(parameters.pool or min(POOL, int(training.profiles.head.sum())), training.options.k)
+    random = np.random.default_rng(training.options.seed)
+
+    def score_histories(histories: Sparse) -> Floats:
+        """The pool in a random order, and then the rest by popularity."""
+        order, scores = _best_first(training, training.profiles.popularity), np.full(histories.shape, np.nan)
+        scores[:, order] = -np.arange(len(order))
+        scores[:, order[:size]] = random.random((len(scores), len(order[:size])))
+        return scores
+
     def rank(depth: int) -> Candidates:
-        size = max(parameters.pool or min(POOL, int(training.profiles.head.sum())), training.options.k)
         pools = same_order_for_all(training, training.profiles.popularity, size)
         keys = PairKeys(training.snapshot, training.options.seed, "draw")
         for first in range(0, len(pools), USER_BLOCK):
@@ -39,7 +52,7 @@ def train_popular(training: Training, parameters: Popular) -> Trained:
             block[:] = np.take_along_axis(block, drawn, axis=1)
         return Candidates(pools[:, :depth].copy())
 
-    return Trained(rank=rank)
+    return Trained(rank=rank, score_histories=score_histories)
 
 
 def same_order_for_all(training: Training, scores: Floats, depth: int) -> Ints:

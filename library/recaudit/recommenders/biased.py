@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, Ints, Sparse
+from recaudit.core.arrays import Floats, Ints, Sparse, row_sizes
 from recaudit.core.kernels.compiling import kernel
 from recaudit.recommenders.explicit_als import fit_explicit_als
 from recaudit.recommenders.interface import Trained, Training, vector_model
+from recaudit.recommenders.least_squares import ridge
 from recaudit.recommenders.matrices import entry_rows, with_values
 from recaudit.recommenders.parameters import BiasedMf, FunkSvd
 from recaudit.scoring.pair_scores import pair_scores
@@ -19,7 +20,11 @@ FIRST_VALUE = 0.1
 
 def train_biased_mf(training: Training, parameters: BiasedMf) -> Trained:
     sizes = (parameters.factors, parameters.regularization, parameters.iterations, training.options.seed)
-    return _train(training, lambda rest: fit_explicit_als(rest, *sizes, per_rating=True, tick=training.tick))
+    return _train(
+        training,
+        lambda rest: fit_explicit_als(rest, *sizes, per_rating=True, tick=training.tick),
+        lambda rest, items: ridge(rest, items, parameters.regularization, per_rating=True),
+    )
 
 
 def train_funk_svd(training: Training, parameters: FunkSvd) -> Trained:
@@ -53,8 +58,12 @@ def _descend(
         by_item[items[rating]] += rate * (error * user - penalty * item)
 
 
-def _train(training: Training, fit: Callable[[Sparse], tuple[Floats, Floats]]) -> Trained:
-    """`fit` gives the factors of what the biases leave unexplained."""
+def _train(
+    training: Training,
+    fit: Callable[[Sparse], tuple[Floats, Floats]],
+    fold_in: Callable[[Sparse, Floats], Floats] | None = None,
+) -> Trained:
+    """`fit` gives the factors of what the biases leave unexplained, and `fold_in` those of new users."""
     ratings = training.ratings
     mean, biases = ratings.data.mean(), []
     rest = ratings.data - mean
@@ -68,4 +77,13 @@ def _train(training: Training, fit: Callable[[Sparse], tuple[Floats, Floats]]) -
         baseline: Floats = mean + user_biases[users] + item_biases[items]
         return baseline + pair_scores(by_user, by_item, users, items)[:, 0]
 
-    return Trained(vector_model(ratings, by_user, by_item, item_biases), predict=predict)
+    def score_histories(histories: Sparse) -> Floats:
+        """A like is the highest rating."""
+        assert fold_in
+        left = with_values(histories, ratings.data.max() - mean - item_biases[histories.indices])
+        own = left.sum(axis=1) / (row_sizes(left) + BIAS_DAMPING)
+        users = fold_in(with_values(left, left.data - own[entry_rows(left)]), by_item)
+        return np.asarray(users @ by_item.T + item_biases)
+
+    model = vector_model(ratings, by_user, by_item, item_biases)
+    return Trained(model, predict=predict, score_histories=score_histories if fold_in else None)

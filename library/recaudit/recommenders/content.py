@@ -24,14 +24,17 @@ def train_tfidf(training: Training, _: Tfidf) -> Trained:
     items, liked = documents_of(training.snapshot).tfidf(), training.liked
     by_term = Sparse(items.T)
 
+    def score_histories(histories: Sparse) -> Floats:
+        cosines = (unit_sparse_rows(histories @ items) @ by_term).toarray()
+        return np.where(cosines > 0, cosines, np.nan)
+
     def score(users: slice) -> Tile:
-        cosines = (unit_sparse_rows(liked[users] @ items) @ by_term).toarray()
-        return Tile(users.start, 0, np.where(cosines > 0, cosines, np.nan))
+        return Tile(users.start, 0, score_histories(liked[users]))
 
     def tiles() -> Iterator[Tile]:
         return map_blocks(score, liked.shape[0], tile_rows(max(items.shape)), training.tick)
 
-    return Trained(rank=lambda depth: shortlist(tiles(), training, depth))
+    return Trained(rank=lambda depth: shortlist(tiles(), training, depth), score_histories=score_histories)
 
 
 def train_lsi(training: Training, parameters: Lsi) -> Trained:
@@ -121,4 +124,7 @@ def _from_item_vectors(training: Training, items: Floats) -> Trained:
     liked = Sparse(training.liked[:, np.flatnonzero(described)])
     if not liked.nnz:
         raise InputError(UNSUPPORTED, "A content recommender needs text or labels for items that users like.")
-    return Trained(vector_model(liked, unit_rows(liked @ items[described]), items).select_items(described))
+    return Trained(
+        vector_model(liked, unit_rows(liked @ items[described]), items).select_items(described),
+        score_histories=lambda histories: np.where(described, (histories @ items) @ items.T, np.nan),
+    )

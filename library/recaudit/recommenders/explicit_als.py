@@ -16,6 +16,8 @@ PENALTIES_IN_DEVIATIONS = (1, 3, 10, 30)
 
 Fit = Callable[[Sparse, float, Tick], tuple[Floats, Floats]]
 """User and item vectors from ratings and a penalty."""
+FoldIn = Callable[[Sparse, Floats, float], Floats]
+"""New users' vectors from their ratings, the item vectors of the last fit, and its penalty."""
 
 
 def fit_explicit_als(
@@ -55,7 +57,12 @@ def train_explicit_als(training: Training, parameters: ExplicitAls) -> Trained:
 
 
 def train_least_squares(
-    training: Training, parameters: LeastSquares, fit: Fit, center: bool, unit_items: bool = False
+    training: Training,
+    parameters: LeastSquares,
+    fit: Fit,
+    center: bool,
+    unit_items: bool = False,
+    fold_in: FoldIn = ridge,
 ) -> Trained:
     """Chooses the penalty and fits. Predicted ratings come from the vectors before `unit_items` applies."""
     ratings, given = training.ratings, parameters.regularization
@@ -72,10 +79,18 @@ def train_least_squares(
     users, items = fit(
         ratings, chosen or penalties[0], lambda done: training.tick(1 - last_step * (1 - done))
     )
+    scored = unit_rows(items) if unit_items else items
+
+    def score_histories(histories: Sparse) -> Floats:
+        """A like is the highest rating."""
+        vectors = fold_in(histories * ratings.data.max(), items, chosen or penalties[0])
+        return np.asarray((vectors.reshape(len(vectors), -1, items.shape[1]) @ scored.T).max(axis=1))
+
     return Trained(
-        vector_model(ratings, users, unit_rows(items) if unit_items else items),
+        vector_model(ratings, users, scored),
         predict=lambda *pairs: mean + pair_scores(users, items, *pairs).max(axis=1),
         chosen_regularization=chosen,
+        score_histories=score_histories,
     )
 
 

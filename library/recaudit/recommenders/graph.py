@@ -46,6 +46,11 @@ class ItemWalk:
         """Users × items: the scores when the walk restarts at that user."""
         return self._solve(self.damping * self._from_others[users].T.toarray(order="C")).T
 
+    def from_histories(self, histories: Sparse) -> Floats:
+        """The same for new users, who add no edge."""
+        scores = self._solve(self.damping * normalize_rows(histories).T.toarray(order="C")).T
+        return np.where(scores > 0, scores, np.nan)
+
     def _solve(self, restarts: Floats) -> Floats:
         squared = self.damping**2
         middle, radius = 1 - squared / 2, squared / 2
@@ -80,7 +85,7 @@ def train_pagerank(training: Training, parameters: PageRank) -> Trained:
         lists = same_order_for_all(training, scores, depth)
         return Candidates(lists, scores[lists] - average)
 
-    return Trained(rank=rank)
+    return Trained(rank=rank, score_histories=lambda histories: np.tile(scores, (histories.shape[0], 1)))
 
 
 def train_personalized_pagerank(training: Training, parameters: PersonalizedPageRank) -> Trained:
@@ -94,4 +99,6 @@ def train_personalized_pagerank(training: Training, parameters: PersonalizedPage
         block = tile_rows(max(walk.edges.shape), USERS_AT_ONCE)
         return map_blocks(score, len(training.snapshot.user_ids), block, training.tick)
 
-    return Trained(rank=lambda depth: shortlist(tiles(), training, depth))
+    return Trained(
+        rank=lambda depth: shortlist(tiles(), training, depth), score_histories=walk.from_histories
+    )

@@ -7,7 +7,7 @@ from recaudit.core.arrays import Floats, Sparse
 from recaudit.core.cores import thread_count
 from recaudit.core.kernels.threads import single_threaded_blas
 from recaudit.core.progress import Tick
-from recaudit.recommenders.interface import Trained, Training, diverged, vector_model
+from recaudit.recommenders.interface import HistoryScorer, Trained, Training, diverged, vector_model
 from recaudit.recommenders.parameters import ImplicitAls
 
 DEFAULTS = ImplicitAls(name="implicit_als")
@@ -39,4 +39,18 @@ def train_implicit_als(training: Training, parameters: ImplicitAls) -> Trained:
         users, items = fit_implicit_als(liked, training.options.seed, training.tick, parameters)
     except implicit.recommender_base.ModelFitError:
         raise diverged(parameters.name) from None
-    return Trained(vector_model(liked, users, items))
+    return Trained(vector_model(liked, users, items), score_histories=_fold_in(items, parameters))
+
+
+def _fold_in(factors: Floats, parameters: ImplicitAls) -> HistoryScorer:
+    """The step that training takes for a user, with the items held still."""
+
+    def score(histories: Sparse) -> Floats:
+        items = np.asarray(factors, np.float64)
+        gram, users = items.T @ items + parameters.regularization * np.eye(items.shape[1]), []
+        for history in np.split(histories.indices, histories.indptr[1:-1]):
+            liked, weight = items[history], parameters.alpha
+            users.append(np.linalg.solve(gram + (weight - 1) * liked.T @ liked, weight * liked.sum(axis=0)))
+        return np.asarray(np.array(users) @ items.T)
+
+    return score

@@ -22,6 +22,8 @@ Ranker = Callable[[int], Candidates]
 """Lists of the given depth. A deeper list starts with the shallower one."""
 Predictor = Callable[[Ints, Ints], Floats]
 """The ratings predicted for users and items, pair by pair."""
+HistoryScorer = Callable[[Sparse], Floats]
+"""New users × items: from 1 for what each likes, to scores. NaN is no opinion."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Trained:
     rank: Ranker | None = None
     predict: Predictor | None = None
     chosen_regularization: float | None = None
+    score_histories: HistoryScorer | None = None
 
 
 @dataclass(frozen=True)

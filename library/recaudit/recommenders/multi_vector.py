@@ -28,7 +28,7 @@ from recaudit.core.arrays import (
 )
 from recaudit.core.progress import Tick
 from recaudit.data.snapshot import Vectors
-from recaudit.recommenders.explicit_als import fit_explicit_als, train_least_squares
+from recaudit.recommenders.explicit_als import FoldIn, fit_explicit_als, train_least_squares
 from recaudit.recommenders.interface import Trained, Training
 from recaudit.recommenders.least_squares import ridge
 from recaudit.recommenders.matrices import entry_rows, with_values
@@ -44,40 +44,68 @@ DISTINCT = 0.3
 
 
 def train_multi_vector(training: Training, parameters: MultiVector) -> Trained:
-    def fit(ratings: Sparse, penalty: float, tick: Tick) -> tuple[Floats, Floats]:
-        return fit_multi_vector(ratings, parameters, penalty, training.options.seed, tick)
+    fold_in: FoldIn
 
-    return train_least_squares(training, parameters, fit, center=False)
+    def fit(ratings: Sparse, penalty: float, tick: Tick) -> tuple[Floats, Floats]:
+        nonlocal fold_in
+        users, items, fold_in = _fit(ratings, parameters, penalty, training.options.seed, tick)
+        return users, items
+
+    return train_least_squares(training, parameters, fit, False, fold_in=lambda *new: fold_in(*new))
 
 
 def fit_multi_vector(
     ratings: Sparse, parameters: MultiVector, penalty: float, seed: int, tick: Tick
 ) -> tuple[Floats, Floats]:
     """Users × vectors × factors, and items × factors."""
+    return _fit(ratings, parameters, penalty, seed, tick)[:2]
+
+
+def _fit(
+    ratings: Sparse, parameters: MultiVector, penalty: float, seed: int, tick: Tick
+) -> tuple[Floats, Floats, FoldIn]:
     count, rows, columns = parameters.vectors, entry_rows(ratings), ratings.indices
     mean, rated = ratings.data.mean(), np.bincount(columns, minlength=ratings.shape[1]) > 0
     centered = with_values(ratings, ratings.data - mean)
     _, items = fit_explicit_als(centered, parameters.factors - 1, penalty, STARTING_SWEEPS, seed)
     centers, item_clusters = _cluster(unit_rows(items), rated, CLUSTERS_A_VECTOR * count, seed)
-    user_clusters = _best_clusters(ratings, item_clusters, centers, count)
-    owners = pair_scores(centers, unit_rows(items), user_clusters[rows].ravel(), columns.repeat(count))
-    owners, user_clusters = owners.reshape(-1, count).argmax(axis=1), user_clusters.ravel()
+    directions = unit_rows(items)
+
+    def start(rated: Sparse, usual: Floats) -> tuple[Ints, Ints]:
+        """The vector that takes each rating, and each vector's cluster."""
+        clusters = _best_clusters(rated, usual, item_clusters, centers, count)
+        near = pair_scores(
+            centers, directions, clusters[entry_rows(rated)].ravel(), rated.indices.repeat(count)
+        )
+        return near.reshape(-1, count).argmax(axis=1), clusters.ravel()
+
+    owners, user_clusters = start(ratings, divide(ratings.sum(axis=1), row_sizes(ratings)))
     # A constant column lets the first pass explain the mean.
     items = np.pad(items, ((0, 0), (0, 1)), constant_values=np.sqrt(abs(mean)))
-
-    def by_vector(owners: Ints) -> Sparse:
-        return Sparse((ratings.data, (rows * count + owners, columns)), (len(user_clusters), len(items)))
-
-    split = by_vector(owners)
+    split = _by_vector(ratings, owners, count)
     typical = _pooled_fit(split, items, user_clusters, penalty)
     for sweep in range(parameters.iterations):
         users = _shrunk_fit(split, items, penalty, typical)
         items = _shrunk_fit(Sparse(split.T), users, penalty, _cluster_means(items, item_clusters, rated))
         typical = _cluster_means(users, user_clusters, row_sizes(split) > 0)
         users = users.reshape(ratings.shape[0], count, -1)
-        split = by_vector(pair_scores(users, items, rows, columns).argmax(axis=1))
+        split = _by_vector(ratings, pair_scores(users, items, rows, columns).argmax(axis=1), count)
         tick((sweep + 1) / parameters.iterations)
-    return _balanced(users, items, parameters.balance), items
+    of_clusters = np.zeros((len(centers), items.shape[1]))
+    of_clusters[user_clusters] = typical
+
+    def fold_in(new: Sparse, items: Floats, penalty: float) -> Floats:
+        """A new user has only likes, so they are set against everyone's mean and not their own."""
+        owners, clusters = start(new, np.full(new.shape[0], mean))
+        vectors = _shrunk_fit(_by_vector(new, owners, count), items, penalty, of_clusters[clusters])
+        return _balanced(vectors.reshape(new.shape[0], count, -1), items, parameters.balance)
+
+    return _balanced(users, items, parameters.balance), items, fold_in
+
+
+def _by_vector(ratings: Sparse, owners: Ints, count: int) -> Sparse:
+    cells = entry_rows(ratings) * count + owners, ratings.indices
+    return Sparse((ratings.data, cells), (ratings.shape[0] * count, ratings.shape[1]))
 
 
 def _cluster(directions: Floats, rated: Bools, count: int, seed: int) -> tuple[Floats, Ints]:
@@ -92,9 +120,9 @@ def _members(clusters: Ints, count: int) -> Sparse:
     return Sparse((np.ones(len(clusters)), clusters, np.arange(len(clusters) + 1)), (len(clusters), count))
 
 
-def _best_clusters(ratings: Sparse, item_clusters: Ints, centers: Floats, count: int) -> Ints:
+def _best_clusters(ratings: Sparse, means: Floats, item_clusters: Ints, centers: Floats, count: int) -> Ints:
     """A user with no other distinct cluster at least half as well liked starts again at the best one."""
-    members, means = _members(item_clusters, len(centers)), divide(ratings.sum(axis=1), row_sizes(ratings))
+    members = _members(item_clusters, len(centers))
     deviations = with_values(ratings, ratings.data - means[entry_rows(ratings)])
     excess = (deviations @ members).toarray() / ((pattern(ratings) @ members).toarray() + 1)
     apart = np.clip((1 - centers @ centers.T) / DISTINCT, 0, 1)

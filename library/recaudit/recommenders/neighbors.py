@@ -37,14 +37,16 @@ def train_neighbors(training: Training, parameters: UserKnn | ItemKnn) -> Traine
         rows.indices.astype(np.int64),
     )
 
+    def scored(sums: Floats, weights: Floats, counts: Ints, own_means: Floats) -> Floats:
+        scores = own_means[:, None] + divide(sums, weights) if explicit else sums
+        scores[counts < min(parameters.min_neighbors, parameters.neighbors)] = np.nan
+        return scores
+
     def score(block: slice) -> Tile:
         similarities = (directions[block] @ across).toarray()
         np.fill_diagonal(similarities[:, block], 0)
-        sums, weights, counts = _sum_nearest(
-            similarities, starts, columns, deviations, rows.shape[1], parameters.neighbors
-        )
-        scores = means[block, None] + divide(sums, weights) if explicit else sums
-        scores[counts < min(parameters.min_neighbors, parameters.neighbors)] = np.nan
+        nearest = _sum_nearest(similarities, starts, columns, deviations, rows.shape[1], parameters.neighbors)
+        scores = scored(*nearest, means[block])
         return Tile(block.start, 0, scores) if by_user else Tile(0, block.start, scores.T)
 
     def tiles() -> Iterator[Tile]:
@@ -59,8 +61,26 @@ def train_neighbors(training: Training, parameters: UserKnn | ItemKnn) -> Traine
         fallback = np.nan_to_num(means[users if by_user else items], nan=ratings.data.mean())
         return np.where(np.isnan(predicted), fallback, predicted)
 
+    def score_histories(histories: Sparse) -> Floats:
+        """A like is the highest rating."""
+        if by_user:
+            similarities = (unit_sparse_rows(histories) @ across).toarray()
+            nearest = _sum_nearest(
+                similarities, starts, columns, deviations, rows.shape[1], parameters.neighbors
+            )
+            return scored(*nearest, np.zeros(1))
+        used = np.unique(histories.indices)
+        new = Sparse(histories[:, used].T)
+        liked = (ratings.data.max() - means[used])[entry_rows(new)] if explicit else new.data
+        similarities = (directions @ directions[used].T).toarray()
+        entries = new.indptr.astype(np.int64), new.indices.astype(np.int64), liked
+        return scored(*_sum_nearest(similarities, *entries, new.shape[1], parameters.neighbors), means).T
+
     return Trained(
-        rank=lambda depth: shortlist(tiles(), training, depth), predict=predict if explicit else None
+        rank=lambda depth: shortlist(tiles(), training, depth),
+        predict=predict if explicit else None,
+        # Ratings that are all equal have no direction, and so no neighbours.
+        score_histories=None if by_user and explicit else score_histories,
     )
 
 

@@ -20,6 +20,7 @@ class TrainingOptions(ScoringOptions, Liking, Seeded):
     holdout_share: float | None = Field(
         None, gt=0, lt=1, description="With no holdout, set this share of each user's ratings aside as one."
     )
+    probe_stand_in: bool = Field(False, description="Probe the recommender, if it can score a new history.")
     ignore_own_model: bool = Field(
         False, description="Train the recommender even though embeddings or lists came."
     )

@@ -25,7 +25,7 @@ from recaudit.report.schema import Report
 
 OWN_MODEL = "own_model"
 HOLDOUT_SHARE = 0.2
-OVERALL = ("coverage", "gini", "ndcg", "interests_served", "interest_pairs_served")
+OVERALL = ("coverage", "gini", "ndcg", "interests_served", "interest_pairs_served", "minor_interest_served")
 BY_GROUP = ("delta_gap", "stereotyping")
 OWN_BASIS = (
     "Items have no categories, so stereotyping rests on each model's own vectors and does not compare."
@@ -69,10 +69,11 @@ def plan_leaderboard(
     if split and "holdout" not in roles:
         shared["holdout_share"] = options.holdout_share or HOLDOUT_SHARE
     entries, audits = [], []
-    if {"recommendations", "user_embeddings"} & set(roles) and not options.ignore_own_model:
+    if {"recommendations", "user_embeddings", "probes"} & set(roles) and not options.ignore_own_model:
         entries.append(Entry(name=OWN_MODEL, recommender=None, status="queued"))
         audits.append(parse_options(shared))
-    shared["ignore_own_model"] = bool({"recommendations", "item_embeddings"} & set(roles))
+    shared["ignore_own_model"] = bool({"recommendations", "item_embeddings", "probes"} & set(roles))
+    shared.setdefault("probe_stand_in", True)
     for name, recommender in _named(recommenders).items():
         parameters = recommender.model_dump(mode="json")
         entries.append(Entry(name=name, recommender=parameters, status="queued"))

@@ -21,6 +21,7 @@ SIGNED_DIMENSIONS = 20
 VECTOR_NOISE = 0.05
 RATING_NOISE = 0.01
 RATED_SHARE = 0.1
+PENALTY = 3.0
 TOPIC_USERS = 20_000
 UNIFORM_USERS, UNIFORM_ITEMS, UNIFORM_RATINGS = 69_878, 10_677, 10_000_000
 
@@ -72,7 +73,7 @@ def topic_world(seed: int = 0, users: int = TOPIC_USERS, items: int = 500) -> To
 
 def single_vector_model(world: TopicWorld, seed: int = 0) -> tuple[Floats, Floats]:
     """User and item vectors by the paper's recipe, whose last step makes the items unit length."""
-    users, items = fit_explicit_als(world.ratings, factors=32, regularization=3.0, sweeps=15, seed=seed)
+    users, items = fit_explicit_als(world.ratings, factors=32, regularization=PENALTY, sweeps=15, seed=seed)
     return users, unit_rows(items)
 
 

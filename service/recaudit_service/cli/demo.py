@@ -9,9 +9,12 @@ from typing import Any
 import click
 import pandas as pd
 
+from recaudit import audit, probe
 from recaudit.client import Client, ServiceError
 from recaudit.gate.policy import STARTER
 from recaudit.render.text import render_text
+from recaudit.report.schema import Report
+from recaudit.studies.demo_models import DemoModel
 from recaudit.studies.shop import Shop
 from recaudit.studies.synthetic import demo_inputs
 from recaudit_service.cli import Failure
@@ -33,6 +36,8 @@ def command() -> None:
     data_dir = Settings().data_dir
     click.echo("Training a recommender on generated ratings of 20,000 users, a fifth of them a minority…")
     files = _write_snapshot(data_dir / "snapshot")
+    click.echo("Sending made-up users to it, and to its cure…")
+    files["probes"], cured = _probe_model_and_cure(files, data_dir / "snapshot")
     try:
         with suppress(KeyboardInterrupt), running_service(HOST, _free_port()) as service:
             client = Client(
@@ -46,6 +51,9 @@ def command() -> None:
             page.write_text(report.to_html(model="demo"), encoding="utf-8")
             page.with_suffix(".json").write_text(report.model_dump_json(indent=2), encoding="utf-8")
             click.echo(f"\n{render_text(report)}\n\nReport: {page.as_uri()}")
+            click.echo("\nOf made-up users with a larger interest and a smaller one, these get both:")
+            for name, probed in (("the model", report), ("its cure, with two vectors a user", cured)):
+                click.echo(f"  {probed.metric('minor_interest_served').value:>4.0%}  {name}")
             click.echo(f"\nAuditing {WEEKS} weeks of a generated shop's log, in two markets…")
             _audit_shop(Client(service.url, service.key), data_dir / "shop")
             if sys.stdin.isatty() and sys.stdout.isatty():
@@ -66,6 +74,13 @@ def _write_snapshot(folder: Path) -> dict[str, Any]:
         files[role] = folder / f"{role}.parquet"
         frame.to_parquet(files[role], index=False)
     return files
+
+
+def _probe_model_and_cure(files: dict[str, Any], folder: Path) -> tuple[Path, Report]:
+    """The model's answers, and a report on its cure's answers to the same questions."""
+    model, answers = DemoModel(pd.read_parquet(files["item_embeddings"])), folder / "probes.jsonl"
+    asked = probe(model.as_trained, ratings=files["ratings"], output=answers, restart=True)
+    return answers, audit(probes=probe(model.cured, questions=asked), items=files["items"])
 
 
 def _audit_shop(client: Client, folder: Path) -> None:

@@ -1,4 +1,4 @@
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import pyarrow.compute as pc
 from pyarrow import parquet
@@ -49,6 +49,11 @@ class ItemQuery(TableQuery):
     item: list[str] = Field([], max_length=1000)
     in_pool: bool | None = None
     search: str | None = Field(None, description="Part of a title, in any case.")
+
+
+class ProbeQuery(TableQuery):
+    metric: Literal["minor_interest_served", "equal_interests_served", "attribute_effect"] | None = None
+    max_value: float | None = Field(None, description="0 gives the pairs that were not served.")
 
 
 class UserQuery(TableQuery):
@@ -114,6 +119,15 @@ def list_pairs(path: AuditPath, query: PairQuery) -> Reply:
     if query.max_margin is not None:
         conditions.append(pc.field("margin") <= query.max_margin)
     return table_response(_output(path, outputs.PAIRS), outputs.PAIRS, conditions, query)
+
+
+@api.get("/audits/<audit_id>/probes", responses={200: TABLE})
+def list_probes(path: AuditPath, query: ProbeQuery) -> Reply:
+    """Get each made-up user's likes, list and result"""
+    conditions = [pc.field("metric") == query.metric] if query.metric else []
+    if query.max_value is not None:
+        conditions.append(pc.field("value") <= query.max_value)
+    return table_response(_output(path, outputs.PROBES), outputs.PROBES, conditions, query)
 
 
 @api.get("/audits/<audit_id>/items", responses={200: TABLE})
