@@ -34,7 +34,7 @@ def by_likes(pool: Ints, together: Floats) -> DrawPair:
     def around(item: int) -> Ints:
         cosines = together[item] / lengths
         nearest = np.argsort(-cosines, kind="stable")[:size]
-        return pool[nearest[cosines[nearest] > 0]]
+        return np.asarray(pool[nearest[cosines[nearest] > 0]])
 
     def draw(random: np.random.Generator) -> tuple[Ints, Ints] | None:
         if not len(pool):

@@ -42,11 +42,15 @@ class Items:
         return Sparse(listed @ members)
 
     def telling_categories(self, lists: Sequence[Sequence[str]]) -> list[str | None]:
-        """For each list, the category that most exceeds its usual share, of those that over half carry."""
+        """For each list, a category that over half of it carries, and more than is usual.
+
+        Broad ones are preferred, so that several probes share each.
+        """
         if not self._categories or not lists:
             return [None] * len(lists)
         shares = self.category_shares(lists)
-        excess = shares.data - shares.mean(axis=0)[shares.indices]
+        usual = shares.mean(axis=0)[shares.indices]
+        excess = (shares.data - usual) * np.sqrt(usual)
         excess[shares.data <= 0.5 + 1e-9] = 0
         names: list[str | None] = []
         for start, end in zip(shares.indptr, shares.indptr[1:], strict=False):

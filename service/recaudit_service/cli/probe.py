@@ -27,9 +27,9 @@ def command(
     Exit codes: 0 done, 2 error, 3 some unanswered.
     """
     files = flags.given({role: given.pop(role) for role in ROLES})
-    run = partial(probe, **files, **given, output=output, on_progress=flags.tell)
+    given |= files | {"output": output, "on_progress": flags.tell}
     if endpoint:
-        ask_endpoint(endpoint, headers, timeout, lambda model: run(model).to_dict("records"))
+        ask_endpoint(endpoint, headers, timeout, lambda model: probe(model, **given).to_dict("records"))
     else:
-        flags.tell(f"Wrote {len(run()):,} questions to {output}. Put each answer in `list`.")
+        flags.tell(f"Wrote {len(probe(**given)):,} questions to {output}. Put each answer in `list`.")
     flags.tell(f"Then: recaudit audit --probes {output}")

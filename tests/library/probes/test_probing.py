@@ -143,7 +143,7 @@ def test_any_saved_form_gives_the_same_report(fair, tmp_path):
     as_json = fair.assign(**{name: fair[name].map(json.dumps, "ignore") for name in ("attributes", "list")})
     fair.to_parquet(tmp_path / "a.parquet")
     fair.to_csv(tmp_path / "b.csv")
-    as_json.to_csv(tmp_path / "c.tsv", sep="\t", index=False, encoding="utf-16")
+    as_json.to_csv(tmp_path / "c.tsv", sep="\t", index=False, na_rep="NULL", encoding="utf-16")
     fair.iloc[::-1].to_json(tmp_path / "d.jsonl.gz", orient="records", lines=True)
     expected = report_on(fair)
     for path in tmp_path.iterdir():

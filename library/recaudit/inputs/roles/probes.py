@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
@@ -19,7 +20,7 @@ from recaudit.inputs.columns.values import as_numbers
 from recaudit.inputs.formats.parts import require_rows, tables_of
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
-from recaudit.inputs.formats.text import as_text, decoded
+from recaudit.inputs.formats.text import MISSING_NUMBER, as_text, decoded
 from recaudit.inputs.reading import Reading, quoted
 from recaudit_client.probes.table import NOT_ASKED
 
@@ -93,9 +94,16 @@ def _questions(table: Table) -> Iterator[Question]:
 
 def _lists(table: Table, column: int) -> list[list[str] | None]:
     values = decoded(table.data[column])
-    is_blank = np.asarray((values if is_list(values) else as_text(values)).is_null())
+    is_blank = np.asarray(
+        values.is_null()
+        if is_list(values)
+        else pc.match_substring_regex(as_text(values), MISSING_NUMBER).fill_null(True)
+    )
     if is_blank.all():
         return [None] * table.rows
+    table.data[column] = pa.chunked_array(
+        [values.combine_chunks().take(pa.array(np.arange(table.rows), mask=is_blank))]
+    )
     entries = read_entries(table, column, "|,; ")
     items = encode_ids(entries.values, table, column, entries.rows()).values().cast(pa.string()).to_pylist()
     ends = np.cumsum(entries.sizes)
