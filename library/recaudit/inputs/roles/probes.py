@@ -20,7 +20,7 @@ from recaudit.inputs.columns.values import as_numbers
 from recaudit.inputs.formats.parts import require_rows, tables_of
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
-from recaudit.inputs.formats.text import MISSING_NUMBER, as_text, decoded
+from recaudit.inputs.formats.text import MISSING_NUMBER, NO_TEXT, as_text, decoded
 from recaudit.inputs.reading import Reading, quoted
 from recaudit_client.probes.table import NOT_ASKED
 
@@ -74,8 +74,11 @@ def _questions(table: Table) -> Iterator[Question]:
     lengths = as_numbers(table.data[columns["k"]], table, columns["k"])
     histories, answers = (_lists(table, columns[name]) for name in ("history", "list"))
     blanks: list[Any] = [None] * table.rows
-    errors = as_text(table.data[columns["error"]]).to_pylist() if "error" in columns else blanks
-    given = decoded(table.data[columns["attributes"]]).to_pylist() if "attributes" in columns else blanks
+    errors = _said(table.data[columns["error"]]).to_pylist() if "error" in columns else blanks
+    given = blanks
+    if "attributes" in columns:
+        cells = decoded(table.data[columns["attributes"]])
+        given = (cells if pa.types.is_nested(cells.type) else _said(cells)).to_pylist()
     for row, (id_, history, k, answer) in enumerate(zip(ids, histories, lengths, answers, strict=True)):
         if not PROBE_ID.fullmatch(id_ or "") or len(id_) > LONGEST_ATTRIBUTES or len(id_.split("/")[1]) > 9:
             cause = "it is not an id that `recaudit probe` made, such as minor/17/both."
@@ -92,18 +95,17 @@ def _questions(table: Table) -> Iterator[Question]:
     check_limit("max_k", int(lengths.max()), f"The largest k in {table.name}")
 
 
+def _said(values: pa.ChunkedArray) -> pa.Array:
+    """As text, in which a word for null is null."""
+    text = as_text(values)
+    return pc.if_else(pc.match_substring_regex(text, MISSING_NUMBER), NO_TEXT, text)
+
+
 def _lists(table: Table, column: int) -> list[list[str] | None]:
     values = decoded(table.data[column])
-    is_blank = np.asarray(
-        values.is_null()
-        if is_list(values)
-        else pc.match_substring_regex(as_text(values), MISSING_NUMBER).fill_null(True)
-    )
-    if is_blank.all():
+    table.data[column] = values = values if is_list(values) else pa.chunked_array([_said(values)])
+    if (is_blank := np.asarray(values.is_null())).all():
         return [None] * table.rows
-    table.data[column] = pa.chunked_array(
-        [values.combine_chunks().take(pa.array(np.arange(table.rows), mask=is_blank))]
-    )
     entries = read_entries(table, column, "|,; ")
     items = encode_ids(entries.values, table, column, entries.rows()).values().cast(pa.string()).to_pylist()
     ends = np.cumsum(entries.sizes)
@@ -116,12 +118,12 @@ def _lists(table: Table, column: int) -> list[list[str] | None]:
 def _attributes(cell: Any) -> dict[str, Any] | None:
     """From an object, Parquet's map, or the text that a CSV file has for either."""
     if isinstance(cell, str) and len(cell) <= LONGEST_ATTRIBUTES:
-        for parse in (json.loads, ast.literal_eval) if cell.strip() else ():
+        for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 cell = parse(cell)
                 break
     try:
-        pairs = dict(cell if cell and cell == cell else {})
+        pairs = dict(cell or {})
     except (TypeError, ValueError):
         return None
     return {str(name): str(value) for name, value in pairs.items() if value is not None}
