@@ -10,7 +10,7 @@ from recaudit.data.probes import PAIR_PARTS, Probes, Question
 from recaudit.report.probes import HistoryUse
 
 FEWEST_PAIRS = 30
-NEGLIGIBLE, CHANCE_MARGIN = 0.05, 0.005
+NEGLIGIBLE, STANDARD_ERRORS = 0.05, 3
 
 
 @dataclass(frozen=True)
@@ -63,5 +63,7 @@ def history_use(pairs: Sequence[Pair]) -> HistoryUse | None:
     if len(own) < FEWEST_PAIRS:
         return None
     near, far = float(np.mean(own)), float(np.mean(others))
-    is_used = near - far >= min(NEGLIGIBLE, far / 2 + CHANCE_MARGIN)
-    return {"kind": "used" if is_used else "ignored" if far >= 0.5 else "random", "own": near, "other": far}
+    chance = STANDARD_ERRORS * float(np.subtract(own, others).std()) / len(own) ** 0.5
+    is_fixed = far >= 0.5
+    is_used = near - far > (NEGLIGIBLE if is_fixed else chance)
+    return {"kind": "used" if is_used else "ignored" if is_fixed else "random", "own": near, "other": far}

@@ -98,7 +98,10 @@ def test_the_categories_that_do_worst_are_named():
 def test_a_model_that_does_not_recommend_is_called_that(model, code):
     report = report_on(answers(model))
     assert code in warned(report) and report.metric(MINOR).value < 0.6
-    assert warned(report_on(answers(noisy(0, 0.7)))) == set()
+
+
+def test_a_model_that_is_mostly_noise_is_not_called_random():
+    assert warned(report_on(answers(noisy(0, 0.7), max_questions=2500))) == set()
 
 
 def test_repeats_and_unknown_items_are_left_out_and_other_ids_are_refused(fair):
