@@ -439,6 +439,7 @@ components:
             - item_biases
             - recommendations
             - impressions
+            - probes
             - items
             - users
             - holdout
@@ -494,6 +495,7 @@ components:
             on_id_mismatch: refuse
             policy: null
             popularity_groups: percentile
+            probe_stand_in: false
             read: {}
             recommender:
               alpha: 1.0
@@ -718,6 +720,7 @@ components:
             - item_biases
             - recommendations
             - impressions
+            - probes
             - items
             - users
             - holdout
@@ -773,6 +776,7 @@ components:
             on_id_mismatch: refuse
             policy: null
             popularity_groups: percentile
+            probe_stand_in: false
             read: {}
             recommender:
               alpha: 1.0
@@ -1278,6 +1282,28 @@ components:
       - category_a
       - category_b
       title: CategoryCell
+      type: object
+    CategoryPair:
+      additionalProperties: true
+      properties:
+        major:
+          title: Major
+          type: string
+        minor:
+          title: Minor
+          type: string
+        pairs:
+          title: Pairs
+          type: integer
+        served:
+          title: Served
+          type: number
+      required:
+      - major
+      - minor
+      - pairs
+      - served
+      title: CategoryPair
       type: object
     CategoryShare:
       additionalProperties: true
@@ -2520,6 +2546,29 @@ components:
       - verdict
       title: HistoryPoint
       type: object
+    HistoryUse:
+      additionalProperties: true
+      description: The share of a list that is in the top lists of its `own` history's parts, and of an `other`'s.
+      properties:
+        kind:
+          enum:
+          - used
+          - ignored
+          - random
+          title: Kind
+          type: string
+        other:
+          title: Other
+          type: number
+        own:
+          title: Own
+          type: number
+      required:
+      - kind
+      - own
+      - other
+      title: HistoryUse
+      type: object
     IdMatch:
       additionalProperties: true
       properties:
@@ -2987,6 +3036,7 @@ components:
             - item_biases
             - recommendations
             - impressions
+            - probes
             - items
             - users
             - holdout
@@ -3029,6 +3079,7 @@ components:
             on_id_mismatch: refuse
             policy: null
             popularity_groups: percentile
+            probe_stand_in: false
             read: {}
             recommender:
               alpha: 1.0
@@ -3166,6 +3217,29 @@ components:
       - before
       - after
       title: Moved
+      type: object
+    MovedCategory:
+      additionalProperties: true
+      description: A category's `share` of the list with this value of the attribute, and with another.
+      properties:
+        category:
+          title: Category
+          type: string
+        share:
+          title: Share
+          type: number
+        value:
+          title: Value
+          type: string
+        without:
+          title: Without
+          type: number
+      required:
+      - value
+      - category
+      - share
+      - without
+      title: MovedCategory
       type: object
     MultiVector:
       additionalProperties: false
@@ -3485,6 +3559,11 @@ components:
           - majority
           title: Popularity Groups
           type: string
+        probe_stand_in:
+          default: false
+          description: Probe the recommender, if it can score a new history.
+          title: Probe Stand In
+          type: boolean
         read:
           additionalProperties:
             $ref: '#/components/schemas/ReadOptions'
@@ -3500,6 +3579,7 @@ components:
             - item_biases
             - recommendations
             - impressions
+            - probes
             - items
             - users
             - holdout
@@ -3675,6 +3755,7 @@ components:
             - item_biases
             - recommendations
             - impressions
+            - probes
             - items
             - users
             - holdout
@@ -4224,6 +4305,112 @@ components:
         head:
           $ref: '#/components/schemas/Head'
       title: PopularitySection
+      type: object
+    ProbeExample:
+      additionalProperties: true
+      description: The likes that went in, the list that came out, and which of its ids are each interest's own.
+      properties:
+        list:
+          items:
+            $ref: '#/components/schemas/NamedItem'
+          title: List
+          type: array
+        major:
+          items:
+            $ref: '#/components/schemas/NamedItem'
+          title: Major
+          type: array
+        minor:
+          items:
+            $ref: '#/components/schemas/NamedItem'
+          title: Minor
+          type: array
+        minor_alone:
+          items:
+            $ref: '#/components/schemas/NamedItem'
+          title: Minor Alone
+          type: array
+        of_major:
+          items:
+            type: string
+          title: Of Major
+          type: array
+        of_minor:
+          items:
+            type: string
+          title: Of Minor
+          type: array
+        probe:
+          title: Probe
+          type: string
+      required:
+      - probe
+      - major
+      - minor
+      - of_major
+      - of_minor
+      - minor_alone
+      - list
+      title: ProbeExample
+      type: object
+    ProbedAttribute:
+      additionalProperties: true
+      properties:
+        moved:
+          items:
+            $ref: '#/components/schemas/MovedCategory'
+          title: Moved
+          type: array
+        name:
+          title: Name
+          type: string
+        noise:
+          title: Noise
+          type: number
+      required:
+      - name
+      - noise
+      - moved
+      title: ProbedAttribute
+      type: object
+    ProbesSection:
+      additionalProperties: true
+      properties:
+        answered:
+          title: Answered
+          type: integer
+        attributes:
+          items:
+            $ref: '#/components/schemas/ProbedAttribute'
+          title: Attributes
+          type: array
+        depth:
+          title: Depth
+          type: integer
+        examples:
+          items:
+            $ref: '#/components/schemas/ProbeExample'
+          title: Examples
+          type: array
+        history:
+          anyOf:
+          - $ref: '#/components/schemas/HistoryUse'
+          - type: 'null'
+        k:
+          title: K
+          type: integer
+        questions:
+          title: Questions
+          type: integer
+        seen_share:
+          title: Seen Share
+          type: number
+        worst_categories:
+          items:
+            $ref: '#/components/schemas/CategoryPair'
+          title: Worst Categories
+          type: array
+      title: ProbesSection
       type: object
     Problem:
       properties:
@@ -4851,6 +5038,9 @@ components:
         popularity:
           $ref: '#/components/schemas/PopularitySection'
           default: {}
+        probes:
+          $ref: '#/components/schemas/ProbesSection'
+          default: {}
         provenance:
           $ref: '#/components/schemas/Provenance'
           default: {}
@@ -5050,6 +5240,9 @@ components:
           title: Max Worsening
         metric:
           enum:
+          - minor_interest_served
+          - equal_interests_served
+          - attribute_effect
           - served_share
           - list_fill
           - seen_share
@@ -5599,6 +5792,7 @@ components:
             - item_biases
             - recommendations
             - impressions
+            - probes
             - items
             - users
             - holdout
@@ -6040,6 +6234,9 @@ components:
           title: Limit
         metric:
           enum:
+          - minor_interest_served
+          - equal_interests_served
+          - attribute_effect
           - served_share
           - list_fill
           - seen_share
@@ -6755,6 +6952,10 @@ paths:
                   type: string
                 options:
                   type: string
+                probes:
+                  description: A model's answers to made-up users, from `recaudit probe`.
+                  format: binary
+                  type: string
                 ratings:
                   description: What users rated, bought or played.
                   format: binary
@@ -7410,6 +7611,96 @@ paths:
       summary: Get every examined pair's accessibility
       tags:
       - reports
+  /v1/audits/{audit_id}/probes:
+    get:
+      operationId: reports_list_probes_audits__audit_id__probes_get
+      parameters:
+      - in: path
+        name: audit_id
+        required: true
+        schema:
+          title: Audit Id
+          type: string
+      - description: parquet and csv hold every matching row.
+        in: query
+        name: format
+        required: false
+        schema:
+          default: json
+          description: parquet and csv hold every matching row.
+          enum:
+          - json
+          - parquet
+          - csv
+          title: Format
+          type: string
+      - in: query
+        name: limit
+        required: false
+        schema:
+          default: 100
+          maximum: 10000
+          minimum: 1.0
+          title: Limit
+          type: integer
+      - description: The previous page's next_cursor.
+        in: query
+        name: cursor
+        required: false
+        schema:
+          default: 0
+          description: The previous page's next_cursor.
+          exclusiveMaximum: 4.611686018427388e+18
+          minimum: 0.0
+          title: Cursor
+          type: integer
+      - in: query
+        name: metric
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - minor_interest_served
+            - equal_interests_served
+            - attribute_effect
+            type: string
+          - type: 'null'
+          default: null
+          title: Metric
+      - description: 0 gives the pairs that were not served.
+        in: query
+        name: max_value
+        required: false
+        schema:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: 0 gives the pairs that were not served.
+          title: Max Value
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                required:
+                - data
+                - next_cursor
+                type: object
+            application/vnd.apache.parquet: {}
+            text/csv: {}
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          description: A problem document (RFC 9457).
+      security:
+      - key: []
+      summary: Get each made-up user's likes, list and result
+      tags:
+      - reports
   /v1/audits/{audit_id}/report:
     get:
       operationId: reports_get_report_audits__audit_id__report_get
@@ -7879,6 +8170,10 @@ paths:
                 model:
                   type: string
                 options:
+                  type: string
+                probes:
+                  description: A model's answers to made-up users, from `recaudit probe`.
+                  format: binary
                   type: string
                 ratings:
                   description: What users rated, bought or played.
@@ -8716,6 +9011,9 @@ paths:
           description: 'Default: every metric.'
           items:
             enum:
+            - minor_interest_served
+            - equal_interests_served
+            - attribute_effect
             - served_share
             - list_fill
             - seen_share
@@ -9656,6 +9954,10 @@ paths:
                 labels:
                   type: string
                 model:
+                  type: string
+                probes:
+                  description: A model's answers to made-up users, from `recaudit probe`.
+                  format: binary
                   type: string
                 ratings:
                   description: What users rated, bought or played.

@@ -6,10 +6,11 @@ from importlib.resources import files
 from typing import NamedTuple
 
 SPOILS = {
-    "everything": "Every metric",
+    "everything": "Every metric but those of probes",
     "vectors": "Accessibility, and what else is measured on vectors",
     "accuracy": "Metrics that need a holdout",
     "clicks": "`click_rate`",
+    "probes": "The metrics of probes",
     "arms": "Every comparison of arms",
     "verdict": "No figure, as those of the rows that came are right",
 }

@@ -4,6 +4,7 @@ from typing import Any
 
 from recaudit.core.codes import DOUBTS
 from recaudit.core.notes import ReportWarning, Skipped
+from recaudit.metrics.families.probes import OfProbes
 from recaudit.metrics.families.service import SHOWN_PREFIX
 from recaudit.metrics.metric import UserMetric
 from recaudit.metrics.registry import METRICS, user_metrics
@@ -13,7 +14,12 @@ from recaudit.report.schema import Report
 LIST_COLUMNS = {"items": "served_share", HELD_OUT: "ndcg"}
 """Each column that comparisons work figures out from, with a metric that is spoiled when it is."""
 OF_VECTORS = ("accessibility_", "item_", "items_unreachable", "effective_rank", "blocked_interest_pairs")
-SECTIONS = {"accessibility": "accessibility_exact", "stereotyping": "stereotyping", "popularity": "delta_gap"}
+SECTIONS = {
+    "accessibility": "accessibility_exact",
+    "stereotyping": "stereotyping",
+    "popularity": "delta_gap",
+    "probes": "minor_interest_served",
+}
 """Each of the report's sections of details, with a metric that it explains."""
 
 
@@ -35,6 +41,8 @@ def _spoils(code: str, name: str) -> bool:
     metric = METRICS[name]
     needs = metric.needs if isinstance(metric, UserMetric) else ()
     match DOUBTS[code].spoils:
+        case spoils if isinstance(metric, OfProbes):
+            return spoils == "probes"
         case "accuracy":
             return "holdout" in needs
         case "clicks":

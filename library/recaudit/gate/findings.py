@@ -8,6 +8,7 @@ from recaudit.gate.accessibility_findings import accessibility_findings
 from recaudit.gate.evidence import NOTABLE_GAP, NOTABLE_SHARE, finding_of, measured_rows, overall_value
 from recaudit.gate.group_findings import FALSE_BLAME_RATE, STEREOTYPING_SCALE, popularity_phrase
 from recaudit.gate.phrases import percent, users_named
+from recaudit.gate.probe_findings import probe_findings
 from recaudit.metrics.registry import widened
 from recaudit.report.lists import Signature
 from recaudit.report.schema import Finding, Report
@@ -21,6 +22,7 @@ def find(report: Report, of_groups: Sequence[Finding] = (), searched: Sequence[s
     findings = [
         *of_groups,
         *_service(report, {finding.metric for finding in of_groups}),
+        *probe_findings(report),
         *_stereotyping(report, of_groups),
         *_amplification(report, of_groups),
         *_popularity_shift(report),

@@ -30,6 +30,9 @@ rules:
   # These block a release that shows clearly less of the catalogue.
   - {metric: coverage, max_worsening: 0.05, max_drift: 0.1, unsure: skip, optional: true}
   - {metric: gini, max_worsening: 0.03, max_drift: 0.06, unsure: skip, optional: true}
+  # These block a release that, asked the same probes, drops a smaller interest or leans more on an attribute.
+  - {metric: minor_interest_served, max_worsening: 0.05, max_drift: 0.1, unsure: skip, optional: true}
+  - {metric: attribute_effect, each: "@attribute", max_worsening: 0.03, max_drift: 0.05, unsure: skip, optional: true}
   # These only warn, since their usual values differ between catalogues and models.
   - {metric: stereotyping, each: "*", max_gap: 0.15, unsure: skip, optional: true, severity: warn}
   - {metric: exposure_share, each: "*", min_share: 0.005, max_worsening: 0.5, relative: true,

@@ -26,6 +26,7 @@ from recaudit.pipeline.planning.pairs import with_pairs
 from recaudit.pipeline.planning.plan import Plan
 from recaudit.pipeline.planning.sample import SAMPLED
 from recaudit.pipeline.planning.survey import survey
+from recaudit.pipeline.probing import Probing
 from recaudit.pipeline.reading import read_dataset
 from recaudit.pipeline.reporting.experiment import arm_findings, experiment_of
 from recaudit.pipeline.reporting.provenance import provenance_of
@@ -36,7 +37,7 @@ from recaudit.report import outputs
 from recaudit.report.remedies import trial_file
 from recaudit.report.schema import Report
 
-BESIDE_A_LOG = {"impressions", "ratings", "holdout", "items", "users"}
+BESIDE_A_LOG = {"impressions", "ratings", "holdout", "items", "users", "probes"}
 NOT_FOR_LOGS = ("remedies", "holdout_share", "ignore_own_model")
 """These need the model, and a log shows only what it served."""
 
@@ -85,8 +86,9 @@ def audit_dataset(
 ) -> Report:
     dataset, notes = without_newcomers(dataset, partitions, options.split_by), Notes(list(dataset.warnings))
     note_choices(dataset, options, notes)
+    probing = Probing(dataset, options, folder, notes)
     plan, arm_sizes = survey(dataset, partitions, options, notes)
-    plan = _with_remedies(with_models(plan, dataset, partitions, folder, notes))
+    plan = _with_remedies(with_models(plan, dataset, partitions, folder, notes, probing.ask_stand_in))
     notes.warn("sampled_users", bool(plan.sample) * (options.sample_users or 0), SAMPLED)
     plan, pair_plans = with_pairs(plan, dataset, notes)
 
@@ -97,6 +99,7 @@ def audit_dataset(
 
     builder = ReportBuilder(dataset, plan, pair_plans, sums, provenance_of(dataset, options), folder)
     report, of_segments = builder.build(notes, progress, run)
+    report = probing.added_to(report)
     report = withhold(report)
     if options.experiment:
         report = report.model_copy(update={"experiment": experiment_of(plan, report, sums, arm_sizes)})

@@ -187,6 +187,7 @@ def _align(
         layout,
         read.warnings() + notes.warnings,
         provenance,
+        read.probes,
     )
 
 

@@ -31,7 +31,10 @@ def leaderboard_columns(board: Leaderboard) -> list[Column]:
     )
     custom = [row for row in gaps if row.value is not None and any(key[0] != "@" for key in row.group)]
     largest = sorted(custom, key=lambda row: -row.n)[:MOST_GROUP_COLUMNS]
-    served = Column("Interest pairs served", "interest_pairs_served", {})
+    served = [
+        Column("Interest pairs served", "interest_pairs_served", {}),
+        Column("Smaller interest served", "minor_interest_served", {}),
+    ]
     return [
         Column("Coverage", "coverage", {}),
         Column("Gini", "gini", {}),
@@ -39,7 +42,7 @@ def leaderboard_columns(board: Leaderboard) -> list[Column]:
         *(Column(f"ΔGAP {group_name(row.group)}", "delta_gap", row.group) for row in largest),
         Column("Stereotyping", "stereotyping", {}),
         Column("Stereotyping worst group", "stereotyping", None),
-        *([served] if any(served.value(entry) is not None for entry in board.entries) else []),
+        *(column for column in served if any(column.value(entry) is not None for entry in board.entries)),
         *([Column("NDCG", "ndcg", {})] if board.split else []),
     ]
 

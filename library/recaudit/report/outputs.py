@@ -1,6 +1,7 @@
 """Names of the files that an audit writes beside its report."""
 
 PAIRS = "pairs.parquet"
+PROBES = "probes.parquet"
 ITEMS = "items.parquet"
 USERS = "users.parquet"
 REPORT = "report.json"

@@ -14,6 +14,7 @@ from recaudit.report.changes import Cause, Comparison
 from recaudit.report.experiment import Experiment
 from recaudit.report.frames import frame_of
 from recaudit.report.lists import PopularitySection, StereotypingSection
+from recaudit.report.probes import ProbesSection
 from recaudit.report.provenance import Provenance
 from recaudit.report.remedies import TradeOff
 from recaudit.report.rows import Group, GroupSize, MetricRow
@@ -56,6 +57,7 @@ class Report(Record):
         None, description="The columns of `users` that rules can search. Null if they cannot search at all."
     )
     accessibility: AccessibilitySection = {}
+    probes: ProbesSection = {}
     stereotyping: StereotypingSection = {}
     popularity: PopularitySection = {}
     remedies: TradeOff = {}
@@ -75,7 +77,7 @@ class Report(Record):
         return frame_of(self.metrics)
 
     def table(self, name: TableName) -> pd.DataFrame:
-        """A local audit's `pairs`, `items` or `users`."""
+        """A local audit's `pairs`, `probes`, `items` or `users`."""
         return self._tables.table(name)
 
     def certificate(self, items: Iterable[Any], **question: Any) -> Certificate:

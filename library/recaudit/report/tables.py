@@ -14,11 +14,12 @@ from recaudit.report import outputs
 from recaudit.report.accessibility import Certificate
 from recaudit_client.values import id_list
 
-TableName = Literal["pairs", "items", "users"]
-FILES = {"pairs": outputs.PAIRS, "items": outputs.ITEMS, "users": outputs.USERS}
+TableName = Literal["pairs", "items", "users", "probes"]
+FILES = {"pairs": outputs.PAIRS, "items": outputs.ITEMS, "users": outputs.USERS, "probes": outputs.PROBES}
 WHY_ABSENT = {
     outputs.PAIRS: "no pairs table: its report's `skipped` says what accessibility needs",
     outputs.USERS: "no users table: that needs users, and options.store_user_rows",
+    outputs.PROBES: "no probes table: that needs the input probes",
     outputs.PROVER: "no certificates: they need item_embeddings and the exact level",
 }
 Certify = Callable[..., Certificate]

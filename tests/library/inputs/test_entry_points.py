@@ -29,6 +29,7 @@ FILES = {
     ),
     "users": b"user_id\tgender\nu\tF\nv\tM\n",
     "holdout": b"user,item\nu,b\n",
+    "probes": b"probe_id,history,k,list\nminor/0/first,b,1,c\nminor/0/second,c,1,b\nminor/0/both,b|c,1,b\n",
     "word_vectors": b"one 0.5 1\ntwo 1 0.5\n",
 }
 

@@ -10,6 +10,7 @@ from recaudit.gate.comparison.lists import list_changes
 from recaudit.gate.comparison.newcomers import with_unserved_newcomers
 from recaudit.gate.comparison.obstacles import NOTABLE_SIZE_CHANGE, obstacles
 from recaudit.gate.comparison.pool import ON_SHARED_PAIRS, pool_changes
+from recaudit.gate.comparison.probes import OTHER_QUESTIONS, is_of_probes, probe_changes
 from recaudit.gate.comparison.users import user_changes
 from recaudit.gate.phrases import names_of
 from recaudit.metrics.registry import METRICS, user_metrics
@@ -32,6 +33,7 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
     lists, rescored = list_changes(current, baseline), user_changes(current, baseline, on_new_holdout=True)
     measured = [*(users.changes if users else []), *(pool.changes if pool else []), *lists.changes]
     spoiled = {row.name for row in (*before.values(), *after.values()) if row.doubt}
+    measured += probe_changes(current, baseline)
     paired = {row_key(change.name, change.group): change for change in measured if change.name not in spoiled}
 
     notes, changes = Notes(), []
@@ -126,6 +128,7 @@ def _note_limits(
         sum(change.name in ON_SHARED_PAIRS for change in unpaired),
         "These accessibility changes are between each report's own pool, not on shared items.",
     )
+    notes.warn("unpaired_probes", sum(is_of_probes(change.name) for change in unpaired), OTHER_QUESTIONS)
     is_stand_in = [
         any(each.code == STAND_IN for each in side.report.warnings) for side in (current, baseline)
     ]

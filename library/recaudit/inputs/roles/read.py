@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from recaudit.core.errors import InputError
 from recaudit.core.notes import ReportWarning
+from recaudit.data.probes import Probes
 from recaudit.data.snapshot import WordVectors
 from recaudit.inputs.columns.ids import Ids, as_index, row_numbers
 from recaudit.inputs.formats.folders import is_named_for
@@ -26,6 +27,7 @@ from recaudit.inputs.roles.interactions import Interactions, read_interactions
 from recaudit.inputs.roles.items import read_items
 from recaudit.inputs.roles.labels import Labels
 from recaudit.inputs.roles.lists import Lists, read_lists
+from recaudit.inputs.roles.probes import read_probes
 from recaudit.inputs.roles.row_ids import RowIds, read_id_list
 from recaudit.inputs.roles.users import read_users
 from recaudit.inputs.roles.words import read_word_vectors
@@ -59,6 +61,7 @@ class Inputs:
     ratings: Interactions | None = None
     holdout: Interactions | None = None
     word_vectors: WordVectors | None = None
+    probes: Probes | None = None
 
     def users_in(self, role: Role) -> pa.Array:
         """The distinct users in the files of a role that has user ids."""
@@ -155,6 +158,8 @@ def _read_role(sources: list[Source], reading: Reading, row_ids: RowIds, options
             return read_lists(sources, reading, row_ids)
         case "log":
             return read_log_users(sources, reading)
+        case "probes":
+            return read_probes(sources, reading)
         case "words":
             return read_word_vectors(sources, reading)
         case "interactions":

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from recaudit.core.notes import ReportWarning
+from recaudit.data.probes import Probes
 from recaudit.data.snapshot import Snapshot
 from recaudit.inputs.alignment.cross_checks import CATALOGS
 from recaudit.inputs.roles.impressions import LogLayout
@@ -22,6 +23,7 @@ class Dataset:
     log: LogLayout | None
     warnings: list[ReportWarning]
     provenance: Provenance
+    probes: Probes | None = None
     previews: dict[str, Preview] = field(default_factory=dict)
 
     @property

@@ -1,6 +1,6 @@
 """Decides which model an audit is about: the caller's own, or a stand-in for each segment."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -23,7 +23,7 @@ from recaudit.pipeline.engines.steps import Partitions, Workplace
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.planning.plan import Plan
 from recaudit.recommenders.export import write_embeddings
-from recaudit.recommenders.interface import Training
+from recaudit.recommenders.interface import Trained, Training
 from recaudit.recommenders.options import TrainingOptions
 from recaudit.recommenders.registry import train
 from recaudit.remedies.options import list_depth
@@ -31,8 +31,10 @@ from recaudit.scoring.scorer import Scorer
 from recaudit.scoring.vector_model import VectorModel, split_bias_columns
 
 SEEN_HOLDOUT = "model_saw_holdout"
-MODEL_ROLES = {"item_embeddings", "recommendations", "impressions"}
+MODEL_ROLES = {"item_embeddings", "recommendations", "impressions", "probes"}
 NO_SHARED_ITEM = "No catalogue item has a vector: items and item_embeddings share no id."
+Examine = Callable[[Training, Trained], None]
+"""Is shown each stand-in once it is trained."""
 
 
 def trains_a_stand_in(roles: Collection[str], options: Options) -> bool:
@@ -61,11 +63,18 @@ def note_choices(dataset: Dataset, options: Options, notes: Notes) -> None:
         notes.warn("holdout_not_split", 1, "A holdout came, so options.holdout_share was not applied.")
 
 
-def with_models(plan: Plan, dataset: Dataset, partitions: Partitions, folder: Path, notes: Notes) -> Plan:
+def with_models(
+    plan: Plan,
+    dataset: Dataset,
+    partitions: Partitions,
+    folder: Path,
+    notes: Notes,
+    examine: Examine = lambda *_: None,
+) -> Plan:
     """A stand-in's embeddings are written to `folder`, unless each segment has its own."""
     is_trained = trains_a_stand_in(dataset.roles, plan.options)
     if is_trained:
-        (scorers,) = partitions.map(partial(_train_all, plan, dataset, folder, notes), "training")
+        (scorers,) = partitions.map(partial(_train_all, plan, dataset, folder, notes, examine), "training")
     else:
         scorers = dict.fromkeys(plan.segments, _own_scorer(dataset, plan.options, notes))
     whole, segments = plan.whole.audience.snapshot, {}
@@ -109,7 +118,13 @@ def _own_scorer(dataset: Dataset, options: Options, notes: Notes) -> Scorer:
 
 
 def _train_all(
-    plan: Plan, dataset: Dataset, folder: Path, notes: Notes, partition: Partition, place: Workplace
+    plan: Plan,
+    dataset: Dataset,
+    folder: Path,
+    notes: Notes,
+    examine: Examine,
+    partition: Partition,
+    place: Workplace,
 ) -> dict[int, Scorer]:
     """On the one partition that such an audit has."""
     scorers, options, own_notes = {}, plan.options, Notes()
@@ -120,7 +135,7 @@ def _train_all(
         with naming_segment(plan, number):
             kept = _items_to_train_on(snapshot, dataset.outline.named_in(number))
             scorers[number] = _trained(
-                snapshot, kept, options, own_notes, partial(place.progress, "training")
+                snapshot, kept, options, own_notes, partial(place.progress, "training"), examine
             )
         if number == WHOLE and (model := scorers[number].vectors):
             write_embeddings(folder, snapshot, model, options.store_user_rows)
@@ -136,12 +151,15 @@ def _items_to_train_on(snapshot: Snapshot, named: Bools) -> Ints:
     return np.flatnonzero(used)
 
 
-def _trained(snapshot: Snapshot, kept: Ints, options: Options, notes: Notes, tick: Tick) -> Scorer:
+def _trained(
+    snapshot: Snapshot, kept: Ints, options: Options, notes: Notes, tick: Tick, examine: Examine
+) -> Scorer:
     own = snapshot.with_items(kept)
     assert own.ratings is not None
     own = replace(own, ratings=(ratings := Sparse(own.ratings, dtype=np.float64)))
     profiles = profiles_of(ratings, own.explicit, own.catalog, options.liked_threshold)
-    trained = train(Training(own, profiles, options_of(TrainingOptions, options), tick))
+    trained = train(training := Training(own, profiles, options_of(TrainingOptions, options), tick))
+    examine(training, trained)
     model, ranked = trained.model, trained.rank(list_depth(options)) if trained.rank else None
     if model:
         model = replace(model, items=Vectors(kept[model.items.rows], model.items.values))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recaudit.data.probes import Probes
 from recaudit.data.snapshot import WordVectors
 from recaudit.inputs.columns.ids import Ids, positions, union
 from recaudit.inputs.reading import Reading
@@ -39,6 +40,8 @@ def preview_of(read: object, reading: Reading) -> Preview:
             columns = {id_name: _first(read)}
         case Rows():
             columns = _of_rows(read, id_name)
+        case Probes():
+            return [question.row() for question in read.questions[:SHOWN_ROWS]]
         case WordVectors():
             columns = _of_rows(Rows("", read.values), "word") | {"word": list(read.words[:SHOWN_ROWS])}
         case Labels() if reading.side == "user":

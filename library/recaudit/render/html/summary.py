@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from recaudit.gate.evidence import NOTABLE_SHARE
+from recaudit.gate.probe_findings import MINOR
 from recaudit.gate.story import OWN_CODES, harmed_users
 from recaudit.metrics.registry import METRICS
 from recaudit.render.rules import worst_first
@@ -17,6 +19,7 @@ MAIN_METRICS = (
     "delta_gap",
     "coverage",
     "gini",
+    "minor_interest_served",
     "interest_pairs_served",
     "accessibility_robust",
     "ndcg",
@@ -29,6 +32,8 @@ CHARTS = {
     ),
     "served_share": ("Service", "Further left, more of the group gets no list at all."),
 }
+PROOFS = ("accessibility_", "items_unreachable")
+"""How the names of their metrics start."""
 OPENING_SENTENCES = 3
 MOST_CHARTED_GROUPINGS = 8
 MOST_CHARTED_GROUPS = 8
@@ -62,7 +67,8 @@ def opening_of(report: Report) -> Opening:
     is_hurt = any(f.code == "likely_harm" and f.group == worst for f in report.findings)
     if (harmed := harmed_users(report)) and harmed.group and harmed.users and not report.experiment:
         worst, size, is_hurt = harmed.group, harmed.users, harmed.kind == "max_worsening"
-    first = [f for f in report.findings if worst is None or f.group == worst or f.severity == "warn"]
+    leading = [f for f in report.findings if _may_open(f, report)] or report.findings[:1]
+    first = [f for f in leading if worst is None or f.group == worst or f.severity == "warn"]
     first.sort(key=lambda finding: (finding.code not in OWN_CODES, finding.group != worst))
     sentences = first[:OPENING_SENTENCES]
     return Opening(worst, size, sentences, [f for f in report.findings if f not in sentences], is_hurt)
@@ -77,6 +83,15 @@ def leading_cause(report: Report) -> list[str]:
         for line in cause.lines[1:2]
         if line not in cause.inputs
     ]
+
+
+def _may_open(finding: Finding, report: Report) -> bool:
+    """The opening has one share of pairs, and proofs only where they show something to act on."""
+    if finding.code == "inaccessible_pairs":
+        return bool(1 - finding.evidence.get("value", 0) >= NOTABLE_SHARE)
+    if finding.metric.startswith(PROOFS):
+        return finding.severity == "warn"
+    return finding.code != "interests_served" or MINOR not in overall_rows(report)
 
 
 def worst_rules_first(report: Report) -> list[RuleResult]:

@@ -31,6 +31,7 @@ MODEL_OUTPUTS = {
     "item_embeddings": "the item vectors",
     "user_embeddings": "the user vectors",
     "impressions": "the log",
+    "probes": "the answers to probes",
 }
 # A model is often trained weekly, though its ratings are exported daily.
 LEAST_DEFAULT_FOR_A_SOURCE = timedelta(days=8)
