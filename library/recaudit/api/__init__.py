@@ -34,6 +34,8 @@ REPLACED = (
     outputs.PROVER,
     outputs.ITEM_VECTORS,
     outputs.PROBES,
+    outputs.DAYS,
+    outputs.PLACES,
 )
 
 

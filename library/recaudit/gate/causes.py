@@ -17,9 +17,10 @@ from recaudit.gate.item_causes import item_causes
 from recaudit.gate.phrases import percent, users_named
 from recaudit.gate.story import failures
 from recaudit.gate.user_table import Pairing, Part, UserTable
+from recaudit.gate.windows import places_of
 from recaudit.metrics.registry import METRICS
 from recaudit.report import outputs
-from recaudit.report.changes import Cause, Moved
+from recaudit.report.changes import ByDay, Cause, Moved
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
 from recaudit.report.rows import CHANGED_MOST, NEW_USERS, Group, users_of
 from recaudit.report.schema import Report
@@ -67,9 +68,25 @@ def failing_groups(report: Report) -> list[Group]:
     return [group for place, group in enumerate(groups) if group not in groups[:place]][:MOST_GROUPS]
 
 
-def explain(report: Report, current: Audited, baseline: Audited | None) -> list[Cause]:
+def explain(
+    report: Report, current: Audited, baseline: Audited | None, by_day: Sequence[ByDay] = ()
+) -> list[Cause]:
     """The causes of a judged report's failures, in the order of its rules."""
-    of_users = causes_of(current, baseline, failing_groups(report))
+    # A window knows all the lists of its declared groups, but only the latest of a searched cell.
+    groups = [
+        group if places_of(current, group) or not by_day else by_day[0].group
+        for group in failing_groups(report)
+    ]
+    of_users = causes_of(
+        current, baseline, [group for at, group in enumerate(groups) if group not in groups[:at]]
+    )
+    if by_day and of_users:
+        lines = [
+            *(each.message for each in by_day[:1]),
+            *of_users[0].lines,
+            *(each.message for each in by_day[1:]),
+        ]
+        of_users[0] = of_users[0].model_copy(update={"by_day": list(by_day), "lines": lines})
     inputs = list(_input_changes(report, baseline.report)) if baseline else []
     of_items = item_causes(report, inputs) if baseline and not catalogue_mismatch(current, baseline) else []
     failed = failures(report) or [rule for rule in report.rules if rule.result == "fail"]
@@ -92,7 +109,9 @@ def causes_of(current: Audited, baseline: Audited | None, groups: Sequence[Group
     smallest = max(side.option("min_group_size") for side in (current, baseline) if side)
     for group in groups:
         against: Against = "other_users"
-        if before and "items" in before.columns:
+        if whole := _of_windows(current, baseline, group):
+            against, sums = whole
+        elif before and "items" in before.columns:
             against, sums = _against_baseline(before, after, group)
         else:
             sums = _against_others(after, group)
@@ -119,6 +138,18 @@ def _members(rows: pa.Table, group: Group) -> Bools:
         found = [meets(rows[name], label) for name in _label_columns(rows.schema.names, key)]
         inside &= np.any(found, axis=0) if found else False
     return inside
+
+
+def _of_windows(current: Audited, baseline: Audited | None, group: Group) -> tuple[Against, _Sums] | None:
+    """The per-user table has only each user's latest list, which may be of a clean day."""
+    if not (after := places_of(current, group)):
+        return None
+    own = _Lists(after[0], places=after[1])
+    if baseline:
+        before = places_of(baseline, group)
+        return before and ("baseline_users", _Sums(_Lists(before[0], places=before[1]), own))
+    users, places = places_of(current, {}) or after
+    return "other_users", _Sums(_Lists(users - own.users, places=places - own.places), own)
 
 
 def _against_others(table: UserTable, group: Group) -> _Sums:

@@ -11,6 +11,7 @@ from recaudit.gate.judging import judge_audit
 from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import Policy
 from recaudit.gate.remedying import with_cheapest
+from recaudit.gate.windows import failures_by_day
 from recaudit.report.rows import Group
 from recaudit.report.rules import Waiver
 from recaudit.report.schema import Report
@@ -56,5 +57,7 @@ def _decided(
         baseline = None
     only_drift = all(rule.drift for rule in report.rules if rule.result == "fail")
     with names_of(report):
-        causes = explain(report, current, anchor if only_drift else baseline)
+        causes = explain(
+            report, current, anchor if only_drift else baseline, failures_by_day(current, report, policy)
+        )
     return report.model_copy(update={"causes": causes})

@@ -52,17 +52,17 @@ class ListValues:
         """Each user's mean over the lists that they own. With no `owners`, each has one."""
         columns, shares = self.columns, self.shares
         if owners is not None:
-            totals = {
-                name for metric in user_metrics().values() if metric.is_logged for name in metric.columns
-            }
-            columns = {
-                name: _merged(values, owners, count, name in totals) for name, values in columns.items()
-            }
+            columns = by_owner(columns, owners, count)
             if shares:
                 owned = Sparse((np.ones(len(owners)), (owners, np.arange(len(owners)))), (count, len(owners)))
                 shares = normalize_rows(owned @ shares[0]), normalize_rows(owned @ shares[1])
         frame = pd.DataFrame(columns, pd.RangeIndex(count), copy=False)
         return UserValues(frame, CategoryShares.of(*shares, keys()) if shares else None)
+
+
+def by_owner(columns: dict[str, Floats], owners: Ints, count: int) -> dict[str, Floats]:
+    totals = {name for metric in user_metrics().values() if metric.is_logged for name in metric.columns}
+    return {name: _merged(values, owners, count, name in totals) for name, values in columns.items()}
 
 
 def _merged(values: Floats, owners: Ints, count: int, is_total: bool) -> Floats:

@@ -20,6 +20,7 @@ from recaudit.pipeline.aligning.newcomers import without_newcomers
 from recaudit.pipeline.engines.local import Engine
 from recaudit.pipeline.engines.steps import Partitions
 from recaudit.pipeline.measuring.step import Measure, Recount, Sums, Variant
+from recaudit.pipeline.measuring.window import write_window
 from recaudit.pipeline.options import Options
 from recaudit.pipeline.planning.models import note_choices, trains_a_stand_in, with_models
 from recaudit.pipeline.planning.pairs import with_pairs
@@ -100,6 +101,8 @@ def audit_dataset(
     builder = ReportBuilder(dataset, plan, pair_plans, sums, provenance_of(dataset, options), folder)
     report, of_segments = builder.build(notes, progress, run)
     report = probing.added_to(report)
+    if sums.window:
+        write_window(sums.window[None], report, plan, folder)
     report = withhold(report)
     if options.experiment:
         report = report.model_copy(update={"experiment": experiment_of(plan, report, sums, arm_sizes)})

@@ -91,6 +91,22 @@ class Moved(Record):
     after: float
 
 
+class Day(Record):
+    day: str
+    value: float
+    users: int
+    at_fault: bool = Field(description="The day's own value is beyond the rule's bound.")
+
+
+class ByDay(Record):
+    """A failing metric of a window."""
+
+    metric: str
+    group: Group = {}
+    days: list[Day]
+    message: str
+
+
 class Cause(Record):
     """How one group's lists differ from what they were, or from other users' lists."""
 
@@ -102,5 +118,6 @@ class Cause(Record):
     list_change_overall: float | None = Field(None, description="The same among the other users.")
     categories: list[Moved] = []
     items: list[Moved] = []
+    by_day: list[ByDay] = []
     inputs: list[str] = Field([], description="How the inputs changed.")
     lines: list[str] = Field(description="All this in sentences, the most telling first.")

@@ -12,6 +12,10 @@ USER_EMBEDDINGS = "user_embeddings.parquet"
 ITEM_VECTORS = "item_vectors.npz"
 """Kept for comparisons, where interests come from vectors and there is no `PROVER` to hold them."""
 
+DAYS, PLACES = "days.parquet", "places.parquet"
+"""Of a window. They name a group by its place in the report's `groups`, so that they hold no label."""
+EVERYONE = -1
+
 HELD_OUT, HOLDOUT_SIZE = "held_out", "holdout_size"
 """Columns of `USERS`."""
 LIST_COLUMNS = ("items", HELD_OUT)

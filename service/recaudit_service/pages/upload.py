@@ -18,7 +18,7 @@ from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import WHOLE_FORM, Faults, collecting, wants_a_page
 from recaudit_service.pages.tables import UploadDraft
 from recaudit_service.pages.upload_reading import understanding_of
-from recaudit_service.pages.upload_settings import audit_request, column_choices, sent_settings
+from recaudit_service.pages.upload_settings import audit_request, column_choices, log_files, sent_settings
 from recaudit_service.pages.version_choices import baseline_choices
 from recaudit_service.platform.database import new_id, now
 from recaudit_service.platform.problems import ApiError
@@ -131,6 +131,7 @@ def _reviewed(draft: UploadDraft, start: bool) -> ResponseReturnValue:
         faults=faults,
         understood=understood,
         baselines=baselines,
+        log_files=log_files(draft),
         roles=list(ROLES),
     )
     return page, 422 if start else 200

@@ -7,6 +7,7 @@ from werkzeug.datastructures import MultiDict
 
 from recaudit.core.errors import InputError
 from recaudit.gate.policy import STARTER
+from recaudit.inputs.formats.parts import stem_of
 from recaudit.inputs.options import Column
 from recaudit_service.audits.submit import AuditRequest
 from recaudit_service.pages.forms import FormError
@@ -16,8 +17,9 @@ from recaudit_service.platform.bodies import parse_json
 from recaudit_service.platform.problems import ApiError
 
 REQUEST_FIELDS = ("model", "version", "data_as_of", "baseline")
-LOG_FIELDS = ("window", "arms", "control")
+LOG_FIELDS = ("window", "arms", "control", "control_file")
 OPTION_FIELDS = ("k", "min_group_size", "group_by", "starter", "remedies", "options", "split_by", *LOG_FIELDS)
+FILE_COLUMN = "log_file"
 NO_COLUMN = "-"
 """A column is chosen as `=` and its name, so that no name can be taken for this."""
 
@@ -45,7 +47,14 @@ def column_choices(draft: UploadDraft) -> dict[str, Any]:
         if names := draft.settings.get(f"names.{role}.all"):
             named = [name.strip() or f"column {place}" for place, name in enumerate(names, 1)]
             read.setdefault(role, {})["names"] = named
+    if "control_file" in draft.settings and "impressions" in draft.inputs:
+        read.setdefault("impressions", {})["file_column"] = FILE_COLUMN
     return read
+
+
+def log_files(draft: UploadDraft) -> list[str]:
+    """The names that the arms would have, if each file is one."""
+    return list(dict.fromkeys(stem_of(part["name"]) for part in draft.inputs.get("impressions", ())))
 
 
 def audit_request(draft: UploadDraft) -> AuditRequest:
@@ -67,6 +76,10 @@ def audit_request(draft: UploadDraft) -> AuditRequest:
 
 def _log_options(settings: "MultiDict[str, str]") -> dict[str, Any]:
     window, arms, control = (settings.get(name, "") for name in ("window", "arms", "control"))
+    if control_file := settings.get("control_file"):
+        if arms or control:
+            raise FormError({"control_file": ["Take the arms from the files or from a column, not both."]})
+        arms, control = FILE_COLUMN, control_file
     if arms and not control:
         raise FormError({"control": ["Name the arm that the others are compared with."]})
     if control and not arms:

@@ -77,6 +77,20 @@ def test_a_log_needs_no_user_ids_and_its_arms_segments_and_window_are_picked(aud
     assert (options["experiment"], options["split_by"]) == ({"column": "arm", "control": "old"}, "market")
 
 
+def test_each_file_of_a_log_can_be_an_arm(audited, visitor):
+    def arm(name, first, clickers):
+        rows = (f"{first + n},{first + n},x,1,{int(n < clickers)}\n" for n in range(40))
+        return "impressions", (name, "user_id,request_id,item_id,position,clicked\n" + "".join(rows))
+
+    review = visitor.submit("/upload", [arm("bts.csv", 0, 30), arm("random.csv", 100, 10)])
+    assert '<option value="random">' in review.text
+    started = visitor.submit(review.url.path, control_file="random", action="start")
+    audited.finish(started.url.path.rpartition("/")[2])
+    rows = audited.get(f"/v1{started.url.path}/report")["metrics"]
+    rates = {row["group"].get("log_file"): row["value"] for row in rows if row["name"] == "click_rate"}
+    assert (rates["bts"], rates["random"]) == (0.75, 0.25)
+
+
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [

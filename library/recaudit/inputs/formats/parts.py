@@ -82,11 +82,11 @@ def as_table(part: Part, reading: Reading) -> Table:
         return part.data
     table = _opened(part, reading)
     if (name := reading.options.file_column) and table.has_names and not table.named(name):
-        table.add_column(name, partial(_repeated, pa.scalar(_stem(part.name))))
+        table.add_column(name, partial(_repeated, pa.scalar(stem_of(part.name))))
     return table
 
 
-def _stem(name: str) -> str:
+def stem_of(name: str) -> str:
     """bts.csv.gz and bts/date=2026-03-01/part-0.parquet are both bts."""
     steps = [step for step in name.split("/") if not PART_OR_PARTITION.match(step)] or [name]
     return re.sub(r"(\.[A-Za-z]\w{0,6})+$", "", steps[-1])

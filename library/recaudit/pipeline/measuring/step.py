@@ -32,6 +32,7 @@ from recaudit.pipeline.aligning.partition import Partition
 from recaudit.pipeline.engines.steps import Workplace
 from recaudit.pipeline.measuring.users_table import users_table
 from recaudit.pipeline.planning.arms import Folds, count_folds
+from recaudit.pipeline.measuring.window import WindowSums, count_window
 from recaudit.pipeline.planning.people import Counted, People, by_scope, sizes_of
 from recaudit.pipeline.planning.plan import ArmPair, Plan, View
 from recaudit.remedies.options import RemedyOptions
@@ -56,6 +57,7 @@ class Sums(Summed):
     groups: ByView = field(default_factory=dict)
     tallies: dict[tuple[Variant, GroupKey], dict[str, Any]] = field(default_factory=dict)
     pairs: dict[GroupKey, Counts] = field(default_factory=dict)
+    window: dict[Variant, WindowSums] = field(default_factory=dict)
     scores: Scores = field(default_factory=Scores)
     warnings: WarningCounts = field(default_factory=dict)
 
@@ -187,6 +189,8 @@ class _Measuring:
                     sums.pairs[scope] = self._count_pairs(scope, block, values, rows)
         if variant is None and lists.items is not None:
             sums.warnings.update(self._count_gaps(lists.items))
+        if self.plan.options.window:
+            sums.window[variant] = count_window(self.plan, lists, values.columns, self.views)
         return self.state[variant, View()][0]
 
     @cached_property

@@ -19,7 +19,7 @@ from recaudit_service.monitoring.alerts.tables import Alert, Outcome
 from recaudit_service.monitoring.state.breaches import Breach, breaches_after
 from recaudit_service.series.versions import AUDIT_ORDER, comes_before, not_backfilled, series
 
-QUOTED_CAUSES = 2
+QUOTED_CAUSES = 3
 
 
 def live_audits(project_id: str, name: str) -> Select[Any]:
