@@ -1183,6 +1183,34 @@ components:
       - name
       title: Bpr
       type: object
+    ByDay:
+      description: A failing metric of a window.
+      properties:
+        days:
+          items:
+            $ref: '#/components/schemas/Day'
+          title: Days
+          type: array
+        group:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: 'null'
+          default: {}
+          title: Group
+          type: object
+        message:
+          title: Message
+          type: string
+        metric:
+          title: Metric
+          type: string
+      required:
+      - metric
+      - days
+      - message
+      title: ByDay
+      type: object
     CatalogSample:
       additionalProperties: true
       properties:
@@ -1333,6 +1361,12 @@ components:
           - other_users
           title: Against
           type: string
+        by_day:
+          default: []
+          items:
+            $ref: '#/components/schemas/ByDay'
+          title: By Day
+          type: array
         categories:
           default: []
           items:
@@ -1803,6 +1837,28 @@ components:
       - items
       - exposure
       title: CurvePoint
+      type: object
+    Day:
+      properties:
+        at_fault:
+          description: The day's own value is beyond the rule's bound.
+          title: At Fault
+          type: boolean
+        day:
+          title: Day
+          type: string
+        users:
+          title: Users
+          type: integer
+        value:
+          title: Value
+          type: number
+      required:
+      - day
+      - value
+      - users
+      - at_fault
+      title: Day
       type: object
     DeliveryView:
       properties:

@@ -80,7 +80,9 @@ def explain(
     of_users = causes_of(
         current, baseline, [group for at, group in enumerate(groups) if group not in groups[:at]]
     )
-    if by_day and of_users:
+    if by_day:
+        whole = Cause(users=report.data["users"], against="other_users", lines=[])
+        of_users = of_users or [whole]
         lines = [
             *(each.message for each in by_day[:1]),
             *of_users[0].lines,

@@ -23,9 +23,10 @@ def window(last_day, bound, baseline=None, **options):
     return audit(impressions=LOG, **beside, options=options, baseline=baseline)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"split_by": "market", "group_by": ["age"]}])
 def test_the_day_and_the_cause_stay_right_while_the_day_is_in_the_window(options, monkeypatch):
-    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "10000")
+    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "30000")
     bound = {"max_worsening": 0.05, "search": 2}
     clean = window(2, bound, **options)
     for last_day in (4, 6):
@@ -37,6 +38,6 @@ def test_the_day_and_the_cause_stay_right_while_the_day_is_in_the_window(options
 
 
 def test_a_days_value_is_that_of_an_audit_of_the_day_and_needs_no_baseline():
-    (by_day,) = window(6, {"max": 0.25}).causes[0].by_day
+    (by_day,) = window(6, {"max": 0.1}).causes[0].by_day
     alone = window(4, {"max": 1}, window={"last": "1d", "end": FIRST + timedelta(5)})
     assert by_day.days[0].value == pytest.approx(alone.metric("miscalibration", by_day.group).value)

@@ -31,8 +31,8 @@ from recaudit.metrics.tallies import TALLIES
 from recaudit.pipeline.aligning.partition import Partition
 from recaudit.pipeline.engines.steps import Workplace
 from recaudit.pipeline.measuring.users_table import users_table
-from recaudit.pipeline.planning.arms import Folds, count_folds
 from recaudit.pipeline.measuring.window import WindowSums, count_window
+from recaudit.pipeline.planning.arms import Folds, count_folds
 from recaudit.pipeline.planning.people import Counted, People, by_scope, sizes_of
 from recaudit.pipeline.planning.plan import ArmPair, Plan, View
 from recaudit.remedies.options import RemedyOptions
