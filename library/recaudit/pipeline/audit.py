@@ -29,7 +29,7 @@ from recaudit.pipeline.planning.sample import SAMPLED
 from recaudit.pipeline.planning.survey import survey
 from recaudit.pipeline.probing import Probing
 from recaudit.pipeline.reading import read_dataset
-from recaudit.pipeline.reporting.experiment import arm_findings, experiment_of
+from recaudit.pipeline.reporting.experiment import experiment_of, with_arm_findings
 from recaudit.pipeline.reporting.provenance import provenance_of
 from recaudit.pipeline.reporting.report import ReportBuilder
 from recaudit.pipeline.reporting.tables import ROW_GROUP, users_writer
@@ -110,8 +110,8 @@ def audit_dataset(
     spoiled = {row.name for row in report.metrics if row.doubt}
     sound = [finding for finding in (*report.findings, *of_segments) if finding.metric not in spoiled]
     findings = sorted(sound, key=lambda finding: finding.severity != "warn")
-    of_arms = arm_findings(report.experiment) if report.experiment else ()
-    return report.model_copy(update={"findings": [*of_arms, *findings]})
+    findings = with_arm_findings(findings, report.experiment) if report.experiment else findings
+    return report.model_copy(update={"findings": findings})
 
 
 def _with_remedies(plan: Plan) -> Plan:

@@ -53,7 +53,7 @@ def _text(report: Report) -> str:
         "Rules": _rule_lines(report.rules),
         "Causes": [_bullet(line) for line in cause_lines(report.causes)],
         "Findings": [_bullet(f.message, "!" if f.severity == "warn" else "-") for f in report.findings],
-        "Metrics": [_metric_line(row) for row in shown],
+        "Metrics": _arm_lines(report) or [_metric_line(row) for row in shown],
         "Changes from the baseline": _change_lines(report.comparison) if report.comparison else [],
         "Remedies": remedy_lines(report.remedies),
         "Warnings": [_bullet(f"{warning.message} [{warning.count:,}]") for warning in warnings],
@@ -63,6 +63,15 @@ def _text(report: Report) -> str:
         if body:
             lines += ["", title, *body]
     return "\n".join(lines)
+
+
+def _arm_lines(report: Report) -> list[str]:
+    """A figure that pools an experiment's arms would describe none of them."""
+    keys, lines = [report.experiment.column] if report.experiment else None, dict[str, list[str]]()
+    for row in report.metrics:
+        if list(row.group) == keys and row.value is not None:
+            lines.setdefault(row.name, [f"  {row.name}"]).append(_metric_line(row))
+    return [line for own in lines.values() for line in own]
 
 
 def _rule_lines(rules: Sequence[RuleResult]) -> list[str]:

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from recaudit import InputError, audit
+from recaudit.stats.search.conditions import Census
 from tests.support.reading import cells_of, vectors_of, warnings_of
 from tests.support.servers import S3
 
@@ -164,3 +166,19 @@ def test_the_library_reads_s3_and_passes_over_its_markers(read, monkeypatch):
         assert list(read(ratings=Path(f"{bucket}/out/day=1/part-1.csv")).user_ids) == ["v"]
         with pytest.raises(InputError, match="nothing at"):
             audit(ratings=f"{bucket}/other")
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_quantity"),
+    [
+        ("occupation", 21, False),
+        ("country", 9, False),
+        ("zip_code", 90, False),
+        ("age", 7, True),
+        ("x", 90, True),
+    ],
+)
+def test_codes_are_no_quantities(name, values, is_quantity):
+    (census := Census(1)).add(pa.array(np.arange(900) % values).cast(pa.string()))
+    assert bool(census.dimension(name, name, 5, []).cuts) == is_quantity
+    assert census.dimension(name, name, 5, [], is_binned=True).cuts

@@ -1,5 +1,7 @@
 """Small logs that once gave a wrong click rate, window or verdict."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -174,3 +176,10 @@ def test_a_log_is_its_own_catalogue():
     assert [report.metric("coverage", {"arm": name}).value for name in "AB"] == [1, 0.25]
     assert [report.metric("gini", {"arm": name}).value for name in "AB"] == [0, 1]
     assert not [row for row in report.metrics if row.name == "coverage" and not row.group]
+
+
+def test_an_experiments_report_opens_with_its_arms():
+    report = judged(arm("B", range(400), 80), arm("A", range(400, 800), 200))
+    opening = report.to_html().partition('id="verdict"')[2].partition("</dl>")[0]
+    assert re.search(r"50(\.0+)?% · 20(\.0+)?%.*A · B", opening) and "35" not in opening
+    assert "0.350" not in render_text(report)

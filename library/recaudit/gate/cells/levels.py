@@ -43,7 +43,10 @@ def dimensions_of(table: UserTable, watched: Sequence[Group] = ()) -> list[Dimen
         return [each[1] for each in found if each] if name.startswith(COLUMN_PREFIX) else None
 
     smallest = table.audit.option("min_group_size")
-    found = [census.dimension(keys[name], name, smallest, cuts(name)) for name, census in censuses.items()]
+    found = [
+        census.dimension(keys[name], name, smallest, cuts(name), keys[name].lower() in binned)
+        for name, census in censuses.items()
+    ]
     # Sentences name the conditions in this order: `group_by`'s, the other columns', then the built-in ones.
     found.sort(key=lambda each: (each.key[:1] == "@", GROUP_PREFIX + each.key not in table.columns))
     return [each for each in found if each.cuts or set(each.values) - {None}]

@@ -60,16 +60,17 @@ def _as_written(table: Table, column: int, rows: Ints) -> tuple[Floats | Ints, B
 
 def _of_numbers(numbers: Floats) -> tuple[Floats, bool]:
     """Digits such as 20260301100000, or counts of seconds or finer units, which each row's size tells."""
-    low, high = numbers.min(), numbers.max()
+    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     for digits, form in DIGIT_FORMATS.items():
         if FIRST_YEAR * 10 ** (digits - 4) <= low and high < LAST_YEAR * 10 ** (digits - 4):
-            codes, distinct = pd.factorize(numbers.astype(np.int64))
+            codes, distinct = pd.factorize(np.nan_to_num(numbers).astype(np.int64))
             times = pd.to_datetime(distinct.astype(str), format=form, errors="coerce")
             if digits > 10 or not times.hasnans:
                 return np.where(times.isna(), np.nan, times.as_unit("us").astype(np.int64))[codes], True
     counts = numbers * 1e6
-    for _ in ("milliseconds", "microseconds", "nanoseconds"):
-        np.divide(counts, 1000, out=counts, where=np.abs(counts) > MOST_SECONDS * 1e6)
+    for finer in (1, 1e3, 1e6):
+        if max(-low, high) > MOST_SECONDS * finer:
+            np.divide(counts, 1000, out=counts, where=np.abs(counts) > MOST_SECONDS * 1e6)
     return np.round(counts), False
 
 

@@ -117,7 +117,18 @@ def _sampled_changes(
             yield change.model_copy(update={"reason": ON_SAMPLES})
 
 
-def arm_findings(experiment: Experiment) -> Iterator[Finding]:
+def with_arm_findings(findings: list[Finding], experiment: Experiment) -> list[Finding]:
+    """Those about the arms come first, and the others say that they pool them."""
+    others = [
+        each.model_copy(update={"message": f"In all arms together: {each.message}"})
+        if each.metric and experiment.column not in each.group
+        else each
+        for each in findings
+    ]
+    return [*_arm_findings(experiment), *others]
+
+
+def _arm_findings(experiment: Experiment) -> Iterator[Finding]:
     """The clicks of each arm, claiming no more than the interval does."""
     for change in experiment.changes:
         if change.name == "click_rate" and len(change.group) == 1 and change.interval:

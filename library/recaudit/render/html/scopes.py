@@ -6,7 +6,7 @@ from recaudit.report.rows import MetricRow
 from recaudit.report.schema import Report
 
 SIDE_BY_SIDE = ("click_rate", *MAIN_METRICS)
-MOST_SIDES = 20
+MOST_SIDES, OPENING_ARMS = 20, 3
 
 
 def segment_key(report: Report) -> str | None:
@@ -24,6 +24,16 @@ def side_by_side(report: Report, key: str | None) -> dict[str, list[MetricRow]]:
         metric: rows if len(rows) <= MOST_SIDES else sorted(rows, key=harm, reverse=True)[:MOST_SIDES]
         for metric, rows in found.items()
         if rows
+    }
+
+
+def arms_side_by_side(report: Report) -> dict[str, dict[str, float | None]]:
+    """For each main metric, the value of the control and of the first few other arms."""
+    assert report.experiment
+    column, names = report.experiment.column, [arm.name for arm in report.experiment.arms[:OPENING_ARMS]]
+    return {
+        metric: {name: row.value for name in names for row in rows if row.group[column] == name}
+        for metric, rows in side_by_side(report, column).items()
     }
 
 

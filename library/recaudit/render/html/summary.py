@@ -55,6 +55,12 @@ class Opening:
 
 def opening_of(report: Report) -> Opening:
     """The verdict's group leads. Without one, findings come in order of weight, and the first group does."""
+    if report.experiment:
+        # The other findings pool the arms, and so describe none of them.
+        of_arms = [each for each in report.findings if report.experiment.column in each.group][
+            :OPENING_SENTENCES
+        ]
+        return Opening(None, None, of_arms, [each for each in report.findings if each not in of_arms])
     sizes = {frozenset(entry.group.items()): entry.size for entry in report.groups}
     warned = (
         (finding.group, size)

@@ -1,5 +1,6 @@
 """The conditions that one column of users offers: its common values, and thresholds if it holds numbers."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,6 +18,14 @@ MOST_VALUES = 250
 QUANTILES = np.arange(1, 10) / 10
 # A column of ages is still numeric when a few of them say "unknown".
 NUMERIC_SHARE = 0.9
+MOST_CODES = 30
+# So few whole numbers are codes, as for an occupation, unless the column's name says that they measure.
+QUANTITY = re.compile(
+    r"(?i)(^|[\W_])(ages?|n|num|cnt)($|[\W_])|(?-i:Age|^age[A-Z])|count(?!r|y)|number|total|year|month|week|days|hours|"
+    r"tenure|size|level|tier|score|rank|rating|income|spend|amount|price|visits|orders|sessions|purchases|"
+    r"children|decile|quantile"
+)
+CODE = re.compile(r"(?i)(^|[\W_])(id|code|zip|postcode)$|zipcode|(?-i:Id|Code)$")
 MOST_TALLIED = 20_000
 NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
@@ -88,7 +97,9 @@ class Census:
         few = len(distinct) < len(sampled)
         self._sample.append(_numbers(distinct)[sampled] if few else _numbers(distinct.take(sampled)))
 
-    def dimension(self, key: str, column: str, smallest: int, cuts: Iterable[float] | None) -> Dimension:
+    def dimension(
+        self, key: str, column: str, smallest: int, cuts: Iterable[float] | None, is_binned: bool = False
+    ) -> Dimension:
         """`cuts` are thresholds to have besides the quantiles; None for labels that are never numbers."""
         ranked = sorted(
             (-users, value or "", value)
@@ -101,10 +112,17 @@ class Census:
             return Dimension(key, column, values)
         sample = np.concatenate([[], *self._sample])
         numbers, found = sample[~np.isnan(sample)], set(cuts)
-        if len(numbers) >= NUMERIC_SHARE * len(sample) and len(np.unique(numbers)) > 2:
+        if len(numbers) >= NUMERIC_SHARE * len(sample) and (is_binned or _measures(key, np.unique(numbers))):
             rounded = (float(f"{cut:.6g}") for cut in np.quantile(numbers, QUANTILES, method="lower"))
             found |= {cut for cut in rounded if cut > numbers.min()}
         return Dimension(key, column, values, tuple(sorted(found)))
+
+
+def _measures(name: str, distinct: Floats) -> bool:
+    """Whether numbers are a quantity, so that "under 17" means something."""
+    if len(distinct) <= 2 or CODE.search(name):
+        return False
+    return bool(len(distinct) > MOST_CODES or (distinct % 1).any() or QUANTITY.search(name))
 
 
 def meets(column: pa.ChunkedArray | pa.Array, label: str | None) -> Bools:
