@@ -19,10 +19,16 @@ def run_starts(columns: list[pa.ChunkedArray], rows: int) -> Ints:
     """The rows at which any of the columns changes. A list's rows mostly lie together, so these are few."""
     changes = np.zeros(rows, bool)
     changes[:1] = True
-    for values in map(decoded, columns):
+    for values in (decoded(column) for column in columns if not _is_constant(column)):
         if not pa.types.is_null(values.type):
             changes[1:] |= pc.not_equal(values[1:], values[:-1]).fill_null(True).to_numpy()
     return np.flatnonzero(changes)
+
+
+def _is_constant(column: pa.ChunkedArray) -> bool:
+    """As the column is that a folder's name gives."""
+    is_coded = pa.types.is_dictionary(column.type) and column.num_chunks == 1 and not column.null_count
+    return is_coded and len(column.chunk(0).dictionary) == 1
 
 
 def mixed(keys: Keys, more: NDArray[np.integer]) -> Keys:

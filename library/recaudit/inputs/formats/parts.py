@@ -174,7 +174,12 @@ def _evenly_spaced(first: int, step: int, stored: Values, start: int) -> pa.Arra
 
 
 def _repeated(value: pa.Scalar, stored: Values, _start: int) -> pa.Array:
-    return pa.repeat(value, len(stored))
+    codes = np.zeros(len(stored), np.int8)
+    return (
+        pa.DictionaryArray.from_arrays(codes, pa.repeat(value, 1), safe=False)
+        if value.is_valid
+        else pa.repeat(value, len(stored))
+    )
 
 
 def _with_partitions(table: Table) -> Table:
