@@ -92,6 +92,8 @@ def explain(
     inputs = list(_input_changes(report, baseline.report)) if baseline else []
     of_items = item_causes(report, inputs) if baseline and not catalogue_mismatch(current, baseline) else []
     failed = failures(report) or [rule for rule in report.rules if rule.result == "fail"]
+    are_of_users = any(METRICS[rule.metric].subject == "users" for rule in failed)
+    of_users = of_users if are_of_users or by_day or not of_items else []
     return (
         of_items + of_users
         if failed and METRICS[failed[0].metric].subject == "items"

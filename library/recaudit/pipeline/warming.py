@@ -10,6 +10,8 @@ from recaudit.accessibility.solvers.gram import gram_margins
 from recaudit.accessibility.solvers.narrow import settle_stalled
 from recaudit.accessibility.solvers.outcomes import new_nearest
 from recaudit.core.kernels.panels import padded_rows
+from recaudit.gate.audited import Audited
+from recaudit.gate.comparison import compare
 from recaudit.inputs.formats.sources import as_sources
 from recaudit.pipeline.audit import run_audit
 from recaudit.pipeline.options import Options
@@ -32,7 +34,8 @@ def compile_kernels() -> None:
             "items": {"item_id": ids, "genres": random.choice(["A", "B"], SIZE).tolist()},
         }
         with TemporaryDirectory(prefix="recaudit-") as folder:
-            run_audit(as_sources(inputs), Options(), Path(folder))
+            audited = Audited.in_folder(run_audit(as_sources(inputs), Options(), Path(folder)), Path(folder))
+            compare(audited, audited)
     # Only near ties and wide vectors come to these.
     index, pairs = ExactSolver(items).index, np.array([[0, 1]], np.int64)
     settle_stalled(index, False, pairs, np.inf, new_nearest(index, pairs, False))

@@ -29,8 +29,9 @@ class Moments:
             return cls()
         mean = float(values.sum()) / len(values)
         deviations = values - mean
+        # A product by BLAS would wake its threads, which costs more than the sum.
         squares = deviations * deviations
-        return cls(len(values), mean, float(squares.sum()), float(squares @ deviations))
+        return cls(len(values), mean, float(squares.sum()), float(np.einsum("i,i->", squares, deviations)))
 
     def __add__(self, other: "Moments") -> "Moments":
         ours, theirs = self.count, other.count

@@ -117,10 +117,11 @@ def _note_limits(
     changes: list[Change], current: Audited, baseline: Audited, has_users: bool, notes: Notes
 ) -> None:
     unpaired = [change for change in changes if change.status == "compared" and not change.paired]
+    of_users = user_metrics()
     cause = "Too few users are in both audits" if has_users else "A per-user table was not kept or is gone"
     notes.warn(
         "unpaired_users",
-        sum(change.name in user_metrics() for change in unpaired),
+        sum(change.name in of_users for change in unpaired),
         f"{cause}, so these changes use each report's own users and groups, with wider intervals.",
     )
     notes.warn(

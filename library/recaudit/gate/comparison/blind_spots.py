@@ -119,8 +119,9 @@ def _gone_values(current: Audited, baseline: Audited, gone: list[Group]) -> Iter
     """Groups that are still there, but have lost what a metric needs, such as their holdout."""
     if current.option("sample_users") != baseline.option("sample_users"):
         return
+    names = user_metrics()
     after, before = (
-        {row_key(row.name, row.group): row for row in side.report.metrics if row.name in user_metrics()}
+        {row_key(row.name, row.group): row for row in side.report.metrics if row.name in names}
         for side in (current, baseline)
     )
     for key, old in sorted(before.items(), key=lambda entry: (not entry[1].group, -entry[1].n)):

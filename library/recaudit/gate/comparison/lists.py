@@ -46,7 +46,7 @@ class _Sums(Summed):
     """The places of the k most listed items, and all places."""
     shares: tuple[ShareSums, ShareSums] | None
     shown: dict[GroupKey, tuple[int, Floats, Floats]]
-    """A group's users who had a list, and those shown each category before and after."""
+    """A group's users who had a list, each category's places before, and its users after."""
 
 
 def list_changes(current: Audited, baseline: Audited) -> ListChanges:
@@ -110,12 +110,17 @@ def _count_shown(
     members = catalog.groups.members[:, : catalog.groups.keys.count("category")]
     if not (groups and members.shape[1]):
         return {}
-    old, new = (pattern(Sparse(as_matrix(lists, len(catalog.ids)) @ members)) for lists in (before, after))
-    rows = np.concatenate(list(groups.values()))
     starts = np.cumsum([0, *map(len, groups.values())])
-    inside = Sparse((np.ones(len(rows)), rows, starts), (len(groups), len(before)))
-    counts = zip(map(len, groups.values()), (inside @ old).toarray(), (inside @ new).toarray(), strict=True)
-    return dict(zip(groups, counts, strict=True))
+    rows = np.concatenate(list(groups.values()))
+    inside = Sparse((np.ones(len(rows), np.float32), rows, starts), (len(groups), len(before)))
+    old = ((inside @ as_matrix(before, len(catalog.ids))) @ members).toarray()
+    shown = np.zeros(old.shape)
+    # Users need counting only for a category that some group had no place of.
+    if len(fresh := np.flatnonzero((old == 0).any(axis=0))):
+        shown[:, fresh] = (
+            inside @ pattern(Sparse(as_matrix(after, len(catalog.ids)) @ members[:, fresh]))
+        ).toarray()
+    return dict(zip(groups, zip(map(len, groups.values()), old, shown, strict=True), strict=True))
 
 
 def _new_categories(sums: _Sums, catalog: SharedCatalog, smallest: int) -> list[NewCategory]:

@@ -5,7 +5,7 @@ It goes twice through the tables, a part at a time: for each group's totals, the
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from recaudit.report.outputs import GROUP_PREFIX
 from recaudit.report.rows import Group
 from recaudit.stats import intervals
 from recaudit.stats.groups import GroupKey, Groups
+from recaudit.stats.lineup import Lineup
 from recaudit.stats.moments import TIE, Moments, Quantiles, count_untied
 
 Columns = list[Floats]
@@ -34,7 +35,7 @@ Totals = dict[
 ]
 """By metric and group: its columns before and after, and the middles of those whose ties matter."""
 Spreads = dict[tuple[str, GroupKey | None], tuple[tuple[Moments, ...], tuple[int, ...]]]
-"""The influences before, after and of the change, and the untied users. For None, the squared moves."""
+"""The influences of the change and of each side, and the untied users. For None, the squared moves."""
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,28 @@ class SharedUsers:
     groups: list[tuple[Group, Ints]]
     count: int
 
+    @cached_property
+    def _lineup(self) -> Lineup:
+        return Lineup.of({tuple(group.items()): members for group, members in self.groups})
+
     def samples(self, metrics: list[UserMetric]) -> Iterator[tuple[UserMetric, Any, Columns, Columns]]:
         """For each metric and group, the columns of the users who have every value. None is all of them."""
         for metric in metrics:
-            old, new = ([side[name] for name in metric.columns] for side in (self.before, self.after))
-            complete = ~np.isnan(sum(old + new))
-            for group, members in [(None, np.arange(self.count)), *self.groups]:
-                if len(rows := members[complete[members]]):
-                    key = None if group is None else tuple(group.items())
-                    yield metric, key, [each[rows] for each in old], [each[rows] for each in new]
+            columns = [side[name] for side in (self.before, self.after) for name in metric.columns]
+            complete, width = ~np.isnan(sum(columns)), len(metric.columns)
+            if not complete.any():
+                continue
+            everyone = columns if complete.all() else [each[complete] for each in columns]
+            yield metric, None, everyone[:width], everyone[width:]
+            lineup = self._lineup.among(complete) if self._lineup.sizes else self._lineup
+            lined = [lineup.take(each) for each in columns]
+            for key, rows in lineup.places.items():
+                yield (
+                    metric,
+                    key,
+                    [each[rows] for each in lined[:width]],
+                    [each[rows] for each in lined[width:]],
+                )
 
 
 def user_changes(current: Audited, baseline: Audited, on_new_holdout: bool = False) -> UserChanges | None:
@@ -133,6 +147,10 @@ def _shared(
     return SharedUsers(before, after, groups, len(old))
 
 
+def _has_influences(metric: UserMetric) -> bool:
+    return metric.is_ratio or type(metric).influences is not UserMetric.influences
+
+
 def _tied_columns(metric: UserMetric, before: Columns, after: Columns) -> Columns:
     """Those whose ties matter: the change and, for some metrics, each side."""
     return [after[0] - before[0], *([before[0], after[0]] if metric.counts_ties else [])]
@@ -163,7 +181,9 @@ def spreads_of(users: SharedUsers, metrics: list[UserMetric], totals: Totals) ->
             else:
                 tied = zip(_tied_columns(metric, before, after), middles, strict=True)
                 untied = tuple(count_untied(column, middle.median) for column, middle in tied)
-                sums[metric.name, key] = tuple(map(Moments.of, (old, new, new - old))), untied
+                # A mean's influences are its own values, whose moments the first pass has.
+                sides = (Moments.of(old), Moments.of(new)) if _has_influences(metric) else ()
+                sums[metric.name, key] = (Moments.of(new - old), *sides), untied
     return sums
 
 
@@ -202,7 +222,8 @@ def paired_change(
 ) -> Iterator[Change]:
     """Nothing if either side has no value."""
     key = metric.name, tuple(group.items())
-    (before, after, _), ((old_spread, new_spread, moved), untied) = totals[key], spreads[key]
+    (before, after, _), ((moved, *sides), untied) = totals[key], spreads[key]
+    old_spread, new_spread = sides or (before[0], after[0])
     old = metric.conclude(Sample(before, old_spread, *untied[1:2]))
     new = metric.conclude(Sample(after, new_spread, *untied[2:3]))
     if not isinstance(old, str) and not isinstance(new, str):

@@ -6,6 +6,7 @@ from recaudit.metrics.registry import METRICS
 from recaudit.render.html.wording import SMALL_SHARES
 from recaudit.report.changes import Change, Comparison
 from recaudit.report.experiment import Experiment
+from recaudit.stats import intervals
 
 Trend = Literal["worse", "better", "unclear", "same", "unknown", "nearer", "further", "moved"]
 LEAST_VISIBLE = 0.0005
@@ -39,13 +40,22 @@ def _evenness(ratio: float) -> float:
 
 def most_hurt(changes: list[Change]) -> Change | None:
     """The users who lost most, on the gravest metric on which any clearly did."""
-    worse = [change for change in changes if change.subject == "users" and trend(change) == "worse"]
+    tried = [change for change in changes if change.subject == "users" and change.status == "compared"]
+    worse = [change for change in tried if trend(change) == "worse" and _stands_out(change, len(tried))]
     gravity = {name: place for place, name in enumerate(GRAVEST_FIRST)}
     return min(
         worse,
         key=lambda change: (gravity.get(change.name, len(gravity)), change.name, -(change.worsening or 0)),
         default=None,
     )
+
+
+def _stands_out(change: Change, tried: int) -> bool:
+    """Among many groups, some leave their 95% intervals by chance."""
+    if not (change.interval and change.change):
+        return True
+    low, high = intervals.widen(change.change, change.interval, change.n, intervals.TAIL / tried)
+    return low * high > 0
 
 
 def showable(comparison: Comparison | Experiment) -> list[Change]:

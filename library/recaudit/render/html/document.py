@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from recaudit.gate.disclosure import shareable, shareable_board
-from recaudit.gate.phrases import group_name, group_of, names_of, users_named
+from recaudit.gate.phrases import group_name, group_of, items_named, names_of, users_named
 from recaudit.gate.story import failures, harmed_users, verdict_line
 from recaudit.metrics.registry import METRICS
 from recaudit.render.html import changes, scopes, summary, wording
@@ -38,6 +38,7 @@ FILTERS: dict[str, Any] = {
     "group_label": lambda group: wording.short_name(wording.group_label(group)),
     "group_name": lambda group: wording.short_name(group_name(group)),
     "grouping_name": wording.grouping_name,
+    "items_named": lambda group: wording.short_name(items_named(group)),
     "json_text": lambda value: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
     "metric_name": wording.metric_name,
     "moment": wording.moment,

@@ -1,12 +1,13 @@
 """Chooses what a report says first, and what it leaves out to stay short."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from recaudit.gate.evidence import NOTABLE_SHARE
 from recaudit.gate.probe_findings import MINOR
-from recaudit.gate.story import OWN_CODES, harmed_users
+from recaudit.gate.story import OWN_CODES, failures, harmed_users
 from recaudit.metrics.registry import METRICS
 from recaudit.render.rules import worst_first
 from recaudit.report.lists import GroupCategories
@@ -51,6 +52,7 @@ class Opening:
     other_findings: list[Finding]
     is_hurt: bool = False
     """Whether `worst` is the group that the verdict names, which this version made worse off."""
+    cause: Sequence[str] = ()
 
 
 def opening_of(report: Report) -> Opening:
@@ -75,20 +77,22 @@ def opening_of(report: Report) -> Opening:
         worst, size, is_hurt = harmed.group, harmed.users, harmed.kind == "max_worsening"
     leading = [f for f in report.findings if _may_open(f, report)] or report.findings[:1]
     first = [f for f in leading if worst is None or f.group == worst or f.severity == "warn"]
+    lines: list[str] = []
+    cause = report.causes[0] if report.causes else None
+    if cause and (harmed_items(report) or (is_hurt and cause.group == worst)):
+        # What was already so of other groups is another story.
+        first = [f for f in first if f.code in OWN_CODES or (f.group == worst and not harmed_items(report))]
+        lines = [line for line in cause.lines if line not in cause.inputs]
     first.sort(key=lambda finding: (finding.code not in OWN_CODES, finding.group != worst))
     sentences = first[:OPENING_SENTENCES]
-    return Opening(worst, size, sentences, [f for f in report.findings if f not in sentences], is_hurt)
+    others = [f for f in report.findings if f not in sentences]
+    return Opening(worst, size, sentences, others, is_hurt, lines[: OPENING_SENTENCES - len(sentences)])
 
 
-def leading_cause(report: Report) -> list[str]:
-    """For an item group, what took its places. The findings beside it describe a group of users."""
-    return [
-        line
-        for cause in report.causes[:1]
-        if cause.subject == "items"
-        for line in cause.lines[1:2]
-        if line not in cause.inputs
-    ]
+def harmed_items(report: Report) -> RuleResult | None:
+    """The first failure, if it is of an item group that lost places."""
+    first = failures(report)[:1]
+    return next((rule for rule in first if rule.metric == "exposure_share" and rule.before is not None), None)
 
 
 def _may_open(finding: Finding, report: Report) -> bool:
