@@ -18,8 +18,7 @@ from recaudit.report.rows import CHANGED_MOST
 
 PROVIDERS = 40
 NEWEST = 0.1
-TOLERANCE = 0.1
-COSTLY = "Change that costs a tenth of NDCG"
+COSTLY = "Change that costs all users more than a tolerance"
 WEEK = 7 * 86_400
 INCIDENT, CHANGE, RETRAIN = "Incident", "Honest change", "Honest retrain"
 
@@ -66,6 +65,19 @@ def _names(report: Report, metric: str | None = None, group: Any = None) -> bool
     return metric in (None, first.metric) and group in (None, first.group, *first.group)
 
 
+def _is_costly(report: Report) -> bool:
+    """By the overall estimates alone, with no test."""
+    overall = (
+        {each.name: each for each in report.comparison.changes if not each.group} if report.comparison else {}
+    )
+    return any(
+        (change.worsening or 0) > rule.bound * ((change.before or 0) if rule.relative else 1)
+        for rule in report.rules
+        if (rule.kind, rule.severity, rule.drift) == ("max_worsening", "fail", False)
+        and (change := overall.get(rule.metric))
+    )
+
+
 def one_holdout(platform: Platform, seed: int, quick: bool = False) -> Iterator[Case]:
     """Each version is a retrain with another seed, on the baseline's ratings and holdout."""
     random = np.random.default_rng([seed, 26])
@@ -85,16 +97,11 @@ def one_holdout(platform: Platform, seed: int, quick: bool = False) -> Iterator[
 
         def honest(kind: str, name: str, changed: Ints) -> Case:
             report = shop.audit(changed, baseline=baseline)
-            change = (
-                next(each for each in report.comparison.changes if each.name == "ndcg")
-                if report.comparison
-                else None
-            )
-            if kind == CHANGE and change and (change.after or 0) < (1 - TOLERANCE) * (change.before or 0):
+            if kind == CHANGE and _is_costly(report):
                 is_told = report.verdict == "fail" or any(
                     each.code == "likely_harm" for each in report.findings
                 )
-                return Case(COSTLY, "fails or warns", is_told or bool(report.reservations), report)
+                return Case(COSTLY, "fails or warns", is_told, report)
             return Case(kind, name, report.verdict == "pass", report)
 
         yield honest(RETRAIN, "another seed", lists)
