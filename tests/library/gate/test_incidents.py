@@ -1,11 +1,15 @@
 """Item groups, changes in lists, and what a verdict says of itself."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import recaudit
 from recaudit import InputError
+from recaudit.gate.audited import Audited
+from recaudit.gate.comparison import compare
 from recaudit.gate.story import failures
 from recaudit.render.text import render_text
 
@@ -180,3 +184,31 @@ def test_vectors_without_categories_or_proofs_compare_and_mixed_runs_are_named()
     assert version(users + 0.01 * random.normal(size=users.shape), baseline=baseline).verdict == "pass"
     mixed = version(np.roll(users, 1, axis=1), baseline=baseline)
     assert mixed.verdict != "pass" and "different training runs" in mixed.findings[0].message
+
+
+@pytest.mark.parametrize("part_users", [10**6, 150])
+def test_the_baselines_lists_are_scored_on_a_new_holdout(monkeypatch, part_users):
+    monkeypatch.setattr("recaudit.gate.user_table.PART_USERS", part_users)
+    # The baseline missed its own holdout, so only its lists on the new one show that these are worse.
+    holdout, baseline = by_user(drawn(0)[:, 1:3]), audit(drawn(0), holdout=by_user(drawn(9, 2)))
+    report = audit(drawn(1), holdout=holdout, baseline=baseline)
+    change = next(
+        each for each in report.comparison.on_new_holdout if (each.name, each.group) == ("ndcg", {})
+    )
+    assert change.before == pytest.approx(audit(drawn(0), holdout=holdout).metric("ndcg").value)
+    assert failures(report)[0].metric == "ndcg" and "this version's holdout" in failures(report)[0].message
+
+
+def test_a_monitors_new_audit_of_the_same_files_is_not_stale(tmp_path):
+    for name, size in (("old", 8), ("new", 9)):
+        audit(drawn(0), ratings=by_user(drawn(5, size)), output_dir=tmp_path / name)
+    old, new = Audited.saved(tmp_path / "old"), Audited.saved(tmp_path / "new")
+    values = [compare(replace(new, is_scheduled=each), old).metrics[0].value for each in (False, True)]
+    assert values == [1, None]
+
+
+def test_a_baseline_with_no_rows_of_item_groups_is_compared_by_its_lists(earlier):
+    older = earlier.model_copy(
+        update={"metrics": [row for row in earlier.metrics if row.name != "exposure_share"]}
+    )
+    assert failures(audit(drawn(1, among=without("p3")), baseline=older))[0].group == {"provider": "p3"}

@@ -29,6 +29,8 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
         {row_key(row.name, row.group): row for row in side.report.metrics} for side in (baseline, current)
     )
     in_both = {name for name, _ in before} & {name for name, _ in after}
+    # An older release's report has no such rows, but its lists are enough.
+    in_both |= {name for name, _ in after if name == "exposure_share"}
     users, pool = user_changes(current, baseline), pool_changes(current, baseline, pairs)
     lists, rescored = list_changes(current, baseline), user_changes(current, baseline, on_new_holdout=True)
     measured = [*(users.changes if users else []), *(pool.changes if pool else []), *lists.changes]
