@@ -22,7 +22,7 @@ FIRST_SEED = 100
 def run(scale: float) -> Iterator[Figure]:
     books = Books()
     yield from models(books)
-    yield from attributes(books, range(FIRST_SEED, FIRST_SEED + max(2, round(100 * scale))))
+    yield from attributes(books, range(FIRST_SEED, FIRST_SEED + max(2, round(40 * scale))))
     yield from gate(books, range(FIRST_SEED, FIRST_SEED + max(2, round(10 * scale))))
     yield cost(int(1_000_000 * scale))
 

@@ -6,6 +6,7 @@ Only the scheduler sends webhooks, and no `uri` prefix is allowed, so such a ser
 from datetime import UTC, datetime, timedelta
 
 from tests.support.pages import Visitor
+from tests.support.probed import answers
 from tests.support.samples import as_csv, small_snapshot
 
 MODEL = "secret-model"
@@ -23,7 +24,10 @@ def furnish(service):
         return service.http.request(method, f"/v1/{path}", **request).raise_for_status().json()
 
     webhook = send("POST", "webhooks", json=WEBHOOK)
-    first, audit = (service.audit(FILES, {"policy": POLICY}, model=MODEL) for _ in range(2))
+    probes = answers(lambda *_: ["i1", "i2"], max_questions=100, depth=10).to_csv(index=False).encode()
+    first, audit = (
+        service.audit(FILES | {"probes": probes}, {"policy": POLICY}, model=MODEL) for _ in range(2)
+    )
     send("PUT", f"models/{MODEL}/policy", json=POLICY)
     send("PUT", f"models/{MODEL}/baseline", json={"audit": first["id"]})
     upload = Visitor(service, service.key).submit("/upload", {"ratings": ("ratings.csv", FILES["ratings"])})

@@ -15,7 +15,8 @@ UNRANKED = ("random", "popular", OWN_MODEL)
 
 def run_protocol(sources: Sources, options: Options, on_entry: Callable[[Entry], None]) -> Leaderboard:
     thirteen = [recommender for recommender in ALL_RECOMMENDERS if recommender.name not in NOT_IN_PAPER]
-    return run_leaderboard(sources, thirteen, options, split=False, on_entry=on_entry)
+    unprobed = options.model_copy(update={"probe_stand_in": False})
+    return run_leaderboard(sources, thirteen, unprobed, split=False, on_entry=on_entry)
 
 
 def protocol_figures(board: Leaderboard) -> Iterator[Figure]:
