@@ -8,7 +8,6 @@ import pyarrow as pa
 from pyarrow import compute
 
 from recaudit.core.arrays import Bools, Floats, Ints, divide
-from recaudit.core.kernels.compiling import kernel
 
 MOST_KEPT = 0.2
 """A user who keeps no more of their list is in the cell `@changed: most`."""
@@ -37,7 +36,9 @@ class PairedLists:
 
     @cached_property
     def _counts(self) -> Ints:
-        return _compare(self.before, self.after, len(self.ids))
+        from recaudit.gate.list_loops import compare_lists
+
+        return compare_lists(self.before, self.after, len(self.ids), ORDERED_RANKS)
 
     @cached_property
     def lengths(self) -> tuple[Ints, Ints]:
@@ -80,31 +81,3 @@ def _matrix(lists: pa.ChunkedArray, coded: list[pa.DictionaryArray], ids: pa.Arr
     matrix = np.full((len(lengths), width), -1, np.int32)
     matrix[np.arange(width) < lengths[:, None]] = items
     return matrix
-
-
-@kernel
-def _compare(before: Ints, after: Ints, item_count: int) -> Ints:
-    """Rows of: the two lengths, the items on both lists, and the pairs of the first of those that swapped."""
-    counts = np.zeros((4, len(before)), np.int64)
-    rank_of, kept = np.full(item_count, -1, np.int32), np.empty(before.shape[1], np.int32)
-    for user in range(len(before)):
-        for rank in range(after.shape[1]):
-            if after[user, rank] >= 0:
-                rank_of[after[user, rank]] = rank
-                counts[1, user] += 1
-        count, swapped = 0, 0
-        for rank in range(before.shape[1]):
-            item = before[user, rank]
-            if item < 0:
-                continue
-            counts[0, user] += 1
-            if rank_of[item] >= 0:
-                kept[count] = rank_of[item]
-                for earlier in range(count if count < ORDERED_RANKS else 0):
-                    swapped += kept[earlier] > kept[count]
-                count += 1
-        counts[2, user], counts[3, user] = count, swapped
-        for rank in range(after.shape[1]):
-            if after[user, rank] >= 0:
-                rank_of[after[user, rank]] = -1
-    return counts

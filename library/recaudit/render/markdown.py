@@ -51,6 +51,8 @@ def _faults(report: Report) -> list[str]:
     def sentences(result: str, severity: str) -> list[str]:
         rules = [rule for rule in report.rules if (rule.result, rule.severity) == (result, severity)]
         rules = failures(report) if result == severity == "fail" else rules
+        told = [(rule.metric, rule.group) for rule in failures(report)] if severity == "warn" else []
+        rules = [rule for rule in rules if (rule.metric, rule.group) not in told]
         counted = [rule for rule in rules if not rule.waived and rule.value is not None]
         return [
             wording.rule_sentence(rule, bool(report.experiment)) for rule in leading_breaches(counted, None)

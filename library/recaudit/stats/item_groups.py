@@ -1,5 +1,6 @@
 """Splits items into groups: by category, by provider, and by the other columns of `items`."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -15,6 +16,8 @@ from recaudit.stats.search.conditions import MOST_VALUES, NUMERIC_SHARE
 NOT_GROUPED = ("tags", "actors")
 FEWEST_ITEMS = 20
 """A value of another column needs this many items to be a group, which leaves out names and links."""
+IDENTIFIER = re.compile(r"(?i:[_ :](id|isbn\d*|sku|ean|upc))$|[a-z]I[dD]$")
+"""The order of ids means nothing."""
 QUANTILES = {"<": (0.1, 0.25), ">=": (0.75, 0.9, 0.98)}
 
 
@@ -42,7 +45,7 @@ def _groupings(
         if kind not in ("categories", *NOT_GROUPED):
             yield kind, list(each.names), each.members
     for name, column in columns.items():
-        if str(name).startswith(COLUMN_PREFIX) and (conditions := _conditions(column, catalog)):
+        if str(name).startswith(COLUMN_PREFIX) and (conditions := _conditions(str(name), column, catalog)):
             members = Sparse(sparse.hstack([Sparse(each[:, None]) for each in conditions.values()], "csr"))
             yield str(name).removeprefix(COLUMN_PREFIX), list(conditions), members
 
@@ -58,7 +61,7 @@ def _providers(column: pd.Series) -> tuple[list[str | None], Sparse]:
     return [None if pd.isna(name) else name for name in names], members[cells]
 
 
-def _conditions(column: pd.Series, catalog: Bools) -> dict[str, Bools]:
+def _conditions(name: str, column: pd.Series, catalog: Bools) -> dict[str, Bools]:
     """Thresholds of a column of numbers or dates, or else its common values."""
     codes, values = pd.factorize(column, sort=True)
     counts = np.bincount(codes[catalog & (codes >= 0)], minlength=len(values))
@@ -66,10 +69,12 @@ def _conditions(column: pd.Series, catalog: Bools) -> dict[str, Bools]:
         return {}
     texts = pd.Series(values, dtype=str)
     days = texts.str.extract(r"^(\d{4}-\d\d-\d\d)(?:[ T]|$)")[0]
-    for scale in (pd.to_numeric(texts, errors="coerce").replace([np.inf, -np.inf], np.nan), days):
+    numbers = pd.to_numeric(texts, errors="coerce").replace([np.inf, -np.inf], np.nan)
+    for scale in () if IDENTIFIER.search(name) else (numbers, days):
         ranks, steps = pd.factorize(scale, sort=True)
         if len(steps) > 2 and counts[ranks >= 0].sum() >= NUMERIC_SHARE * counts.sum():
             return _thresholds(np.append(ranks, -1)[codes], steps, catalog)
+    counts[texts.str.contains("://", regex=False).to_numpy()] = 0
     common = np.sort(np.argsort(-counts, kind="stable")[:MOST_VALUES])
     return {values[code]: codes == code for code in common if FEWEST_ITEMS <= counts[code] < catalog.sum()}
 

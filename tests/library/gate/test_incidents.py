@@ -74,6 +74,7 @@ def test_authors_and_other_columns_form_groups():
     items = CATALOG.assign(
         author=np.resize(["Ann", "Bo"], ITEMS),
         year=1800 + np.arange(ITEMS),
+        work_id=np.arange(ITEMS),
         url=CATALOG["item_id"].map("u{}".format),
     )
     report = audit(drawn(1, among=ITEMS - 51), items=items, baseline=audit(drawn(0), items=items))

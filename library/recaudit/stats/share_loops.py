@@ -1,0 +1,68 @@
+"""The loops behind `stats.shares`. Importing this loads Numba."""
+
+import numpy as np
+
+from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.compiling import kernel, subkernel
+
+
+@kernel
+def sum_users(
+    first: tuple[Ints, Floats, Floats, Floats],
+    second: tuple[Ints, Floats, Floats, Floats],
+    starts: Ints,
+    groups_of: Ints,
+    owners: Ints,
+    order: Ints,
+    groups: Floats,
+    totals: Floats,
+) -> None:
+    own, whole = np.zeros((len(groups), 2)), np.zeros(2)
+    touched, count = np.empty(len(groups), np.int64), 0
+    for place, row in enumerate(order):
+        count = _add_list(first, row, 0, starts, groups_of, own, whole, touched, count)
+        count = _add_list(second, row, 1, starts, groups_of, own, whole, touched, count)
+        if place + 1 < len(order) and owners[order[place + 1]] == owners[row]:
+            continue
+        for side in range(2):
+            totals[side, 0] += whole[side]
+            for other in range(2):
+                totals[side, 1 + other] += whole[side] * whole[other]
+        for number in range(count):
+            group = touched[number]
+            for side in range(2):
+                groups[group, side, 0] += own[group, side]
+                for other in range(2):
+                    groups[group, side, 1 + other] += own[group, side] * own[group, other]
+                    groups[group, side, 3 + other] += own[group, side] * whole[other]
+            own[group, 0] = own[group, 1] = 0.0
+        whole[0] = whole[1] = 0.0
+        count = 0
+
+
+@subkernel
+def _add_list(
+    weighed: tuple[Ints, Floats, Floats, Floats],
+    row: int,
+    side: int,
+    starts: Ints,
+    groups_of: Ints,
+    own: Floats,
+    whole: Floats,
+    touched: Ints,
+    count: int,
+) -> int:
+    """Adds to one user's weights. The first `count` of `touched` are the groups in which they have any."""
+    lists, by_rank, by_item, by_entry = weighed
+    for rank in range(lists.shape[1]):
+        item = lists[row, rank]
+        if item >= 0 and by_item[item] > 0:
+            weight = by_rank[rank] * by_item[item]
+            whole[side] += weight
+            for entry in range(starts[item], starts[item + 1]):
+                group = groups_of[entry]
+                if own[group, 0] + own[group, 1] == 0:
+                    touched[count] = group
+                    count += 1
+                own[group, side] += weight * by_entry[entry]
+    return count
