@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, Any
 from urllib.parse import unquote
 
 from recaudit_client.errors import InputError, parsing, quoted
@@ -111,22 +111,22 @@ def _uncommitted(
 ) -> Iterator[str]:
     """The parts that a Databricks commit has removed, and those that a Spark stream has not logged."""
 
-    def lines(pattern: str) -> Iterator[bytes]:
-        logs = [name for name in sizes if re.fullmatch(pattern, name)]
+    def entries(logs: list[str]) -> Iterator[tuple[str, Any]]:
         check_size(sum(sizes[name] for name in logs), f"The log of {folder} in bytes")
         for name in logs:
             with open_file(name) as file:
-                yield from (line for line in file.read().splitlines() if line.startswith(b"{"))
+                yield from ((name, json.loads(line)) for line in file.read().splitlines() if line[:1] == b"{")
 
-    removed: set[str] = set()
-    for root in _roots(sizes, r"_committed_\w+$", parts):
-        commits = map(json.loads, lines(rf"{re.escape(root)}_committed_\w+"))
-        removed |= {root + name for commit in commits for name in commit.get("removed", ())}
-    yield from removed
+    homes = {name.rpartition("/")[0] for name in parts}
+    commits = [name for name in sizes if re.search(r"(^|/)_committed_\d+$", name)]
+    for name, commit in entries([name for name in commits if name.rpartition("/")[0] in homes]):
+        yield from (name.rpartition("_committed_")[0] + part for part in commit.get("removed", ()))
     for root in _roots(sizes, rf"{STREAM_LOG}/", parts):
-        entries = map(json.loads, lines(rf"{re.escape(root)}{STREAM_LOG}/\d+(\.compact)?"))
+        logs = [
+            name for name in sizes if re.fullmatch(rf"{re.escape(root)}{STREAM_LOG}/\d+(\.compact)?", name)
+        ]
         # The log has full paths, from before any move. Each part's own name is unique.
-        logged = {unquote(entry["path"]).rpartition("/")[2] for entry in entries}
+        logged = {unquote(entry["path"]).rpartition("/")[2] for _, entry in entries(logs)}
         yield from (name for name in parts if name.startswith(root) and name.rpartition("/")[2] not in logged)
 
 

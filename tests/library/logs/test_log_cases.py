@@ -114,7 +114,7 @@ def test_a_rate_that_may_be_wrong_is_withheld(audited, text, doubt):
 @pytest.mark.parametrize(
     ("names", "cells"),
     [("timestamp", "20260302150000"), ("ts", "2026030215"), ("date,time", "2026-03-02,15:00:00"),
-     ("date,hour", "20260302,15"), ("date,time", "2026-03-02,1772463600")],
+     ("date,hour", "20260302,15"), ("ts", "46083.625"), ("date,time", "2026-03-02,1772463600")],
 )  # fmt: skip
 def test_a_time_is_read_as_it_was_meant(audited, names, cells):
     report = audited(f"user_id,item_id,{names} / u,a,{cells}", window={"last": "1h"})

@@ -48,3 +48,25 @@ def test_runs_copy_what_is_new_compare_windows_that_lie_apart_and_can_be_erased(
     removed = service.get(f"/v1/erasures/{erasure}")["receipt"]["files_removed"]
     holding = [day for day in range(8) if (Shop(60).day(first + timedelta(day)).user_id == 7).any()]
     assert len(removed) == len(holding) > 0
+
+
+def test_a_pull_passes_over_other_days_and_doubts_an_old_window_with_late_rows(tmp_path):
+    first, log = now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(30), tmp_path / "log"
+    for folder, day, name in ((0, 0, "_temporary/0"), (9, 9, "part-0"), (9, 6, "part-1")):
+        (path := log / f"date={first + timedelta(folder):%Y-%m-%d}" / name).parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        Shop(60).day(first + timedelta(day)).to_parquet(path)
+    service = LocalService(tmp_path, uri_prefixes=[str(log)])
+    options = {"window": {"last": "1d"}, "policy": {"rules": [{"metric": "click_rate", "min": 0}]}}
+    sources = {"inputs": {"impressions": {"uri": str(log)}}, "options": options}
+    monitor = created(service, "/v1/monitors", model="shop", cron="0 0 * * *", **sources)
+    span = {"start": (first + timedelta(10)).isoformat(), "end": (first + timedelta(10.5)).isoformat()}
+    (run,) = service.http.post(f"/v1/monitors/{monitor['id']}/backfill", json=span).json()["runs"]
+    run_job(service.backend, MonitorRun, run["id"], run_monitor_job)
+    audit = service.get(f"/v1/monitors/{monitor['id']}/runs")["data"][0]["audit"]
+    run_job(service.backend, Audit, audit, run_audit_job)
+    report = service.get(f"/v1/audits/{audit}/report")
+    assert report["verdict"] == "inconclusive" and "late_rows" in [
+        each["code"] for each in report["warnings"]
+    ]

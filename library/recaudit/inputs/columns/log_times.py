@@ -17,6 +17,7 @@ TIME_OF_DAY = r"(?i)^([01]?\d|2[0-3])(?::([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?\s*
 # By their number of digits. No count since 1970 that a log could hold starts like one of these.
 DIGIT_FORMATS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S", 17: "%Y%m%d%H%M%S%f"}
 FIRST_YEAR, LAST_YEAR = 1990, 2100
+SERIAL_DAY_OF_1970, SERIAL_DAYS = 25_569, (32_874, 73_051)
 
 
 def read_microseconds(table: Table, column: int, clock: int | None, rows: Ints, zone: str) -> Ints:
@@ -43,12 +44,14 @@ def _as_written(table: Table, column: int, rows: Ints) -> tuple[Floats | Ints, B
         zone = getattr(values.type, "tz", None)
         return values.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy(), zone is None
     if pa.types.is_integer(values.type):
-        return _of_numbers(values.to_numpy().astype(np.float64))
+        return _of_numbers(values.to_numpy().astype(np.float64), _are_serial_days(table, column))
     # A folder's date, or a busy second, is parsed once.
     firsts = run_starts([values], len(rows))
     runs, text = np.diff(firsts, append=len(rows)), as_text(distinct := values.take(firsts))
     if pc.all(pc.match_substring_regex(text, ANY_NUMBER), min_count=0).as_py():
-        counts, is_local = _of_numbers(as_numbers(distinct, table, column, rows[firsts]))
+        counts, is_local = _of_numbers(
+            as_numbers(distinct, table, column, rows[firsts]), _are_serial_days(table, column)
+        )
         return np.repeat(counts, runs), is_local
     seconds, *others = read_times(table, column, rows[firsts])
     if any(not np.array_equal(seconds, other, equal_nan=True) for other in others):
@@ -58,8 +61,17 @@ def _as_written(table: Table, column: int, rows: Ints) -> tuple[Floats | Ints, B
     return np.repeat(np.round(seconds * 1e6), runs), np.repeat(~is_zoned, runs)
 
 
-def _of_numbers(numbers: Floats) -> tuple[Floats, bool]:
+def _are_serial_days(table: Table, column: int) -> bool:
+    """Whether a spreadsheet wrote them. The first rows decide, so that all batches agree."""
+    first = pd.to_numeric(as_text(table.peek(column)).to_pandas(), errors="coerce").dropna()
+    is_dated = (first % 1).any() or "date" in table.short_name(column)
+    return bool(len(first) and is_dated and first.between(*SERIAL_DAYS).all())
+
+
+def _of_numbers(numbers: Floats, are_serial_days: bool) -> tuple[Floats, bool]:
     """Digits such as 20260301100000, or counts of seconds or finer units, which each row's size tells."""
+    if are_serial_days:
+        return np.round((numbers - SERIAL_DAY_OF_1970) * 86_400) * 1e6, True
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     for digits, form in DIGIT_FORMATS.items():
         if FIRST_YEAR * 10 ** (digits - 4) <= low and high < LAST_YEAR * 10 ** (digits - 4):

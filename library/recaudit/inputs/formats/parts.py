@@ -32,6 +32,7 @@ Part = File | Source
 # A comment or a fence above JSON is let through, for the parser to name.
 JSON_START = re.compile(rb'\s*((//|```).*\s*)?(\{\s*["}]|\[\s*([\[{"\]\d-]|$))')
 PART_OR_PARTITION = re.compile(r"part[-_]|[^=]+=|[\d_-]+(\.|$)")
+NO_DATA = ("blank_rows", "repeated_headers", "total_rows")
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -59,8 +60,11 @@ def require_rows(reading: Reading) -> None:
         return
     names = ", ".join(file["name"] for file in reading.files[:3])
     if not reading.account()["rows_kept"]:
-        if others := [reason for reason, rows in reading.dropped.items() if rows and reason != "where"]:
+        if others := sorted(reading.dropped.keys() - {"where", *NO_DATA}):
             causes = " ".join(message for code, message in reading.warnings if code in others)
+            causes += "All are clicks or other events, and none says what was shown." * (
+                "other_events" in others
+            )
             raise InputError("empty_input", f"{names} has no rows of {reading.role} left. {causes}".strip())
         if reading.dropped["where"]:
             held = "; ".join(

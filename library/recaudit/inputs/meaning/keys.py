@@ -73,6 +73,7 @@ def check_keys(parts: list[KeyedRows], kind: str, reading: Reading) -> None:
             sizes = np.bincount(group)
             describes_items = len(np.unique(_pairs(items, key.codes))) == len(np.unique(items))
             is_even = sizes.min() == sizes.max() and (sizes[0] > 1 or len(key.names) == 2)
+            are_lists = are_lists or (is_even and sizes[0] > 1)
             if not are_lists and (is_even or (len(key.names) <= MOST_KINDS and not describes_items)):
                 message = f"The rows of a user differ in {name!r}, and were read as one list."
                 reading.warn(

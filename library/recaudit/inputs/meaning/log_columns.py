@@ -169,7 +169,7 @@ def _item_columns(table: Table, event: int | None) -> tuple[int, int | None]:
         return table.use("list", lists[0]), None
     if item is None:
         raise table.missing("item_id")
-    if not lists or is_list_column(table, item):
+    if not lists or is_list_column(table, item) or table.reading.only_ids:
         return item, None
     if event is not None and len(lists) == 1:
         return table.use("list", lists[0]), item

@@ -42,6 +42,7 @@ def sort_events(table: Table, column: int) -> tuple[Bools, Bools]:
         if others := [word for word in words if word not in (*shown, *clicked)]:
             advice = events_advice(table.reading, table.names[column], words)
             cause = f"{(others[0] or '')[:80]!r} is not plainly an impression or a click. {advice}"
+            cause += f" If all rows are impressions, name the column in {table.reading.option('ignore')}."
             raise table.fault("mixed_rows", column, int(np.argmax(codes == words.index(others[0]))), cause)
         # Beside "impression", "view" may be a click. Only all batches together can show that there are both.
         table.reading.kinds[table.names[column]].update({word.lower() for word in shown})

@@ -29,10 +29,19 @@ def with_shrinkage_warnings(session: Session, audit: Audit, report: Report) -> R
     monitor = session.get(Monitor, audit.monitor_id) if audit.monitor_id else None
     if monitor is None or not (monitor.inputs or monitor.options.get("window")):
         return report
-    warnings = _days_missing(session, audit)
+    warnings = _days_missing(session, audit) + _late_rows(audit, report)
     # An empty list is a monitor whose sources or options have just been replaced.
     warnings += [] if monitor.seen_files == [] else _rows_fell(session, audit, report)
     return report.model_copy(update={"warnings": [*report.warnings, *warnings]})
+
+
+def _late_rows(audit: Audit, report: Report) -> list[ReportWarning]:
+    """Only the folders within a day of the window were pulled, and by now there may be later ones."""
+    is_old = "window" in report.provenance and audit.created_at - audit.data_as_of > 2 * DAY
+    if not is_old or all(warning.code != "misdated_folders" for warning in report.warnings):
+        return []
+    message = "Rows of this log come days late, and folders over a day after the window were not pulled."
+    return [ReportWarning(code="late_rows", count=1, message=message)]
 
 
 def _days_missing(session: Session, audit: Audit) -> list[ReportWarning]:
