@@ -46,6 +46,8 @@ def numbers_of(report):
     """What a new audit must share with the release's audit of the same files. Sentences may improve."""
 
     def by_row(rows, *fields):
+        # The releases gave exposure_ratio no interval.
+        rows = [row | {"interval": None} if row["name"] == "exposure_ratio" else row for row in rows]
         return {f"{row['name']} {row['group']}": {field: row[field] for field in fields} for row in rows}
 
     # The release let rounding put a mix of exactly 0.5 in the bin below, so only sums are compared.
@@ -117,7 +119,9 @@ def test_every_old_answer_is_given_to_the_old_key(upgraded, monkeypatch):
 
 
 @pytest.mark.slow
-def test_queued_work_ends_as_it_would_have_and_is_compared_with_the_old_baseline(upgraded):
+def test_queued_work_ends_as_it_would_have_and_is_compared_with_the_old_baseline(upgraded, monkeypatch):
+    # The recorded versions have random vectors, whose figures would now be withheld.
+    monkeypatch.setattr("recaudit.gate.doubts.DOUBTS", {})
     facts, backend = upgraded.facts, upgraded.backend
     sweep_jobs(backend)
     assert upgraded.finish(facts["sharded"])["status"] == "succeeded"

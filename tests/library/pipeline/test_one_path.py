@@ -127,7 +127,8 @@ def test_a_label_is_one_group_and_one_arm_however_a_log_spells_it():
 @pytest.mark.slow
 def test_arms_are_compared_alike_in_any_number_of_partitions(monkeypatch):
     inputs, _ = untidy(0)
-    options, changes = {"experiment": {"column": "country", "control": "Norway"}}, []
+    arms, changes = {"column": "country", "control": "Norway"}, []
+    options = {"experiment": arms, "accept_doubts": ["arms_unbalanced"]}
     for rows in (10**6, 900):
         monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", str(rows))
         found = recaudit.audit(**as_log(inputs), options=options).experiment.changes

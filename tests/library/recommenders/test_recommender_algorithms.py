@@ -199,7 +199,8 @@ def test_disliked_items_that_are_split_off_count_as_no_hit():
 
 @pytest.mark.parametrize("name", ["bpr", "multi_vector"])
 def test_saved_embeddings_give_the_same_report_when_uploaded(name, tmp_path):
-    options = {"accessibility": {"items": 5}}
+    # On so few ratings, BPR learns little more than popularity.
+    options = {"accessibility": {"items": 5}, "accept_doubts": ["scores_at_chance"]}
     trained = audit(
         **INPUTS, options=options | {"recommender": {"name": name, "factors": 3}}, output_dir=tmp_path
     )

@@ -12,6 +12,7 @@ from recaudit.gate.comparison.obstacles import NOTABLE_SIZE_CHANGE, obstacles
 from recaudit.gate.comparison.pool import ON_SHARED_PAIRS, pool_changes
 from recaudit.gate.comparison.probes import OTHER_QUESTIONS, is_of_probes, probe_changes
 from recaudit.gate.comparison.users import user_changes
+from recaudit.gate.doubts import withhold
 from recaudit.gate.phrases import names_of
 from recaudit.metrics.registry import METRICS, user_metrics
 from recaudit.report.changes import Change, Comparison
@@ -26,7 +27,8 @@ STAND_IN = "stand_in_model"
 def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Comparison:
     """A change for each row of either report: paired where the tables allow, else from the reports alone."""
     before, after = (
-        {row_key(row.name, row.group): row for row in side.report.metrics} for side in (baseline, current)
+        {row_key(row.name, row.group): row for row in withhold(side.report).metrics}
+        for side in (baseline, current)
     )
     in_both = {name for name, _ in before} & {name for name, _ in after}
     # An older release's report has no such rows, but its lists are enough.

@@ -244,7 +244,7 @@ class _Measuring:
 
 def _count_traffic(lists: ListTable, views: dict[View, Counted]) -> dict[GroupKey, tuple[int, int]]:
     assert lists.items is not None and lists.impressions is not None
-    is_filled, shown = (lists.items >= 0).any(axis=1), lists.impressions
+    is_filled, shown = np.asarray((lists.items >= 0).any(axis=1)), lists.impressions
     scopes = (
         each
         for view, counted in views.items()
