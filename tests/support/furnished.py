@@ -24,10 +24,9 @@ def furnish(service):
         return service.http.request(method, f"/v1/{path}", **request).raise_for_status().json()
 
     webhook = send("POST", "webhooks", json=WEBHOOK)
-    probes = answers(lambda *_: ["i1", "i2"], max_questions=100, depth=10).to_csv(index=False).encode()
-    first, audit = (
-        service.audit(FILES | {"probes": probes}, {"policy": POLICY}, model=MODEL) for _ in range(2)
-    )
+    files = FILES | {"probes": answers(None, max_questions=100).to_csv(index=False).encode()}
+    options = {"policy": POLICY, "ignore_own_model": True, "probe_stand_in": True}
+    first, audit = (service.audit(files, options, model=MODEL) for _ in range(2))
     send("PUT", f"models/{MODEL}/policy", json=POLICY)
     send("PUT", f"models/{MODEL}/baseline", json={"audit": first["id"]})
     upload = Visitor(service, service.key).submit("/upload", {"ratings": ("ratings.csv", FILES["ratings"])})

@@ -53,9 +53,10 @@ def note_short_answers(probes: Probes, notes: Notes) -> None:
     """Against a part's top 10 in place of its top 50, fewer lists would count as serving it."""
     parts = [each for each in probes.questions if each.probe_id.endswith(("/first", "/second"))]
     longest = max((len(each.answer or ()) for each in parts), default=0)
-    if longest and longest < SHORT * (depth := max(each.k for each in parts)):
+    enough = max(longest, min(each.k for each in probes.questions))
+    if longest and enough < SHORT * (depth := max(each.k for each in parts)):
         message = (
             f"probes asks for lists of {depth:,}, and no answer has over {longest:,} items. Have the model "
-            f"follow k or, if it cannot, probe it with depth={longest}."
+            f"follow k or, if it cannot, probe it with depth={enough}."
         )
         notes.warn("short_probe_answers", len(parts), message)

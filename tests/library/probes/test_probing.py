@@ -138,6 +138,7 @@ def test_a_model_that_ignores_k_is_a_doubt_which_depth_settles():
 
     assert "depth=10" in report_on(answers(ten)).metric(MINOR).reason
     assert report_on(answers(ten, depth=10)).metric(MINOR).value == 1
+    assert report_on(answers(lambda *asked: ten(*asked)[:4], depth=10)).metric(MINOR).value == 1
 
 
 def test_any_saved_form_gives_the_same_report(fair, tmp_path):
