@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from recaudit.gate.audited import Audited
+from recaudit.gate.caveats import is_uncompared
+from recaudit.gate.doubts import doubts_of
 from recaudit.gate.finishing import finish
 from recaudit.metrics.registry import METRICS
 from recaudit.report import outputs
@@ -16,6 +18,7 @@ from recaudit.report.remedies import Cheapest, RemedyResult, trial_file
 from recaudit.report.rules import RuleResult
 from recaudit.report.schema import Report
 
+UNCOMPARED = " That is of the rules that need no baseline, since there is none."
 Judge = Callable[[Audited], Report]
 
 
@@ -38,8 +41,9 @@ def with_cheapest(judged: Report, measured: Audited, judge: Judge) -> Report:
             for place, rule in enumerate(trial.rules)
             if _blocks(rule) or (place in wanted and rule.result in ("fail", "inconclusive"))
         ]
-        if trial.verdict == "pass" and not left:
-            found = Cheapest(remedy=result["remedy"], strength=result["strength"], message=_passes(result))
+        if not (left or doubts_of(trial)):
+            message = _passes(result) + UNCOMPARED * is_uncompared(trial, trial.rules)
+            found = Cheapest(remedy=result["remedy"], strength=result["strength"], message=message)
             break
         if nearest is None or len(left) < len(nearest[1]):
             nearest = result, left

@@ -61,6 +61,13 @@ def test_a_remedy_that_breaks_another_rule_does_not_pass(remedied, tmp_path):
     assert all(path.is_file() for path in tmp_path.iterdir())
 
 
+def test_a_first_version_is_told_its_remedy_though_nothing_can_be_compared(remedied):
+    reached = audit(**remedied[1.0], options=OPTIONS).metric("miscalibration").interval[1]
+    options = policy({"metric": "miscalibration", "max": reached + 1e-6, "max_worsening": 0.1})
+    cheapest = audit(**INPUTS, options=options | TRIED).remedies["cheapest"]
+    assert cheapest["remedy"] == REMEDY and "need no baseline" in cheapest["message"]
+
+
 def test_nothing_is_named_when_no_rule_fails():
     assert (
         "cheapest" not in audit(**INPUTS, options=policy({"metric": "coverage", "min": 0}) | TRIED).remedies
