@@ -103,6 +103,11 @@ FORMS = {
     ).drop(columns="position"),
     "redelivered rows": twice,
     "redelivered events": lambda log: twice(events(log)),
+    "rows redelivered a second later": lambda log: (
+        pd.concat([log, log[::3].assign(timestamp=log.timestamp + pd.Timedelta(seconds=1))])
+        .drop(columns="request_id")
+        .reset_index(names="event_id")
+    ),
     "redelivered lists": lambda log: twice(by_request(log, items=shown, clicked=chosen)).rename(
         columns={"request_id": "event_id"}
     ),
@@ -129,7 +134,7 @@ def following_advice(options, **inputs):
         return audit(**inputs, options=options)
     except InputError as error:
         name, start = re.search(r"(?i)set options.read.impressions.(\w+) to (.*)", error.message).groups()
-        value = json.JSONDecoder().raw_decode(start.replace('"clicked": ["click"]', '"clicked": ["tap"]'))[0]
+        value = json.JSONDecoder().raw_decode(start)[0]
         return audit(**inputs, options=options | {"read": {"impressions": {name: value}}})
 
 

@@ -53,7 +53,8 @@ def events_advice(reading: Reading, column: str, values: Iterable[str | None]) -
     shown, clicked = (
         [word for word in words if kind.fullmatch(word)][:1] for kind in (SHOWN_WORD, CLICK_WORD)
     )
-    events = {"column": column, "shown": shown or ["…"], "clicked": clicked or ["click"]}
+    clicked = clicked or [word for word in words if word not in shown][:1]
+    events = {"column": column, "shown": shown or ["…"], "clicked": clicked or ["…"]}
     return f"To count clicks, set {reading.option('events')} to {json.dumps(events, ensure_ascii=False)}."
 
 

@@ -47,19 +47,27 @@ class LogColumns:
     clicked_item: int | None
     """Of such a click, if impressions are lists."""
     event_id: int | None
-    """Shows that a row which stands alone was delivered twice."""
+    """With no request id, shows that a row was delivered twice."""
     has_marked_items: bool
     """Whether entries are written as N12-1, with their click."""
 
     @property
     def keys(self) -> list[int]:
         """Those that the rows of one list share."""
-        columns = (self.user, self.request, self.time, self.clock, *self.named.values(), *self.context)
+        columns = (
+            self.user,
+            self.request,
+            self.time,
+            self.clock,
+            self.event_id,
+            *self.named.values(),
+            *self.context,
+        )
         return [column for column in columns if column is not None]
 
     @property
     def used(self) -> list[int]:
-        own = (self.item, self.position, self.clicked, self.event, self.clicked_item, self.event_id)
+        own = (self.item, self.position, self.clicked, self.event, self.clicked_item)
         return [column for column in (*own, *self.keys) if column is not None]
 
     @property

@@ -88,6 +88,8 @@ class Stretches:
     is_current: Bools
     """In the window. Of the other stretches, only `is_earlier` ones matter."""
     is_earlier: Bools
+    deliveries: Keys | None
+    """Equal for the copies of one event, whose times may differ. 0 if it has no id."""
 
 
 class LogBatch(NamedTuple):
@@ -163,7 +165,18 @@ def _stretches(table: Table, columns: LogColumns, settings: LogSettings, origin:
     table.reading.warn("no_user_id", sizes[current & is_nameless].sum(), NAMELESS_MESSAGE)
     users, labels = _with_stand_ins(users, is_nameless, keys), _labels(table, columns, heads)
     earlier &= ~is_nameless & (users is not None)
-    return Stretches(starts, items, places, clicks, users, keys, times, labels, current, earlier)
+    deliveries = _deliveries(table, columns, heads)
+    return Stretches(starts, items, places, clicks, users, keys, times, labels, current, earlier, deliveries)
+
+
+def _deliveries(table: Table, columns: LogColumns, heads: Ints) -> Keys | None:
+    """Rows that stand alone need none, as their event id is their list's key."""
+    if columns.event_id is None or columns.user is None or columns.are_alone:
+        return None
+    keys, is_blank = _request_keys(table, columns.event_id, heads)
+    for column in (columns.user, columns.item):
+        keys = mixed(keys, hashed(table.data[column].take(heads)))
+    return np.where(is_blank, np.uint64(0), keys)
 
 
 def _click_events(table: Table, columns: LogColumns, settings: LogSettings) -> ClickEvents:

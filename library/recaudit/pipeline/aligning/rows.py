@@ -62,7 +62,7 @@ class RoleRows:
         self.segment = step.labels.get(step.options.split_by or "")
         self.counts: dict[str, int] = {}
         ledgers, log = step.ledgers, step.ledgers.get(LOG)
-        self.served = tables[LOG].get(SERVED, []) if log else []
+        self.served = unpacking.first_deliveries(tables[LOG].get(SERVED, []), readings[LOG]) if log else []
         self.is_anonymous = bool(log and "user" not in log.layout.has)
         self.interactions: dict[str, Interactions] = {
             role: unpacking.unpack_interactions(tables[role], ledgers[role], readings[role])

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -85,6 +86,18 @@ def unpack_vectors(tables: Tables, ledger: Ledger) -> Rows | None:
     (shape, _, _), name = next(iter(ledger.layouts.items()))
     values = np.concatenate([pc.list_flatten(part["vector"]).to_numpy() for part in parts])
     return Rows(name, values.reshape(-1, *shape), ids_in(parts, "user"))
+
+
+def first_deliveries(parts: list[pa.Table], reading: Reading) -> list[pa.Table]:
+    """A log's stretches, less the later copies of each event."""
+    if not parts or any("delivery" not in part.column_names for part in parts):
+        return parts
+    keys, order = numbers_in(parts, "delivery"), np.argsort(numbers_in(parts, "time"), kind="stable")
+    is_copy = np.zeros(len(keys), bool)
+    is_copy[order] = pd.Index(keys[order]).duplicated() & (keys[order] != 0)
+    reading.drop("duplicate_rows", is_copy.sum(), "Rows of impressions with one event id were counted once.")
+    masks = np.split(~is_copy, np.cumsum([len(part) for part in parts])[:-1])
+    return [part.filter(mask) for part, mask in zip(parts, masks, strict=True)]
 
 
 def unpack_entries(parts: list[pa.Table]) -> tuple[Ints, Ids, Ints]:

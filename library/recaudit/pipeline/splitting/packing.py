@@ -138,6 +138,8 @@ def pack_log(read: LogBatch, batch: Batch, settings: LogSettings, ledger: Ledger
         "items": pa.ListArray.from_arrays(starts, listed),
         "marks": pa.ListArray.from_arrays(starts, marks),
     }
+    if some.deliveries is not None:
+        columns["delivery"] = some.deliveries[kept]
     yield SERVED, columns | _labels(labels, sizes[kept], ledger)
 
 
