@@ -40,7 +40,7 @@ def check_inputs(
     _check_arrays(read, ledgers, outline, census, options)
     overlaps = overlaps_of("item", outline.items, read.items) | census.overlaps
     refuses = options.on_id_mismatch == "refuse"
-    matches = check_overlaps(overlaps, outline.items, refuses, census.leaves_out_newcomers, notes)
+    matches = check_overlaps(overlaps, outline.items, refuses, bool(census.not_signed_up), notes)
     _note_holdout(census, options.exclude_seen and "ratings" in ledgers, notes)
     if not outline.snapshot.catalog.any() and outline.items:
         raise InputError(
@@ -68,9 +68,8 @@ def _note_holdout(census: Census, excludes_seen: bool, notes: Notes) -> None:
             "to false."
         )
         notes.warn("holdout_leaked", seen, message)
-    if census.leaves_out_newcomers:
-        message = "Users who are only in the holdout had not signed up, and were left out."
-        notes.warn(NOT_SIGNED_UP, counts[NOT_SIGNED_UP], message)
+    message = "Users who are only in the holdout had not signed up, and were left out."
+    notes.warn(NOT_SIGNED_UP, census.not_signed_up, message)
 
 
 def known_items(outline: Outline) -> tuple[pa.Array, pa.Array]:

@@ -14,7 +14,6 @@ from recaudit.data.snapshot import UserRows
 from recaudit.inputs.alignment.cross_checks import Overlaps
 from recaudit.pipeline.aligning.arms import ArmCounts
 from recaudit.pipeline.aligning.vectors import VectorFacts
-from recaudit.report.provenance import NOT_SIGNED_UP
 
 SERVES_NEW_USERS = "serves_new_users"
 WHOLE = -1
@@ -87,10 +86,19 @@ class Census(Summed):
     """Of things to warn of, by the warning's code."""
     vectors: VectorFacts | None = None
     arms: ArmCounts | None = None
+    newcomers: dict[int, int] = field(default_factory=dict)
+    """Users who are only in the holdout, in each named segment and in the whole."""
 
     @property
-    def leaves_out_newcomers(self) -> bool:
-        return bool(self.counts.get(NOT_SIGNED_UP)) and not self.counts.get(SERVES_NEW_USERS)
+    def unknown_segments(self) -> list[int]:
+        """A market with no other users is no wave of sign-ups. It is missing from the model."""
+        return [n for n, count in self.newcomers.items() if n != WHOLE and count == self.measured[n]]
+
+    @property
+    def not_signed_up(self) -> int:
+        """The newcomers who are left out."""
+        spared = sum(self.newcomers[number] for number in self.unknown_segments)
+        return 0 if self.counts.get(SERVES_NEW_USERS) else max(0, self.newcomers.get(WHOLE, 0) - spared)
 
 
 def count_measured(lists: ListTable, split_by: str | None) -> dict[int, int]:

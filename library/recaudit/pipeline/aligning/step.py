@@ -80,7 +80,12 @@ def _aligned(given: RoleRows) -> tuple[Partition, Census]:
     snapshot = given.step.outline.with_users(users)
     facts = _vector_facts(given, snapshot) if "user_embeddings" in given.step.ledgers else None
     partition = Partition(given.held_out(users), lists, members, find_newcomers(given, users, lists))
-    return partition, replace(_census(given, partition, unknown, facts), arms=arms)
+    census = replace(_census(given, partition, unknown, facts), arms=arms)
+    if partition.newcomers is not None and partition.newcomers.any():
+        own = lists.take(np.flatnonzero(partition.newcomers[lists.users]))
+        counts, blank = count_measured(own, given.options.split_by), given.segment and given.segment.blank
+        census = replace(census, newcomers={number: n for number, n in counts.items() if number != blank})
+    return partition, census
 
 
 def _members(given: RoleRows, users: UserRows, lists: ListTable) -> Members | None:
