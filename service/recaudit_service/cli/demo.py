@@ -79,7 +79,9 @@ def _write_snapshot(folder: Path) -> dict[str, Any]:
 def _probe_model_and_cure(files: dict[str, Any], folder: Path) -> tuple[Path, Report]:
     """The model's answers, and a report on its cure's answers to the same questions."""
     model, answers = DemoModel(pd.read_parquet(files["item_embeddings"])), folder / "probes.jsonl"
-    asked = probe(model.as_trained, ratings=files["ratings"], output=answers, restart=True)
+    asked = probe(
+        model.as_trained, ratings=files["ratings"], users=files["users"], output=answers, restart=True
+    )
     return answers, audit(probes=probe(model.cured, questions=asked), items=files["items"])
 
 

@@ -90,7 +90,11 @@ def test_the_cure_of_the_demo_serves_what_its_model_loses():
 def test_the_leaderboard_probes_each_stand_in_that_can_score_a_history():
     own = answers(in_turns, max_questions=300)
     sources = as_sources({"ratings": ratings(), "items": ITEMS, "probes": own})
-    few = [each for each in ALL_RECOMMENDERS if each.name not in ("word2vec", "doc2vec", "funk_svd")]
+    few = [
+        each
+        for each in ALL_RECOMMENDERS
+        if each.name not in ("word2vec", "doc2vec", "funk_svd", "multi_vector", "explicit_als")
+    ]
     board = run_leaderboard(sources, few, parse_options({}))
     values = {entry.name: entry.value(MINOR) for entry in board.entries}
     assert board.status() == "succeeded" and "Smaller interest served" in leaderboard_table(board)[0]
