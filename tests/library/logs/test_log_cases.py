@@ -183,3 +183,12 @@ def test_an_experiments_report_opens_with_its_arms():
     opening = report.to_html().partition('id="verdict"')[2].partition("</dl>")[0]
     assert re.search(r"50(\.0+)?% · 20(\.0+)?%.*A · B", opening) and "35" not in opening
     assert "0.350" not in render_text(report)
+
+
+@pytest.mark.parametrize(("k", "verdict"), [(1, "inconclusive"), (2, "pass")])
+def test_a_click_rate_that_an_older_release_cut_at_k_is_not_compared(k, verdict):
+    rows = [(user, user, item, place, place) for user in range(300) for place, item in enumerate("ab")]
+    log, options = pd.DataFrame(rows, columns=H.split(",")), {"k": k, "policy": POLICY}
+    baseline = audit(impressions=log, options=options)
+    del baseline.provenance["build"]
+    assert audit(impressions=log, options=options, baseline=baseline).verdict == verdict

@@ -8,6 +8,7 @@ from recaudit.metrics.registry import METRICS
 from recaudit.report.changes import Change
 
 NOTABLE_SIZE_CHANGE = 0.1
+ONCE_UNCOUNTED = {"past_k", "unknown_items", "no_user_id", "special_tokens"}
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ def _of_reports(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
             "The audits measured samples of different sizes.",
             lambda change: METRICS[change.name].grows_with_users,
         )
+
+    log = baseline.report.provenance.get("reading", {}).get("impressions")
+    if log and "build" not in baseline.report.provenance and log["rows_dropped"].keys() & ONCE_UNCOUNTED:
+        reason = "The baseline is of release 0.1.0, whose click rate left out some rows of its log."
+        yield Obstacle(reason, lambda change: change.name == "click_rate")
 
     bases = [side.report.stereotyping.get("basis") for side in (current, baseline)]
     if bases[0] != bases[1]:
