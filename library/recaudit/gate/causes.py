@@ -10,21 +10,18 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-from recaudit.core.arrays import Bools
 from recaudit.gate.audited import Audited
 from recaudit.gate.catalogues import catalogue_mismatch
 from recaudit.gate.item_causes import item_causes
 from recaudit.gate.phrases import percent, users_named
 from recaudit.gate.story import failures
-from recaudit.gate.user_table import Pairing, Part, UserTable
+from recaudit.gate.user_table import Pairing, Part, UserTable, label_columns, members_of
 from recaudit.gate.windows import places_of
 from recaudit.metrics.registry import METRICS
 from recaudit.report import outputs
 from recaudit.report.changes import ByDay, Cause, Moved
-from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
 from recaudit.report.rows import CHANGED_MOST, NEW_USERS, Group, users_of
 from recaudit.report.schema import Report
-from recaudit.stats.search.conditions import meets
 
 MOST_GROUPS = 3
 MOST_MOVED = 5
@@ -124,24 +121,8 @@ def causes_of(current: Audited, baseline: Audited | None, groups: Sequence[Group
     return causes
 
 
-def _label_columns(columns: Sequence[str], key: str) -> list[str]:
-    return [
-        name
-        for name in columns
-        if name.lower() in (f"{p}{key}".lower() for p in (GROUP_PREFIX, COLUMN_PREFIX))
-    ]
-
-
 def _columns(table: UserTable, group: Group) -> set[str]:
-    return {"items", *(name for key in group for name in _label_columns(table.columns, key))}
-
-
-def _members(rows: pa.Table, group: Group) -> Bools:
-    inside = np.ones(len(rows), bool)
-    for key, label in group.items():
-        found = [meets(rows[name], label) for name in _label_columns(rows.schema.names, key)]
-        inside &= np.any(found, axis=0) if found else False
-    return inside
+    return {"items", *(name for key in group for name in label_columns(table.columns, key))}
 
 
 def _of_windows(current: Audited, baseline: Audited | None, group: Group) -> tuple[Against, _Sums] | None:
@@ -159,7 +140,7 @@ def _of_windows(current: Audited, baseline: Audited | None, group: Group) -> tup
 def _against_others(table: UserTable, group: Group) -> _Sums:
     sums = _Sums()
     for batch in table.batches(_columns(table, group)):
-        inside = _members(rows := pa.Table.from_batches([batch]), group)
+        inside = members_of(rows := pa.Table.from_batches([batch]), group)
         sums.after.add(rows["items"].filter(inside))
         sums.before.add(rows["items"].filter(~inside))
     return sums
@@ -179,15 +160,15 @@ def _add(part: Part, group: Group, paired: _Sums, apart: _Sums) -> None:
         apart.before.add(part.before["items"])
         apart.after.add(part.after["items"].filter(~np.isin(np.arange(len(part.after)), part.places)))
         return
-    apart.before.add(part.before["items"].filter(_members(part.before, group)))
-    apart.after.add(part.after["items"].filter(_members(part.after, group)))
+    apart.before.add(part.before["items"].filter(members_of(part.before, group)))
+    apart.after.add(part.after["items"].filter(members_of(part.after, group)))
     old, new = part.shared()
     inside = np.ones(len(old), bool)
     for key, label in group.items():
         if {key: label} == CHANGED_MOST:
             inside &= part.lists.changed_most
         else:
-            inside &= _members(old if _label_columns(old.schema.names, key) else new, {key: label})
+            inside &= members_of(old if label_columns(old.schema.names, key) else new, {key: label})
     paired.before.add(old["items"].filter(inside))
     paired.after.add(new["items"].filter(inside))
     replaced = part.lists.replaced

@@ -1,6 +1,6 @@
 """Reads per-user tables a part at a time, alone or two side by side."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +19,8 @@ from recaudit.gate.doubts import spoiled_columns
 from recaudit.gate.paired_lists import PairedLists
 from recaudit.report import outputs
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
+from recaudit.report.rows import Group
+from recaudit.stats.search.conditions import meets
 
 BATCH = 65_536
 PART_USERS = 2**20
@@ -161,3 +163,19 @@ def _part(before: pa.Table, after: pa.Table) -> Part:
     if old.equals(new):
         return Part(before, after, np.arange(len(before)))
     return Part(before, after, compute.index_in(old, new.combine_chunks()).fill_null(-1).to_numpy())
+
+
+def label_columns(columns: Sequence[str], key: str) -> list[str]:
+    return [
+        name
+        for name in columns
+        if name.lower() in (f"{p}{key}".lower() for p in (GROUP_PREFIX, COLUMN_PREFIX))
+    ]
+
+
+def members_of(rows: pa.Table, group: Group) -> Bools:
+    inside = np.ones(len(rows), bool)
+    for key, label in group.items():
+        found = [meets(rows[name], label) for name in label_columns(rows.schema.names, key)]
+        inside &= np.any(found, axis=0) if found else False
+    return inside

@@ -16,7 +16,7 @@ DAYS, PLACES = "days.parquet", "places.parquet"
 """Of a window. They name a group by its place in the report's `groups`, so that they hold no label."""
 EVERYONE = -1
 
-HELD_OUT, HOLDOUT_SIZE = "held_out", "holdout_size"
+HELD_OUT, HOLDOUT_SIZE, PROFILE_KEY = "held_out", "holdout_size", "profile_key"
 """Columns of `USERS`."""
 LIST_COLUMNS = ("items", HELD_OUT)
 GROUP_PREFIX = "group:"

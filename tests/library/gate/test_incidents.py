@@ -213,3 +213,14 @@ def test_a_baseline_with_no_rows_of_item_groups_is_compared_by_its_lists(earlier
         update={"metrics": [row for row in earlier.metrics if row.name != "exposure_share"]}
     )
     assert failures(audit(drawn(1, among=without("p3")), baseline=older))[0].group == {"provider": "p3"}
+
+
+def test_lists_are_stale_though_profiles_keep_their_length():
+    baseline = audit(drawn(0), ratings=by_user(drawn(5, 8)))
+    assert audit(drawn(0), ratings=by_user(drawn(6, 8)), baseline=baseline).metric("stale_share").value == 1
+
+
+def test_a_hard_constraint_on_a_mean_share_counts_its_users():
+    lists = [row[: K - 2 * (user < 6)] for user, row in enumerate(drawn(0))]
+    report = audit(lists, {"policy": {"rules": [{"metric": "list_fill", "each": "market", "min": 1}]}})
+    assert report.verdict == "fail" and "3 of 200 users break it" in report.rules[0].message

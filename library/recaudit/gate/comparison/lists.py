@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from recaudit.core.arrays import Floats, Ints, Sparse, pattern
 from recaudit.core.sums import Summed, total
@@ -14,7 +13,7 @@ from recaudit.gate.audited import Audited
 from recaudit.gate.comparison.item_groups import SharedCatalog, new_item_change, new_item_rows, share_changes
 from recaudit.gate.user_table import Pairing, Part, UserTable
 from recaudit.report.changes import Change, NewCategory
-from recaudit.report.outputs import GROUP_PREFIX
+from recaudit.report.outputs import GROUP_PREFIX, PROFILE_KEY
 from recaudit.report.rows import MetricRow
 from recaudit.stats import intervals
 from recaudit.stats.groups import GroupKey, Groups
@@ -22,6 +21,8 @@ from recaudit.stats.moments import Moments
 from recaudit.stats.shares import ShareSums
 
 STALE, REVERSED = "stale_share", "reversed_share"
+PROFILE_MARKS = PROFILE_KEY, "profile_size"
+"""What shows that a profile changed. The tables of older releases have only the second."""
 MODEL_ROLES = ("recommendations", "user_embeddings", "item_embeddings", "item_biases")
 # Hiding what each user has seen leaves a list of bestsellers somewhat less than all the places.
 ONE_LIST_SHARE = 0.5
@@ -55,7 +56,7 @@ def list_changes(current: Audited, baseline: Audited) -> ListChanges:
         return ListChanges()
     catalog = SharedCatalog.of(current, baseline)
     labels = [name for name in before.columns if name.startswith(GROUP_PREFIX) and name in after.columns]
-    with Pairing(before, after, {"items", "profile_size", *labels}) as pairing:
+    with Pairing(before, after, {"items", *PROFILE_MARKS, *labels}) as pairing:
         sums = total(_count(part, pairing, labels, catalog) for part in pairing)
     rows = list(_stale_rows(sums, current, baseline))
     if sums.swapped.count:
@@ -84,8 +85,8 @@ def _count(part: Part, pairing: Pairing, labels: list[str], catalog: SharedCatal
         pd.DataFrame(keys, index=range(len(old))), [(key,) for key in keys if key[:1] != "@"]
     ).members
     stale: dict[GroupKey, tuple[int, int]] = {}
-    if all("profile_size" in side.schema.names for side in (old, new)):
-        is_active = had_list & has_list & (_sizes(old) != _sizes(new))
+    if marks := [name for name in PROFILE_MARKS if name in old.schema.names and name in new.schema.names]:
+        is_active = had_list & has_list & (old[marks[0]].to_numpy() != new[marks[0]].to_numpy())
         is_stale = is_active & lists.is_same
         stale = {key: (int(is_active[rows].sum()), int(is_stale[rows].sum())) for key, rows in groups.items()}
     places = np.sort(np.bincount(lists.after.ravel() + 1)[1:])
@@ -98,10 +99,6 @@ def _count(part: Part, pairing: Pairing, labels: list[str], catalog: SharedCatal
         named = {key: rows[had_list[rows]] for key, rows in groups.items() if key}
         shown = _count_shown(catalog, earlier, later, named)
     return _Sums(len(old), stale, Moments.of(swapped[~np.isnan(swapped)]), commonest, shares, shown)
-
-
-def _sizes(rows: pa.Table) -> Ints:
-    return np.asarray(rows["profile_size"].to_numpy())
 
 
 def _count_shown(

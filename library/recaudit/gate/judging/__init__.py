@@ -9,6 +9,7 @@ from recaudit.gate.audited import Audited
 from recaudit.gate.caveats import caveats_of, is_uncompared
 from recaudit.gate.doubts import doubts_of
 from recaudit.gate.judging.bounds import bounds_of, worst_of
+from recaudit.gate.judging.counts import with_breakers
 from recaudit.gate.judging.declared import blind_checks, declared_checks, declared_tests
 from recaudit.gate.judging.doubted import doubted_results
 from recaudit.gate.judging.results import result_of
@@ -66,7 +67,8 @@ def judge_audit(
                 continue
             found = search.checks(bound, tail)
             checks = declared_checks(bound, report, tail, found) + blind_checks(bound, report)
-            results.append(result_of(bound, checks, found))
+            found.checks = with_breakers(bound, found.checks, current)
+            results.append(result_of(bound, with_breakers(bound, checks, current), found))
         floor: Result = "inconclusive" if doubts_of(report) else "pass"
         if is_uncompared(report, results):
             floor = "inconclusive"

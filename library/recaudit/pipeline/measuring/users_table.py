@@ -6,9 +6,10 @@ import pyarrow as pa
 
 from recaudit.core.arrays import Ints, row_sizes
 from recaudit.data.lists import ListTable, flattened
+from recaudit.data.products import sum_over
 from recaudit.metrics.families.service import SHOWN_PREFIX
 from recaudit.pipeline.planning.people import Counted, People
-from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX, HELD_OUT, HOLDOUT_SIZE
+from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX, HELD_OUT, HOLDOUT_SIZE, PROFILE_KEY
 from recaudit.stats.groups import labelled
 
 SEVERAL = "(several)"
@@ -52,6 +53,8 @@ def users_table(people: People, lists: ListTable, everyone: Counted, values: pd.
     for name, column in rows.users.items():
         columns[f"{COLUMN_PREFIX}{name}"] = own[name] if name in own else column.take(users)
     columns |= {name: values[name] for name in shown + last}
+    if rows.ratings is not None and lists.items is not None:
+        columns[PROFILE_KEY] = sum_over(rows.ratings, plan.item_keys)[users].astype(np.int64)
     if rows.holdout is not None and lists.items is not None:
         held = rows.holdout if np.array_equal(users, np.arange(len(rows.user_ids))) else rows.holdout[users]
         columns[HOLDOUT_SIZE] = row_sizes(held).astype(np.int64)

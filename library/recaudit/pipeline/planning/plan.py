@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from recaudit.accessibility.counts import Counting
+from recaudit.core.arrays import Floats
+from recaudit.core.sampling import stable_keys
 from recaudit.metrics.audience import Audience
 from recaudit.pipeline.aligning.labels import ListLabel
 from recaudit.pipeline.aligning.partition import WHOLE
@@ -99,6 +101,11 @@ class Plan:
                 context = tuple(key for key in grouping if key in self.labels)
                 views.setdefault(View(scope, context), []).append(scope + grouping)
         return views
+
+    @cached_property
+    def item_keys(self) -> Floats:
+        """Whole numbers that follow the items' ids, and are small enough for their sums to be exact."""
+        return (stable_keys(self.whole.audience.snapshot.item_ids, 0, "items") >> np.uint64(40)).astype(float)
 
     @cached_property
     def shelf(self) -> Shelf | None:

@@ -57,7 +57,7 @@ def users_writer(path: Path, schema: pa.Schema) -> Iterator[parquet.ParquetWrite
     repeating = [
         f"{field.name}.list.element" if field.name in outputs.LIST_COLUMNS else field.name
         for field in schema
-        if field.name != "user_id" and not pa.types.is_floating(field.type)
+        if field.name not in ("user_id", outputs.PROFILE_KEY) and not pa.types.is_floating(field.type)
     ]
     path.parent.mkdir(parents=True, exist_ok=True)
     with parquet.ParquetWriter(
