@@ -133,7 +133,8 @@ class Client(Resources):
         """
         report, folder = self._get(address("audits", audit_id, "report")), Path(output_dir)
         folder.mkdir(parents=True, exist_ok=True)
-        for table in ("items", "users", *["probes"] * bool(report.get("probes"))):
+        has = {"items": True, "users": report["data"]["users"], "probes": report.get("probes")}
+        for table in (name for name in has if has[name]):
             self._save(address("audits", audit_id, table), folder / f"{table}.parquet", format="parquet")
         (folder / "report.json").write_text(json.dumps(report), encoding="utf-8")
 

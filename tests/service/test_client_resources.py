@@ -10,6 +10,7 @@ from recaudit.client.answers import read
 from recaudit.render.text import render_text
 from tests.service.test_client import client, front  # noqa: F401
 from tests.support.gates import BY_GENDER, POLICY, version
+from tests.support.probed import ITEMS, USERS, answers, in_turns, larger_only, report_on
 from tests.support.samples import small_snapshot
 
 pytestmark = pytest.mark.slow
@@ -126,3 +127,13 @@ def test_waiting_goes_on_through_a_status_that_is_new(client, monkeypatch):
     answers = [done | {"status": "archived"}, done | {"status": "paused", "finished_at": None}]
     monkeypatch.setattr(client, "audit", lambda _: answers.pop())
     assert client.wait(audit_id).metrics and not answers
+
+
+def test_probes_go_up_as_a_frame_and_come_down_as_a_baseline(client, tmp_path):
+    asked = answers(in_turns, users=USERS)
+    audit_id = client.submit(model="feed", probes=asked, items=ITEMS)
+    assert client.wait(audit_id).probes == report_on(asked).probes
+    assert client.table(audit_id, "probes").equals(report_on(asked).table("probes"))
+    client.download(audit_id, tmp_path / "released")
+    later = report_on(recaudit.probe(larger_only, questions=asked), baseline=tmp_path / "released")
+    assert [change.paired for change in later.comparison.changes] == [True] * 3
