@@ -22,6 +22,7 @@ from recaudit.gate.story import failures
 BY_NAME_ONLY = True
 FIRST_SEED = 100
 GENERATED_USERS = 50_000
+EVERYDAY_USERS = 5_000
 RETRAIN, MORE_DATA, SHUFFLED = "Honest retrain", "Retrain on 5% more data, with new users", "Shuffled columns"
 
 
@@ -88,7 +89,9 @@ def runs(scale: float) -> Iterator[Callable[[], Outcomes]]:
         for seed in range(FIRST_SEED, FIRST_SEED + max(1, round(seeds * scale))):
             for kind, offset in (("ALS", 0), ("BPR", 51)):
                 yield partial(_outcomes, name, make, kind, seed + offset, retrains, every)
-            yield partial(_everyday_outcomes, name, make, seed)
+        everyday = partial(_harms.generated_platform, EVERYDAY_USERS) if name == "generated" else make
+        for seed in range(FIRST_SEED, FIRST_SEED + max(1, round(2 * scale))):
+            yield partial(_everyday_outcomes, name, everyday, seed)
 
 
 def everyday_cases(name: str, platform: Platform, seed: int) -> Iterator[_incidents.Case]:
