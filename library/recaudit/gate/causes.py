@@ -12,6 +12,7 @@ from pyarrow import compute
 
 from recaudit.gate.audited import Audited
 from recaudit.gate.catalogues import catalogue_mismatch
+from recaudit.gate.comparison.probes import is_of_probes
 from recaudit.gate.item_causes import item_causes
 from recaudit.gate.phrases import percent, users_named
 from recaudit.gate.story import failures
@@ -61,7 +62,7 @@ def failing_groups(report: Report) -> list[Group]:
     """The user groups that the failed rules name, in their order. If all are about items, everyone."""
     failed = failures(report) or [rule for rule in report.rules if rule.result == "fail"]
     groups = [users_of(rule.group) for rule in failed if METRICS[rule.metric].subject == "users"]
-    groups = groups or [{}] * bool(failed)
+    groups = groups or [{}] * any(not is_of_probes(rule.metric) for rule in failed)
     return [group for place, group in enumerate(groups) if group not in groups[:place]][:MOST_GROUPS]
 
 
