@@ -205,6 +205,17 @@ def test_the_gate_compares_probe_by_probe(fair):
         assert judged(answers(in_turns, **less)).verdict == "inconclusive"
 
 
+def test_lists_that_did_not_change_are_not_given_as_the_cause_of_failing_probes(fair):
+    beside = {
+        "ratings": ratings(),
+        "recommendations": {str(user): IDS[user : user + 10] for user in range(300)},
+    }
+    worse = recaudit.probe(larger_only, questions=fair)
+    policy = {"rules": [{"metric": MINOR, "max_worsening": 0.05}]}
+    report = report_on(worse, **beside, baseline=report_on(fair, **beside), options={"policy": policy})
+    assert report.verdict == "fail" and not report.causes
+
+
 def test_probes_stand_beside_other_roles_and_lead_the_opening(fair):
     lists = {str(user): IDS[user : user + 10] for user in range(300)}
     inputs = {"ratings": ratings(), "users": USERS, "recommendations": lists}
