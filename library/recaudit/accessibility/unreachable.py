@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from recaudit.accessibility.scope import Scope
 from recaudit.accessibility.solvers.depth import depth_of
@@ -16,6 +15,7 @@ from recaudit.core.sampling import stable_keys
 from recaudit.report.accessibility import UnreachableSection, UnreachableShare
 from recaudit.report.rows import MetricRow
 from recaudit.stats.intervals import wilson
+from recaudit.stats.item_groups import named_providers
 
 # An item costs up to k refutations, and each of them some scans of all vectors, or as much in overhead.
 BUDGET = 3_000_000_000
@@ -68,7 +68,8 @@ def find_unreachable(
         by_provider=[],
     )
     if "provider" in snapshot.items:
-        section["by_provider"] = _shares(*_providers(snapshot.items["provider"].iloc[sample]), proved, fewest)
+        providers = named_providers(snapshot.items["provider"].iloc[sample])
+        section["by_provider"] = _shares(providers.names, providers.members, proved, fewest)
     column = pd.concat([pd.Series(False, catalog[listed[catalog]]), answers.dropna().astype(bool)])
     row = MetricRow(name="items_unreachable", subject="items", value=share, interval=interval, n=len(sample))
     return Unreachable(row, section, column)
@@ -85,13 +86,6 @@ def _settle(solver: ExactSolver, items: Ints, k: int) -> Floats:
         depth = depth_of(geometry, solver.index, items[place : place + 1], k)
         answers[place] = 1 if depth.blockers or depth.crowd else np.nan if depth.witness is None else 0
     return answers
-
-
-def _providers(providers: pd.Series) -> tuple[list[str], Sparse]:
-    codes, names = pd.factorize(providers, sort=True)
-    known = np.flatnonzero(codes >= 0)
-    members = sparse.coo_array((np.ones(len(known)), (known, codes[known])), (len(codes), len(names)))
-    return list(map(str, names)), Sparse(members)
 
 
 def _shares(names: list[str], members: Sparse, proved: Bools, fewest: int) -> list[UnreachableShare]:

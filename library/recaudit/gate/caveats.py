@@ -37,7 +37,8 @@ def caveats_of(report: Report) -> list[str]:
     codes = {warning.code for warning in report.warnings}
     doubts = []
     if not (report.comparison or report.experiment):
-        doubts.append(NO_BASELINE + " This version becomes the baseline." * (report.verdict != "fail"))
+        is_sound = report.verdict != "fail" and not doubts_of(report)
+        doubts.append(NO_BASELINE + " This version becomes the baseline." * is_sound)
     doubts += [warning.message for warning in doubts_of(report)]
     matches = report.provenance.get("id_matches", [])
     doubts += [

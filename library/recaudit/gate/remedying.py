@@ -18,7 +18,7 @@ from recaudit.report.remedies import Cheapest, RemedyResult, trial_file
 from recaudit.report.rules import RuleResult
 from recaudit.report.schema import Report
 
-UNCOMPARED = " That is of the rules that need no baseline, since there is none."
+UNCOMPARED = " Rules on change were not judged."
 Judge = Callable[[Audited], Report]
 
 
@@ -78,7 +78,9 @@ def _remeasured(trial: Report) -> set[str]:
 
 def _not_measured_again(judged: Report, wanted: set[int], trial: Report) -> list[str]:
     counted = {
-        rule.metric for place, rule in enumerate(judged.rules) if rule.severity == "fail" or place in wanted
+        rule.metric
+        for place, rule in enumerate(judged.rules)
+        if place in wanted or (rule.severity == "fail" and rule.result != "not_judged")
     }
     names = (counted & {row.name for row in judged.metrics}) - _remeasured(trial)
     return sorted(

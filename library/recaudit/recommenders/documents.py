@@ -13,6 +13,7 @@ from recaudit.data.snapshot import Categories, Snapshot
 from recaudit.inputs.formats.text import normalized
 from recaudit.recommenders.interface import UNSUPPORTED
 from recaudit.recommenders.matrices import entry_rows, unit_sparse_rows, with_values
+from recaudit.stats.item_groups import named_providers
 
 # Chinese and Japanese put no spaces between words, so each of their characters is a term.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
@@ -49,10 +50,7 @@ def item_labels(snapshot: Snapshot) -> dict[str, Categories]:
     if snapshot.categories:
         labels["categories"] = snapshot.categories
     if "provider" in snapshot.items:
-        codes, names = pd.factorize(snapshot.items["provider"], sort=True)
-        known = np.flatnonzero(codes >= 0)
-        members = Sparse((np.ones(len(known)), (known, codes[known])), (len(codes), len(names)))
-        labels["provider"] = Categories(list(names), members)
+        labels["provider"] = named_providers(snapshot.items["provider"])
     return dict(sorted(labels.items()))
 
 

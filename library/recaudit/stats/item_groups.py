@@ -50,6 +50,12 @@ def _groupings(
             yield str(name).removeprefix(COLUMN_PREFIX), list(conditions), members
 
 
+def named_providers(column: pd.Series) -> Categories:
+    names, members = _providers(column)
+    known = [place for place, name in enumerate(names) if name is not None]
+    return Categories([str(names[place]) for place in known], members[:, known])
+
+
 def _providers(column: pd.Series) -> tuple[list[str | None], Sparse]:
     """`P|Q` is P and Q. Items with no provider are the null group."""
     cells, distinct = pd.factorize(column, use_na_sentinel=False)

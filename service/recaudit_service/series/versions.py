@@ -121,8 +121,11 @@ def _candidates(audit: Audit) -> Select[Any]:
 
 
 def _passed(session: Session, audit: Audit) -> ColumnElement[bool]:
-    """The first version that did not fail counts as passed, since it had nothing to be compared with."""
-    standing = _candidates(audit).where(~_failed()).with_only_columns(Audit.snapshot_id).order_by(None)
+    """The first sound version that did not fail counts as passed, as it had nothing to be compared with."""
+    is_sound = Audit.rules_digest.is_not(None) | Audit.verdict.is_distinct_from("inconclusive")
+    standing = (
+        _candidates(audit).where(~_failed(), is_sound).with_only_columns(Audit.snapshot_id).order_by(None)
+    )
     first = session.scalar(standing.order_by(Audit.id).limit(1))
     return (Audit.verdict == "pass") | ((Audit.snapshot_id == first) & (Audit.verdict == "inconclusive"))
 

@@ -65,7 +65,7 @@ def test_a_first_version_is_told_its_remedy_though_nothing_can_be_compared(remed
     reached = audit(**remedied[1.0], options=OPTIONS).metric("miscalibration").interval[1]
     options = policy({"metric": "miscalibration", "max": reached + 1e-6, "max_worsening": 0.1})
     cheapest = audit(**INPUTS, options=options | TRIED).remedies["cheapest"]
-    assert cheapest["remedy"] == REMEDY and "need no baseline" in cheapest["message"]
+    assert cheapest["remedy"] == REMEDY and "were not judged" in cheapest["message"]
 
 
 def test_nothing_is_named_when_no_rule_fails():

@@ -101,6 +101,14 @@ def test_a_first_version_that_fails_is_no_baseline(service):
     assert feed.send(GOOD_AGAIN)["verdict"] == "pass"
 
 
+def test_nor_is_one_whose_figures_a_doubt_withheld(service):
+    feed = Feed(service)
+    leaked = GOOD | {"holdout": as_csv({"rows": platform(0, range(300))["ratings"].iloc[::2]})["rows"]}
+    doubtful, good = (feed.report(feed.send(files)) for files in (leaked, GOOD))
+    assert doubtful.metric("ndcg").doubt and "Nothing to compare with." in doubtful.caveats
+    assert good.comparison is None and feed.send(GOOD_AGAIN)["verdict"] == "pass"
+
+
 def test_a_new_name_with_no_policy_is_told_of_the_nearest_that_has_one(service):
     def mistyped(**fields):
         return service.get(f"/v1/audits/{feed.send(GOOD, **fields)['id']}/summary")["mistyped"]

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from recaudit.core.errors import InputError
 from recaudit.gate.comparison import Audited
 from recaudit.gate.deciding import decide
+from recaudit.gate.doubts import doubts_of
 from recaudit.gate.policy import Policy
 from recaudit.gate.waivers import waives_a_change
 from recaudit.pipeline.options import parse_options
@@ -80,7 +81,8 @@ def _judged(
         hold = hold or held_by_erasure(session, audit, current, report)
     report = (held(report, hold) if hold else report).model_copy(update={"policy": source})
     kept = (anchor or baseline) if waives_a_change(report) else None
-    return report, policy.digest() if policy and not slipped else None, kept.id if kept else None
+    vouches = not (slipped or (report.verdict == "inconclusive" and doubts_of(report)))
+    return report, policy.digest() if policy and vouches else None, kept.id if kept else None
 
 
 def _still_stored(backend: Backend, audits: Iterable[Audit]) -> bool:
