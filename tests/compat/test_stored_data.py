@@ -180,10 +180,16 @@ def test_an_output_folder_opens_and_serves_as_a_baseline(release, tmp_path):
     assert_holds(recaudit.Report.model_validate_json(saved).model_dump(mode="json"), json.loads(saved))
     report = recaudit.audit(
         **{path.stem: path for path in tmp_path.glob("*.csv")},
-        options=json.loads((tmp_path / "options.json").read_text()),
+        # The recorded vectors are random, and their holdout is split from the ratings.
+        options=json.loads((tmp_path / "options.json").read_text())
+        | {"accept_doubts": ["scores_at_chance", "model_saw_holdout"]},
         baseline=tmp_path / "baseline",
     )
     expected = json.loads((tmp_path / "expected.json").read_text(encoding="utf-8"))
+    # The baseline's accuracy stands beside a warning that is now a doubt.
+    for change in expected["comparison"]["changes"]:
+        if change["name"] in ("precision", "recall", "ndcg", "hit_rate"):
+            change.update(status="incomparable", paired=False, change=None, interval=None)
     assert_holds(numbers_of(report.model_dump(mode="json")), numbers_of(expected))
     assert all(type(getattr(report, name)) is dict for name in ("data", "accessibility", "provenance"))
 
