@@ -33,8 +33,17 @@ def assert_as_promised(report, remedied):
     [
         ({"name": "multi_vector", "vectors": 3}, ["recommendations"], {"similarity": "cosine"}),
         ({"name": "category_calibration", "candidates": 12}, VECTORS, {"sample_users": 80}),
-        ({"name": "popularity_calibration"}, ["recommendations", "holdout"], {"holdout_share": 0.2}),
-        ({"name": "category_calibration"}, ["recommendations", *VECTORS], {"recommender": "random"}),
+        (
+            {"name": "popularity_calibration"},
+            ["recommendations", "holdout"],
+            {"holdout_share": 0.2, "accept_doubts": ["model_saw_holdout"]},
+        ),
+        # A stand-in is never measured on users who are only in a holdout, but uploaded lists for them are.
+        (
+            {"name": "category_calibration"},
+            ["recommendations", "holdout", *VECTORS],
+            {"recommender": "random"},
+        ),
     ],
 )
 def test_auditing_the_lists_gives_the_figures_that_the_report_promised(remedy, dropped, more):
