@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 LOWEST := .venv-lowest
-QUICK := -n 2 --dist loadfile -m "not server and not slow"
+QUICK := -n 2 --dist loadfile -m "not server and not slow and not soak"
 
 .PHONY: demo test test-fast test-lowest soak bench lint install openapi codes requirements
 
@@ -11,7 +11,7 @@ demo: $(VENV)/.runtime
 	$(BIN)/recaudit demo --data-dir demo-data
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not soak" $(PYTEST_ARGS)
 
 test-fast: install
 	$(BIN)/pytest $(QUICK) $(PYTEST_ARGS)
@@ -23,6 +23,7 @@ soak: install
 	RECAUDIT_SOAK=1 RECAUDIT_SOAK_AUDITS=1000 RECAUDIT_SOAK_EXAMPLES=25 RECAUDIT_LIVES=40 \
 		$(BIN)/pytest -s tests/system/test_faults.py tests/service/test_contract.py tests/service/monitoring/test_random_lives.py \
 		$$(grep -rl --include="test_*.py" tests.support.soak tests)
+	$(BIN)/pytest -m soak
 
 bench: install $(PEERS)/.installed
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)

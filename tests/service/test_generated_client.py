@@ -46,6 +46,7 @@ def generated(tmp_path_factory):
         yield importlib.import_module("generated_recaudit")
 
 
+@pytest.mark.soak
 def test_an_audit_runs_through_a_generated_client(generated, tmp_path):
     with Served(tmp_path) as service:
         api = generated.ApiClient(generated.Configuration(host=service.url, access_token=service.key))

@@ -46,6 +46,7 @@ def narrow_model():
     }
 
 
+@pytest.mark.soak
 def test_a_failure_is_waived_shipped_alerted_remedied_and_on_record(tmp_path):
     inputs = narrow_model()
     with Receiver().start() as receiver, Served(tmp_path, allow_private_webhooks=True) as service:

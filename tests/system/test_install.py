@@ -67,7 +67,7 @@ def copy_dependencies(requirements, packages, extras=frozenset()):
             copy_dependencies(found.requires or [], packages, requirement.extras)
 
 
-@pytest.mark.parametrize("sources", [as_wheels, as_git_urls])
+@pytest.mark.parametrize("sources", [as_wheels, pytest.param(as_git_urls, marks=pytest.mark.soak)])
 def test_the_light_client_gates_a_release_on_the_full_service(tmp_path, sources):
     full, light = sources(tmp_path / "source")
     packages = install(tmp_path / "full", full)

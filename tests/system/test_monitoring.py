@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 import standardwebhooks
 from sqlalchemy import update
 
@@ -10,6 +11,7 @@ from tests.support.servers import wait_for
 from tests.support.service import Served
 
 
+@pytest.mark.soak
 def test_one_alert_fires_and_resolves_through_a_dead_receiver_and_a_restart(tmp_path):
     with Receiver() as receiver, Served(tmp_path, allow_private_webhooks=True) as service:
         webhook = created(service, "/v1/webhooks", url=receiver.url)

@@ -142,6 +142,7 @@ def test_spark_connect_audits_a_log_though_little_may_reach_the_driver(tmp_path,
 
 
 @pytest.mark.usefixtures("java")
+@pytest.mark.soak
 def test_a_worker_drives_spark(files, tmp_path):
     with Served(tmp_path / "data", spark_url="local[1]") as service:
         audit = service.audit(files, OPTIONS)

@@ -96,6 +96,7 @@ def test_no_file_of_a_running_service_holds_an_erased_id(served):
     assert files_that_hold(served.data_dir, USER) == []
 
 
+@pytest.mark.soak
 def test_a_small_audit_and_an_erasure_pass_another_projects_long_audits(served, tmp_path):
     busy, small = project(served, "busy"), project(served, "small")
     np.save(path := tmp_path / "items.npy", np.random.default_rng(0).normal(size=(2000, 64)))

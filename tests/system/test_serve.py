@@ -1,9 +1,12 @@
 import subprocess
 
+import pytest
+
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.service import RECAUDIT, Served, environment
 
 
+@pytest.mark.soak
 def test_reports_outlive_a_restart(tmp_path):
     for role, content in as_csv(small_snapshot()).items():
         (tmp_path / f"{role}.csv").write_bytes(content)
@@ -24,6 +27,7 @@ def test_reports_outlive_a_restart(tmp_path):
         assert service.get(address) == report
 
 
+@pytest.mark.soak
 def test_movielens_is_audited_on_redis_and_postgresql(tmp_path, real_data, postgres, redis_server):
     folder = real_data / "ml-latest-small"
     with Served(tmp_path, database_url=postgres.new_database(), broker_url=redis_server.url) as service:

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import psutil
+import pytest
 from sqlalchemy import select
 
 import recaudit
@@ -10,6 +11,7 @@ from tests.support.servers import wait_for
 from tests.support.service import Served
 
 
+@pytest.mark.soak
 def test_two_real_workers_share_an_audit_and_outlive_a_kill(tmp_path):
     path = tmp_path / "items.npy"
     np.save(path, np.random.default_rng(0).normal(size=(400, 24)))

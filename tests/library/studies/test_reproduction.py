@@ -17,6 +17,7 @@ def reproduce(*arguments):
 
 
 @pytest.mark.slow
+@pytest.mark.soak
 def test_several_vectors_learnt_from_ratings_give_minority_users_both_their_interests():
     # Seeds 0 to 2 chose multi_vector's defaults. At this scale a seed moves a share by several points.
     runs = [second_setting(seed, scale=0.15) for seed in range(101, 106)]

@@ -80,6 +80,7 @@ def hostile_audits(served):
     return ids
 
 
+@pytest.mark.soak
 def test_someone_uploads_movielens_reads_the_report_and_looks_up_a_pair(real_data, page):
     page.get_by_role("link", name="Upload", exact=True).click()
     page.get_by_label("Name").first.fill("films")
@@ -199,7 +200,7 @@ def test_on_a_phone_chart_text_is_readable_and_a_heat_map_keeps_its_names(page, 
     expect(page.locator(".heat tbody th").first).to_have_css("position", "sticky")
 
 
-@pytest.fixture(params=["one machine", "PostgreSQL, Redis and S3"])
+@pytest.fixture(params=[pytest.param("one machine", marks=pytest.mark.soak), "PostgreSQL, Redis and S3"])
 def deployed(request, tmp_path):
     if request.param == "one machine":
         yield request.getfixturevalue("served")
