@@ -57,7 +57,8 @@ def write_shop(folder: Path, users: int) -> dict[str, Path]:
             "recommendations", part, user_id=ids.repeat(LISTED), item_id=items[:, RATED:].ravel(), rank=places
         )
         held = np.column_stack([items[:, -1], random.integers(ITEMS, size=len(ids))])
-        held[:, 1] = np.where(held[:, 1] == held[:, 0], items[:, -2], held[:, 1])
+        is_taken = (held[:, 1] == held[:, 0]) | (items[:, :RATED] == held[:, 1:]).any(axis=1)
+        held[:, 1] = np.where(is_taken, items[:, -2], held[:, 1])
         write("holdout", part, user_id=ids.repeat(HELD_OUT), item_id=held.ravel())
         countries = np.array([f"c{n}" for n in range(COUNTRIES)])[random.integers(COUNTRIES, size=len(ids))]
         write("users", part, user_id=ids, country=countries)
