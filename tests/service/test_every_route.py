@@ -12,6 +12,8 @@ from recaudit_service.tenancy.keys import SCOPES
 from tests.support.furnished import FILES, MODEL, MONITOR, POLICY, WAIVER, WEBHOOK, furnish
 from tests.support.service import LocalService
 
+pytestmark = pytest.mark.slow
+
 PUBLIC = re.compile(r"/(healthz|readyz|openapi\.yaml|docs.*|static/.*|sign-in.*|sign-out|shared/.*)")
 NEEDS_USERS = re.compile(r"GET .*/users|POST /v1/erasures")
 WITHOUT_BODY = ("cancel", "resolve", "share-links", "pause", "resume", "run", "enable", "rotate", "test")

@@ -13,6 +13,8 @@ from recaudit.gate.comparison import compare
 from recaudit.gate.story import failures
 from recaudit.render.text import render_text
 
+pytestmark = pytest.mark.slow
+
 USERS, ITEMS, K = 400, 200, 5
 OPTIONS = {"k": K, "group_by": ["market"], "policy": "starter"}
 CATALOG = pd.DataFrame(

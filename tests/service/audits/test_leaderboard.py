@@ -9,6 +9,8 @@ from recaudit_service.cli import main
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.service import LocalService
 
+pytestmark = pytest.mark.slow
+
 FILES = as_csv(small_snapshot())
 RATINGS = {"ratings": FILES["ratings"]}
 OPTIONS = {"k": 3, "group_by": ["gender"], "accessibility": {"items": 4}}
@@ -35,7 +37,6 @@ def run_command(tmp_path, files, *arguments):
     return CliRunner().invoke(main, ["benchmark", *flags, *arguments], catch_exceptions=False)
 
 
-@pytest.mark.slow
 def test_the_api_and_the_command_give_one_leaderboard_with_the_own_model_in_it(any_service, tmp_path):
     response = post(any_service, FILES, ["popular", "bpr", {"name": "bpr", "factors": 4}], OPTIONS)
     assert response.json()["status"] == "queued"
@@ -55,7 +56,6 @@ def test_the_api_and_the_command_give_one_leaderboard_with_the_own_model_in_it(a
     assert all(word in result.stderr for word in ("Coverage", "niche", "gender = F", "NDCG", "own_model"))
 
 
-@pytest.mark.slow
 def test_a_benchmark_leaves_the_models_history_alerts_and_snapshots_alone(service):
     own = service.audit(FILES, OPTIONS, model="feed")
     policy = {"rules": [{"metric": "coverage", "min": 1}]}
@@ -74,7 +74,6 @@ def test_a_benchmark_leaves_the_models_history_alerts_and_snapshots_alone(servic
     assert "pagerank" in service.http.get(f"/v1/audits/{own['id']}/report.html").text
 
 
-@pytest.mark.slow
 def test_an_uploaded_holdout_replaces_the_split(service):
     board = finish(service, post(service, FILES | {"holdout": b"user_id,item_id\nu1,i29\n"}, ["random"]))
     assert board["split"] == {"source": "holdout", "holdout_share": None, "seed": 0}
@@ -83,7 +82,6 @@ def test_an_uploaded_holdout_replaces_the_split(service):
     assert [row["n"] for row in own["metrics"] if row["name"] == "ndcg"] == [1]
 
 
-@pytest.mark.slow
 def test_a_recommender_that_the_inputs_cannot_train_is_skipped_and_a_failure_fails_the_benchmark(
     service, tmp_path
 ):
@@ -119,7 +117,6 @@ def test_a_benchmark_is_made_once_for_a_key_and_can_be_cancelled_and_deleted(ser
     assert service.get("/v1/audits")["data"] == service.get("/v1/snapshots")["data"] == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "recommenders", "options", "status", "message"),
     [
@@ -143,7 +140,6 @@ def test_recommenders_are_listed_with_the_papers_defaults(service):
     assert [listed[name][parameter]["default"] for name, parameter in wanted] == [100, 50, 0.85]
 
 
-@pytest.mark.slow
 def test_trained_embeddings_can_be_downloaded_and_users_need_their_scope_and_their_rows(service):
     options = {"recommender": {"name": "implicit_als", "factors": 4}, "accessibility": {"items": 4}}
     address = f"/v1/audits/{service.audit(RATINGS, options)['id']}/embeddings"

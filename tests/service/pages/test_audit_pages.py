@@ -1,8 +1,12 @@
 from urllib.parse import quote
 
+import pytest
+
 from recaudit_service.pages import audits
 from tests.support.pages import HOSTILE, Visitor, text_of
 from tests.support.samples import as_csv, small_snapshot
+
+pytestmark = pytest.mark.slow
 
 FILES = {role: (f"{role}.csv", content) for role, content in as_csv(small_snapshot()).items()}
 

@@ -11,6 +11,8 @@ from tests.support.pages import Visitor, text_of
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.service import LocalService
 
+pytestmark = pytest.mark.slow
+
 POLICY = {"rules": [{"metric": "coverage", "min": 0.5}, {"metric": "novelty", "each": "gender", "max": 9}]}
 
 
