@@ -30,6 +30,7 @@ def run(scale: float) -> Iterator[Ratio]:
         ):
             rounds = [[run_audit(files, options, **code) for code in ({}, release)] for _ in range(ROUNDS)]
             ours, theirs = zip(*rounds, strict=True)
+            del theirs[0].values["rows"]  # A later release has more metrics.
             for name, value in theirs[0].values.items():
                 np.testing.assert_allclose(ours[0].values[name] or 0, value or 0, 1e-9, err_msg=name)
             seconds, released = (statistics.median(job.seconds for job in jobs) for jobs in (ours, theirs))
