@@ -118,7 +118,8 @@ def check_audits(storm, expected, undisturbed):
 
 def check_erasures(storm):
     for erasure_id, audit_id in zip(storm.erasures, storm.leavers.values(), strict=True):
-        assert storm.cluster.get(f"/v1/erasures/{erasure_id}")["status"] == "succeeded"
+        erasure = storm.cluster.get(f"/v1/erasures/{erasure_id}")
+        assert erasure["status"] == "succeeded", erasure
         audit = storm.cluster.get(f"/v1/audits/{audit_id}")
         assert audit["status"] == "succeeded" or audit["error"]["code"] == "input_removed", audit
 

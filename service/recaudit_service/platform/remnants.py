@@ -10,8 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from recaudit_service.platform.database import Database
 
-TRIES = 3
-READER_SECONDS = 30.0
+READER_SECONDS = 2.0
 LOCK_NOT_AVAILABLE = "55P03"
 STATISTICS = "pg_statistic"
 # A transaction that writes, in any database, holds back every snapshot.
@@ -44,9 +43,13 @@ class Remnant:
     cause: str
     passes: bool
     """Whether trying again later is all that it takes."""
+    barrier: str | None = None
+    """For that try: only transactions older than this one of PostgreSQL's can see the old rows."""
 
 
-def clear_remnants(database: Database, tables: Collection[str], changed: bool) -> list[Remnant]:
+def clear_remnants(
+    database: Database, tables: Collection[str], changed: bool, barrier: str | None
+) -> Remnant | None:
     """Returns what it could not clear. Writers wait while it runs, so call it outside any transaction."""
     if database.engine.name == "sqlite":
         return _clear_sqlite(database, changed)
@@ -54,43 +57,42 @@ def clear_remnants(database: Database, tables: Collection[str], changed: bool) -
         # Every other query of a table would queue behind a statement that waits for its lock.
         connection.exec_driver_sql("SET lock_timeout = '5s'")
         try:
-            for _ in range(TRIES):
-                try:
-                    return _clear_postgresql(connection, sorted(tables))
-                except OperationalError as error:
-                    if getattr(error.orig, "sqlstate", None) != LOCK_NOT_AVAILABLE:
-                        raise
-            return [Remnant("A transaction, such as a backup's, keeps a table of PostgreSQL locked.", True)]
+            return _clear_postgresql(connection, sorted(tables), barrier)
+        except OperationalError as error:
+            if getattr(error.orig, "sqlstate", None) != LOCK_NOT_AVAILABLE:
+                raise
+            return Remnant("A transaction, such as a backup's, keeps a table of PostgreSQL locked.", True)
         finally:
             connection.invalidate()
 
 
-def _clear_sqlite(database: Database, changed: bool) -> list[Remnant]:
+def _clear_sqlite(database: Database, changed: bool) -> Remnant | None:
     # SQLAlchemy would begin a transaction, in which neither statement works.
     with closing(database.engine.raw_connection()) as connection, closing(connection.cursor()) as cursor:
         cursor.execute("PRAGMA freelist_count")
         if cursor.fetchall()[0][0] or changed:
             cursor.execute("VACUUM")
-        for _ in range(TRIES):
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            if not cursor.fetchall()[0][0]:
-                return []
-    return [Remnant("A reader, such as a backup, keeps SQLite from emptying its log.", True)]
+        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if cursor.fetchall()[0][0]:
+            return Remnant("A reader, such as a backup, keeps SQLite from emptying its log.", True)
+    return None
 
 
-def _clear_postgresql(connection: Connection, tables: list[str]) -> list[Remnant]:
+def _clear_postgresql(connection: Connection, tables: list[str], barrier: str | None) -> Remnant | None:
     """A plain VACUUM leaves a dead row's bytes. A full one keeps the rows that a snapshot can still see."""
-    for table in tables:
-        _renew_statistics(connection, table)
-    if not _outwait_readers(connection):
+    if barrier is None:
+        for table in tables:
+            _renew_statistics(connection, table)
+        barrier = str(connection.scalar(text("SELECT pg_current_xact_id()::text")))
+    if not _outwait_readers(connection, barrier):
         cause = "A transaction, backup or replica that began earlier keeps PostgreSQL's old rows."
-        return [Remnant(cause, True)]
+        return Remnant(cause, True, barrier)
     skipped = [table for table in (*tables, STATISTICS) if not _rewrite(connection, table)]
     cause = (
         f"The service's role may not rewrite {', '.join(skipped)}. As the database's owner, "
         f"run VACUUM (FULL, ANALYZE) and then VACUUM FULL {STATISTICS}."
     )
-    return [Remnant(cause, False)] if skipped else []
+    return Remnant(cause, False) if skipped else None
 
 
 def _renew_statistics(connection: Connection, table: str) -> None:
@@ -102,8 +104,8 @@ def _renew_statistics(connection: Connection, table: str) -> None:
             connection.exec_driver_sql(f"ALTER TABLE {quote(table)} ALTER {quote(column)} TYPE {kind}")
 
 
-def _outwait_readers(connection: Connection) -> bool:
-    barrier, started = connection.scalar(text("SELECT pg_current_xact_id()::text")), time.monotonic()
+def _outwait_readers(connection: Connection, barrier: str) -> bool:
+    started = time.monotonic()
     while connection.scalar(OLDER_READERS, {"barrier": barrier}):
         if time.monotonic() > started + READER_SECONDS:
             return False

@@ -1,10 +1,15 @@
 """An erasure clears PostgreSQL's own files, or its receipt says that it has not."""
 
+from contextlib import ExitStack
+from datetime import timedelta
+
 import psycopg
 import pytest
+from sqlalchemy import update
 
 from recaudit_service.lifecycle.erasures.tables import Erasure
 from recaudit_service.platform import remnants
+from recaudit_service.platform.database import now
 from recaudit_workers.jobs.erasure import run_erasure_job
 from recaudit_workers.runtime.lease import run_job
 from tests.service.lifecycle.test_erasures import USER, erase, request_erasure
@@ -49,14 +54,44 @@ def test_no_file_and_no_statistic_keeps_the_id(service, url, deleted):
     assert not sampled(url) and files_that_hold(folder_of(url), USER) == []
 
 
-def test_under_an_older_snapshot_it_fails_and_finishes_when_sent_again(service, url, monkeypatch):
-    monkeypatch.setattr(remnants, "READER_SECONDS", 0.3)
-    with psycopg.connect(url) as reader:
-        reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        reader.execute("SELECT 1")
-        run_job(service.backend, Erasure, erasure_id := request_erasure(service, USER), run_erasure_job)
-    erasure = service.get(f"/v1/erasures/{erasure_id}")
+@pytest.fixture
+def reader(url, monkeypatch):
+    monkeypatch.setattr(remnants, "READER_SECONDS", 0.1)
+
+    def begin():
+        connection = stack.enter_context(psycopg.connect(url))
+        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        connection.execute("SELECT 1")
+        return connection
+
+    with ExitStack() as stack:
+        yield begin
+
+
+def attempt(service, erasure_id, **edits):
+    with service.backend.database.write() as session:
+        session.execute(update(Erasure).values(stage=None, **edits))
+    ran = run_job(service.backend, Erasure, erasure_id, run_erasure_job)
+    return ran and service.get(f"/v1/erasures/{erasure_id}")
+
+
+def test_it_waits_in_the_queue_for_an_older_snapshot_but_not_for_a_newer_one(service, url, reader):
+    older, erasure_id = reader(), request_erasure(service, USER)
+    erasure = attempt(service, erasure_id)
+    assert (erasure["status"], erasure["receipt"]["complete"]) == ("queued", False)
+    assert "began earlier" in erasure["receipt"]["remnants"][0] and not attempt(service, erasure_id)
+    older.close()
+    reader()
+    erasure = attempt(service, erasure_id, lease_expires_at=now())
+    assert (erasure["status"], erasure["receipt"]["remnants"]) == ("succeeded", [])
+    assert erasure["receipt"]["complete"] and files_that_hold(folder_of(url), USER) == []
+
+
+def test_after_a_day_it_fails_and_finishes_when_sent_again(service, url, reader):
+    older = reader()
+    erasure = attempt(service, request_erasure(service, USER), created_at=now() - timedelta(days=1))
     assert (erasure["error"]["code"], erasure["receipt"]["complete"]) == ("database_busy", False)
+    older.close()
     assert erase(service, USER)["complete"] and files_that_hold(folder_of(url), USER) == []
 
 

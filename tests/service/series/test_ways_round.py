@@ -149,7 +149,7 @@ def test_a_month_needs_a_person_only_for_the_change_that_was_meant(service):
         if day == 0:
             # As the first release left it.
             with service.backend.database.write() as session:
-                session.execute(update(Audit).values(rules_digest=None))
+                session.execute(update(Audit).values(rules_digest=None, verdict="pass"))
         if day == 21:
             accepted = feed.accept(audit, "Longer lists.").json()
             assert (accepted["verdict"], accepted["accepted"]["reason"]) == ("inconclusive", "Longer lists.")

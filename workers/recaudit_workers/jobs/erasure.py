@@ -9,6 +9,7 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,6 +28,7 @@ from recaudit_service.lifecycle.erasures.search import Search
 from recaudit_service.lifecycle.erasures.tables import Erasure
 from recaudit_service.lifecycle.erasures.uploads import Wanted
 from recaudit_service.lifecycle.outputs import remove_user_rows, tidy_outputs
+from recaudit_service.platform.database import now
 from recaudit_service.platform.jobs import UNFINISHED
 from recaudit_service.platform.outages import StorageUnavailable
 from recaudit_service.platform.problems import problem
@@ -43,6 +45,7 @@ Row = TypeVar("Row", Audit, File)
 LOST_AN_INPUT = exists().where(
     SnapshotInput.snapshot_id == Audit.snapshot_id, SnapshotInput.file_id.is_(None)
 )
+PATIENCE = timedelta(days=1)
 QUOTED_LENGTH = 80
 """Where messages cut an id short."""
 
@@ -65,17 +68,27 @@ def run_erasure_job(lease: Lease[Erasure]) -> None:
     if not run_pending_deletes(backend, erasure.project_id):
         raise StorageUnavailable("Some files could not be deleted.")
     remove_abandoned(backend.storage.scratch_root)
+    _clear_database(lease, erasure)
+
+
+def _clear_database(lease: Lease[Erasure], erasure: Erasure) -> None:
+    """Ends the erasure, or puts it off while another's transaction keeps the old rows."""
+    backend, receipt = lease.backend, erasure.receipt
     with backend.database.read() as session:
         tables = records.tables_with_remnants(session, erasure)
-    left = clear_remnants(backend.database, tables, changed="tables_changed" in erasure.receipt)
+    left = clear_remnants(backend.database, tables, "tables_changed" in receipt, receipt.get("barrier"))
     with lease.locked() as (session, erasure):
-        erasure.receipt = erasure.receipt | {"complete": not left, "remnants": [each.cause for each in left]}
-        if busy := next((each.cause for each in left if each.passes), None):
-            erasure.settle(
-                session, "failed", problem(503, "database_busy", f"{busy} Send the erasure again.")
-            )
-        else:
+        erasure.receipt = erasure.receipt | {"complete": not left, "remnants": [left.cause] if left else []}
+        if not (left and left.passes):
             erasure.settle(session, "succeeded")
+        elif now() < erasure.created_at + PATIENCE:
+            erasure.receipt = erasure.receipt | {"barrier": left.barrier}
+            # Each try may hold up other queries, so they get rarer.
+            pause = timedelta(seconds=backend.settings.lease_seconds) * min(erasure.attempt**2, 60)
+            erasure.put_off(pause)
+        else:
+            reason = problem(503, "database_busy", f"{left.cause} Send the erasure again.")
+            erasure.settle(session, "failed", reason)
 
 
 class _Purge:

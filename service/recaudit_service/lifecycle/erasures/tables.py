@@ -1,8 +1,10 @@
+from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Index
+from sqlalchemy import ColumnElement, Index
 from sqlalchemy.orm import Mapped, Session
 
+from recaudit_service.platform.database import now
 from recaudit_service.platform.jobs import Job, Status
 from recaudit_service.platform.problems import Problem
 from recaudit_service.tenancy.tables import InProject
@@ -22,6 +24,15 @@ class Erasure(InProject, Job):
     @property
     def ids_key(self) -> str:
         return f"erasures/{self.project_id}/{self.id}"
+
+    @classmethod
+    def startable(cls) -> ColumnElement[bool]:
+        return cls.lease_expires_at.is_(None) | (cls.lease_expires_at <= now())
+
+    def put_off(self, pause: timedelta) -> None:
+        """It waits in the queue, under a lease that no worker holds."""
+        self.requeue()
+        self.lease_expires_at = now() + pause
 
     def note(self, heading: str, entry: Any) -> None:
         if entry not in (noted := self.receipt.get(heading, [])):
