@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recaudit.accessibility.options import AccessibilityOptions
-from recaudit.core.arrays import Floats, Ints, Sparse
+from recaudit.core.arrays import Floats, Ints, Sparse, highest
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.core.sampling import stable_keys
@@ -19,7 +19,7 @@ def choose_pool(ids: pd.Index, popularity: Floats | None, options: Accessibility
     elif popularity is None or options.sample == "random":
         pool = np.argsort(stable_keys(ids, seed, "pool"), kind="stable")[: options.items]
     else:
-        pool = np.argsort(-popularity, kind="stable")[: options.items]
+        pool = highest(popularity, options.items)
     pool = np.unique(pool)
     check_limit("max_pairs", pair_count(len(pool)), "The number of pairs to examine")
     return pool

@@ -62,6 +62,16 @@ def row_lengths(vectors: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=np.float64)))
 
 
+def highest(values: Floats | Ints, count: int) -> Ints:
+    """The ascending places of the `count` highest values. The earlier place wins a tie."""
+    if not 0 < count < len(values):
+        return np.arange(min(count, len(values)))
+    least = np.partition(values, -count)[-count]
+    is_kept = values > least
+    is_kept[np.flatnonzero(values == least)[: count - np.count_nonzero(is_kept)]] = True
+    return np.flatnonzero(is_kept)
+
+
 def stretches_of(numbers: Ints) -> Iterator[tuple[int, slice]]:
     """Each stretch of equal numbers, none of which is negative."""
     edges = [*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(numbers)]

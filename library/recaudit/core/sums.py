@@ -1,8 +1,8 @@
 """What a partition of users gives back, and how the parts are merged."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
-from functools import reduce
+from dataclasses import dataclass, fields
+from functools import cache, reduce
 from typing import Any, Self, TypeVar
 
 Merged = TypeVar("Merged")
@@ -13,8 +13,12 @@ class Summed:
     """An accumulator whose fields merge by `add`. One that merges in another way defines `+` itself."""
 
     def __add__(self, other: Self) -> Self:
-        names = (field.name for field in fields(self))
-        return replace(self, **{name: add(getattr(self, name), getattr(other, name)) for name in names})
+        return type(self)(*[add(getattr(self, name), getattr(other, name)) for name in _names(type(self))])
+
+
+@cache
+def _names(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind)]
 
 
 def add(ours: Merged, theirs: Merged) -> Merged:
@@ -26,7 +30,7 @@ def add(ours: Merged, theirs: Merged) -> Merged:
     if isinstance(left, dict):
         left = {**left, **{key: add(left.get(key), value) for key, value in right.items()}}
     elif isinstance(left, tuple):
-        left = tuple(add(*pair) for pair in zip(left, right, strict=True))
+        left = tuple([add(*pair) for pair in zip(left, right, strict=True)])
     else:
         left = left + right
     merged: Merged = left

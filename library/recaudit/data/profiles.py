@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recaudit.core.arrays import Bools, Floats, Ints, Sparse, divide, pattern, row_sizes
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, divide, highest, pattern, row_sizes
 from recaudit.data.products import column_sizes, sum_over
 
 
@@ -34,10 +34,10 @@ def profiles_of(ratings: Sparse, explicit: bool, catalog: Bools, liked_threshold
 
 def profiles_among(raters: Ints, users: int, catalog: Bools) -> Profiles:
     """Only what is said of items, given how many of the `users` with a rating rated each."""
-    by_popularity = np.flatnonzero(catalog)[np.argsort(-raters[catalog], kind="stable")]
-    fifth = -(-len(by_popularity) // 5)
+    offered = np.flatnonzero(catalog)
+    counts, fifth = raters[offered], -(-len(offered) // 5)
     head, tail = np.zeros((2, len(catalog)), bool)
-    head[by_popularity[:fifth]] = tail[by_popularity[-fifth:]] = True
+    head[offered[highest(counts, fifth)]] = tail[offered[::-1][highest(-counts[::-1], fifth)]] = True
     nobody = Sparse((0, len(catalog)))
     return Profiles(nobody, nobody, raters, raters / max(users, 1), head, tail)
 

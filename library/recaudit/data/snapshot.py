@@ -1,12 +1,14 @@
 """What is known of items and of some users, validated and aligned on one numbering."""
 
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from recaudit.core.arrays import Bools, Floats, Ints, Sparse
+from recaudit.core.arrays import Bools, Floats, Ints, Sparse, row_sizes
+from recaudit.data.products import some_rows
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,20 @@ class ItemGroups:
     members: Sparse
     """Items × groups, 0/1."""
 
+    @cached_property
+    def places(self) -> Sparse:
+        """`members`, as wide numbers."""
+        return self.members.astype(np.float64)
+
+    @cached_property
+    def weights(self) -> Sparse:
+        """An item splits its weight over its categories, and each of its providers has the whole."""
+        members = self.members
+        is_category = members.indices < self.keys.count("category")
+        items = np.repeat(np.arange(members.shape[0]), row_sizes(members))
+        weights = np.where(is_category, 1 / np.maximum(np.bincount(items, is_category), 1)[items], 1.0)
+        return Sparse((weights, members.indices, members.indptr), members.shape)
+
     def group(self, number: int) -> dict[str, str | None]:
         return {self.keys[number]: self.labels[number]}
 
@@ -71,15 +87,17 @@ class UserRows:
 
     def take(self, kept: Ints) -> Self:
         """Of the users with these ascending numbers."""
-        if len(kept) == len(self.user_ids):
-            return self
+        return self if len(kept) == len(self.user_ids) else self.at(kept)
+
+    def at(self, rows: Ints | slice) -> Self:
+        """In any order. A slice copies nothing but vectors."""
         return replace(
             self,
-            user_ids=self.user_ids[kept],
-            ratings=None if self.ratings is None else self.ratings[kept],
-            holdout=None if self.holdout is None else self.holdout[kept],
-            user_vectors=self.user_vectors and self.user_vectors.among(kept),
-            users=self.users.iloc[kept].reset_index(drop=True),
+            user_ids=self.user_ids[rows],
+            ratings=None if self.ratings is None else some_rows(self.ratings, rows),
+            holdout=None if self.holdout is None else some_rows(self.holdout, rows),
+            user_vectors=self.user_vectors and self.user_vectors.among(np.arange(len(self.user_ids))[rows]),
+            users=self.users.iloc[rows].reset_index(drop=True),
         )
 
 

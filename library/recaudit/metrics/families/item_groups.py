@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from recaudit.core.arrays import Floats, Ints, row_sizes
+from recaudit.core.arrays import Floats, Ints
 from recaudit.core.notes import Notes
 from recaudit.data.lists import rank_discounts
 from recaudit.data.snapshot import ItemGroups
@@ -85,8 +85,8 @@ class GroupExposure(Tally[ShareSums | None]):
         if (groups := snapshot.item_groups) is None:
             return None
         ranks, offered = lists.shape[1], snapshot.catalog
-        places = Side(lists, np.ones(ranks), offered, np.ones(groups.members.nnz))
-        exposure = Side(lists, rank_discounts(ranks), offered, _split_weights(groups))
+        places = Side(lists, np.ones(ranks), offered, groups.places.data)
+        exposure = Side(lists, rank_discounts(ranks), offered, groups.weights.data)
         return ShareSums.of(places, exposure, groups.members, users.table.users)
 
     def conclude(
@@ -102,9 +102,9 @@ class GroupExposure(Tally[ShareSums | None]):
             if merit is not None:
                 notes.skip("exposure_ratio", "Needs an items table with categories or a provider.")
             return
-        sizes = audience.snapshot.catalog.astype(np.float64) @ groups.members
+        sizes = audience.snapshot.catalog @ groups.places
         shares = sums.shares(PLACES)
-        due = shares if merit is None else merit @ groups.members
+        due = shares if merit is None else merit @ groups.places
         kept = list(_reported(groups, sizes, np.nan_to_num(shares), np.nan_to_num(due), notes))
 
         def rows(
@@ -126,9 +126,7 @@ class GroupExposure(Tally[ShareSums | None]):
             ]
 
         if merit is not None:
-            weights = groups.members.astype(np.float64)
-            weights.data = _split_weights(groups)
-            owed = np.where((owed := merit @ weights) > 0, owed, np.nan)
+            owed = np.where((owed := merit @ groups.weights) > 0, owed, np.nan)
             lack = "The group has no ratings, or nothing is listed."
             ratios, errors = sums.shares(EXPOSURE) / owed, sums.errors(EXPOSURE) / owed
             measures.metrics += rows(ExposureRatio.name, ratios, errors, np.inf, lack)
@@ -146,14 +144,6 @@ def _merit(audience: Audience) -> Floats | None:
     else:
         return None
     return np.asarray(merit * snapshot.catalog / (merit[snapshot.catalog].sum() or np.nan))
-
-
-def _split_weights(groups: ItemGroups) -> Floats:
-    """An item splits its weight over its categories, and each of its providers has the whole."""
-    members = groups.members
-    is_category = members.indices < groups.keys.count("category")
-    items = np.repeat(np.arange(members.shape[0]), row_sizes(members))
-    return np.where(is_category, 1 / np.maximum(np.bincount(items, is_category), 1)[items], 1.0)
 
 
 def _reported(groups: ItemGroups, sizes: Floats, shares: Floats, due: Floats, notes: Notes) -> Iterator[int]:

@@ -9,7 +9,7 @@ import pandas as pd
 from recaudit.core.arrays import Bools, Ints, Sparse, row_sizes, stretches_of
 from recaudit.core.sums import Summed
 from recaudit.data.lists import ListTable
-from recaudit.data.products import column_sizes, some_rows
+from recaudit.data.products import column_sizes
 from recaudit.data.snapshot import UserRows
 from recaudit.inputs.alignment.cross_checks import Overlaps
 from recaudit.pipeline.aligning.arms import ArmCounts
@@ -45,11 +45,13 @@ class Partition:
         if not (members := self.members):
             yield WHOLE, np.arange(len(self.users.user_ids)), self.users
             return
+        # Gathered once, since a slice for each segment is much quicker than a gather.
+        own = {"ratings": members.ratings, "holdout": members.holdout}
+        own = {role: matrix for role, matrix in own.items() if matrix is not None}
+        is_in_order = np.array_equal(members.users, np.arange(len(self.users.user_ids)))
+        gathered = replace(self.users if is_in_order else self.users.at(members.users), **own)
         for segment, rows in stretches_of(members.segments):
-            own = self.users.take(members.users[rows])
-            ratings = own.ratings if members.ratings is None else some_rows(members.ratings, rows)
-            holdout = own.holdout if members.holdout is None else some_rows(members.holdout, rows)
-            yield segment, members.users[rows], replace(own, ratings=ratings, holdout=holdout)
+            yield segment, members.users[rows], gathered.at(rows)
 
 
 @dataclass(frozen=True)
