@@ -56,12 +56,17 @@ def as_matrix(lists: Ints, item_count: int) -> Sparse:
     return Sparse((np.ones(len(items), np.float32), items, starts), (len(lists), item_count))
 
 
+def lengths_of(lists: Ints) -> Ints:
+    """The filled ranks of each. `sum` is several times slower along so short an axis."""
+    return np.asarray(np.einsum("ij->i", lists >= 0, dtype=np.int32))
+
+
 def flattened(lists: Ints) -> tuple[Ints, Ints]:
     """Where each list starts among all their items, and those."""
     filled, kind = lists >= 0, np.int32 if lists.size < 2**31 else np.int64
     if filled.all():
         return np.arange(len(lists) + 1, dtype=kind) * lists.shape[1], lists.flatten()
-    return np.append(0, np.cumsum(filled.sum(axis=1))).astype(kind), lists[filled]
+    return np.append(0, np.cumsum(lengths_of(lists))).astype(kind), lists[filled]
 
 
 def outside(lists: Ints, catalog: Bools) -> Bools:

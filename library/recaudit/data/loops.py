@@ -203,3 +203,31 @@ def keep_entries(
             count += counts[entry] >= fewest[row]
         held_starts[row + 1] = count
     return held_starts, held[:count], is_shown[:count]
+
+
+@kernel
+def blank_repeats(lists: Ints, width: int) -> int:
+    """Keeps the first of an item's places in a list, and counts the others."""
+    last_row, repeats = np.full(width, -1, np.int32), 0
+    for row in range(len(lists)):
+        for rank in range(lists.shape[1]):
+            item = lists[row, rank]
+            if item >= 0:
+                if last_row[item] == row:
+                    lists[row, rank] = -1
+                    repeats += 1
+                last_row[item] = row
+    return repeats
+
+
+@kernel
+def weigh_items(lists: Ints, by_rank: Floats, width: int) -> tuple[Ints, Floats]:
+    """For each item, its places on the lists and the sum of their weights."""
+    counts, weights = np.zeros(width, np.int64), np.zeros(width)
+    for row in range(len(lists)):
+        for rank in range(lists.shape[1]):
+            item = lists[row, rank]
+            if item >= 0:
+                counts[item] += 1
+                weights[item] += by_rank[rank]
+    return counts, weights

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse, row_sizes, stored
+from recaudit.data.lists import rank_discounts
 
 LARGEST_DENSE_POOL = 1024
 LARGEST_DENSE_PRODUCT = 256
@@ -67,13 +68,20 @@ def sum_over(sets: Sparse, values: Floats | Bools) -> Floats:
     """For each row, the sum of its items' values."""
     from recaudit.data.loops import sum_rows
 
-    return sum_rows(*_places(sets), np.require(values, np.float64, ["C", "W"]))
+    return sum_rows(*_places(sets), np.require(values, bool if values.dtype == bool else float, ["C", "W"]))
 
 
 def column_sizes(sets: Sparse) -> Ints:
     from recaudit.data.loops import count_items
 
     return count_items(_narrow(sets.indices), sets.shape[1])
+
+
+def item_exposure(lists: Ints, item_count: int) -> tuple[Ints, Floats]:
+    """How many lists hold each item, and the same weighted by 1 / log2(rank + 1)."""
+    from recaudit.data.loops import weigh_items
+
+    return weigh_items(_narrow(lists), rank_discounts(lists.shape[1]), item_count)
 
 
 def together(sets: Sparse, pool: Ints) -> Sparse:

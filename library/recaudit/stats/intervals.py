@@ -68,11 +68,13 @@ def share(values: Floats | Moments) -> Estimate:
 
 def wilson(value: float, count: float, tail: float = TAIL) -> Interval:
     """With the continuity correction, without which a share near 0.17 / count is covered 84% of the time."""
-    pull = ndtri(tail) ** 2 / count
-    ends = np.clip([value - 0.5 / count, value + 0.5 / count], 0, 1)
-    reach = np.sqrt(pull * ends * (1 - ends) + pull**2 / 4) * [-1, 1]
-    low, high = (ends + pull / 2 + reach) / (1 + pull)
-    return float(np.clip(low, 0, value)), float(np.clip(high, value, 1))
+    pull = float(ndtri(tail)) ** 2 / count
+
+    def end(side: int) -> float:
+        near = min(max(value + side * 0.5 / count, 0.0), 1.0)
+        return float(near + pull / 2 + side * (pull * near * (1 - near) + pull**2 / 4) ** 0.5) / (1 + pull)
+
+    return min(max(end(-1), 0.0), float(value)), min(max(end(1), float(value)), 1.0)
 
 
 def around(value: float, influences: Floats | Moments, unseen: float = 0.0) -> Estimate:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from recaudit.core.arrays import Floats, Ints
+from recaudit.core.arrays import Bools, Floats, Ints
 from recaudit.core.kernels.compiling import kernel, subkernel
 
 
 @kernel
 def sum_users(
-    first: tuple[Ints, Floats, Floats, Floats],
-    second: tuple[Ints, Floats, Floats, Floats],
+    first: tuple[Ints, Floats, Bools, Floats],
+    second: tuple[Ints, Floats, Bools, Floats],
     starts: Ints,
     groups_of: Ints,
     owners: Ints,
@@ -42,7 +42,7 @@ def sum_users(
 
 @subkernel
 def _add_list(
-    weighed: tuple[Ints, Floats, Floats, Floats],
+    weighed: tuple[Ints, Floats, Bools, Floats],
     row: int,
     side: int,
     starts: Ints,
@@ -53,11 +53,11 @@ def _add_list(
     count: int,
 ) -> int:
     """Adds to one user's weights. The first `count` of `touched` are the groups in which they have any."""
-    lists, by_rank, by_item, by_entry = weighed
+    lists, by_rank, counted, by_entry = weighed
     for rank in range(lists.shape[1]):
         item = lists[row, rank]
-        if item >= 0 and by_item[item] > 0:
-            weight = by_rank[rank] * by_item[item]
+        if item >= 0 and counted[item]:
+            weight = by_rank[rank]
             whole[side] += weight
             for entry in range(starts[item], starts[item + 1]):
                 group = groups_of[entry]

@@ -1,6 +1,7 @@
 """Item groups' shares of the places on two sets of lists of the same users, with errors over those users."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,18 +15,20 @@ Z = -float(ndtri(TAIL))
 
 
 class Side(NamedTuple):
-    """Lists, and what a place on them weighs. A place of weight 0 is in no total either."""
+    """Lists, and what a place on them weighs."""
 
     lists: Ints
     by_rank: Floats
-    by_item: Floats | Bools
+    counted: Bools
+    """The places of other items are in no total either."""
     by_entry: Floats
     """For each stored entry of the items × groups matrix."""
 
-    def arrays(self) -> tuple[Ints, Floats, Floats, Floats]:
+    def arrays(self) -> tuple[Ints, Floats, Bools, Floats]:
         """Of one type each, so that the kernel is compiled once."""
-        by_rank, by_item, by_entry = (np.require(each, np.float64, ["C", "W"]) for each in self[1:])
-        return np.require(self.lists, np.int32, ["C", "W"]), by_rank, by_item, by_entry
+        kinds = np.int32, np.float64, np.bool_, np.float64
+        lists, by_rank, counted, by_entry = map(partial(np.require, requirements="CW"), self, kinds)
+        return lists, by_rank, counted, by_entry
 
 
 @dataclass(frozen=True)

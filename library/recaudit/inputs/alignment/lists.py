@@ -72,13 +72,3 @@ def _refuse_blended(user: Ints, rank: Floats, reading: Reading) -> None:
             "Send one list a user, or add a column that tells them apart and choose in options.where. If "
             f"the ranks only tie, name the score in {reading.option('columns')}, or rank without ties.",
         )
-
-
-def blank_repeats(matrix: Ints, reading: Reading) -> None:
-    """Keeps the first of an item's places in a list."""
-    ascending = np.sort(matrix, axis=1)
-    rows, places = np.nonzero((ascending[:, 1:] == ascending[:, :-1]) & (ascending[:, 1:] >= 0))
-    lists, which = np.unique(rows, return_inverse=True)
-    later = np.argsort(matrix[lists], axis=1, kind="stable")[which, places + 1]
-    matrix[rows, later] = -1
-    reading.drop("duplicate_list_items", len(rows), REPEATED)

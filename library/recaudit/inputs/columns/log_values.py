@@ -1,5 +1,7 @@
 """The columns of an impression log: clicks, positions, and keys that tell lists apart."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -20,7 +22,10 @@ def run_starts(columns: list[pa.ChunkedArray], rows: int) -> Ints:
     changes = np.zeros(rows, bool)
     changes[:1] = True
     for values in (decoded(column) for column in columns if not _is_constant(column)):
-        if not pa.types.is_null(values.type):
+        if pa.types.is_integer(values.type) and not values.null_count:
+            numbers = values.to_numpy()
+            changes[1:] |= numbers[1:] != numbers[:-1]
+        elif not pa.types.is_null(values.type):
             changes[1:] |= pc.not_equal(values[1:], values[:-1]).fill_null(True).to_numpy()
     return np.flatnonzero(changes)
 
@@ -60,14 +65,15 @@ def read_clicks(table: Table, column: int) -> Bools:
 
 def read_positions(table: Table, column: int) -> Ints:
     numbers = _numbers(table, column)
-    if not (usable := (numbers >= 0) & (numbers < MOST_POSITIONS) & (numbers == np.floor(numbers))).all():
+    usable = (numbers >= 0) & (numbers < MOST_POSITIONS)
+    if not (usable := usable & (numbers == np.floor(numbers)) if numbers.dtype.kind == "f" else usable).all():
         cause = "a position is a whole number from 0. Leave other rows out with options.where."
         raise table.fault("invalid_number", column, int(usable.argmin()), cause)
     return numbers.astype(np.int32)
 
 
-def _numbers(table: Table, column: int) -> NDArray[np.floating]:
+def _numbers(table: Table, column: int) -> NDArray[Any]:
     values = decoded(table.data[column])
     if pa.types.is_integer(values.type) and not values.null_count:
-        return np.asarray(values.to_numpy(), np.float32 if values.type.bit_width < 32 else np.float64)
+        return np.asarray(values.to_numpy())
     return as_numbers_or_blanks(values, table, column)

@@ -4,7 +4,7 @@ import numpy as np
 
 from recaudit.core.arrays import Floats, Ints
 from recaudit.core.notes import Notes
-from recaudit.data.lists import rank_discounts
+from recaudit.data.products import item_exposure
 from recaudit.data.profiles import Profiles
 from recaudit.data.snapshot import Snapshot
 from recaudit.metrics.audience import Audience, UserBlock
@@ -90,14 +90,6 @@ def gini(counts: Ints, variant: GiniVariant = "standard") -> float | None:
     count = len(ordered)
     scale = (count if variant.endswith("population") else count - 1) * ordered.sum()
     return float((2 * np.arange(1, count + 1) - count - 1) @ ordered / scale) if scale > 0 else None
-
-
-def item_exposure(lists: Ints, item_count: int) -> tuple[Ints, Floats]:
-    """How many lists hold each item, and the same weighted by 1 / log2(rank + 1)."""
-    # Empty ranks are counted in a place of their own, which is then cut off.
-    places, discounts = lists.ravel().astype(np.intp) + 1, np.tile(rank_discounts(lists.shape[1]), len(lists))
-    counts = np.bincount(places, minlength=item_count + 1)
-    return counts[1:], np.asarray(np.bincount(places, discounts, item_count + 1)[1:], np.float64)
 
 
 def spread_rows(catalog_counts: Ints, variant: GiniVariant) -> list[MetricRow]:

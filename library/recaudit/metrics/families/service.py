@@ -3,6 +3,7 @@
 import numpy as np
 
 from recaudit.core.arrays import Floats, divide, row_sizes
+from recaudit.data.lists import lengths_of
 from recaudit.data.products import are_members
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.metric import Metric, UserShare, register
@@ -31,7 +32,7 @@ class ServedShare(UserShare):
     needs = ("lists", "everyone")
 
     def per_user(self, users: UserBlock) -> Floats:
-        return np.asarray((users.lists >= 0).any(axis=1), np.float64)
+        return np.asarray(lengths_of(users.lists) > 0, np.float64)
 
 
 @register

@@ -6,9 +6,10 @@ import numpy as np
 
 from recaudit.core.arrays import Bools, Ints, Sparse
 from recaudit.data.lists import ListTable, outside
+from recaudit.data.loops import blank_repeats
 from recaudit.data.snapshot import UserRows
 from recaudit.inputs.alignment.clicks import Events, clicked_entries
-from recaudit.inputs.alignment.lists import blank_repeats, list_matrix
+from recaudit.inputs.alignment.lists import REPEATED, list_matrix
 from recaudit.inputs.alignment.requests import served_lists
 from recaudit.inputs.columns.ids import Ids
 from recaudit.inputs.columns.log_values import mixed
@@ -132,7 +133,7 @@ def _cleaned(given: RoleRows, lists: ListTable, role: str) -> tuple[ListTable, S
     if items is None:
         return lists, Sparse((1, len(catalog)), dtype=np.int64)
     reading = given.readings[role]
-    blank_repeats(items, reading)
+    reading.drop("duplicate_list_items", blank_repeats(items, len(catalog)), REPEATED)
     unknown = outside(items, catalog)
     counts = Sparse(np.bincount(items[unknown], minlength=len(catalog))[None])
     reading.drop("unknown_items", counts.sum())

@@ -6,10 +6,11 @@ The number of bins follows from the files' sizes, and that of partitions from th
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from recaudit.core.arrays import Ints
@@ -131,18 +132,41 @@ def _counting_sort(hashes: NDArray[np.uint16], bins: int, places: Ints) -> Ints:
 
 
 def _placed(column: pa.ChunkedArray, places: Ints) -> pa.Array | pa.ChunkedArray:
-    is_plain = not column.null_count and (
-        pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-    )
-    values = column.to_numpy() if is_plain else np.arange(len(places), dtype=np.int32)
-    # As read-only integers, so that one kernel for each width is enough.
-    bits, moved = values.view(f"i{values.itemsize}"), np.empty_like(values)
+    if _is_plain(column):
+        values = column.to_numpy()
+        _move(_bits(values), places, (moved := np.empty_like(values)).view(f"i{values.itemsize}"))
+        return pa.array(moved)
+    if pa.types.is_list(column.type) and _is_plain(entries := pc.list_flatten(column)):
+        # Arrow's `take` would first list the place of every entry.
+        values, sizes = entries.to_numpy(), pc.list_value_length(column)
+        starts = np.append(0, np.cumsum(_placed(sizes, places))).astype(np.int32)
+        moved = np.empty_like(values)
+        _move_lists(_bits(values), _bits(sizes.to_numpy()), starts[places], moved.view(f"i{values.itemsize}"))
+        return pa.ListArray.from_arrays(starts, moved)
+    return column.take(_placed(pa.chunked_array([np.arange(len(places), dtype=np.int32)]), places))
+
+
+def _is_plain(column: pa.ChunkedArray) -> bool:
+    return not column.null_count and (pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
+
+
+def _bits(values: NDArray[Any]) -> Ints:
+    """As read-only integers, so that one kernel for each width is enough."""
+    bits = values.view(f"i{values.itemsize}")
     bits.flags.writeable = False
-    _move(bits, places, moved.view(bits.dtype))
-    return pa.array(moved) if is_plain else column.take(moved)
+    return bits
 
 
 @kernel
 def _move(values: Ints, places: Ints, moved: Ints) -> None:
     for row, place in enumerate(places):
         moved[place] = values[row]
+
+
+@kernel
+def _move_lists(values: Ints, sizes: Ints, starts: Ints, moved: Ints) -> None:
+    entry = np.uint64(0)
+    for row, start in enumerate(starts):
+        for place in range(np.uint64(start), np.uint64(start + sizes[row])):
+            moved[place] = values[entry]
+            entry += np.uint64(1)

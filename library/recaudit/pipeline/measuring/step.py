@@ -14,7 +14,7 @@ from recaudit.core.arrays import Ints, row_sizes
 from recaudit.core.notes import WarningCounts
 from recaudit.core.options import options_of
 from recaudit.core.sums import Summed
-from recaudit.data.lists import ListTable, stacked
+from recaudit.data.lists import ListTable, lengths_of, stacked
 from recaudit.metrics.audience import UserBlock
 from recaudit.metrics.interests import HeldInterests
 from recaudit.metrics.options import MetricOptions
@@ -230,7 +230,7 @@ class _Measuring:
             self.plan.options.k,
             "are left out of the metrics that need one",
         )
-        lengths = (items >= 0).sum(axis=1)
+        lengths = lengths_of(items)
         listed = lengths if everyone.owners is None else np.bincount(everyone.owners, lengths)
         gaps = {
             ("short_lists", f"Some lists hold fewer than {k} items."): (lengths > 0) & (lengths < k),
@@ -244,7 +244,7 @@ class _Measuring:
 
 def _count_traffic(lists: ListTable, views: dict[View, Counted]) -> dict[GroupKey, tuple[int, int]]:
     assert lists.items is not None and lists.impressions is not None
-    is_filled, shown = np.asarray((lists.items >= 0).any(axis=1)), lists.impressions
+    is_filled, shown = lengths_of(lists.items) > 0, lists.impressions
     scopes = (
         each
         for view, counted in views.items()
