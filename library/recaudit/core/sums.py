@@ -13,7 +13,9 @@ class Summed:
     """An accumulator whose fields merge by `add`. One that merges in another way defines `+` itself."""
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*[add(getattr(self, name), getattr(other, name)) for name in _names(type(self))])
+        kind: Any = type(self)
+        merged: Self = kind(*[add(getattr(self, name), getattr(other, name)) for name in _names(kind)])
+        return merged
 
 
 @cache

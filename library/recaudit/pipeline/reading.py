@@ -153,6 +153,7 @@ def _align(
     offered = None
     if segment and outline.has_offers:
         offered = np.array([outline.catalog_of(number) for number in range(len(segment.names))])
+    division = division.for_segments(len(segment.names) if segment else 0)
     align = Align(
         options.model_copy(update={"policy": None}),
         division,

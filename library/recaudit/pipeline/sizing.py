@@ -59,6 +59,12 @@ def partitions_at_once() -> int:
     return Sizing().at_once
 
 
+def may_double_partitions() -> bool:
+    """Whether two of twice the size fit beside the spare rows, and no size was asked for."""
+    sizing = Sizing()
+    return sizing.at_once >= 4 + MOST_SPARE_PARTITIONS and "partition_rows" not in sizing.model_fields_set
+
+
 def spare_bytes() -> int:
     """Some of the memory for partitions that there is no core to use. It at most doubles what cores take."""
     sizing, threads = Sizing(), thread_count()

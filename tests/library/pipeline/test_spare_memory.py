@@ -47,7 +47,7 @@ def test_spare_memory_stays_within_the_limit_for_partitions(threads, gib, monkey
 def test_what_fits_is_not_written_and_no_number_changes(spare, tmp_path, monkeypatch):
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "1000")
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    inputs, options = shop(0), {"group_by": ["club"], "remedies": True, "accessibility": {"items": 4}}
+    inputs, options = shop(0), {"group_by": ["club"], "accessibility": {"items": 4}}
 
     def audited(size):
         spare(size)

@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from recaudit.core.arrays import Sparse
+from recaudit.core.arrays import Sparse, highest
 from recaudit.core.portable import as_record, from_buffer, to_buffer
+from recaudit.pipeline import sizing
 from recaudit.pipeline.engines.bins import Division, Piece, hashes_of, in_bins
 from recaudit.pipeline.engines.spool import DamagedFile, read_value, write_values
 from recaudit.pipeline.options import parse_options
@@ -88,3 +91,27 @@ def test_ids_that_nearly_match_are_in_one_partition():
 def test_files_that_hold_more_rows_than_their_size_suggests_get_more_partitions(monkeypatch):
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "100")
     assert [Division.of(8, rows).count for rows in (50, 400, 700, 1000, 4000)] == [1, 4, 8, 8, 40]
+
+
+def test_many_segments_get_half_the_partitions_if_memory_and_the_settings_allow(monkeypatch):
+    def count(segments, gib):
+        monkeypatch.setattr(sizing, "usable_memory", lambda: gib * 2**30)
+        return Division(6, 6).for_segments(segments).count
+
+    assert (count(100, 8), count(3, 8), count(100, 4)) == (3, 6, 6)
+    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "4000000")
+    assert count(100, 8) == 6
+
+
+@given(st.lists(st.integers(0, 4), max_size=12), st.integers(0, 13))
+def test_the_highest_values_are_those_of_a_stable_sort(values, count):
+    values = np.array(values)
+    assert highest(values, count).tolist() == sorted(np.argsort(-values, kind="stable")[:count])
+
+
+def test_lists_keep_their_entries_in_their_bins():
+    users = np.arange(200)
+    lists = pa.array([list(range(user, user + user % 4)) for user in users], pa.list_(pa.int32()))
+    rows = pa.table({"user": users, "items": lists, "names": lists.cast(pa.list_(pa.string()))})
+    binned = in_bins([Piece("log", None, rows[7:90]), Piece("log", None, rows[90:])], 5)
+    assert pa.concat_tables(piece.rows for own in binned for piece in own).sort_by("user").equals(rows[7:])

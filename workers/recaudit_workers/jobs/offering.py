@@ -39,17 +39,17 @@ class Offering:
         with self.backend.database.read() as session:
             return bool(session.scalars(self._of(folder, Shard.id)).first())
 
-    def run(self, stage: Stage, tick: Tick, by_partition: bool) -> Iterator[tuple[Any, str | None]]:
+    def run(self, stage: Stage, tick: Tick, partitions: int) -> Iterator[tuple[Any, str | None]]:
         """Yields each shard's answer in order, with the key of what it kept, once it has succeeded.
 
-        A shard of pairs uses all cores, where several partitions are worked on side by side.
+        Up to so many `partitions` are worked on side by side. With 0, a shard of pairs uses all cores.
         """
         folder, count = self.next_folder, len(stage.inputs)
-        self.stages, self._by_partition = self.stages + 1, by_partition
+        self.stages, self._by_partition = self.stages + 1, partitions > 0
         if not self.was_offered(folder):
             self._offer(stage, folder)
         self._show(Counted(0, count), tick)
-        with self._helped(partial(self._take, stage, folder), threads_at_once() if by_partition else 1):
+        with self._helped(partial(self._take, stage, folder), min(threads_at_once(), partitions or 1)):
             for number in range(count):
                 while (shard := self._shard(folder, number)).status != "succeeded":
                     self._check(folder, tick)

@@ -21,7 +21,7 @@ from recaudit.core.work import Work, run_here, split
 from recaudit.pipeline.engines.bins import Division
 from recaudit.pipeline.engines.local import Engine
 from recaudit.pipeline.engines.steps import Answer, Part, Partitions, Solve, Step
-from recaudit.pipeline.sizing import partition_rows
+from recaudit.pipeline.sizing import MOST_PARTITIONS, may_double_partitions, partition_rows
 from recaudit_service.audits.shards import Shard
 from recaudit_service.audits.tables import Audit
 from recaudit_service.platform.jobs import UNFINISHED, lose_attempt
@@ -59,7 +59,7 @@ class ShardEngine(Engine):
         super().__init__(scratch)
         self.lease, self.prefix, self.files, self.backend = lease, prefix, files, lease.backend
         # With other code or settings, the same stages would be cut into other shards.
-        cut = build_key(partition_rows(), self.backend.settings.shard_seconds)[:16]
+        cut = build_key(partition_rows(), may_double_partitions(), self.backend.settings.shard_seconds)[:16]
         self.offering = Offering(lease, f"{prefix}/{cut}")
         self._deleting = ThreadPoolExecutor(1)
 
@@ -76,7 +76,7 @@ class ShardEngine(Engine):
         if not self.offering.was_offered(self.offering.next_folder):
             save(self.backend.storage, key, ([work.part(rows)] for rows in slices))
         stage = Stage(Solve.of(work.solver), [Stored(key, number) for number in range(len(slices))])
-        answers = self.offering.run(stage, tick, by_partition=False)
+        answers = self.offering.run(stage, tick, partitions=0)
         yield from zip(slices, (answer for answer, _ in answers), strict=True)
 
     def discard(self, keys: list[str]) -> None:
@@ -106,6 +106,7 @@ class _Shards:
     _keys: list[str] = field(default_factory=list)
     """Of the files that the partitions are in."""
     _outdated: list[str] = field(default_factory=list)
+    _most_at_once: int = MOST_PARTITIONS
 
     def read(self, step: Step[Answer], parts: list[Part]) -> Iterator[Answer]:
         files = self.engine.files
@@ -118,6 +119,7 @@ class _Shards:
             yield answer
 
     def divide(self, division: Division) -> None:
+        self._most_at_once = division.most_at_once
         self._inputs = [
             Binned(self._keys, number, list(division.bins_of(number))) for number in range(division.count)
         ]
@@ -138,4 +140,4 @@ class _Shards:
         self._outdated, self._keys = [], []
 
     def _run(self, stage: Stage, name: str) -> Iterator[tuple[Any, str | None]]:
-        return self.engine.offering.run(stage, partial(self.progress, name), by_partition=True)
+        return self.engine.offering.run(stage, partial(self.progress, name), self._most_at_once)

@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from recaudit.core.arrays import Ints
 from recaudit.core.kernels.compiling import kernel
 from recaudit.inputs.formats.text import TEXT
-from recaudit.pipeline.sizing import MOST_PARTITIONS, partition_count
+from recaudit.pipeline.sizing import MOST_PARTITIONS, may_double_partitions, partition_count
 
 HASH_BITS = 16
+MANY_SEGMENTS = 25
 TOLERATED_EXCESS = 1.25
 """A bin with up to so many times the rows of a partition is not divided."""
 
@@ -37,6 +38,7 @@ class Division:
 
     bins: int
     count: int
+    most_at_once: int = MOST_PARTITIONS
 
     @classmethod
     def of(cls, bins: int, rows: int) -> "Division":
@@ -44,6 +46,12 @@ class Division:
             return cls(bins, needed)
         shares = 1 if needed <= TOLERATED_EXCESS * bins else min(-(-needed // bins), MOST_PARTITIONS // bins)
         return cls(bins, bins * shares)
+
+    def for_segments(self, segments: int) -> "Division":
+        """Every partition has work to do for every segment, so many of those get half the partitions."""
+        if segments >= MANY_SEGMENTS and 4 <= self.count <= self.bins and may_double_partitions():
+            return Division(self.bins, -(-self.count // 2), most_at_once=2)
+        return self
 
     def bins_of(self, partition: int) -> range:
         first = partition * self.bins // self.count

@@ -96,7 +96,8 @@ class LocalPartitions:
             yield run(0)
         else:
             self.progress(stage, Counted(0, count))
-            for done, answer in enumerate(map_in_order(run, range(count), min(threads_at_once(), count)), 1):
+            threads = min(threads_at_once(), count, self._division.most_at_once)
+            for done, answer in enumerate(map_in_order(run, range(count), threads), 1):
                 yield answer
                 self.progress(stage, Counted(done, count))
         if advances:
