@@ -80,6 +80,42 @@ def test_a_column_of_items_counts_if_it_mostly_holds_users_or_is_free_text(
     assert ("items.csv" in removed(erase(service, user))) == is_theirs
 
 
+@pytest.mark.parametrize(
+    ("user", "columns", "is_theirs"),
+    [
+        ("Toy", {"title": "Toy Story (1995)", "overview": "Sequel to Toy Story"}, False),
+        ("lighthouse", {"description": "A lighthouse keeper's last winter"}, False),
+        ("Collins", {"authors": "Suzanne Collins, Jo Smith", "original_title": "Michael Collins"}, False),
+        ("Toy", {"title": "Toy Story (1995)", "notes": "Toy asked for this one"}, True),
+        ("Toy", {"title": "Toy Story (1995)", "description": "Sent in by Toy"}, True),
+        ("quillfeather", {"description": "With thanks to quillfeather"}, True),
+        ("quillfeather", {"title": "Summer mix by quillfeather"}, True),
+        ("jane_92", {"title": "The jane_92 mix"}, True),
+    ],
+)
+def test_a_word_of_an_items_title_or_description_is_not_the_user(service, user, columns, is_theirs):
+    frames = named(version(users=30), u7=user)
+    for column, text in columns.items():
+        frames["items"][column] = [text, *(f"Another one, no. {n}" for n in range(49))]
+    audit = service.audit(as_csv(frames), {"k": 5})
+    kept = [f"/v1/audits/{audit['id']}/{part}" for part in ("report", "items")]
+    before, receipt = list(map(service.get, kept)), erase(service, user)
+    assert ("items.csv" in removed(receipt)) == is_theirs and "ratings.csv" in removed(receipt)
+    if not is_theirs:
+        assert list(map(service.get, kept)) == before and set(columns) <= set(receipt["columns_spared"])
+    elif "title" not in columns or "Story" not in columns["title"]:
+        assert user not in str(list(map(service.get, kept)))
+
+
+def test_a_catalogue_that_no_audit_has_read_keeps_its_titles_too(service):
+    for name, content in {
+        "movies.csv": b"movieId,title\n1,Toy Story (1995)\n2,Heat (1995)\n",
+        "reviews.csv": b"userId,movieId,review\na,1,Toy lent it to me\n",
+    }.items():
+        service.http.post("/v1/files", params={"name": name}, content=content).raise_for_status()
+    assert list(removed(erase(service, "Toy"))) == ["reviews.csv"]
+
+
 @pytest.mark.parametrize(("scopes", "verdict"), [([], "inconclusive"), (["approve"], "pass")])
 def test_an_unapproved_erasure_from_the_baseline_does_not_turn_a_failure_into_a_pass(
     tmp_path, scopes, verdict

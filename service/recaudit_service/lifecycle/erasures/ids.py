@@ -1,7 +1,8 @@
 """Finds users' ids in text, and puts aliases in their place.
 
 A short id such as 17 is also an item, a count and an age. It counts only in columns of users. An id that also
-names an item or a label counts there and in free text. Any other counts wherever it stands as a whole word.
+names an item or a label, or is a word of a title, counts there and in free text. Any other counts wherever it
+stands as a whole word.
 """
 
 import html
@@ -32,6 +33,7 @@ _USER_COLUMN = re.compile(
     r"(?!(n|num|count|total)_)(.*_)?(user|uid|customer|member|referrer|friend|follower|followee|uploader)s?"
     r"_?(ids?|idx|key|no)?|.*ed_by"
 )
+_REMARK = re.compile(r".*(note|comment|review|message|reason|remark|feedback|bio)s?")
 _NAMED_VALUE = re.compile(r"(\w+) ?= ?([^\s/,;:)]*[^\s/,;:).])")
 _IDENTIFIER = re.compile("[a-z_]+")
 _DATA_FIELDS = {"group", "labels", "where"}
@@ -70,6 +72,10 @@ def is_short(one: str) -> bool:
 def names_users(column: str) -> bool:
     snake = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", column.rpartition(":")[2]).lower().strip("_")
     return bool(_USER_COLUMN.fullmatch(snake)) or column_key(column) in spellings_of("user_id")
+
+
+def is_remark(column: str) -> bool:
+    return bool(_REMARK.fullmatch(column_key(column)))
 
 
 def column_key(column: str) -> str:
@@ -133,7 +139,8 @@ class ErasedUsers:
     def finder(self, column: str) -> Finder:
         if self.holds_users(column):
             return self.every
-        return self.distinct if column_key(column) in self.meanings.prose_columns else self.telling
+        is_prose = is_remark(column) or column_key(column) in self.meanings.prose_columns
+        return self.distinct if is_prose else self.telling
 
     def hidden(self, text: str, column: str = "") -> str:
         """The text with aliases for the ids in it."""

@@ -56,7 +56,7 @@ class Search:
     ) -> tuple[Meanings, dict[str, Reason]]:
         """The ids' other meanings, unless an earlier attempt has found them, and why files must go."""
         stored = [self._described(file) for file in files]
-        seen = [] if meanings else self._sightings([each for each in stored if each.understood], audits)
+        seen = [] if meanings else self._sightings(stored, audits)
         as_read = {each.file.id: self._as_audits_read(each, seen) for each in stored if each.has_users}
         if meanings is None:
             known = [places for _, places in as_read.values() if places is not None]
@@ -75,7 +75,9 @@ class Search:
         seen: list[Sighting] = []
         for each in stored:
             with suppress(TooHeavy), self._opened(each) as upload:
-                seen = merged([*seen, *self._apart(partial(upload.sightings, self.wanted), upload.scratch)])
+                found = self._apart(partial(upload.sightings, self.wanted), upload.scratch)
+                # Titles are known by their column's name, whatever the file's role.
+                seen = merged([*seen, *(one for one in found if each.understood or one.kind == "wording")])
         for name in (outputs.USERS, outputs.ITEMS):
             for found in self._of_outputs(
                 audits, name, partial(uploads.sightings_in_output, wanted=self.wanted)

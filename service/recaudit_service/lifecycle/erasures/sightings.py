@@ -22,19 +22,28 @@ from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import Values, as_labels, decoded
 from recaudit.inputs.reading import Reading
 from recaudit_service.lifecycle.erasures.contents import column_holds, leaves_of, table_batches
-from recaudit_service.lifecycle.erasures.ids import ErasedUsers, Meanings, column_key, is_short, names_users
+from recaudit_service.lifecycle.erasures.ids import (
+    ErasedUsers,
+    Meanings,
+    column_key,
+    is_remark,
+    is_short,
+    names_users,
+)
+from recaudit_service.lifecycle.erasures.wording import Wording, is_plain_word
 
-Kind = Literal["items", "labels", "prose"]
+Kind = Literal["items", "labels", "wording", "prose"]
 HEADER = "(header)"
 BATCH_ROWS = 2**20
 SAMPLED = 500
 SHARED_ROWS = 5
 """A value on this many rows looks like a label."""
 FEW_NUMBERS = 20
-_PROSE = re.compile(r".*(note|comment|text|description|review|message|reason|summary|remark|feedback|bio)s?")
+_DESCRIPTION = re.compile(r".*(text|description|summary)s?")
 _ENTRY = re.compile(r"""[^|,;\[\]"']+""")
 _SHORT_LABEL = re.compile(r"[^\s@/]+( [^\s@/]+)?")
 _NAMELESS = re.compile(r"|ids?|column\d+|unnamed\d*|indexlevel\d|header")
+_ITEM_OUTPUTS = ("item_id", "items", "held_out", "blockers")
 _PEOPLE = spellings_of("provider", "authors", "artists")
 
 
@@ -93,7 +102,7 @@ def meanings_of(sightings: list[Sighting], of_users: set[int], users: ErasedUser
     return Meanings(
         other_names=[place for place, one in enumerate(users.ids) if one in other_names],
         user_columns=named(sightings[n] for n in of_users),
-        prose_columns=named(each for each in sightings if each.kind == "prose"),
+        prose_columns=named(each for each in sightings if each.kind == "prose" and each.ids & other_names),
         spared_columns=sorted({users.hidden(each.column.rpartition(":")[2])[:80] for each in spared}),
     )
 
@@ -108,13 +117,15 @@ def in_output(path: Path, users: ErasedUsers) -> list[Sighting]:
     """Of an audit's table of users or of items."""
     with parquet.ParquetFile(path) as file:
         worded = [each.name for each in file.schema_arrow if "string" in str(each.type)]
+        wording = Wording(is_catalogue="user_id" not in worded)
+        worded.sort(key=lambda name: not wording.names_items(column_key(name)))
         return merged(
             sighting
             for batch in file.iter_batches(BATCH_ROWS, columns=worded)
             for name, values in zip(worded, batch.columns, strict=True)
             if not names_users(name)
             for sighting in _in_column(
-                name, values, users, name in ("item_id", "items", "held_out", "blockers"), "user_id" in worded
+                name, values, users, wording, name in _ITEM_OUTPUTS, "user_id" in worded
             )
         )
 
@@ -135,6 +146,11 @@ def _in_table(table: Table, users: ErasedUsers) -> Iterator[Sighting]:
         # Only the ids of embeddings are worth reading.
         if spec.kind not in ("vectors", "words") or n < 2 or key in KNOWN or key in told
     ]
+    has_items = bool(spellings_of("item_id") & set(keys)) and not any(map(names_users, table.names))
+    wording = Wording(
+        is_catalogue=table.reading.role == "items" or (has_items and "user_id" not in table.told)
+    )
+    columns.sort(key=lambda n: not wording.names_items(told.get(keys[n], keys[n])))
     for arrays in table_batches(table, columns):
         for n, values in zip(columns, arrays, strict=True):
             is_nameless = bool(_NAMELESS.fullmatch(keys[n]))
@@ -144,11 +160,20 @@ def _in_table(table: Table, users: ErasedUsers) -> Iterator[Sighting]:
             may_count = spec.kind in ("labels", "log") and not is_nameless
             numbers = may_count and (keys[n] not in KNOWN or keys[n] in _PEOPLE)
             labels_users = table.reading.role in ("users", "impressions")
-            yield from _in_column(table.names[n], values, users, of_items, labels_users, numbers)
+            yield from _in_column(
+                table.names[n], values, users, wording, of_items, labels_users, numbers, told.get(keys[n])
+            )
 
 
 def _in_column(
-    name: str, values: Values, users: ErasedUsers, of_items: bool, labels_users: bool, numbers: bool = True
+    name: str,
+    values: Values,
+    users: ErasedUsers,
+    wording: Wording,
+    of_items: bool,
+    labels_users: bool,
+    numbers: bool = True,
+    read_as: str | None = None,
 ) -> Iterator[Sighting]:
     finder = users.every if numbers and not of_items else users.distinct
     if not column_holds(values, finder):
@@ -162,19 +187,25 @@ def _in_column(
             counts[cell or ""] = counts.get(cell or "", 0) + count
     erased, key = set(finder.ids), column_key(name)
     labels, others = Sighting(name, "items" if of_items else "labels", set()), []
+    in_text: set[str] = set()
     for cell, count in counts.items():
         entries = {cell, *map(str.strip, _ENTRY.findall(cell))} if len(cell.split()) <= 2 else {cell}
         found = (entries & erased) | set(users.distinct.matches(cell))
         if not found:
             others += [cell] if cell else []
         elif of_items or (
-            not _PROSE.fullmatch(key)
+            not (is_remark(key) or _DESCRIPTION.fullmatch(key))
             and (found <= entries or (count >= SHARED_ROWS and _SHORT_LABEL.fullmatch(cell)))
         ):
             labels.ids |= found
             labels.is_shared |= labels_users and count >= SHARED_ROWS
-        elif key not in spellings_of("title"):
-            yield Sighting(name, "prose", found)
+        else:
+            in_text |= found
+    if words := wording.own_words(read_as or key, counts, in_text):
+        yield Sighting(name, "wording", words)
+    # A title may hold its item's id, as "Film B00X" does.
+    if mentions := {one for one in in_text - words if is_plain_word(one) or key not in spellings_of("title")}:
+        yield Sighting(name, "prose", mentions)
     if labels.ids:
         sample = others[:: len(others) // SAMPLED + 1]
         labels.others = (
