@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -64,6 +65,28 @@ def lists_with(rows, writing=None, **columns):
     return file.getvalue()
 
 
+def with_claims_of(honest, content):
+    """The second file's pages under a footer that has the first one's sizes and encodings."""
+
+    def claims(file):
+        group = parquet.read_metadata(io.BytesIO(file)).row_group(0)
+        return [group.total_byte_size, group.column(1).total_uncompressed_size]
+
+    def encoded(number, width=0):
+        width = width or -(-(2 * number).bit_length() // 7)
+        return bytes((2 * number >> 7 * n) & 127 | 128 * (n < width - 1) for n in range(width))
+
+    start = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    footer = content[start:]
+    for true, claimed in zip(claims(content), claims(honest), strict=True):
+        footer = footer.replace(encoded(true), encoded(claimed, len(encoded(true))))
+    # RLE_DICTIONARY becomes PLAIN in each list of three encodings.
+    forged = content[:start] + re.sub(rb"\x19\x35[\x00\x06\x10]{3}", b"\x19\x35\x00\x06\x00", footer)
+    assert claims(forged) == claims(honest)
+    assert "RLE_DICTIONARY" not in parquet.read_metadata(io.BytesIO(forged)).row_group(0).column(1).encodings
+    return forged
+
+
 def wide(columns):
     return "\n".join(
         ["user,item," + ",".join(f"c{n}" for n in range(columns)), *["1,2" + ",1" * columns] * 5]
@@ -88,6 +111,10 @@ def decoding_to_too_much():
         lists_with(3 * 10**6, user=repeated("u" * 1000, 3 * 10**6)),
         lists_with(10**5, deltas, item=pa.repeat("i" * 1000, 10**5)),
         lists_with(10**5, item=pa.repeat(pa.scalar(b"i" * 1000, pa.binary(1000)), 10**5)),
+        with_claims_of(lists_with(9), lists_with(5000, item=repeated(megabyte, 5000))),
+        with_claims_of(
+            lists_with(9), lists_with(100, {"use_dictionary": False}, item=pa.repeat(megabyte, 100))
+        ),
         lists_with(1, item=in_a_list),
         lists_with(1, item=many_entries),
         lines({"user": n, "item": 1, f"k{n}": 1} for n in range(15_000)),
