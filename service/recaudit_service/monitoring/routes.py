@@ -2,9 +2,8 @@ from typing import Any
 
 from flask_openapi3.models.tag import Tag
 from pydantic import Field
-from sqlalchemy.orm import Session
 
-from recaudit_service.monitoring.state.model_state import StateView, state_of
+from recaudit_service.monitoring.state.model_state import ModelState, StateView, state_of, states_of
 from recaudit_service.platform.bodies import Reply
 from recaudit_service.platform.paging import Page, PageQuery, View
 from recaudit_service.platform.web import current_backend
@@ -27,8 +26,7 @@ class ModelView(View):
     )
 
 
-def _view(session: Session, model: Model) -> dict[str, Any]:
-    state = state_of(session, model)
+def _view(model: Model, state: ModelState) -> dict[str, Any]:
     return {
         "name": model.name,
         "state": StateView.of(state),
@@ -47,7 +45,8 @@ def list_models(query: PageQuery) -> Reply:
     models = models_of(current_key().project_id).where(Model.name > (query.cursor or ""))
     with current_backend().database.read() as session:
         found = session.scalars(models.limit(query.limit + 1)).all()
-        data = [_view(session, model) for model in found[: query.limit]]
+        states = states_of(session, shown := found[: query.limit])
+        data = [_view(model, states[model.name]) for model in shown]
     return {"data": data, "next_cursor": data[-1]["name"] if len(found) > len(data) else None}
 
 
@@ -60,4 +59,5 @@ def list_models(query: PageQuery) -> Reply:
 def describe_model(path: ModelPath) -> Reply:
     """Describe a model"""
     with current_backend().database.read() as session:
-        return _view(session, get_model(session, current_key().project_id, path.name))
+        model = get_model(session, current_key().project_id, path.name)
+        return _view(model, state_of(session, model))

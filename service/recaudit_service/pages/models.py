@@ -14,7 +14,7 @@ from recaudit.render.html.scopes import SIDE_BY_SIDE
 from recaudit.report.schema import Report
 from recaudit_service.audits.reports.store import group_key, load_report
 from recaudit_service.monitoring.alerts.tables import Alert
-from recaudit_service.monitoring.state.model_state import state_of
+from recaudit_service.monitoring.state.model_state import state_of, states_of
 from recaudit_service.monitoring.state.outcomes import failed_groups
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.drawn import trend_charts
@@ -54,7 +54,7 @@ def index() -> str:
     firing = select(Alert).filter_by(project_id=project_id, state="firing").order_by(Alert.id)
     with current_backend().database.read() as session:
         models = session.scalars(following.limit(PAGE_SIZE + 1)).all()
-        states = {model.name: state_of(session, model) for model in models[:PAGE_SIZE]}
+        states = states_of(session, models[:PAGE_SIZE])
         points = history_points(
             session, [each.audit for each in states.values() if each.audit], LISTED_METRICS
         )

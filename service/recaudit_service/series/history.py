@@ -7,7 +7,7 @@ from datetime import datetime
 
 from flask import Response
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, RowMapping, select
 from sqlalchemy.orm import Session
 
 from recaudit.gate.policy import EVERY_GROUP
@@ -41,8 +41,7 @@ def history_points(
     each: Each = None,
 ) -> list[HistoryPoint]:
     """Rows of these metrics (default: all) in the order of `audits`. `group` and `each` are as in a rule."""
-    wanted = _wanted(metrics, group, each)
-    return [point for audit in audits for point in _points(session, audit, wanted)]
+    return _points(session, audits, _wanted(metrics, group, each))
 
 
 def history_response(
@@ -61,7 +60,7 @@ def history_response(
         comma = b""
         for audit in audits:
             with database.read() as session:
-                points = _points(session, audit, wanted)
+                points = _points(session, [audit], wanted)
             for start in range(0, len(points), BATCH):
                 yield comma + _POINTS.dump_json(points[start : start + BATCH])[1:-1]
                 comma = b","
@@ -87,17 +86,22 @@ def _wanted(metrics: Sequence[str], group: Group | None, each: Each) -> list[Col
     ]
 
 
-def _points(session: Session, audit: Audit, wanted: list[ColumnElement[bool]]) -> list[HistoryPoint]:
-    rows = select(StoredMetric.__table__).where(StoredMetric.audit_id == audit.id, *wanted)
-    version = {name: getattr(audit, name) for name in ("version", "data_as_of", "verdict")}
+def _points(
+    session: Session, audits: Sequence[Audit], wanted: list[ColumnElement[bool]]
+) -> list[HistoryPoint]:
+    by_audit: dict[str, list[RowMapping]] = {audit.id: [] for audit in audits}
+    rows = select(StoredMetric.__table__).where(StoredMetric.audit_id.in_(by_audit), *wanted)
+    for row in session.execute(rows.order_by(StoredMetric.audit_id, StoredMetric.position)).mappings():
+        by_audit[row["audit_id"]].append(row)
     shared = MetricRow.model_fields.keys() & StoredMetric.__table__.columns.keys()
     return [
         HistoryPoint(
             audit=audit.id,
             group=json.loads(row["group_key"]),
             interval=None if row["low"] is None else (row["low"], row["high"]),
-            **version,
+            **{name: getattr(audit, name) for name in ("version", "data_as_of", "verdict")},
             **{name: row[name] for name in shared},
         )
-        for row in session.execute(rows.order_by(StoredMetric.position)).mappings()
+        for audit in audits
+        for row in by_audit[audit.id]
     ]

@@ -1,5 +1,6 @@
 import json
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from sqlalchemy import delete, event, insert, select, update
@@ -11,7 +12,7 @@ from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.monitoring.webhooks.formats import render
 from recaudit_service.platform.database import now
 from recaudit_service.tenancy.tables import Project
-from tests.support.gates import post_snapshot
+from tests.support.gates import created, post_snapshot
 from tests.support.watching import FEED, Watched, floor, lists, ratings
 
 pytestmark = pytest.mark.slow
@@ -110,25 +111,45 @@ def test_lists_that_stop_changing_are_called_stale_though_the_ratings_change(fee
     assert (feed.status(), feed.alerts()[0]["resolution"]) == ("pass", "recovered")
 
 
-def test_a_window_that_lacks_a_day_names_it_and_does_not_pass(feed):
-    today = now().replace(hour=0, minute=0, second=0, microsecond=0)
+def day(back):
+    return now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(back)
 
-    def write(back):
-        (folder := feed.exports / "log" / f"date={today - timedelta(back):%Y-%m-%d}").mkdir(parents=True)
-        Shop(40).day(today - timedelta(back)).to_parquet(folder / "part-0.parquet")
 
-    for back in range(2, 9):
-        write(back)
-    sources = {"inputs": {"impressions": {"uri": str(feed.exports / "log")}}}
-    monitor = feed.monitor(
-        **sources,
+def log_days(feed, *days_back):
+    for back in days_back:
+        (folder := feed.exports / "log" / f"date={day(back):%Y-%m-%d}").mkdir(parents=True)
+        Shop(40).day(day(back)).to_parquet(folder / "part-0.parquet")
+
+
+def weekly_window(feed):
+    return feed.monitor(
+        inputs={"impressions": {"uri": str(feed.exports / "log")}},
         options={"window": {"last": "7d"}},
         policy={"rules": [{"metric": "click_rate", "max": 0.99}]},
         cron="@monthly",
     )
+
+
+def test_accepting_a_window_excuses_its_missing_day_and_that_weekday_but_no_other(feed):
+    log_days(feed, 1, 2, 4, 5, 6, 7)
+    monitor = weekly_window(feed)
+    short = feed.run(monitor)
+    feed.http.post(f"/v1/audits/{short['id']}/accept", json={"reason": "Closed."}).raise_for_status()
+    assert (short["verdict"], feed.status(), feed.alerts(state="firing")) == ("inconclusive", "accepted", [])
+    feed.wait(1), log_days(feed, 1)
+    assert (feed.run(monitor)["verdict"], feed.status()) == ("pass", "pass")
+    # A week on, the same weekday is missing again, and so is the day after it.
+    feed.wait(6), log_days(feed, 1, 4, 5, 6)
     assert (feed.run(monitor)["verdict"], feed.status()) == ("inconclusive", "out_of_date")
-    assert f"no folder for {today - timedelta(1):%Y-%m-%d}," in feed.alerts()[0]["message"]
-    write(1)
+    assert f"no folder for {day(2):%Y-%m-%d}, so" in feed.alerts()[0]["message"]
+
+
+def test_a_window_that_lacks_a_day_names_it_and_does_not_pass(feed):
+    log_days(feed, *range(2, 9))
+    monitor = weekly_window(feed)
+    assert (feed.run(monitor)["verdict"], feed.status()) == ("inconclusive", "out_of_date")
+    assert f"no folder for {day(1):%Y-%m-%d}," in feed.alerts()[0]["message"]
+    log_days(feed, 1)
     whole, again = feed.run(monitor), feed.run(monitor)
     assert (feed.status(), whole["snapshot"]) == ("pass", again["snapshot"])
 
@@ -187,3 +208,38 @@ def test_the_scheduler_asks_no_more_with_a_thousand_monitors_than_with_none(feed
         row = dict(session.execute(select(Monitor.__table__)).mappings().one())
         session.execute(insert(Monitor), [row | {"id": f"mon_{number}"} for number in range(999)])
     assert queries_of_a_turn() == with_none
+
+
+def test_many_models_take_as_many_queries_as_one(feed):
+    statements = []
+    event.listen(
+        feed.backend.database.engine, "before_cursor_execute", lambda *args: statements.append(args[2])
+    )
+
+    def add(name):
+        feed.export(0.5)
+        waivers, until = f"/v1/models/{name}/waivers", (now() + timedelta(days=5)).isoformat()
+        monitor = feed.monitor(model=name, policy=floor(0.9))
+        waiver = created(feed, waivers, metric="coverage", reason="Known.", until=until)
+        feed.run(monitor)
+        feed.http.delete(f"{waivers}/{waiver['id']}").raise_for_status()
+
+    def queries():
+        counts = []
+        for get in (
+            partial(feed.http.get, "/metrics"),
+            partial(feed.http.get, "/v1/models"),
+            partial(feed.visitor.get, "/"),
+        ):
+            statements.clear()
+            assert get().status_code == 200
+            counts.append(
+                sum("models" in each or "audit" in each or "waivers" in each for each in statements)
+            )
+        return counts
+
+    add("first")
+    for_one = queries()
+    add("second"), add("third")
+    assert queries() == for_one
+    assert [model["state"]["status"] for model in feed.get("/v1/models")["data"]] == ["fail"] * 3

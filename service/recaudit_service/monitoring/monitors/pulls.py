@@ -1,14 +1,12 @@
 """Tells whether what a monitor pulled is new."""
 
-from datetime import datetime
-
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from recaudit.core.build import build_key
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
-from recaudit_service.series.versions import latest_audit, newest_snapshot
+from recaudit_service.series.versions import newest_snapshot
 from recaudit_service.series.waivers import active_waivers
 from recaudit_service.uploads.snapshots.create import StoredInputs
 from recaudit_service.uploads.snapshots.models import Model
@@ -65,14 +63,3 @@ def note_audited(session: Session, monitor: Monitor, audit: Audit) -> None:
     if set(hashes) - set(seen):
         monitor.fresh_at = max(snapshot.created_at, monitor.fresh_at or snapshot.created_at)
     monitor.seen_files = list(dict.fromkeys([*hashes, *seen]))[:REMEMBERED_FILES]
-
-
-def last_new_data(session: Session, monitor: Monitor) -> datetime | None:
-    if not monitor.inputs:
-        snapshot = newest_snapshot(session, monitor.project_id, monitor.model)
-    elif monitor.fresh_at:
-        return monitor.fresh_at
-    else:
-        audit = latest_audit(session, monitor.project_id, monitor.model)
-        snapshot = session.get(Snapshot, audit.snapshot_id) if audit else None
-    return snapshot.created_at if snapshot else None

@@ -7,23 +7,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from cronsim import CronSimError
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from recaudit.render.html.reading import in_words
 from recaudit.render.html.wording import moment
-from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.causes import audit_ending, cause_of
-from recaudit_service.monitoring.monitors.pulls import last_good_audit, last_new_data
-from recaudit_service.monitoring.monitors.runs import unfinished_run
 from recaudit_service.monitoring.monitors.schedule import SHORTEST_DEFAULT_PERIOD, default_period
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
-from recaudit_service.monitoring.state.outcomes import outcome_of
+from recaudit_service.monitoring.state.facts import Facts, MonitorFacts
 from recaudit_service.monitoring.state.problems import Problem
 from recaudit_service.platform.database import now
-from recaudit_service.platform.jobs import Job
-from recaudit_service.uploads.files.tables import File
-from recaudit_service.uploads.snapshots.tables import SnapshotInput
+from recaudit_service.platform.jobs import UNFINISHED, Job
 
 # What the model itself writes. A catalogue or a table of users may rightly stay as it is.
 MODEL_OUTPUTS = {
@@ -53,19 +46,21 @@ def expected_period(monitor: Monitor) -> timedelta:
     return SHORTEST_DEFAULT_PERIOD
 
 
-def freshness_of(session: Session, monitor: Monitor) -> Freshness:
+def freshness_of(facts: Facts, watched: MonitorFacts) -> Freshness:
+    monitor = watched.monitor
     time_now, period = now(), expected_period(monitor)
-    problems = list(_failure(session, monitor))
+    problems = list(_failure(facts, monitor, watched.ended_run))
     # A run that has yet to start cannot be overdue sooner.
     deadlines = [time_now + period]
-    if run := unfinished_run(session, monitor):
+    if (run := watched.last_run) and facts.audits.get(run.audit_id or "", run).status in UNFINISHED:
         deadlines.append(due := run.created_at + period)
         if due < time_now:
             message = f"The audit due at {moment(run.created_at)} has not finished. Are workers running?"
             problems.append(Problem("audit_overdue", message, due, monitor.id))
-    since = last_new_data(session, monitor)
+    since = (monitor.fresh_at or facts.audited_snapshot_at) if monitor.inputs else facts.newest_snapshot_at
     expected = {"": (since or monitor.watching_since) + period}
-    changed = _outputs_changed(session, monitor)
+    outputs = MODEL_OUTPUTS.keys() & monitor.inputs.keys()
+    changed = {role: time for role, time in watched.newest_files.items() if role in outputs}
     for_a_source = period if monitor.expected_period_seconds else max(period, LEAST_DEFAULT_FOR_A_SOURCE)
     expected |= {role: time + for_a_source for role, time in changed.items()}
     # A monitor that is new or has just been resumed gets a period to find data before it alerts.
@@ -91,30 +86,15 @@ def freshness_of(session: Session, monitor: Monitor) -> Freshness:
     return Freshness(problems, min(each for each in deadlines if each >= time_now))
 
 
-def _outputs_changed(session: Session, monitor: Monitor) -> dict[str, datetime]:
-    """When each last brought a new file. Files are stored by content, so an unchanged one keeps its date."""
-    if not monitor.inputs or (audit := last_good_audit(session, monitor)) is None:
-        return {}
-    newest = select(SnapshotInput.role, func.max(File.created_at)).join(File).group_by(SnapshotInput.role)
-    rows = session.execute(newest.where(SnapshotInput.snapshot_id == audit.snapshot_id))
-    return {role: time for role, time in sorted(rows) if role in MODEL_OUTPUTS and role in monitor.inputs}
-
-
-def _failure(session: Session, monitor: Monitor) -> Iterator[Problem]:
-    """Of the last run that came to a result."""
-    runs = select(MonitorRun, Audit).where(MonitorRun.monitor_id == monitor.id, ~MonitorRun.backfill)
-    ended = runs.outerjoin(Audit, Audit.id == MonitorRun.audit_id).where(
-        (MonitorRun.status == "failed") | Audit.status.in_(("succeeded", "failed"))
-    )
-    if (last := session.execute(ended.order_by(MonitorRun.id.desc()).limit(1)).first()) is None:
-        return
-    run, audit = last
-    if run.error:
+def _failure(facts: Facts, monitor: Monitor, run: MonitorRun | None) -> Iterator[Problem]:
+    if run and run.error:
         yield _failed(monitor, f"The monitor could not start its audit. {in_words(run.error['detail'])}", run)
+    elif run is None or (audit := facts.audits.get(run.audit_id or "")) is None:
+        return
     elif audit.error:
         yield _failed(monitor, audit_ending(audit), audit, audit.id)
-    elif audit.options.get("window") and not audit.accepted and outcome_of(session, audit).missing:
-        message = " ".join(outcome_of(session, audit).missing)
+    elif audit.options.get("window") and not audit.accepted and facts.outcomes[audit.id].missing:
+        message = " ".join(facts.outcomes[audit.id].missing)
         yield Problem(
             "audit_failed", message, audit.finished_at or now(), monitor.id, audit.id, gist=_gist(message)
         )

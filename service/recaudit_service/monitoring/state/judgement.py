@@ -1,10 +1,8 @@
 """What the policies and waivers that are in force make of a model's audits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-
-from sqlalchemy.orm import Session
 
 from recaudit.gate.phrases import group_name, metric_label
 from recaudit.gate.waivers import covering
@@ -15,11 +13,11 @@ from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.tables import AlertKind
 from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.monitoring.state.breaches import Breach
-from recaudit_service.monitoring.state.outcomes import breaches_of, live_audits, outcome_of
+from recaudit_service.monitoring.state.facts import Facts
+from recaudit_service.monitoring.state.outcomes import breaches_in
 from recaudit_service.monitoring.state.problems import Problem
 from recaudit_service.series.decision_tables import Waiver
-from recaudit_service.series.versions import latest_audit, series
-from recaudit_service.series.waivers import active_waivers
+from recaudit_service.series.waivers import terms_of
 from recaudit_service.uploads.snapshots.models import Model
 
 QUOTED_RULES = 5
@@ -40,29 +38,30 @@ class Judgement:
         return any(audit.id == breach.audit for audit in self.audits)
 
 
-def judgement_of(session: Session, model: Model, monitors: Mapping[str, Monitor]) -> Judgement:
-    if (newest := latest_audit(session, model.project_id, model.name)) is None:
+def judgement_of(facts: Facts) -> Judgement:
+    if (newest := facts.newest) is None:
         return Judgement(None, [], [], [])
-    live = live_audits(model.project_id, model.name)
-    last = {key: session.scalar(live.filter_by(monitor_id=key).limit(1)) for key in monitors}
-    kept = [each for key, audit in last.items() for each in breaches_of(session, audit, key)]
-    kept += breaches_of(session, session.scalar(live.limit(1)), None)
-    direct = series(model.project_id, model.name).filter_by(monitor_id=None).where(Audit.verdict.is_not(None))
+
+    def breaches_of(audit: Audit | None, monitor_id: str | None) -> list[Breach]:
+        return breaches_in(facts.outcomes[audit.id], monitor_id) if audit else []
+
+    last = {key: each.audit for key, each in facts.monitors.items()}
+    kept = [each for key, audit in last.items() for each in breaches_of(audit, key)]
+    kept += breaches_of(facts.live, None)
     audits = [
         audit
-        for audit in (*last.values(), session.scalar(direct.limit(1)))
+        for audit in (*last.values(), facts.direct)
         if audit and audit.snapshot_id == newest.snapshot_id
-        if audit.verdict and _is_in_force(audit, model, monitors)
+        if audit.verdict and _is_in_force(audit, facts)
     ]
     # A monitor takes over the breaches of a direct audit, but cannot clear those of the same version.
-    kept += [each for audit in audits if not audit.monitor_id for each in breaches_of(session, audit, None)]
-    needs_waivers = any(each.waived for each in kept)
-    waivers = active_waivers(session, model.project_id, model.name) if needs_waivers else []
+    kept += [each for audit in audits if not audit.monitor_id for each in breaches_of(audit, None)]
+    waivers = [terms_of(waiver) for waiver in facts.waivers if waiver.state == "active"]
     breaches, waived = list[Breach](), list[Breach]()
     for breach in {(each.monitor, each.severity, each.identity): each for each in kept}.values():
-        audit = session.get(Audit, breach.audit)
+        audit = facts.audits.get(breach.audit)
         # An accepted version is the new baseline, so its changes are no breach. Its values may still be.
-        if audit and _is_in_force(audit, model, monitors):
+        if audit and _is_in_force(audit, facts):
             if audit.accepted and breach.kind == "max_worsening":
                 continue
             check = Check(result=breach.result, group=breach.group, value=breach.value)
@@ -77,14 +76,15 @@ def has_policy(model: Model, monitor: Monitor) -> bool:
     return bool(monitor.policy or monitor.options.get("policy") or model.policy)
 
 
-def _is_in_force(audit: Audit, model: Model, monitors: Mapping[str, Monitor]) -> bool:
+def _is_in_force(audit: Audit, facts: Facts) -> bool:
     """A verdict stops counting when its monitor is deleted, or when no policy is left to judge again."""
     if audit.monitor_id:
-        return audit.monitor_id in monitors and has_policy(model, monitors[audit.monitor_id])
-    return bool(audit.options.get("policy") or model.policy)
+        made_by = facts.monitors.get(audit.monitor_id)
+        return made_by is not None and has_policy(facts.model, made_by.monitor)
+    return bool(audit.options.get("policy") or facts.model.policy)
 
 
-def policy_problems(session: Session, judged: Judgement) -> Iterator[Problem]:
+def policy_problems(facts: Facts, judged: Judgement) -> Iterator[Problem]:
     failed = [each for each in judged.breaches if each.result == "fail"]
     is_failing = any(each.severity == "fail" and judged.is_current(each) for each in failed)
     for severity in ("fail", "warn"):
@@ -92,14 +92,15 @@ def policy_problems(session: Session, judged: Judgement) -> Iterator[Problem]:
             kind: AlertKind = "policy_failed" if severity == "fail" else "policy_warned"
             # A failure says enough. Warnings wait until the model passes again.
             is_quiet = severity == "warn" and is_failing
-            message = _message(session, judged, breaches)
-            yield _problem(session, kind, message, breaches, is_quiet=is_quiet)
+            message = _message(facts, judged, breaches)
+            yield _problem(facts, kind, message, breaches, is_quiet=is_quiet)
+    waivers = {waiver.id: waiver for waiver in facts.waivers}
     for waiver_id in dict.fromkeys(each.waived for each in failed if each.waived):
-        yield _ended_waiver(session, session.get_one(Waiver, waiver_id), failed)
+        yield _ended_waiver(facts, waivers[waiver_id], failed)
 
 
 def _problem(
-    session: Session,
+    facts: Facts,
     kind: AlertKind,
     message: str,
     breaches: list[Breach],
@@ -108,7 +109,7 @@ def _problem(
     not_before: datetime | None = None,
     **details: str | Group,
 ) -> Problem:
-    audit = session.get_one(Audit, max(each.audit for each in breaches))
+    audit = facts.audits[max(each.audit for each in breaches)]
     return Problem(
         kind,
         message,
@@ -121,12 +122,12 @@ def _problem(
     )
 
 
-def _ended_waiver(session: Session, waiver: Waiver, failed: list[Breach]) -> Problem:
+def _ended_waiver(facts: Facts, waiver: Waiver, failed: list[Breach]) -> Problem:
     breaches = [each for each in failed if each.waived == waiver.id]
     first = breaches[0]
     subject = metric_label(waiver.metric) + (f" for {group_name(waiver.group)}" if waiver.group else "")
     ended = "was withdrawn" if waiver.state == "withdrawn" else "has ended"
-    version = version_named(session.get_one(Audit, first.audit))
+    version = version_named(facts.audits[first.audit])
     value = "beyond its bound" if first.is_private else f"{first.value:z.3f}"
     found = first.message or f"{_subject(first)} is {value}; the bound is {first.bound:g}."
     subject = _subject(first) if first.is_private else subject
@@ -135,7 +136,7 @@ def _ended_waiver(session: Session, waiver: Waiver, failed: list[Breach]) -> Pro
         f"It was granted because: {waiver.reason}"
     )
     return _problem(
-        session,
+        facts,
         "waiver_ended",
         message,
         breaches,
@@ -153,13 +154,13 @@ def version_named(audit: Audit) -> str:
     return f"version {audit.version}" if audit.version else f"the version of {moment(audit.data_as_of)}"
 
 
-def _message(session: Session, judged: Judgement, breaches: list[Breach]) -> str:
+def _message(facts: Facts, judged: Judgement, breaches: list[Breach]) -> str:
     current = [each for each in breaches if judged.is_current(each)]
     identities = {each.identity for each in current}
     earlier = [each for each in breaches if each.identity not in identities]
     sentences = []
     if current:
-        audit = session.get_one(Audit, current[0].audit)
+        audit = facts.audits[current[0].audit]
         subject = version_named(audit)
         outcome = "fails its policy" if current[0].severity == "fail" else "breaks a warning rule"
         # A sudden change breaks the rule on drift too, which need not be said twice.
@@ -167,21 +168,21 @@ def _message(session: Session, judged: Judgement, breaches: list[Breach]) -> str
         by_subject: dict[str, Breach] = {}
         quoted = [each for each in worded if by_subject.setdefault(_subject(each), each) is each]
         sentences.append(f"{subject[0].upper()}{subject[1:]} {outcome}.")
-        sentences += [f"{each.message}{_beginning(session, each, audit)}" for each in quoted[:QUOTED_RULES]]
+        sentences += [f"{each.message}{_beginning(facts, each, audit)}" for each in quoted[:QUOTED_RULES]]
         sentences += {f"{_subject(each)} is beyond its bound.": None for each in current if each.is_private}
         sentences += [f"And {len(quoted) - QUOTED_RULES} more."] * (len(quoted) > QUOTED_RULES)
-        sentences += outcome_of(session, audit).causes
+        sentences += facts.outcomes[audit.id].causes
     if earlier:
         named = (
-            f"{_subject(each)}, which failed in {version_named(session.get_one(Audit, each.audit))}"
+            f"{_subject(each)}, which failed in {version_named(facts.audits[each.audit])}"
             for each in earlier[:QUOTED_RULES]
         )
         sentences.append(f"Not yet shown to have recovered: {'; '.join(dict.fromkeys(named))}.")
     return " ".join(sentences)
 
 
-def _beginning(session: Session, breach: Breach, audit: Audit) -> str:
-    first = session.get(Audit, breach.since.audit)
+def _beginning(facts: Facts, breach: Breach, audit: Audit) -> str:
+    first = facts.audits.get(breach.since.audit)
     return (
         f" It began with {version_named(first)}." if first and first.snapshot_id != audit.snapshot_id else ""
     )

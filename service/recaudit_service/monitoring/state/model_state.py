@@ -1,18 +1,18 @@
 """The one answer to "how is this model doing?", for the pages, the API, Prometheus and webhooks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
-from sqlalchemy import select
-from sqlalchemy.orm import Session, defer
+from sqlalchemy.orm import Session
 
 from recaudit.render.html.wording import capitalized
 from recaudit.report.rows import Group
 from recaudit.report.rules import Verdict
 from recaudit_service.audits.tables import Audit
-from recaudit_service.monitoring.monitors.tables import Monitor
+from recaudit_service.monitoring.state.facts import Facts, facts_of
 from recaudit_service.monitoring.state.freshness import freshness_of
 from recaudit_service.monitoring.state.judgement import (
     Judgement,
@@ -23,7 +23,6 @@ from recaudit_service.monitoring.state.judgement import (
 )
 from recaudit_service.monitoring.state.problems import Problem
 from recaudit_service.platform.paging import View
-from recaudit_service.tenancy.events import Event
 from recaudit_service.uploads.snapshots.models import Model
 
 Status = Literal[
@@ -84,23 +83,27 @@ class ModelState:
         return VERDICTS.get(self.status)
 
 
-def monitors_of(session: Session, model: Model) -> dict[str, Monitor]:
-    own = select(Monitor).filter_by(project_id=model.project_id, model=model.name).order_by(Monitor.id)
-    return {monitor.id: monitor for monitor in session.scalars(own.options(defer(Monitor.seen_files)))}
+def states_of(session: Session, models: Sequence[Model]) -> dict[str, ModelState]:
+    """By name, of models of one project."""
+    return {facts.model.name: _state(facts) for facts in facts_of(session, models)}
 
 
 def state_of(session: Session, model: Model) -> ModelState:
-    monitors = monitors_of(session, model)
-    running = [monitor for monitor in monitors.values() if not monitor.paused]
-    judged = judgement_of(session, model, monitors)
-    fresh = [freshness_of(session, monitor) for monitor in running]
+    return states_of(session, [model])[model.name]
+
+
+def _state(facts: Facts) -> ModelState:
+    model, monitors = facts.model, facts.monitors.values()
+    running = [each for each in monitors if not each.monitor.paused]
+    judged = judgement_of(facts)
+    fresh = [freshness_of(facts, each) for each in running]
     troubles = [problem for each in fresh for problem in each.problems]
-    is_governed = bool(model.policy) or any(has_policy(model, monitor) for monitor in monitors.values())
+    is_governed = bool(model.policy) or any(has_policy(model, each.monitor) for each in monitors)
     status, summary = _as_judged(judged, is_governed)
     lapse: tuple[Status, str] | None = None
     if troubles:
         lapse = "out_of_date", troubles[0].message
-    elif not running and _was_monitored(session, model, judged.newest):
+    elif not running and _was_monitored(facts):
         lapse = "not_monitored", f"Its monitor {'is paused' if monitors else 'was deleted'}."
     if lapse and status in ("fail", "no_report"):
         summary = f"{summary} {lapse[1]}"
@@ -110,7 +113,7 @@ def state_of(session: Session, model: Model) -> ModelState:
         status,
         summary,
         judged.audits[0] if judged.audits else judged.newest,
-        [*policy_problems(session, judged), *troubles],
+        [*policy_problems(facts, judged), *troubles],
         min((each.holds_until for each in fresh), default=None),
     )
 
@@ -139,17 +142,16 @@ def _as_judged(judged: Judgement, is_governed: bool) -> tuple[Status, str]:
     return "pass", f"{version} passes its policy."
 
 
-def _was_monitored(session: Session, model: Model, newest: Audit | None) -> bool:
+def _was_monitored(facts: Facts) -> bool:
     """Until a pipeline sends an audit of its own, a model whose monitors have stopped is not looked at."""
-    if newest and newest.monitor_id:
+    if facts.newest and facts.newest.monitor_id:
         return True
-    stops = select(Event.id).filter_by(project_id=model.project_id, model=model.name)
-    stops = stops.where(Event.type.in_(("monitor.paused", "monitor.deleted")))
-    return bool(session.scalar(stops.where(Event.at > (newest or model).created_at).limit(1)))
+    stopped = facts.monitor_stopped_at
+    return stopped is not None and stopped > (facts.newest or facts.model).created_at
 
 
 def watched_groups(session: Session, project_id: str, name: str) -> list[Group]:
     """The groups of the model's standing breaches, which the search must judge again."""
     model = session.get(Model, {"project_id": project_id, "name": name})
-    breaches = judgement_of(session, model, monitors_of(session, model)).breaches if model else []
+    breaches = judgement_of(facts_of(session, [model])[0]).breaches if model else []
     return [breach.group for breach in breaches]

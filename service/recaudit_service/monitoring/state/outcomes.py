@@ -38,8 +38,11 @@ def add_outcome(session: Session, audit: Audit, report: Report) -> None:
 
 def breaches_of(session: Session, audit: Audit | None, monitor_id: str | None) -> list[Breach]:
     """Those of this monitor (None for audits that were sent directly) that stood after the audit."""
-    kept = outcome_of(session, audit).breaches if audit else []
-    return [Breach.model_validate(each) for each in kept if each["monitor"] == monitor_id]
+    return breaches_in(outcome_of(session, audit), monitor_id) if audit else []
+
+
+def breaches_in(outcome: Outcome, monitor_id: str | None) -> list[Breach]:
+    return [Breach.model_validate(each) for each in outcome.breaches if each["monitor"] == monitor_id]
 
 
 def outcome_of(session: Session, audit: Audit) -> Outcome:
