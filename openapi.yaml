@@ -3234,6 +3234,13 @@ components:
         timezone:
           title: Timezone
           type: string
+        warnings:
+          default: []
+          description: Rules that its runs can never judge, or that cannot be meant.
+          items:
+            type: string
+          title: Warnings
+          type: array
       required:
       - id
       - model

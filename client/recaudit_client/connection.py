@@ -1,10 +1,12 @@
 """Requests that are repeated while the service is briefly away."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import unquote
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential, wait_random
@@ -18,6 +20,7 @@ FIRST_CONTACT_SECONDS = 5
 CHUNK = 2**20
 TIMEOUT = httpx.Timeout(600, connect=10)
 
+log = logging.getLogger("recaudit")
 _backoff = wait_exponential(multiplier=0.25, max=10) + wait_random(0, 0.25)
 
 
@@ -84,6 +87,8 @@ class Connection:
         with self._reaching():
             response = self.http.request(method, path, **request)
         self._answered = True
+        for doubt in response.headers.get_list("Recaudit-Warning"):
+            log.warning("Warning: %s", unquote(doubt))
         if response.status_code == httpx.codes.NO_CONTENT:
             return None
         if response.is_success:

@@ -1,13 +1,14 @@
 from pydantic import BaseModel, Field
 
 from recaudit_service.audits.manage import cancel, find_audits
+from recaudit_service.audits.policy_advice import doubts_about
 from recaudit_service.audits.submit import AuditRequest, submit_audit
 from recaudit_service.audits.tables import Audit
 from recaudit_service.audits.views import AuditPath, AuditQuery, AuditView
 from recaudit_service.platform.bodies import Reply
 from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page
-from recaudit_service.platform.web import current_backend
+from recaudit_service.platform.web import current_backend, warn
 from recaudit_service.tenancy.access import current_key, owned, resource
 from recaudit_service.uploads.snapshots.forms import documented_request, read_request
 
@@ -21,7 +22,9 @@ class Idempotency(BaseModel):
 @api.post("/audits", responses={202: AuditView}, openapi_extensions=documented_request(AuditRequest))
 def create_audit(header: Idempotency) -> Reply:
     """Start an audit"""
-    audit = submit_audit(current_backend(), current_key(), read_request(AuditRequest), header.key)
+    body = read_request(AuditRequest)
+    audit = submit_audit(current_backend(), current_key(), body, header.key)
+    warn(doubts_about(body.options.policy))
     return AuditView.of(audit), 202, {"Location": f"/v1/audits/{audit.id}"}
 
 

@@ -9,6 +9,7 @@ from recaudit.gate.caveats import why_unjudged
 from recaudit.gate.policy import Policy, parse_policy
 from recaudit.report.schema import Report
 from recaudit_client.cli.flags import POLICY_HELP, policy_source, verdict_code
+from recaudit_service.audits.policy_advice import doubts_about
 
 
 def _read(context: click.Context, parameter: click.Parameter, value: str | None) -> Policy | None:
@@ -21,6 +22,12 @@ def _read(context: click.Context, parameter: click.Parameter, value: str | None)
 
 
 policy_flag = click.option("--policy", callback=_read, help=POLICY_HELP)
+
+
+def tell_doubts(options: dict[str, Any] | None) -> None:
+    if policy := (options or {}).get("policy"):
+        for doubt in doubts_about(parse_policy(policy)):
+            click.echo(f"Warning: {doubt}", err=True)
 
 
 def exit_code(report: Report, strict: bool) -> int:

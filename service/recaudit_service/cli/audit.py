@@ -8,7 +8,7 @@ from recaudit.gate.policy import Policy
 from recaudit.render.html.document import render_html
 from recaudit.render.text import render_text
 from recaudit_client.cli.flags import WRITABLE, given, snapshot_flags, strict_flag
-from recaudit_service.cli._policy import exit_code, policy_flag, with_policy
+from recaudit_service.cli._policy import exit_code, policy_flag, tell_doubts, with_policy
 from recaudit_service.cli._progress import Terminal
 
 
@@ -40,11 +40,12 @@ def command(
     if output_dir:
         Path(output_dir).mkdir(parents=True, exist_ok=True)
     _check_destinations(json_path, html_path)
+    tell_doubts(options := with_policy(options, policy))
     terminal = Terminal()
     try:
         report = audit(
             **given(files),
-            options=with_policy(options, policy),
+            options=options,
             output_dir=output_dir,
             baseline=baseline,
             spark=spark,

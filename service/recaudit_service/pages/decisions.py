@@ -11,13 +11,13 @@ from sqlalchemy.orm import Session
 
 from recaudit.gate.policy import STARTER, Policy, parse_policy
 from recaudit.metrics.registry import METRICS
+from recaudit_service.audits.policy_advice import doubts_about
 from recaudit_service.audits.reports.store import group_key, load_report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.state.outcomes import passed_by_waiver
 from recaudit_service.monitoring.sync import dismiss
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import Faults, collecting, filled_in, typed
-from recaudit_service.pages.policy_advice import doubts_about
 from recaudit_service.pages.policy_text import policy_text, read_policy
 from recaudit_service.platform.bodies import parse_json
 from recaudit_service.platform.database import now
@@ -135,7 +135,7 @@ def policy(name: str, faults: Faults | None = None, rules: Policy | None = None)
         history=history,
         metrics=METRICS,
         preview=preview,
-        doubts=doubts_about(rules, report) if rules else [],
+        doubts=doubts_about(rules, report),
         values=request.form or {"policy": text},
         faults=faults or {},
     )

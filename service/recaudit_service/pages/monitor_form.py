@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from recaudit.gate.policy import Policy
 from recaudit.inputs.role_table import ROLES
 from recaudit.inputs.window import Window
+from recaudit_service.audits.policy_advice import never_judged
 from recaudit_service.monitoring.monitors.manage import MonitorRequest
 from recaudit_service.monitoring.monitors.tables import Monitor
 from recaudit_service.pages.forms import Faults, FormError, collecting, typed
-from recaudit_service.pages.policy_advice import never_judged
 from recaudit_service.pages.policy_text import policy_text, read_policy
 from recaudit_service.platform.web import current_backend
 from recaudit_service.series.versions import latest_audit, stored_policy

@@ -1,29 +1,23 @@
 """Monitors: their settings and runs, and the buttons that steer them."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 from zoneinfo import available_timezones
 
 from flask import abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from pydantic import ValidationError
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from recaudit.core.errors import InputError
-from recaudit.gate.policy import Policy, parse_policy
 from recaudit.inputs.role_table import ROLES
-from recaudit.pipeline.options import Options
 from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.tables import Alert
-from recaudit_service.monitoring.monitors.manage import add_monitor, pause, remove, replace, resume
+from recaudit_service.monitoring.monitors.manage import add_monitor, doubts_of, pause, remove, replace, resume
 from recaudit_service.monitoring.monitors.runs import last_run, run_now
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import Faults, collecting, filled_in, row_id
 from recaudit_service.pages.monitor_form import NEW, fields_of, requested_monitor
-from recaudit_service.pages.policy_advice import doubts_about, never_judged
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.paging import PageQuery, page
 from recaudit_service.platform.web import current_backend
@@ -110,19 +104,9 @@ def show(monitor_id: str) -> str:
         own_runs = select(MonitorRun).filter_by(monitor_id=monitor.id)
         runs = page(session, own_runs, MonitorRun.id, query, lambda run: _with_audit(session, run))
         state = _state(session, monitor)
-        state["has_model_policy"] = bool(policy := stored_policy(session, monitor.project_id, monitor.model))
-    state["doubts"] = _doubts(monitor, policy)
+        state["has_model_policy"] = bool(stored_policy(session, monitor.project_id, monitor.model))
+        state["doubts"] = doubts_of(session, monitor)
     return render_template("pages/monitor.html", runs=runs, values=fields_of(monitor), roles=ROLES, **state)
-
-
-def _doubts(monitor: Monitor, model_policy: Policy | None) -> list[str]:
-    """The API accepts such a monitor, and the model's policy may have changed since the form did."""
-    with suppress(ValidationError, InputError):
-        own = monitor.policy or monitor.options.get("policy")
-        if policy := parse_policy(own) if own else model_policy:
-            options = Options.model_validate(monitor.options)
-            return never_judged(policy, options, monitor.inputs) + doubts_about(policy, None)
-    return []
 
 
 @pages.post("/monitors/<monitor_id>")

@@ -1,10 +1,11 @@
 """What a view takes from Flask: its backend, and errors as problem documents."""
 
 import logging
+from collections.abc import Sequence
 from http import HTTPStatus
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import quote, urlsplit, urlunsplit
 
-from flask import Flask, Response, current_app, jsonify, request
+from flask import Flask, Response, after_this_request, current_app, jsonify, request
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from werkzeug.routing import RequestRedirect
@@ -12,6 +13,9 @@ from werkzeug.routing import RequestRedirect
 from recaudit.core.errors import InputError, describe_invalid
 from recaudit_service.platform.backend import Backend
 from recaudit_service.platform.problems import MEDIA_TYPE, ApiError, Problem, outage_error, problem
+
+MOST_WARNINGS, LONGEST_WARNING = 5, 250
+WARNING_HEADER = "Recaudit-Warning"
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +32,17 @@ def problem_response(document: Problem) -> Response:
     if document.status == HTTPStatus.UNAUTHORIZED:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
+
+
+def warn(doubts: Sequence[str]) -> None:
+    """Of a request that was carried out, but may not do what was meant. Proxies limit the size of headers."""
+
+    @after_this_request
+    def add_headers(response: Response) -> Response:
+        for doubt in doubts[:MOST_WARNINGS]:
+            encoded = quote(doubt[:LONGEST_WARNING], safe=" ,.:;'?()@+=")
+            response.headers.add(WARNING_HEADER, encoded[: 2 * LONGEST_WARNING])
+        return response
 
 
 def invalid_request(error: ValidationError) -> Response:

@@ -4,16 +4,18 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from recaudit.gate.policy import MetricName, Policy
+from recaudit.gate.policy import MetricName, Policy, parse_policy
 from recaudit.inputs.window import Time
 from recaudit.report.rules import Verdict
+from recaudit_service.audits.policy_advice import doubts_about
+from recaudit_service.audits.reports.store import load_report
 from recaudit_service.audits.tables import Audit
 from recaudit_service.audits.views import AuditPath, AuditView
 from recaudit_service.platform.bodies import Reply, documented_body, json_body, raw_body
 from recaudit_service.platform.fields import Text
 from recaudit_service.platform.paging import Page, PageQuery, View
 from recaudit_service.platform.problems import ApiError
-from recaudit_service.platform.web import current_backend
+from recaudit_service.platform.web import current_backend, warn
 from recaudit_service.series import decisions
 from recaudit_service.series.history import HistoryPoint, history_response
 from recaudit_service.series.policies import POLICY_BODY
@@ -23,6 +25,7 @@ from recaudit_service.series.versions import (
     AUDIT_ORDER,
     comes_before,
     get_model,
+    latest_audit,
     series,
 )
 from recaudit_service.tenancy.access import approvers_too, current_key, owned, resource
@@ -107,7 +110,11 @@ def set_policy(path: ModelPath, query: Why) -> Reply:
     """Store the policy for a model's audits that bring none"""
     text = raw_body()
     with current_backend().database.write() as session:
-        return decisions.set_policy(session, current_key(), path.name, text, query.reason)
+        policy = decisions.set_policy(session, current_key(), path.name, text, query.reason)
+    with current_backend().database.read() as session:
+        latest = latest_audit(session, current_key().project_id, path.name)
+        warn(doubts_about(parse_policy(policy), load_report(session, latest) if latest else None))
+    return policy
 
 
 @api.delete("/models/<name>/policy", responses={204: None})

@@ -1,9 +1,13 @@
 import re
 from datetime import timedelta
+from urllib.parse import unquote
 
 import pytest
+from click.testing import CliRunner
 from sqlalchemy import update
 
+from recaudit_client import Client, connection
+from recaudit_service.cli import main
 from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
 from recaudit_service.pages.trends import trend_of
 from recaudit_service.platform.database import now
@@ -44,8 +48,10 @@ def test_a_monitor_takes_groupings_and_a_period_and_refuses_a_rule_it_cannot_jud
     assert made["options"] == {"group_by": ["gender", ["gender", "age"]]}
     assert made["expected_period_seconds"] == 3 * 86_400
     assert 'value="gender, gender + age"' in visitor.get(f"{address}/edit").text
-    service.http.put(f"/v1{address}", json=DAILY | {"policy": BY_GENDER}).raise_for_status()
-    assert "can never be judged" in visitor.read(address)
+    changed = service.http.put(f"/v1{address}", json=DAILY | {"policy": BY_GENDER})
+    (warning,) = changed.json()["warnings"]
+    assert "can never be judged" in warning and warning in visitor.read(address)
+    assert (made["warnings"], changed.headers["Recaudit-Warning"]) == ([], warning)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +63,9 @@ def test_a_monitor_takes_groupings_and_a_period_and_refuses_a_rule_it_cannot_jud
         ("{metric: novelty, each: country, max: 9}", "not grouped by “country”"),
     ],
 )
-def test_a_rule_that_cannot_be_meant_gets_a_warning(visitor, rule, warning):
+def test_a_rule_that_cannot_be_meant_gets_a_warning(service, visitor, rule, warning):
+    stored = service.http.put("/v1/models/Home-feed/policy", content=f"rules: [{rule}]")
+    assert stored.is_success and warning in unquote(stored.headers["Recaudit-Warning"])
     for action in ("preview", "save"):
         page = text_of(
             visitor.submit("/models/Home-feed/policy", action=action, policy=f"rules: [{rule}]").text
@@ -65,7 +73,24 @@ def test_a_rule_that_cannot_be_meant_gets_a_warning(visitor, rule, warning):
         assert warning in page and ("Female" not in rule or "options.group_by" not in page)
 
 
-def test_the_starter_gets_no_warning(visitor):
+def test_the_commands_warn_as_the_pages_do(service, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(connection, "http_client", lambda *_, **__: service.client(service.key))
+    (policy := tmp_path / "policy.yml").write_text("rules: [{metric: gini, max: 20}]")
+    (lists := tmp_path / "lists.csv").write_text("user_id,item_id\na,1\nb,2\n")
+    result = CliRunner().invoke(main, ["audit", "--recommendations", str(lists), "--policy", str(policy)])
+    assert "For 20%, write 0.2." in result.stderr
+    with Client("http://localhost", service.key) as client:
+        client.set_policy("other", policy)
+    assert "For 20%, write 0.2." in caplog.text
+    sent = service.post_audit({"recommendations": lists}, {"policy": policy.read_text()}, model="other")
+    assert "For 20%, write 0.2." in unquote(sent.headers["Recaudit-Warning"])
+    service.http.delete(sent.headers["Location"])
+
+
+def test_the_starter_gets_no_warning(service, visitor):
+    assert (
+        "Recaudit-Warning" not in service.http.put("/v1/models/Home-feed/policy", content="starter").headers
+    )
     assert "Rule " not in text_of(
         visitor.submit("/models/Home-feed/policy", action="save", policy="starter").text
     )
@@ -74,6 +99,7 @@ def test_the_starter_gets_no_warning(visitor):
 def test_a_webhooks_page_says_at_once_why_nothing_arrives(service, visitor):
     fields = {"url": "http://127.0.0.1/never-sent", "events": ["alert.firing"], "model": "Home-fed"}
     assert "Did you mean “Home-feed”?" in visitor.submit("/webhooks", **fields).text
+    assert "Home-feed" in service.http.post("/v1/webhooks", json=fields).headers["Recaudit-Warning"]
     address = f"/webhooks/{service.get('/v1/webhooks')['data'][0]['id']}"
     visitor.submit(address, action="test")
     refusal = {"at": now().isoformat(), "error": "The receiver answered 403."}

@@ -10,6 +10,7 @@ from recaudit.core.records import StrictModel
 from recaudit.gate.policy import GivenPolicy
 from recaudit.inputs.role_table import Role, check_roles
 from recaudit.pipeline.options import Options, parse_options
+from recaudit_service.audits.policy_advice import doubts_about_runs
 from recaudit_service.monitoring.monitors import runs
 from recaudit_service.monitoring.monitors.schedule import Cron, Zone
 from recaudit_service.monitoring.monitors.tables import Monitor, MonitorRun
@@ -67,6 +68,13 @@ def monitor_columns(backend: Backend, project_id: str, body: MonitorRequest) -> 
         "expected_period_seconds": None,
     }
     return defaults | body.model_dump(mode="json", exclude_unset=True)
+
+
+def doubts_of(session: Session, monitor: Monitor) -> list[str]:
+    """About the policy that its runs get now, which may be the model's."""
+    stored = select(Model.policy).filter_by(project_id=monitor.project_id, name=monitor.model)
+    policy = monitor.policy or monitor.options.get("policy") or session.scalar(stored)
+    return doubts_about_runs(policy, monitor.options, monitor.inputs)
 
 
 def add_monitor(

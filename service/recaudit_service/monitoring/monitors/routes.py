@@ -1,14 +1,17 @@
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, Field
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from recaudit_service.monitoring.monitors import runs
 from recaudit_service.monitoring.monitors.backfill import BackfillRequest, backfill
 from recaudit_service.monitoring.monitors.manage import (
     MonitorRequest,
     add_monitor,
+    doubts_of,
     pause,
     remove,
     replace,
@@ -20,7 +23,7 @@ from recaudit_service.platform.fields import Text
 from recaudit_service.platform.jobs import Status
 from recaudit_service.platform.paging import Page, PageQuery, View, page
 from recaudit_service.platform.problems import Problem
-from recaudit_service.platform.web import current_backend
+from recaudit_service.platform.web import current_backend, warn
 from recaudit_service.tenancy.access import current_key, owned, resource
 from recaudit_service.tenancy.approvals import require_approval
 from recaudit_service.tenancy.events import Why
@@ -40,6 +43,9 @@ class MonitorView(View):
     paused: bool
     next_run_at: datetime | None
     next_runs: list[datetime] = Field(description="The next five scheduled times; none while paused.")
+    warnings: list[str] = Field(
+        [], description="Rules that its runs can never judge, or that cannot be meant."
+    )
     schedule_note: str | None = Field(description="Set if the schedule may not mean what it seems to.")
     created_at: datetime
 
@@ -68,11 +74,22 @@ class MonitorQuery(PageQuery):
     model: Text | None = None
 
 
+def _view(session: Session, monitor: Monitor) -> dict[str, Any]:
+    return MonitorView.of(monitor) | {"warnings": doubts_of(session, monitor)}
+
+
+def _saved(monitor: Monitor) -> dict[str, Any]:
+    with current_backend().database.read() as session:
+        view = _view(session, monitor)
+    warn(view["warnings"])
+    return view
+
+
 @api.post("/monitors", responses={201: MonitorView}, openapi_extensions=documented_body(MonitorRequest))
 def create_monitor() -> Reply:
     """Audit a model on a schedule"""
     monitor = add_monitor(current_backend(), current_key(), json_body(MonitorRequest))
-    return MonitorView.of(monitor), 201, {"Location": f"/v1/monitors/{monitor.id}"}
+    return _saved(monitor), 201, {"Location": f"/v1/monitors/{monitor.id}"}
 
 
 @api.get("/monitors", responses={200: Page[MonitorView]})
@@ -81,14 +98,14 @@ def list_monitors(query: MonitorQuery) -> Reply:
     equal = query.model_dump(include={"model"}, exclude_none=True)
     monitors = select(Monitor).filter_by(project_id=current_key().project_id, **equal)
     with current_backend().database.read() as session:
-        return page(session, monitors, Monitor.id, query, MonitorView.of)
+        return page(session, monitors, Monitor.id, query, partial(_view, session))
 
 
 @api.get("/monitors/<monitor_id>", responses={200: MonitorView})
 def get_monitor(path: MonitorPath) -> Reply:
     """Describe a monitor"""
     with current_backend().database.read() as session:
-        return MonitorView.of(owned(session, Monitor, path.monitor_id))
+        return _view(session, owned(session, Monitor, path.monitor_id))
 
 
 @api.put(
@@ -97,7 +114,7 @@ def get_monitor(path: MonitorPath) -> Reply:
 def replace_monitor(path: MonitorPath, query: Why) -> Reply:
     """Replace a monitor's settings; it keeps its model, its alerts and whether it is paused"""
     body = json_body(MonitorRequest)
-    return MonitorView.of(replace(current_backend(), current_key(), path.monitor_id, body, query.reason))
+    return _saved(replace(current_backend(), current_key(), path.monitor_id, body, query.reason))
 
 
 @api.delete("/monitors/<monitor_id>", responses={204: None})
@@ -110,13 +127,13 @@ def delete_monitor(path: MonitorPath, query: Why) -> Reply:
 @api.post("/monitors/<monitor_id>/pause", responses={200: MonitorView})
 def pause_monitor(path: MonitorPath, query: Why) -> Reply:
     """Stop scheduled runs, and alerts about their absence"""
-    return MonitorView.of(pause(current_backend(), current_key(), path.monitor_id, query.reason))
+    return _saved(pause(current_backend(), current_key(), path.monitor_id, query.reason))
 
 
 @api.post("/monitors/<monitor_id>/resume", responses={200: MonitorView})
 def resume_monitor(path: MonitorPath, query: Why) -> Reply:
     """Go on from the next scheduled time"""
-    return MonitorView.of(resume(current_backend(), current_key(), path.monitor_id, query.reason))
+    return _saved(resume(current_backend(), current_key(), path.monitor_id, query.reason))
 
 
 @api.post("/monitors/<monitor_id>/run", responses={202: RunView})

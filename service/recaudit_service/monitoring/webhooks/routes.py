@@ -2,6 +2,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from recaudit_service.monitoring.webhooks import manage
+from recaudit_service.monitoring.webhooks.health import health_of
 from recaudit_service.monitoring.webhooks.manage import WebhookRequest
 from recaudit_service.monitoring.webhooks.signing import rotate
 from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
@@ -13,7 +14,7 @@ from recaudit_service.monitoring.webhooks.views import (
 )
 from recaudit_service.platform.bodies import Reply, documented_body, json_body
 from recaudit_service.platform.paging import Page, PageQuery, Query, page
-from recaudit_service.platform.web import current_backend
+from recaudit_service.platform.web import current_backend, warn
 from recaudit_service.tenancy.access import current_key, owned, resource
 from recaudit_service.tenancy.events import Why, record
 
@@ -34,6 +35,9 @@ class RotationQuery(Query):
 def create_webhook() -> Reply:
     """Register a receiver of finished audits and alerts"""
     webhook = manage.add_webhook(current_backend(), current_key(), json_body(WebhookRequest))
+    with current_backend().database.read() as session:
+        health = health_of(session, webhook)
+    warn([health.why] if health.why else [])
     return NewWebhookView.of(webhook), 201, {"Location": f"/v1/webhooks/{webhook.id}"}
 
 

@@ -1,9 +1,14 @@
 """What is valid in a policy, but cannot be what its author meant."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from difflib import get_close_matches
+from typing import Any
 
-from recaudit.gate.policy import EVERY_GROUP, Policy, Rule
+from pydantic import ValidationError
+
+from recaudit.core.errors import InputError
+from recaudit.gate.policy import EVERY_GROUP, Policy, Rule, parse_policy
 from recaudit.metrics.registry import METRICS
 from recaudit.pipeline.options import Options
 from recaudit.report.rows import SCOPES
@@ -14,11 +19,11 @@ ACCURACY = ("ndcg", "precision", "recall")
 FROM_ZERO_TO_ONE = (*ACCURACY, "gini")
 
 
-def doubts_about(policy: Policy, report: Report | None) -> list[str]:
+def doubts_about(policy: Policy | None, report: Report | None = None) -> list[str]:
     """`report` is that of the model's newest version."""
     return [
         f"Rule {number}, on {rule.metric}: {doubt}"
-        for number, rule in enumerate(policy.rules, 1)
+        for number, rule in enumerate(policy.rules if policy else (), 1)
         for doubt in (*_out_of_range(rule), *(_unknown_groups(rule, report) if report else ()))
     ]
 
@@ -40,6 +45,15 @@ def never_judged(policy: Policy, options: Options, roles: Collection[str]) -> li
         elif roles and not {"holdout", "impressions"} & set(roles) and rule.metric in ACCURACY:
             faults.append(f"{start} it needs a source for the holdout.")
     return faults
+
+
+def doubts_about_runs(policy: Any, options: dict[str, Any], roles: Collection[str]) -> list[str]:
+    """Of a stored policy and options, which a later release may no longer understand."""
+    with suppress(ValidationError, InputError):
+        if policy:
+            rules = parse_policy(policy)
+            return never_judged(rules, Options.model_validate(options), roles) + doubts_about(rules)
+    return []
 
 
 def _keys(rule: Rule) -> set[str]:
