@@ -102,7 +102,7 @@ def first_of(rows: Select[Any], column: Any) -> ScalarSelect[Any]:
     return rows.with_only_columns(column).limit(1).correlate(Model, Monitor).scalar_subquery()
 
 
-def _about_models() -> Select[Any]:
+def _about_models() -> Any:
     own: Any = Model.project_id, Model.name
     audits = series(*own)
     direct = audits.filter_by(monitor_id=None).where(Audit.verdict.is_not(None))
@@ -123,7 +123,7 @@ def _about_models() -> Select[Any]:
     )
 
 
-def _about_monitors() -> Select[Any]:
+def _about_monitors() -> Any:
     own: Any = Monitor.project_id, Monitor.model
     good = series(*own).filter_by(monitor_id=Monitor.id).order_by(None).order_by(Audit.id.desc())
     runs = select(MonitorRun).filter_by(monitor_id=Monitor.id, backfill=False).order_by(MonitorRun.id.desc())
