@@ -21,6 +21,7 @@ from recaudit.inputs.formats.spellings import KNOWN, count_known, plain, spellin
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import Values, as_labels, decoded
 from recaudit.inputs.reading import Reading
+from recaudit.report.outputs import LIST_COLUMNS
 from recaudit_service.lifecycle.erasures.contents import column_holds, leaves_of, table_batches
 from recaudit_service.lifecycle.erasures.ids import (
     ErasedUsers,
@@ -43,7 +44,7 @@ _DESCRIPTION = re.compile(r".*(text|description|summary)s?")
 _ENTRY = re.compile(r"""[^|,;\[\]"']+""")
 _SHORT_LABEL = re.compile(r"[^\s@/]+( [^\s@/]+)?")
 _NAMELESS = re.compile(r"|ids?|column\d+|unnamed\d*|indexlevel\d|header")
-_ITEM_OUTPUTS = ("item_id", "items", "held_out", "blockers")
+_ITEM_OUTPUTS = ("item_id", "blockers", *LIST_COLUMNS)
 _PEOPLE = spellings_of("provider", "authors", "artists")
 
 
