@@ -9,7 +9,7 @@ from pyarrow import parquet
 from recaudit import audit
 from recaudit.core.arrays import Sparse
 from recaudit.data import products
-from recaudit.inputs.columns import ids
+from recaudit.inputs.columns import id_columns, ids
 from recaudit.metrics.signatures import ShareSums
 from recaudit.stats.lineup import Lineup
 from recaudit.stats.moments import Moments
@@ -54,7 +54,7 @@ def test_lists_in_order_are_read_as_shuffled_ones_are(tmp_path):
     ],
 )
 def test_integer_ids_lose_nothing(values, kind, expected):
-    integers = ids.as_integers(pa.chunked_array([values[:1], [], values[1:]], kind))
+    integers = id_columns.as_integers(pa.chunked_array([values[:1], [], values[1:]], kind))
     assert integers is None if expected is None else (integers.dtype, list(integers)) == (expected, values)
 
 

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.core.arrays import Floats, Ints
-from recaudit.inputs.columns.ids import Ids, encode_ids, joined
+from recaudit.inputs.columns.id_columns import encode_ids
+from recaudit.inputs.columns.ids import Ids, joined
 from recaudit.inputs.columns.sequences import flattened, is_list, read_entries
 from recaudit.inputs.columns.values import as_numbers, as_numbers_or_blanks
 from recaudit.inputs.formats.records import memory_table

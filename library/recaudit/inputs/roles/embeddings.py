@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from recaudit.core.arrays import Floats
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
-from recaudit.inputs.columns.ids import Ids, joined, read_ids, row_numbers
+from recaudit.inputs.columns.id_columns import read_ids
+from recaudit.inputs.columns.ids import Ids, joined, row_numbers
 from recaudit.inputs.columns.values import ANY_NUMBER, as_numbers
 from recaudit.inputs.columns.vector_tables import TableVectors, read_vectors
 from recaudit.inputs.formats.files import File

@@ -11,14 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Ints
-from recaudit.inputs.columns.ids import (
-    Ids,
-    IntegerIds,
-    encode_ids,
-    refuse_null_words,
-    special_tokens,
-    union,
-)
+from recaudit.inputs.columns.id_columns import encode_ids, refuse_null_words
+from recaudit.inputs.columns.ids import Ids, IntegerIds, special_tokens, union
 from recaudit.inputs.columns.log_times import read_microseconds
 from recaudit.inputs.columns.log_values import (
     Keys,

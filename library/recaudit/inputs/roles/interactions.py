@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Floats
 from recaudit.core.errors import InputError
-from recaudit.inputs.columns.ids import SPECIAL_MESSAGE, Ids, joined, read_ids, special_tokens
+from recaudit.inputs.columns.id_columns import read_ids
+from recaudit.inputs.columns.ids import SPECIAL_MESSAGE, Ids, joined, special_tokens
 from recaudit.inputs.columns.item_lists import Listed, of_field
 from recaudit.inputs.columns.sequences import holds_lists
 from recaudit.inputs.columns.values import LARGEST_VALUE, read_numbers

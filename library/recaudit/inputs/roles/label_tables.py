@@ -7,13 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.core.arrays import Ints
-from recaudit.inputs.columns.ids import (
-    SPECIAL_MESSAGE,
-    check_length,
-    read_ids,
-    row_numbers,
-    special_tokens,
-)
+from recaudit.inputs.columns.id_columns import check_length, read_ids
+from recaudit.inputs.columns.ids import SPECIAL_MESSAGE, row_numbers, special_tokens
 from recaudit.inputs.columns.sequences import flattened, is_list
 from recaudit.inputs.formats.parts import tables_of
 from recaudit.inputs.formats.sources import Source

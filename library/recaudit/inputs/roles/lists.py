@@ -7,14 +7,8 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Floats
 from recaudit.core.errors import InputError
-from recaudit.inputs.columns.ids import (
-    SPECIAL_MESSAGE,
-    Ids,
-    encode_ids,
-    joined,
-    read_ids,
-    special_tokens,
-)
+from recaudit.inputs.columns.id_columns import encode_ids, read_ids
+from recaudit.inputs.columns.ids import SPECIAL_MESSAGE, Ids, joined, special_tokens
 from recaudit.inputs.columns.item_lists import Listed, of_field
 from recaudit.inputs.columns.sequences import holds_lists
 from recaudit.inputs.columns.values import as_numbers

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_limit
 from recaudit.data.probes import MOST_QUESTIONS, PAIR_PARTS, PAIR_TESTS, PROBE_ID, Probes, Question
-from recaudit.inputs.columns.ids import encode_ids
+from recaudit.inputs.columns.id_columns import encode_ids
 from recaudit.inputs.columns.sequences import is_list, read_entries
 from recaudit.inputs.columns.values import as_numbers
 from recaudit.inputs.formats.parts import require_rows, tables_of

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from recaudit.core.arrays import Ints
 from recaudit.core.errors import InputError
-from recaudit.inputs.columns.ids import Ids, joined, read_ids
+from recaudit.inputs.columns.id_columns import read_ids
+from recaudit.inputs.columns.ids import Ids, joined
 from recaudit.inputs.columns.values import read_numbers
 from recaudit.inputs.formats.parts import require_rows, tables_of
 from recaudit.inputs.formats.sources import Source

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from recaudit.core.errors import InputError
 from recaudit.core.limits import check_unpacked
-from recaudit.inputs.columns.ids import Ids, read_ids
+from recaudit.inputs.columns.id_columns import read_ids
+from recaudit.inputs.columns.ids import Ids
 from recaudit.inputs.columns.item_lists import Listed, of_cells, of_matrix
 from recaudit.inputs.formats.parts import Part
 from recaudit.inputs.formats.sources import Source
