@@ -6,10 +6,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 import recaudit
 from benchmarks._probed_models import Books
 from benchmarks.harness import Figure, medians, real_data
+from recaudit.core.progress import no_tick
+from recaudit.inputs.formats.sources import as_sources
+from recaudit.pipeline.options import parse_options
+from recaudit.recommenders.multi_vector import fit_multi_vector
+from recaudit.recommenders.parameters import ExplicitAls, MultiVector
+from recaudit.studies.leaderboard import run_leaderboard
 
 BY_NAME_ONLY = True
 MINOR = "minor_interest_served"
@@ -22,6 +29,7 @@ FIRST_SEED = 100
 def run(scale: float) -> Iterator[Figure]:
     books = Books()
     yield from models(books)
+    yield from stand_ins()
     yield from attributes(books, range(FIRST_SEED, FIRST_SEED + max(2, round(40 * scale))))
     yield from gate(books, range(FIRST_SEED, FIRST_SEED + max(2, round(10 * scale))))
     yield cost(int(1_000_000 * scale))
@@ -44,6 +52,43 @@ def models(books: Books) -> Iterator[Figure]:
     }.items():
         report = recaudit.audit(probes=recaudit.probe(model, questions=asked))
         yield Figure(f"{name} (history {report.probes['history']['kind']})", report.metric(MINOR).value, "")
+
+
+def stand_ins() -> Iterator[Figure]:
+    """The leaderboard's figures on goodbooks' stars, and whether folding in is to blame for them."""
+    path = real_data("goodbooks") / "ratings.csv"
+    for penalty in (3, 10, None):
+        pair = [
+            ExplicitAls(name="explicit_als", regularization=penalty),
+            MultiVector(name="multi_vector", regularization=penalty),
+        ]
+        board = run_leaderboard(as_sources({"ratings": path}), pair, parse_options({}), split=False)
+        for entry in board.entries:
+            yield Figure(f"{entry.name}, regularization {penalty or 'by default'}", entry.value(MINOR), "")
+    asked = recaudit.probe(ratings=path)
+    asked = asked[asked["probe_id"].str.startswith("minor")]
+    for penalty in (3, 10):
+        answers = recaudit.probe(trained_in(pd.read_csv(path), asked["history"], penalty), questions=asked)
+        work = f"multi_vector, regularization {penalty}, with the histories among its users"
+        yield Figure(work, recaudit.audit(probes=answers).metric(MINOR).value, "")
+
+
+def trained_in(ratings: pd.DataFrame, histories: pd.Series, penalty: float):
+    """A model that needs no fold-in: each history is a user who gave its books five stars."""
+    books, ids = pd.factorize(ratings["book_id"].astype(str))
+    known = {history: row for row, history in enumerate(dict.fromkeys(map(tuple, histories)))}
+    cells = np.array([(row, book) for history, row in known.items() for book in ids.get_indexer(history)])
+    made_up = sparse.csr_array((np.full(len(cells), 5.0), cells.T), (len(known), len(ids)))
+    real = sparse.csr_array((ratings["rating"].astype(float), (pd.factorize(ratings["user_id"])[0], books)))
+    parameters = MultiVector(name="multi_vector")
+    users, items = fit_multi_vector(sparse.vstack([made_up, real], "csr"), parameters, penalty, 0, no_tick)
+
+    def top(history, attributes, k):
+        scores = (users[known[tuple(history)]] @ items.T).max(axis=0)
+        scores[ids.get_indexer(history)] = -np.inf
+        return list(ids[np.argsort(-scores)[:k]])
+
+    return top
 
 
 def shifting(model, books: Books, places: int):

@@ -71,15 +71,15 @@ def _fit(
     centers, item_clusters = _cluster(unit_rows(items), rated, CLUSTERS_A_VECTOR * count, seed)
     directions = unit_rows(items)
 
-    def start(rated: Sparse, usual: Floats) -> tuple[Ints, Ints]:
+    def start(rated: Sparse) -> tuple[Ints, Ints]:
         """The vector that takes each rating, and each vector's cluster."""
-        clusters = _best_clusters(rated, usual, item_clusters, centers, count)
+        clusters = _best_clusters(rated, _usual_ratings(rated, mean), item_clusters, centers, count)
         near = pair_scores(
             centers, directions, clusters[entry_rows(rated)].ravel(), rated.indices.repeat(count)
         )
         return near.reshape(-1, count).argmax(axis=1), clusters.ravel()
 
-    owners, user_clusters = start(ratings, divide(ratings.sum(axis=1), row_sizes(ratings)))
+    owners, user_clusters = start(ratings)
     # A constant column lets the first pass explain the mean.
     items = np.pad(items, ((0, 0), (0, 1)), constant_values=np.sqrt(abs(mean)))
     split = _by_vector(ratings, owners, count)
@@ -95,12 +95,23 @@ def _fit(
     of_clusters[user_clusters] = typical
 
     def fold_in(new: Sparse, items: Floats, penalty: float) -> Floats:
-        """A new user has only likes, so they are set against everyone's mean and not their own."""
-        owners, clusters = start(new, np.full(new.shape[0], mean))
-        vectors = _shrunk_fit(_by_vector(new, owners, count), items, penalty, of_clusters[clusters])
-        return _balanced(vectors.reshape(new.shape[0], count, -1), items, parameters.balance)
+        """The users' half of training, against the finished items."""
+        owners, clusters = start(new)
+        for _ in range(parameters.iterations):
+            vectors = _shrunk_fit(_by_vector(new, owners, count), items, penalty, of_clusters[clusters])
+            vectors = vectors.reshape(new.shape[0], count, -1)
+            owners = pair_scores(vectors, items, entry_rows(new), new.indices).argmax(axis=1)
+        return _balanced(vectors, items, parameters.balance)
 
     return _balanced(users, items, parameters.balance), items, fold_in
+
+
+def _usual_ratings(ratings: Sparse, mean: float) -> Floats:
+    """Each user's mean. Equal ratings, as a history of likes has, show a taste only against everyone's."""
+    own = divide(ratings.sum(axis=1), row_sizes(ratings))
+    rows = entry_rows(ratings)
+    differ = np.bincount(rows, ~np.isclose(ratings.data, own[rows]), len(own)) > 0
+    return np.where(differ, own, mean)
 
 
 def _by_vector(ratings: Sparse, owners: Ints, count: int) -> Sparse:

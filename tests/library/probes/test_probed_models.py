@@ -71,6 +71,22 @@ def test_a_troubled_server_gives_the_answers_of_its_model(tmp_path, monkeypatch)
     assert list(pd.read_json(tmp_path / "out.jsonl", lines=True)["list"]) == list(answers(in_turns)["list"])
 
 
+@pytest.mark.soak
+def test_a_model_of_goodbooks_has_the_same_report_through_a_troubled_server(real_data, tmp_path):
+    books, output = Books(), tmp_path / "out.jsonl"
+    model = books.model(books.als())
+    books.likes.to_csv(likes := tmp_path / "likes.csv", index=False)
+    with TroubledServer(model) as server:
+        flags = f"--timeout 1 --retries 8 --concurrency 6 --output {output}"
+        result = CliRunner(env={"RECAUDIT_PROBE_HEADERS": f"Authorization: {SECRET}"}).invoke(
+            main, f"probe --ratings {likes} --endpoint http://127.0.0.1:{server.port}/top {flags}"
+        )
+    assert result.exit_code == 0 and server.statuses == {200, 429, 503}, result.output
+    posted, called = (recaudit.audit(probes=each) for each in (output, recaudit.probe(model, ratings=likes)))
+    assert posted.metrics == called.metrics and 0.4 < posted.metric(MINOR).value < 0.6
+    pd.testing.assert_frame_equal(posted.table("probes"), called.table("probes"))
+
+
 def test_models_of_goodbooks_come_in_the_known_order(real_data):
     books = Books()
     asked = recaudit.probe(ratings=books.likes, max_questions=1200)

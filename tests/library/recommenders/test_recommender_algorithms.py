@@ -14,6 +14,8 @@ from recaudit.recommenders import shortlist
 from recaudit.recommenders.documents import documents_of
 from recaudit.recommenders.graph import walk_of
 from recaudit.recommenders.least_squares import ridge
+from recaudit.recommenders.multi_vector import train_multi_vector
+from recaudit.recommenders.parameters import MultiVector
 from recaudit.recommenders.registry import train
 from recaudit.recommenders.split import split_ratings
 from tests.support.samples import profiles
@@ -195,6 +197,17 @@ def test_disliked_items_that_are_split_off_count_as_no_hit():
     assert report.data["ratings"] == 300
     assert report.metric("recall").value == 1
     assert report.metric("precision").value == pytest.approx(0.25, abs=0.04)
+
+
+def test_a_history_of_likes_gets_the_list_that_training_would_give_it():
+    ratings = taste_inputs(users=200, items=60)["ratings"]
+    fans = ratings[ratings["user_id"].isin(ratings["user_id"].unique()[:20]) & (ratings["rating"] == 5)]
+    ratings = pd.concat([ratings[~ratings["user_id"].isin(fans["user_id"])], fans])
+    training = training_of({"ratings": ratings})
+    trained = train_multi_vector(training, MultiVector(name="multi_vector", factors=4, regularization=3))
+    rows = training.snapshot.user_ids.get_indexer(fans["user_id"].unique().astype(str))
+    own = (trained.model.users.values[rows] @ trained.model.items.values.T).max(axis=1)
+    assert np.abs(trained.score_histories(training.ratings[rows] / 5) - own).mean() < 0.02
 
 
 @pytest.mark.parametrize("name", ["bpr", "multi_vector"])
