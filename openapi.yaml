@@ -4669,6 +4669,7 @@ components:
             - position
             - clicked
             - event_id
+            - impression_count
           title: Columns
           type: object
         decimal:
@@ -4793,6 +4794,17 @@ components:
           default: null
           description: Between the fields of a text table.
           title: Separator
+        several_lists:
+          anyOf:
+          - enum:
+            - first
+            - last
+            - merge
+            type: string
+          - type: 'null'
+          default: null
+          description: 'If a user''s ranks repeat: the list to keep, or `merge` if they only tie.'
+          title: Several Lists
       title: ReadOptions
       type: object
     Readiness:

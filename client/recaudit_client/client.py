@@ -5,7 +5,7 @@ import json
 import os
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +14,8 @@ from urllib.parse import quote
 
 from recaudit_client.connection import CHUNK, Connection
 from recaudit_client.errors import InputError, ServiceError
-from recaudit_client.inputs import as_files
+from recaudit_client.folders import Needed
+from recaudit_client.inputs import as_files, as_uris
 from recaudit_client.paths import NamedFile
 from recaudit_client.resources import Document, Resources, address
 from recaudit_client.roles import by_role
@@ -63,6 +64,7 @@ class Client(Resources):
         """Uploads the inputs that the service lacks, starts an audit and returns its id.
 
         Inputs go by role. Each is a path, a DataFrame, an array, a list of parts or `{"uri": …}`.
+        The service itself reads a uri or an s3:// address.
         `implicit_model` gives both embeddings. `policy` is a mapping, YAML text, a `Path` or "starter".
         """
         if not isinstance(model, str):
@@ -78,9 +80,7 @@ class Client(Resources):
             "options": settings,
         } | ({"baseline": baseline} if baseline else {})
         given = by_role(inputs | {"implicit_model": implicit_model})
-        uris = {
-            role: value for role, value in given.items() if isinstance(value, dict) and set(value) == {"uri"}
-        }
+        uris = {role: found for role, value in given.items() if (found := as_uris(role, value))}
         headers = {"Idempotency-Key": quote(idempotency_key or uuid.uuid4().hex, safe=":/@=+")}
 
         def start(files: Mapping[str, list[NamedFile]]) -> str:
@@ -89,7 +89,11 @@ class Client(Resources):
             return str(self._service.call("POST", "/v1/audits", json=request, headers=headers)["id"])
 
         with TemporaryDirectory(prefix="recaudit-") as scratch:
-            files = {role: as_files(role, given[role], Path(scratch)) for role in given if role not in uris}
+            files = {
+                role: as_files(role, given[role], Path(scratch), self._needed(role, given, body))
+                for role in given
+                if role not in uris
+            }
             try:
                 return start(files)
             except ServiceError as error:
@@ -153,6 +157,10 @@ class Client(Resources):
         if not isinstance(document, dict):
             raise InputError("invalid_options", "options is a mapping of names and values.")
         return document
+
+    def _needed(self, role: str, roles: Collection[str], request: Document) -> Needed:
+        """Only the library knows windows, so here every day's folder must be finished."""
+        return list
 
     def _upload(self, role: str, file: NamedFile) -> dict[str, str]:
         name = "".join(filter(str.isprintable, file.name))[-200:] or role

@@ -13,6 +13,8 @@ from recaudit_client.errors import InputError, parsing, quoted
 from recaudit_client.roles import ROLES
 
 Opener = Callable[[str], IO[bytes]]
+Needed = Callable[[list[str]], list[str]]
+"""Of these names, those whose folders must be finished. Any other gives what it holds so far."""
 SizeCheck = Callable[[int, str], None]
 DELTA_LOG = "_delta_log"
 # Spark marks its own files with _ or a dot, but a partition such as _day=1 holds data.
@@ -37,6 +39,7 @@ def choose_files(
     pulled: bool = False,
     check_size: SizeCheck = lambda size, what: None,
     is_wanted: Callable[[str], bool] = lambda name: True,
+    needed: Needed = list,
 ) -> list[str]:
     """The files selected, else those named for the role, else all, in the order of their numbers.
 
@@ -51,14 +54,14 @@ def choose_files(
     if data and not any(map(is_wanted, data)):
         return []
     scope, chosen = list(filter(is_wanted, scope)), list(filter(is_wanted, data))
-    check_finished(folder, sizes, scope, code)
+    check_finished(folder, sizes, needed(scope), code)
     with parsing(folder, "a folder of committed parts"):
         stale = set(_uncommitted(folder, sizes, chosen, open_file, check_size))
     chosen = [name for name in chosen if name not in stale]
     for root in sorted(_roots(sizes, rf"{DELTA_LOG}/", scope)):
         current = _current_files(f"{folder}/{root}".rstrip("/"), root, sizes, open_file, code, check_size)
         chosen = [name for name in chosen if not name.startswith(root) or name in current]
-    for name in chosen:
+    for name in needed(chosen):
         if not sizes[name] and (pulled or not _is_empty_task(name, sizes)):
             raise InputError("empty_input", f"{folder}/{name} is empty. Its export may have failed.")
     if not (chosen := [name for name in chosen if sizes[name]]):

@@ -15,12 +15,13 @@ from tempfile import mkdtemp
 from typing import Any
 
 from recaudit_client.errors import InputError, parsing
-from recaudit_client.paths import NamedFile, files_at
+from recaudit_client.folders import Needed
+from recaudit_client.paths import S3, NamedFile, files_at
 from recaudit_client.roles import ROLES
 from recaudit_client.values import plain
 
 
-def as_files(role: str, value: Any, scratch: Path) -> list[NamedFile]:
+def as_files(role: str, value: Any, scratch: Path, needed: Needed = list) -> list[NamedFile]:
     """`value` is a path, an object in memory, or a list of paths and tables."""
     # In a list of ids, a string is an id and not a path.
     paths = os.PathLike if ROLES[role].kind == "ids" else str | os.PathLike
@@ -29,12 +30,29 @@ def as_files(role: str, value: Any, scratch: Path) -> list[NamedFile]:
         and value
         and all(isinstance(part, paths) or _is_table(part) for part in value)
     )
-    return [file for part in (value if is_list else [value]) for file in _files(role, part, scratch)]
+    return [file for part in (value if is_list else [value]) for file in _files(role, part, scratch, needed)]
 
 
-def _files(role: str, value: Any, scratch: Path) -> list[NamedFile]:
+def as_uris(role: str, value: Any) -> list[dict[str, str]]:
+    """What the service is to read itself: `{"uri": …}` and s3:// addresses. Empty for anything else."""
+    is_list = isinstance(value, list | tuple)
+    paths = os.PathLike if is_list and ROLES[role].kind == "ids" else str | os.PathLike
+    uris = []
+    for part in value if is_list else [value]:
+        if isinstance(part, dict) and set(part) == {"uri"}:
+            uris.append(part)
+        elif isinstance(part, paths) and (remote := S3.fullmatch(os.fspath(part))):
+            uris.append({"uri": f"s3://{remote[1]}"})
+        else:
+            return []
+    return uris
+
+
+def _files(role: str, value: Any, scratch: Path, needed: Needed) -> list[NamedFile]:
+    if as_uris(role, value):
+        raise InputError("invalid_input", f"{role} takes either s3:// addresses or local files, not both.")
     if isinstance(value, str | os.PathLike):
-        return files_at(role, Path(value))
+        return files_at(role, Path(value), needed)
     if isinstance(value, bytes | io.IOBase):
         raise InputError("invalid_input", f"{role} takes the path of a file, not its bytes or an open file.")
     with parsing(role, "a table"):

@@ -27,3 +27,6 @@ def test_a_pipeline_is_stopped_explains_the_failure_and_accepts_it(tmp_path):
         assert run("diff", good, "aud_none").exit_code == 2
         assert run("accept", bad, "--reason=A trade-off").exit_code == 0
         assert submit(harmed)[0] == 0
+        assert run("submit", f"--recommendations={tmp_path}/recomm*.csv", "--model=globbed").exit_code == 0
+        remote = run("submit", "--ratings=s3://exports/ratings")
+        assert remote.exit_code == 2 and "s3://exports/ratings is not under a prefix" in remote.stderr

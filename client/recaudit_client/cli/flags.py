@@ -13,6 +13,8 @@ from recaudit_client.roles import ROLES
 
 Command = Callable[..., None]
 READABLE = click.Path(exists=True, path_type=Path)
+INPUT = click.Path(path_type=Path)
+"""It may be a glob or an s3:// address, so whatever opens it says if it is missing."""
 WRITABLE = click.Path(dir_okay=False, writable=True, path_type=Path)
 EXIT_CODES = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
 MOST_DEPTH, MOST_VALUES = 32, 1_000_000
@@ -65,7 +67,7 @@ def snapshot_flags(command: Command, roles: Sequence[str] = tuple(ROLES)) -> Com
     command = click.option("--options", callback=mapping, help="JSON, or a JSON or YAML file.")(command)
     for role in reversed(roles):
         flag = click.option(
-            f"--{role.replace('_', '-')}", type=READABLE, multiple=True, help=ROLES[role].description
+            f"--{role.replace('_', '-')}", type=INPUT, multiple=True, help=ROLES[role].description
         )
         command = flag(command)
     return command

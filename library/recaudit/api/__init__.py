@@ -75,7 +75,7 @@ def audit(
     """
     arguments = locals()
     settings = parse_options(options)
-    sources = as_sources(by_role({name: arguments[name] for name in (*ROLES, "implicit_model")}))
+    sources = as_sources(by_role({name: arguments[name] for name in (*ROLES, "implicit_model")}), settings)
     earlier = None if baseline is None else _earlier_audit(baseline)
     kept = None if output_dir is None else Path(output_dir).absolute()
     if kept:

@@ -28,6 +28,7 @@ class Limits(BaseSettings):
     max_label_length: PositiveInt = Field(1024, description="Characters in a group label or category.")
     max_unpacked_bytes: PositiveInt = Field(64 * 2**30, description="What one file unpacks to.")
     max_unpack_ratio: PositiveInt = Field(200, description="Unpacked over packed size, once past 64 MiB.")
+    max_counted_impressions: PositiveInt = Field(10_000_000, description="Impressions in a log of totals.")
     max_archive_files: PositiveInt = Field(20_000, description="Files in a zip.")
     # The JSON parser has a limit of its own at 200.
     max_json_depth: int = Field(32, ge=8, le=128, description="Nesting in a JSON body or file.")

@@ -1,6 +1,8 @@
 """Options that decide how inputs are read."""
 
+from collections.abc import Callable, Collection
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -35,6 +37,7 @@ Column = Literal[
     "position",
     "clicked",
     "event_id",
+    "impression_count",
 ]
 Wanted = StrictBool | StrictInt | StrictFloat | str | None
 AnyOf = Annotated[list[Wanted], Field(min_length=1, max_length=100_000)]
@@ -81,6 +84,9 @@ class ReadOptions(StrictModel):
     )
     file_column: str | None = Field(None, min_length=1, description="Adds a column with each file's name.")
     events: Events | None = Field(None, description="For a log in which clicks are rows of their own.")
+    several_lists: Literal["first", "last", "merge"] | None = Field(
+        None, description="If a user's ranks repeat: the list to keep, or `merge` if they only tie."
+    )
 
     @field_validator("encoding")
     @classmethod
@@ -147,6 +153,12 @@ class InputOptions(StrictModel):
         if not DOUBTS.keys() >= set(codes):
             raise ValueError(f"the doubts are {', '.join(DOUBTS)}")
         return codes
+
+    def needed_files(self, role: str, roles: Collection[str]) -> Callable[[list[str]], list[str]]:
+        """Of a role's files, those that must be whole. Without ratings, earlier clicks give the profiles."""
+        if self.window is None or role != "impressions":
+            return list
+        return partial(self.window.needed_files, looks_back="ratings" not in roles)
 
     def as_of(self, time: datetime) -> Self:
         """With an open window ending then."""

@@ -13,9 +13,11 @@ from recaudit.inputs.options import ReadOptions
 from recaudit.inputs.role_table import ROLES, Role, RoleSpec
 from recaudit_client.errors import parsing, quoted
 
-__all__ = ["MOST_KINDS", "Reading", "parsing", "quoted"]
+__all__ = ["ID_KINDS", "MOST_KINDS", "Reading", "parsing", "quoted"]
 
 MOST_KINDS = 20
+ID_KINDS = ("labels", "ids")
+"""The kinds of role whose rows need only an id."""
 
 
 @dataclass
@@ -70,6 +72,13 @@ class Reading:
 
     def where_advice(self, column: str, value: str) -> str:
         return f"set options.where to {json.dumps({self.role: {column: value}}, ensure_ascii=False)}"
+
+    def lines_advice(self) -> str:
+        """For text with no header, whose lines differ in length."""
+        if self.spec.kind in ID_KINDS:
+            return f' To read only the id that starts each line, set {self.option("layout")} to "lists".'
+        advice = f' If each line is a user and their items, set {self.option("layout")} to "lists".'
+        return advice * ("user_id" in self.spec.columns)
 
     def null_values(self, *names: str) -> list[Any] | None:
         """For the column with these names, ours or the file's. None if the options do not say."""

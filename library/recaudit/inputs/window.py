@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
 from recaudit.core.records import StrictModel
+from recaudit_client.folders import HIDDEN
 
 EPOCH, MICROSECOND, DAY = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1), timedelta(days=1)
 A_DAY = DAY // MICROSECOND
@@ -68,6 +69,13 @@ class Window(StrictModel):
     def span(self, default_end: datetime) -> Span:
         end = self.end or default_end
         return Span(self.start or end - (self.length or DAY), end)
+
+    def needed_files(self, names: list[str], looks_back: bool) -> list[str]:
+        """Less those of dated folders over a day outside it. With no end, it ends at the newest part."""
+        parts = (name for name in names if not (name.endswith("/") or HIDDEN.search(name)))
+        span = self.span(max(filter(None, (day_of(f"/{name}") for name in parts)), default=EPOCH))
+        span = Span((span.doubled if looks_back else span).start, self.end or EPOCH.replace(year=9000))
+        return [name for name in names if span.needs(f"/{name}", DAY)]
 
 
 def in_zone(window: Any, zone: str) -> Any:

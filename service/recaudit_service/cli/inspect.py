@@ -10,14 +10,14 @@ from recaudit.inputs.formats.sources import as_sources
 from recaudit.inputs.role_table import ROLES
 from recaudit.pipeline.inspection import inspect_inputs
 from recaudit.pipeline.options import parse_options
-from recaudit_client.cli.flags import READABLE, given, snapshot_flags
+from recaudit_client.cli.flags import INPUT, given, snapshot_flags
 
 SHOWN_FILES = 5
 SHOWN_CHARACTERS = 200
 
 
 @click.command("inspect")
-@click.argument("paths", metavar="[FILE]...", type=READABLE, nargs=-1)
+@click.argument("paths", metavar="[FILE]...", type=INPUT, nargs=-1)
 @click.option("--role", type=click.Choice(list(ROLES)), help="What the FILEs are.")
 @snapshot_flags
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -36,7 +36,8 @@ def command(
         raise click.UsageError("Give FILE with --role, or name the files by role, as in --ratings FILE.")
     if role:
         files[role] = (*paths, *files[role])
-    found = inspect_inputs(as_sources(given(files)), parse_options(options))
+    settings = parse_options(options)
+    found = inspect_inputs(as_sources(given(files), settings), settings)
     # As bytes, so that a title in any script prints in any locale.
     click.echo(
         to_json(found, indent=2, inf_nan_mode="null")

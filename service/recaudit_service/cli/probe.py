@@ -14,7 +14,7 @@ ROLES = ("ratings", "items", "users", "item_ids", "user_ids")
 
 @click.command("probe")
 @partial(flags.snapshot_flags, roles=ROLES)
-@click.option("--questions", type=flags.READABLE, help="An earlier probes table, to ask again.")
+@click.option("--questions", type=flags.INPUT, help="An earlier probes table, to ask again.")
 @click.option("--max-questions", type=int, default=QUESTIONS, show_default=True)
 @click.option("--depth", type=int, help=f"Length of the list for one interest alone.  [default: {DEPTH}]")
 @click.option("--endpoint", metavar="URL", help="Takes each question as a POST. Without it, none is asked.")

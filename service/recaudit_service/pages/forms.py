@@ -87,7 +87,7 @@ def _beside_its_field(fault: ErrorDetails) -> tuple[str, str]:
         return "stale_after", "It can be at most ten years."
     if field != "options":
         return field, _ADVICE.get(field) or in_words(fault)
-    if inner[:1] in (["k"], ["min_group_size"], ["window"]):
+    if inner[:1] in (["k"], ["min_group_size"], ["window"], ["timezone"]):
         return inner[0], _ADVICE.get(inner[0]) or in_words(fault)
     return field, f"{'.'.join(inner)}: {in_words(fault)}" if inner else in_words(fault)
 

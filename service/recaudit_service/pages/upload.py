@@ -16,6 +16,7 @@ from recaudit_service.audits.submit import AuditRequest, submit_audit
 from recaudit_service.audits.tables import Audit
 from recaudit_service.pages.access import guarded
 from recaudit_service.pages.forms import WHOLE_FORM, Faults, collecting, wants_a_page
+from recaudit_service.pages.monitors import ZONES
 from recaudit_service.pages.tables import UploadDraft
 from recaudit_service.pages.upload_reading import understanding_of
 from recaudit_service.pages.upload_settings import audit_request, column_choices, log_files, sent_settings
@@ -132,6 +133,7 @@ def _reviewed(draft: UploadDraft, start: bool) -> ResponseReturnValue:
         understood=understood,
         baselines=baselines,
         log_files=log_files(draft),
+        zones=ZONES,
         roles=list(ROLES),
     )
     return page, 422 if start else 200

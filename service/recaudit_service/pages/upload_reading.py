@@ -29,11 +29,12 @@ MOST_MEMORY_BYTES, MOST_SECONDS = 2**30, 60
 MOST_COLUMNS = 200
 FEW_VALUES = 12
 _INTERACTIONS = ("user_id", "item_id", "rating", "weight", "timestamp")
+_OF_IMPRESSIONS = ("position", "timestamp", "clicked", "impression_count")
 PICKED_COLUMNS = {
     "ratings": _INTERACTIONS,
     "holdout": _INTERACTIONS,
     "recommendations": ("user_id", "item_id", "rank", "score"),
-    "impressions": ("user_id", "item_id", "request_id", "position", "timestamp", "clicked"),
+    "impressions": ("user_id", "item_id", "request_id", *_OF_IMPRESSIONS),
     "items": ("item_id", "title", "categories", "provider"),
     "users": ("user_id",),
     "item_embeddings": ("item_id",),

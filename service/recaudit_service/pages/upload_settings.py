@@ -1,5 +1,6 @@
 """Turns the upload form's fields into the API's own request."""
 
+from contextlib import suppress
 from typing import Any, get_args
 
 from flask import request
@@ -17,7 +18,7 @@ from recaudit_service.platform.bodies import parse_json
 from recaudit_service.platform.problems import ApiError
 
 REQUEST_FIELDS = ("model", "version", "data_as_of", "baseline")
-LOG_FIELDS = ("window", "arms", "control", "control_file")
+LOG_FIELDS = ("window", "arms", "control", "control_file", "shares", "unit", "timezone")
 OPTION_FIELDS = ("k", "min_group_size", "group_by", "starter", "remedies", "options", "split_by", *LOG_FIELDS)
 FILE_COLUMN = "log_file"
 NO_COLUMN = "-"
@@ -84,10 +85,25 @@ def _log_options(settings: "MultiDict[str, str]") -> dict[str, Any]:
         raise FormError({"control": ["Name the arm that the others are compared with."]})
     if control and not arms:
         raise FormError({"arms": ["Choose the column that holds this control."]})
+    plan = {"split": _shares(settings.get("shares", "")), "unit": settings.get("unit")}
+    plan = {name: value for name, value in plan.items() if value}
+    if plan and not arms:
+        raise FormError({"arms": ["Choose the column that holds the arms."]})
     return {
         "window": window and {"last": window.strip()},
-        "experiment": arms and {"column": arms, "control": control.strip()},
+        "timezone": settings.get("timezone", "").strip(),
+        "experiment": arms and {"column": arms, "control": control.strip()} | plan,
     }
+
+
+def _shares(text: str) -> dict[str, float]:
+    """From `old: 90%, new: 10%`. Only their ratios matter."""
+    pairs = [part.rpartition(":") for part in text.split(",") if part.strip()]
+    with suppress(ValueError):
+        shares = {arm.strip(): float(share.strip(" %")) for arm, _, share in pairs}
+        if len(shares) == len(pairs) != 1 and all(arm and share > 0 for arm, share in shares.items()):
+            return shares
+    raise FormError({"shares": ["Give each arm a share above 0, as in old: 90%, new: 10%."]})
 
 
 def _other_options(settings: "MultiDict[str, str]") -> dict[str, Any]:

@@ -62,7 +62,6 @@ def test_the_advice_on_lists_works(read, lists, right):
     [
         "feedback_type,user_id,item_id\nlike,u,a\ndislike,u,b\nlike,v,a\n",
         "user_id,item_id,interaction\nu,a,like\nu,b,dislike\nv,a,like\n",
-        "user_id,item_id,Aktion\nu,a,kauf\nu,b,retoure\nv,a,kauf\n",
         "user_id,item_id,gekauft\nu,a,1\nu,b,0\nv,a,1\n",
         "u a a a a\nv a a a a\n",
     ],

@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from click.testing import CliRunner
 
 from recaudit import InputError, audit
 from recaudit.stats.search.conditions import Census
-from tests.support.reading import cells_of, vectors_of, warnings_of
+from recaudit_service.cli import main
+from tests.support.reading import cells_of, lists_of, vectors_of, warnings_of
 from tests.support.servers import S3
 
 LISTS = "user_id,item_id,rank\nu,a,1\n"
+RATED = "user_id,item_id\nu,0\nu,1"
 
 
 def advice_of(error):
@@ -32,6 +35,13 @@ def advice_of(error):
         ("user_id,item_id,event\nu,a,like\nu,b,dislike\nu,c,dislike", "mixed_rows", {("u", "a"): 1}),
         ("user_id,item_id,rating,part\nu,a,5,train\nu,b,4,test", "mixed_rows", {("u", "a"): 5}),
         ("user_id,item_id,rating\nu,a,5\nu,b,99\nu,c,1", "ambiguous_null", {("u", "a"): 5, ("u", "c"): 1}),
+        ("user_id,item_id,rating\nu,a,5\nu,b,-9999", "ambiguous_null", {("u", "a"): 5}),
+        (
+            "user_id,item_id,event\nu,a,thumbs_up\nu,b,thumbs_down\nu,c,thumbs_down",
+            "mixed_rows",
+            {("u", "a"): 1},
+        ),
+        ("user_id,item_id,is_test\nu,a,0\nu,b,1", "mixed_rows", {("u", "a"): 1}),
         ("user_id,a,b,c\nu,5,99,\nv,,1,", "ambiguous_null", {("u", "a"): 5, ("v", "b"): 1}),
         ("user_id,item_id\n1,a\nNA,b\n2,a", "ambiguous_null", {("1", "a"): 1, ("2", "a"): 1}),
         ("user_id,item_id\nu,\\N\nu,7", "ambiguous_null", {("u", "7"): 1}),
@@ -44,13 +54,29 @@ def test_the_advice_for_ratings_gives_the_right_cells(read, ratings, code, cells
     assert cells_of(read(advice_of(error), ratings=ratings)) == cells
 
 
+def test_advice_names_no_value_where_no_word_shows_which_is_meant(read):
+    ratings = "user_id,item_id,event\nu,a,kauf\nu,b,retoure\nu,c,retoure"
+    assert advice_of(read.refusal(ratings=ratings)) == {"where": {"ratings": {"event": "…"}}}
+    assert cells_of(read({"where": {"ratings": {"event": "kauf"}}}, ratings=ratings)) == {("u", "a"): 1}
+
+
+def test_a_printed_list_of_providers_is_several(read):
+    items = pd.DataFrame({"item_id": [0, 1, 2, 3], "provider": ["['P', 'Q, Inc.']", "Q, Inc.", "[]", "P|R"]})
+    assert set(read(ratings=RATED, items=items).item_groups.labels) == {"P", "Q, Inc.", "R", None}
+
+
 def test_a_word_for_nothing_can_be_a_real_id(read):
     options = {"read": {"ratings": {"null_values": []}}}
     assert cells_of(read(options, ratings="user_id,item_id\nnan,NA")) == {("nan", "NA"): 1}
 
 
-def test_training_rows_in_a_holdout_are_no_hits(read):
-    inputs = {"recommendations": LISTS, "holdout": "user_id,item_id,split\nu,a,train\nu,c,train\nu,b,test"}
+@pytest.mark.parametrize(
+    ("column", "train", "test"),
+    [("split", "train", "test"), ("phase", "training", "validation"), ("is_train", "True", "False")],
+)
+def test_training_rows_in_a_holdout_are_no_hits(read, column, train, test):
+    holdout = f"user_id,item_id,{column}\nu,a,{train}\nu,c,{train}\nu,b,{test}"
+    inputs = {"recommendations": LISTS, "holdout": holdout}
     assert read.audit(advice_of(read.refusal(**inputs)), **inputs).metric("ndcg").value == 0
 
 
@@ -83,8 +109,63 @@ def test_a_wide_file_of_numbers_is_told_to_be_a_matrix(read):
     assert read({"read": {"ratings": {"layout": "matrix"}}}, ratings=matrix).ratings.shape[0] == 3
 
 
-def test_lines_of_several_numbers_are_no_ids(read):
-    assert read.refusal(recommendations=LISTS, items="0 5 6 7 8 9\n1 8 2\n2 3 3 4 5").code == "ragged_row"
+@pytest.mark.parametrize(
+    "lines", ["0 5 6 7\n1 8", "0 5 6 7 8 9\n1 8 2\n2 3 3 4 5", "0,5,6\n1,8\n2,3,4", "0\t5\n1\t8\t9\n2\t3\t4"]
+)
+def test_ragged_lines_give_the_ids_that_start_them(read, lines):
+    snapshot = read(advice_of(read.refusal(ratings=RATED, items=lines)), ratings=RATED, items=lines)
+    assert list(snapshot.item_ids[snapshot.catalog]) == [line[0] for line in lines.splitlines()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user_id,item_id,rank / u,a,1 / u,b,2 / u,e,3 / v,a,1 / u,c,1 / u,d,2",
+        "user_id,item_id,rank / u,a,0 / u,b,1 / u,e,2 / u,x,0 / u,y,1 / v,a,0 / u,c,0 / u,d,1",
+        "user_id,items / u,a b e / v,a / u,c d",
+    ],
+)
+def test_one_of_a_users_lists_can_be_kept(read, monkeypatch, text):
+    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "4")
+    text = text.replace(" / ", "\n")
+    assert lists_of(read(advice_of(read.refusal(recommendations=text)), recommendations=text)) == {
+        "u": ["c", "d"],
+        "v": ["a"],
+    }
+    first = read.audit(several_lists("first"), recommendations=text).table("items")
+    assert first.set_index("item_id")["exposure"].loc[lambda shown: shown > 0].index.tolist() == list("abe")
+
+
+def test_lists_that_are_sorted_together_cannot_be_told_apart(read):
+    text = "user_id,item_id,rank\nu,a,1\nu,c,1\nu,b,2\nu,d,2"
+    assert "one after the other" in read.refusal(several_lists("last"), recommendations=text).message
+    assert lists_of(read(several_lists("merge"), recommendations=text)) == {"u": list("acbd")}
+
+
+def several_lists(choice):
+    return {"read": {"recommendations": {"several_lists": choice}}}
+
+
+def item_groups(read, released, prices, separator=","):
+    table = pd.DataFrame({"item_id": range(len(prices)), "released": released, "price": prices})
+    snapshot = read(ratings=RATED, items=table.to_csv(index=False, sep=separator))
+    groups = snapshot.item_groups
+    return groups and (groups.keys, groups.labels, groups.members.toarray().tolist()), warnings_of(snapshot)
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d-%b-%Y", "%B %d, %Y"])
+def test_items_are_divided_alike_however_dates_and_numbers_are_spelled(read, form):
+    days, prices = pd.date_range("2024-01-01", periods=120, freq="3D"), np.arange(120) * 20.25
+    clean, _ = item_groups(read, days, prices)
+    assert {label[0] for label in clean[1]} == {"<", ">"} and len(set(clean[0])) == 2
+    spelled = [f"{price:.2f}".replace(".", ",") if "%d." in form else f"{price:,.2f}" for price in prices]
+    assert item_groups(read, days.strftime(form), spelled, ";")[0] == clean
+
+
+def test_dates_of_items_that_could_be_read_two_ways_are_not_guessed(read):
+    months = pd.date_range("2010-01-01", periods=120, freq="MS").strftime("%d/%m/%Y")
+    groups, warnings = item_groups(read, months, range(120))
+    assert "unclear_dates" in warnings and not any("released" in key for key in groups[0])
 
 
 @pytest.mark.parametrize("options", [{}, {"padding_row": "first"}])
@@ -164,6 +245,7 @@ def test_the_library_reads_s3_and_passes_over_its_markers(read, monkeypatch):
             store.call_s3("put_object", Bucket=name, Key="/".join([*prefix, key]), Body=text.encode())
         assert audit(ratings=f"{bucket}/out", options={"recommender": "popular"}).data["users"] == 2
         assert list(read(ratings=Path(f"{bucket}/out/day=1/part-1.csv")).user_ids) == ["v"]
+        assert "2 rows read" in CliRunner().invoke(main, ["inspect", "--ratings", f"{bucket}/out"]).stdout
         with pytest.raises(InputError, match="nothing at"):
             audit(ratings=f"{bucket}/other")
 

@@ -1,5 +1,6 @@
 """Small logs that once gave a wrong click rate, window or verdict."""
 
+import json
 import re
 
 import numpy as np
@@ -68,7 +69,7 @@ def test_impressions_alone_give_no_rate_of_zero(audited):
         ),
         (
             "user_id,item_id,views,clicked / u,a,1000,1 / u,b,9,0",
-            "a row for each",
+            "ignore",
             {"ignore": ["views"]},
             0.5,
         ),
@@ -93,9 +94,102 @@ def test_a_refusals_advice_gives_the_right_rate(audited, text, words, read, rate
     assert audited(text, read=read).metric("click_rate").value == pytest.approx(rate)
 
 
-def test_totals_are_not_read_as_single_impressions(audited):
-    with pytest.raises(InputError, match="count several impressions"):
-        audited("user_id,item_id,impressions,clicks / u,a,1000,30 / u,b,1000,10")
+@pytest.mark.parametrize(
+    ("column", "shown", "clicked"),
+    [
+        ("se_action", "view", "select"),
+        ("event", "Product Viewed", "Product Clicked"),
+        ("kind", "show", "tap"),
+    ],
+)
+def test_events_in_other_words_are_asked_about(audited, column, shown, clicked):
+    text = f"user_id,request_id,item_id,{column} / u,1,a,{shown} / u,1,b,{shown} / u,1,b,{clicked}"
+    events = {"column": column, "shown": [shown], "clicked": [clicked]}
+    with pytest.raises(InputError, match=re.escape(json.dumps(events))):
+        audited(text)
+    assert audited(text, read={"events": events}).metric("click_rate").value == 0.5
+
+
+@pytest.mark.parametrize("names", ["event_date,event_time", "day,time"])
+def test_a_time_of_day_finds_its_date(audited, names):
+    text = f"{names},item_id,clicked / 2026-03-01,10:00,a,1 / 2026-03-01,15:00,a,0"
+    window = {"start": "2026-03-01T09:00", "end": "2026-03-01T11:00"}
+    assert audited(text, window=window).metric("click_rate").value == 1
+
+
+TOTALS = {"columns": {"impression_count": "impressions"}}
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("user_id,item_id,impressions,clicks / u,a,1000,30 / u,b,1000,10", "impressions"),
+        (
+            "item_id,position,times_shown,clicks / a,1,100,1 / a,2,50,1 / a,2,50,2",
+            "times_shown",
+        ),
+        ("item_id,pv,clicks / a,150,4 / b,0,0 / c,50,", "pv"),
+        ("item_id,views,click_count / a,50,1", "views"),
+        ("user_id,date,item_id,n,clicked / u,2026-03-01,a,49,0 / u,2026-03-01,a,1,1", "n"),
+    ],
+)
+def test_totals_are_refused_until_their_count_is_named(audited, text, column):
+    with pytest.raises(InputError, match=f'"impression_count": "{column}"'):
+        audited(text)
+    report = audited(text, read={"columns": {"impression_count": column}})
+    assert report.metric("click_rate").value == pytest.approx(0.02)
+
+
+def test_totals_give_the_figures_of_their_impressions(monkeypatch):
+    monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "64")
+    random = np.random.default_rng(0)
+    totals = pd.DataFrame({"item_id": range(40), "impressions": random.integers(2, 9, 40), "clicks": 2})
+    rows = totals.loc[totals.index.repeat(totals["impressions"]), ["item_id"]]
+    rows = rows.assign(clicked=rows.groupby("item_id").cumcount() < 2).reset_index(drop=True)
+    short, long = (
+        audit(impressions=totals, options={"read": {"impressions": TOTALS}}),
+        audit(impressions=rows),
+    )
+    assert {row.name: row.value for row in short.metrics} == pytest.approx(
+        {row.name: row.value for row in long.metrics}
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("a,2,3", "more clicks"), ("a,2.5,1", "whole number"), ("a,1e11,1", "over the limit")]
+)
+def test_impossible_totals_are_refused(audited, row, cause):
+    with pytest.raises(InputError, match=cause):
+        audited(f"item_id,impressions,clicks / {row}", read=TOTALS)
+
+
+def test_the_limit_on_totals_holds_across_files(monkeypatch):
+    monkeypatch.setenv("RECAUDIT_MAX_COUNTED_IMPRESSIONS", "100")
+    part = pd.DataFrame({"item_id": ["a"], "impressions": 60})
+    with pytest.raises(InputError, match="is 120, over the limit"):
+        audit(impressions=[part, part], options={"read": {"impressions": TOTALS}})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "marker"),
+    [("", "_temporary/0/part-1.csv"), ("", "part-1.csv"), ("/*", "_started_7"), ("/*/*.csv", "_temporary/0")],
+)
+def test_only_the_days_of_a_window_must_be_finished(tmp_path, pattern, marker):
+    for day in (1, 10, 12):
+        (folder := tmp_path / f"date=2026-03-{day:02}").mkdir()
+        (folder / "part-0.csv").write_text(
+            f"timestamp,item_id,clicked\n2026-03-{day:02}T09:00,a,{int(day == 10)}"
+        )
+    (unfinished := tmp_path / "date=2026-03-01" / marker).parent.mkdir(parents=True, exist_ok=True)
+    unfinished.touch()
+
+    def rate(**window):
+        report = audit(impressions=f"{tmp_path}{pattern}", options={"window": window})
+        return report.metric("click_rate").value
+
+    assert (rate(start="2026-03-10", end="2026-03-11"), rate(last="1d")) == (1, 0)
+    with pytest.raises(InputError, match=r"being written|no _committed_|is empty|0 bytes"):
+        rate(start="2026-03-01", end="2026-03-02")
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,27 @@ def test_a_log_needs_no_user_ids_and_its_arms_segments_and_window_are_picked(aud
     assert (options["experiment"], options["split_by"]) == ({"column": "arm", "control": "old"}, "market")
 
 
+def test_a_logs_doubts_are_cured_by_its_fields(audited, visitor):
+    rows = "".join(f"{n % 20},{n},x,{'new' if n > 89 else 'old'}\n" for n in range(100))
+    address = visitor.submit(
+        "/upload", {"impressions": ("l.csv", f"user_id,request_id,item_id,arm\n{rows}")}
+    ).url.path
+    fields = {"arms": "arm", "control": "old", "unit": "request"}
+    assert "further from the plan" in visitor.submit(address, **fields).text
+    for name, wrong in (("shares", "90/10"), ("shares", "old: 1, new: 0"), ("timezone", "Mars")):
+        assert f'id="{name}-fault"' in visitor.submit(address, **fields, **{name: wrong}).text
+    fields |= {"shares": "old: 90%, new: 10 %", "timezone": "Europe/Berlin"}
+    assert "further from the plan" not in visitor.submit(address, **fields).text
+    options = audited.get(f"/v1{visitor.submit(address, action='start', **fields).url.path}")["options"]
+    assert options["timezone"] == "Europe/Berlin"
+    assert options["experiment"] == {
+        "column": "arm",
+        "control": "old",
+        "split": {"old": 90, "new": 10},
+        "unit": "request",
+    }
+
+
 def test_each_file_of_a_log_can_be_an_arm(audited, visitor):
     def arm(name, first, clickers):
         rows = (f"{first + n},{first + n},x,1,{int(n < clickers)}\n" for n in range(40))

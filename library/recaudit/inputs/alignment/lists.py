@@ -17,6 +17,9 @@ MOST_BLENDED = 0.01
 def list_matrix(lists: Lists, owner: Ints, count: int, items: pa.Array, k: int, reading: Reading) -> Ints:
     """The first k entries of each of `count` lists. `owner` has the list of each entry."""
     item, order = lists.items.numbers(items), lists.order
+    if lists.kind != "score" and reading.options.several_lists in ("first", "last"):
+        kept = _in_chosen_list(owner, order, reading)
+        owner, item, order = owner[kept], item[kept], order[kept]
     if padding := int(np.count_nonzero(item < 0)):
         reading.drop("padding", padding)
         filled = item >= 0
@@ -27,6 +30,31 @@ def list_matrix(lists: Lists, owner: Ints, count: int, items: pa.Array, k: int, 
     matrix, past_k = first_of_each(owner, item, count, k)
     reading.drop("past_k", past_k)
     return matrix
+
+
+def _in_chosen_list(user: Ints, rank: Floats, reading: Reading) -> Ints:
+    """The rows of each user's first or last list. A list starts wherever the user's best rank comes again."""
+    rows = np.argsort(user, kind="stable")
+    if not len(rows):
+        return rows
+    rank, heads = rank[rows], np.flatnonzero(np.diff(user[rows], prepend=-1))
+    sizes = np.diff(heads, append=len(rows))
+    is_start = rank == np.repeat(np.minimum.reduceat(rank, heads), sizes)
+    has_several = np.repeat(np.add.reduceat(is_start, heads) > 1, sizes)
+    # Lists that are sorted together, or shuffled, do not show which row is whose.
+    falls = np.append(True, rank[1:] <= rank[:-1]) & np.isfinite(rank)
+    falls[heads] = True
+    if (has_several & (falls != is_start)).any():
+        raise InputError(
+            "several_lists",
+            f"{reading.option('several_lists')} needs a user's lists one after the other, each in the order "
+            "of its ranks. Add a column that tells them apart, and choose in options.where.",
+        )
+    numbers = np.cumsum(is_start)
+    chosen = numbers[heads if reading.options.several_lists == "first" else heads + sizes - 1]
+    kept: Ints = rows[~has_several | (numbers == np.repeat(chosen, sizes))]
+    reading.drop("other_lists", len(rows) - len(kept))
+    return kept
 
 
 def _by_rank(
@@ -43,7 +71,7 @@ def _by_rank(
         refuse_known_key(reading)
     # The same row twice is one entry, and must not push another past k.
     twice = np.append(False, same_place & (item[1:] == item[:-1]))
-    if kind == "rank":
+    if kind == "rank" and reading.options.several_lists != "merge":
         _refuse_blended(user[~twice], order[~twice], reading)
     if twice.any():
         seen = np.cumsum(twice)
@@ -69,6 +97,6 @@ def _refuse_blended(user: Ints, rank: Floats, reading: Reading) -> None:
         raise InputError(
             "several_lists",
             f"{reading.role} has several items at each rank of a user, as when two lists are in one file. "
-            "Send one list a user, or add a column that tells them apart and choose in options.where. If "
-            f"the ranks only tie, name the score in {reading.option('columns')}, or rank without ties.",
+            f'To keep one, set {reading.option("several_lists")} to "last" or "first". If the ranks only '
+            f'tie, set it to "merge", or name the score in {reading.option("columns")}.',
         )

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from recaudit.core.arrays import Ints
 from recaudit.core.limits import check_limit, limits
 from recaudit.inputs.columns.blocks import computed
-from recaudit.inputs.columns.ids import Ids, IntegerIds
+from recaudit.inputs.columns.ids import EXPONENT_FORM, Ids, IntegerIds
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import (
     ERROR_CELL,
@@ -26,8 +26,6 @@ from recaudit.inputs.formats.text import (
     without_zero_fraction,
 )
 
-# R writes 100000 as 1e+05 and NumPy as 1.000e+05. The sign tells these from hexadecimal ids.
-EXPONENT_FORM = r"^-?\d(\.\d+)?[eE]\+\d\d$"
 # From this many digits on, spreadsheets round a number as they save it: 9.78044E+12.
 ROUNDED_DIGITS = 12
 PRINTED_OBJECT = r"^[\[(]?[\w.]+\(\w+=|^<.* at 0x[0-9a-f]+>$"
@@ -62,16 +60,19 @@ def encode_ids(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
     raw = encoded.chunks[-1].dictionary
     if pa.types.is_integer(raw.type):
         return Ids(codes, raw.cast(TEXT))
-    text = as_text(raw) if table.reading.only_ids else _checked(raw, codes, table, column, rows)
+
+    def row_of(entry: int) -> int:
+        row = int(np.argmax(codes == entry))
+        return row if rows is None else int(rows[row])
+
+    text = as_text(raw) if table.reading.only_ids else _checked(raw, codes, table, column, row_of)
     names, lost = _whole_numbers(text)
     if pa.types.is_floating(raw.type):
         floats = raw.to_numpy(zero_copy_only=False)
         lost = np.flatnonzero(np.abs(floats) >= 2.0 ** (np.finfo(floats.dtype).nmant + 1))
     if len(lost):
-        row = int(np.argmax(codes == lost[0]))
-        raise table.fault(
-            "invalid_id", column, row if rows is None else rows[row], f"{text[lost[0]]} {LOST_DIGITS}"
-        )
+        cause = "is no id." if "inf" in str(text[lost[0]]) else LOST_DIGITS
+        raise table.fault("invalid_id", column, row_of(lost[0]), f"{text[lost[0]]} {cause}")
     if is_text(raw) and names.equals(raw.cast(TEXT)):
         return Ids(codes, names)
     merged = names.dictionary_encode()
@@ -83,13 +84,8 @@ def encode_ids(values: pa.ChunkedArray, table: Table, column: int, rows: Ints | 
     return Ids(np.append(np.asarray(merged.indices.fill_null(-1)), np.int32(-1))[codes], merged.dictionary)
 
 
-def _checked(raw: pa.Array, codes: Ints, table: Table, column: int, rows: Ints | None) -> pa.Array:
+def _checked(raw: pa.Array, codes: Ints, table: Table, column: int, row_of: Callable[[int], int]) -> pa.Array:
     """The distinct values as text, once none is too long or a printed object. An error cell is a blank."""
-
-    def row_of(entry: int) -> int:
-        row = int(np.argmax(codes == entry))
-        return row if rows is None else int(rows[row])
-
     check_length("max_id_length", raw, table, column, row_of)
     text = as_text(raw)
     if nothing := table.null_values(column):

@@ -21,6 +21,8 @@ PLACES_AN_ID, PLACES_A_ROW = 32, 16
 """With more, clearing a table takes longer than hashing."""
 FEW_ROWS = 2**16
 """Up to this many, hashing is quicker than loading a kernel."""
+# R writes 100000 as 1e+05 and NumPy as 1.000e+05. The sign tells these from hexadecimal ids.
+EXPONENT_FORM = r"^-?\d(\.\d+)?[eE]\+\d\d$"
 SPECIAL_TOKEN = r"(?i)^(\[|<|__)(pad(ding)?|unk(nown)?|oov|mask|cls|sep|bos|eos|sos|/?s)(\]|>|__)$"
 SPECIAL_MESSAGE = "Special tokens such as [PAD] in {role} are no users or items, and were left out."
 

@@ -11,6 +11,7 @@ from recaudit.inputs.formats.text import (
     MISSING_NUMBER,
     NO_TEXT,
     TEXT,
+    as_labels,
     as_text,
     decoded,
     is_text,
@@ -26,6 +27,7 @@ __all__ = [
     "as_text",
     "decoded",
     "is_text",
+    "number_labels",
     "read_numbers",
     "without_zero_fraction",
 ]
@@ -104,6 +106,10 @@ def as_numbers_or_blanks(values: pa.ChunkedArray, table: Table, column: int) -> 
         text = as_text(values)
         values = pa.chunked_array([pc.if_else(pc.match_substring_regex(text, MISSING_NUMBER), NO_TEXT, text)])
     return as_numbers(values, table, column)
+
+
+def number_labels(numbers: Floats) -> pa.Array:
+    return as_labels(pa.array(numbers, from_pandas=True))
 
 
 def _parse(text: pa.Array, mark: str) -> Floats:

@@ -229,13 +229,10 @@ class _Text:
                     f"table has {self.layout.width}: "
                     f"{quoted([text])}. The file may be cut short, or a value may hold the separator "
                     f"{self.layout.separator!r} without quotes. To use another, set "
-                    f"{self.reading.option('separator')}." + self._lines_advice(),
+                    f"{self.reading.option('separator')}."
+                    + self.reading.lines_advice()
+                    * (not self.layout.header),
                 )
-
-    def _lines_advice(self) -> str:
-        if self.layout.header or "user_id" not in self.reading.spec.columns:
-            return ""
-        return f' If each line is a user and their items, set {self.reading.option("layout")} to "lists".'
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row below the header with its line number. It is slow, and only serves messages."""

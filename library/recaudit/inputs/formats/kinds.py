@@ -19,9 +19,16 @@ OUTCOME = re.compile(r"label|target|y|reward")
 EVENT_WORD = re.compile(r"(?i)(dis|un)?(like|view|click|purchase|buy|skip|play|train|test|valid)\w{0,6}")
 SHOWN_WORD = re.compile(r"(?i)(\w+[_ ])?impressions?|view(ed)?|shown?|display(ed)?|served|exposure|ranking")
 CLICK_WORD = re.compile(r"(?i)(item[_ ]?|product[_ ]?)?click(ed|s)?")
+# Too loose to read a log by, but enough to ask.
+SHOWN_HINT, CLICK_HINT = re.compile(r"(?i)impress|view|show|display"), re.compile(r"(?i)click|select|^tap")
 YES = ("1", "true", "yes", "y")
 FLAG_WORDS = {*YES, "0", "-1", "false", "no", "n"}
-WANTED = {"ratings": r"(?i)train|like|purchase|buy|click", "holdout": r"(?i)test|like|purchase|buy|click"}
+LIKES = r"like|purchase|buy|click|(thumbs?[_ -]?)?up(vote)?$|positive"
+WANTED = {"ratings": ("train", LIKES), "holdout": ("test", "val|hold|held|eval", LIKES)}
+"""How the values start that a role is meant to hold, the likeliest first."""
+AGAINST = "dislike|skip|negative|deleted|removed|returned|refund|cancel|bot$"
+UNWANTED = {"ratings": f"test|valid(ation|set)|hold|held|{AGAINST}", "holdout": f"train|{AGAINST}"}
+"""Names of flags whose rows a role is meant to lack."""
 
 
 def settle_kinds(reading: Reading) -> None:
@@ -30,7 +37,8 @@ def settle_kinds(reading: Reading) -> None:
         if not 1 < len(counts) <= MOST_KINDS:
             continue
         values = f"{column!r} is {quoted(sorted(counts), MOST_KINDS)}"
-        keep = f"To keep only some, {reading.where_advice(column, _usual(reading.role, counts))}."
+        value = _to_keep(reading.role, plain(column), counts)
+        keep = f"To keep only some, {reading.where_advice(column, value)}."
         if not _could_matter(reading, plain(column), counts):
             message = f"All rows of {reading.role} were used alike, though {values}. {keep}"
             reading.warnings["mixed_rows", message] = len(counts)
@@ -50,10 +58,10 @@ def settle_kinds(reading: Reading) -> None:
 
 def events_advice(reading: Reading, column: str, values: Iterable[str | None]) -> str:
     words = sorted(filter(None, values))
-    shown, clicked = (
-        [word for word in words if kind.fullmatch(word)][:1] for kind in (SHOWN_WORD, CLICK_WORD)
-    )
-    clicked = clicked or [word for word in words if word not in shown][:1]
+    clicked = [word for word in words if CLICK_HINT.search(word)]
+    shown = [word for word in words if SHOWN_WORD.fullmatch(word)]
+    shown = (shown or [word for word in words if SHOWN_HINT.search(word) and word not in clicked])[:1]
+    clicked = (clicked or [word for word in words if word not in shown])[:1]
     events = {"column": column, "shown": shown or ["…"], "clicked": clicked or ["…"]}
     return f"To count clicks, set {reading.option('events')} to {json.dumps(events, ensure_ascii=False)}."
 
@@ -70,10 +78,12 @@ def _could_matter(reading: Reading, name: str, values: Iterable[str]) -> bool:
     return not is_rated and all(value.lower() in FLAG_WORDS or value.isdigit() for value in values)
 
 
-def _usual(role: str, counts: Counter[str]) -> str:
-    def rank(value: str) -> tuple[bool, int]:
-        return value.lower() in YES or bool(re.match(WANTED.get(role, "(?i)impression"), value)), counts[
-            value
-        ]
-
-    return max(sorted(counts), key=rank)
+def _to_keep(role: str, column: str, counts: Counter[str]) -> str:
+    """The value that advice names. Advice is copied, so where no word shows which is meant, it names none."""
+    if all(value.lower() in FLAG_WORDS for value in counts):
+        is_yes_wanted = not re.search(UNWANTED.get(role, "$^"), column)
+        return max(sorted(counts), key=lambda value: (value.lower() in YES) == is_yes_wanted)
+    for words in WANTED.get(role, ("impression",)):
+        if wanted := [value for value in sorted(counts) if re.match(f"(?i){words}", value)]:
+            return max(wanted, key=counts.__getitem__)
+    return "…"

@@ -1,4 +1,4 @@
-"""Reads a file with a line a user, the user's id first and then any number of items."""
+"""Reads lines of any length: a user's id and then their items or, in a role of ids, an id and more."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ from recaudit.inputs.formats.layout import Layout
 from recaudit.inputs.formats.spellings import are_alike
 from recaudit.inputs.formats.table import Loaded, Table
 from recaudit.inputs.formats.text_files import BLOCK
-from recaudit.inputs.reading import Reading, parsing, quoted
+from recaudit.inputs.reading import ID_KINDS, Reading, parsing, quoted
 
 BETWEEN_IDS = r"[ \t,;|]+"
 BLOCK_HEADING = re.compile(r"\w*\d\w*:")
@@ -23,6 +23,8 @@ BLOCK_HEADING = re.compile(r"\w*\d\w*:")
 def has_line_a_user(lines: list[str], layout: Layout, reading: Reading) -> bool:
     """Whether the options say so, or the lines differ in length as a table with a few bad rows does not."""
     options = reading.options
+    if reading.spec.kind in ID_KINDS:
+        return options.layout == "lists"
     if (
         "user_id" not in reading.spec.columns
         or layout.header
@@ -55,7 +57,8 @@ def lines_table(name: str, path: Path, reading: Reading, facts: dict[str, Any]) 
         return [columns[n] for n in wanted], lambda row: f"line {numbers[row] + 1}"
 
     facts.update(format="text", header=False, layout="lists")
-    return Table(name, reading, ["user_id", "list"], load, facts, peek=lambda n: columns[n][:200])
+    names = [f"{reading.side}_id"] if reading.spec.kind in ID_KINDS else ["user_id", "list"]
+    return Table(name, reading, names, load, facts, peek=lambda n: columns[n][:200])
 
 
 def check_skipped_lines(name: str, lines: list[str], layout: Layout, reading: Reading) -> None:
@@ -74,13 +77,10 @@ def check_skipped_lines(name: str, lines: list[str], layout: Layout, reading: Re
     for number, line in enumerate(lines[: layout.skipped_lines], 1):
         first = line.strip().split(layout.separator)[0].strip()
         if "0" in _shape(first) and _shape(first) in shapes:
-            advice = f' If each line is a user and their items, set {reading.option("layout")} to "lists".'
             raise InputError(
                 "ragged_row",
                 f"{name}, line {number} looks like data, but has fewer fields than the {layout.width} of the "
-                f"lines below: {quoted([line.strip()])}. Mend or remove it."
-                + advice
-                * ("user_id" in reading.spec.columns),
+                f"lines below: {quoted([line.strip()])}. Mend or remove it." + reading.lines_advice(),
             )
 
 

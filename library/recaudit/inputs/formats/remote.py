@@ -1,6 +1,5 @@
 """Copies the files at an s3:// address to temporary ones, with the credentials of the caller's own setup."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
@@ -11,9 +10,7 @@ from uuid import uuid4
 
 from recaudit.core.errors import InputError
 from recaudit.inputs.formats.folders import choose_files
-
-# As a `Path`, the address has lost one of its slashes.
-S3 = re.compile(r"s3://?(.+)")
+from recaudit_client.folders import Needed
 
 
 def sizes_under(store: Any, root: PurePosixPath) -> dict[str, int]:
@@ -28,7 +25,7 @@ def sizes_under(store: Any, root: PurePosixPath) -> dict[str, int]:
     }
 
 
-def copied_files(role: str, root: PurePosixPath) -> Iterator[tuple[str, Path]]:
+def copied_files(role: str, root: PurePosixPath, needed: Needed) -> Iterator[tuple[str, Path]]:
     """Each one's name, with its folders, and its copy."""
     uri = f"s3://{root}"
     if not find_spec("s3fs"):
@@ -39,7 +36,7 @@ def copied_files(role: str, root: PurePosixPath) -> Iterator[tuple[str, Path]]:
         store, paths = fsspec.filesystem("s3", skip_instance_cache=True), [root]
         if store.info(str(root))["type"] != "file":
             names = choose_files(
-                uri, sizes_under(store, root), role, lambda name: store.open(str(root / name))
+                uri, sizes_under(store, root), role, lambda name: store.open(str(root / name)), needed=needed
             )
             paths = [root / name for name in names]
         for path in paths:

@@ -16,10 +16,12 @@ from pydantic_core import to_json
 from scipy import sparse
 
 from recaudit.core.errors import InputError
-from recaudit.inputs.formats.remote import S3, copied_files
+from recaudit.inputs.formats.remote import copied_files
+from recaudit.inputs.options import InputOptions
 from recaudit.inputs.reading import parsing
 from recaudit.inputs.role_table import ROLES, Role
-from recaudit_client.paths import files_at
+from recaudit_client.folders import Needed
+from recaudit_client.paths import S3, files_at
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,13 @@ class Source:
 Sources = Mapping[Role, list[Source]]
 
 
-def as_sources(inputs: Mapping[str, Any]) -> Sources:
+def as_sources(inputs: Mapping[str, Any], options: InputOptions | None = None) -> Sources:
     """Wraps paths of files or folders, DataFrames, arrays and lists of those."""
-    return {role: _parts(role, inputs[role]) for role in ROLES if inputs.get(role) is not None}
+    roles, options = [role for role in ROLES if inputs.get(role) is not None], options or InputOptions()
+    return {role: _parts(role, inputs[role], options.needed_files(role, roles)) for role in roles}
 
 
-def _parts(role: str, value: Any) -> list[Source]:
+def _parts(role: str, value: Any, needed: Needed) -> list[Source]:
     # In a list of ids, a string is an id and not a path.
     kinds = (os.PathLike, pd.DataFrame, pa.Table, Source, *(() if ROLES[role].kind == "ids" else (str,)))
     is_list = (
@@ -58,10 +61,10 @@ def _parts(role: str, value: Any) -> list[Source]:
         and value
         and all(isinstance(part, kinds) or _is_query(part) for part in value)
     )
-    return [source for part in (value if is_list else [value]) for source in _sources(role, part)]
+    return [source for part in (value if is_list else [value]) for source in _sources(role, part, needed)]
 
 
-def _sources(role: str, value: Any) -> list[Source]:
+def _sources(role: str, value: Any, needed: Needed) -> list[Source]:
     if isinstance(value, Source):
         return [value]
     if isinstance(value, bytes | io.IOBase):
@@ -76,8 +79,8 @@ def _sources(role: str, value: Any) -> list[Source]:
         is_tensor = hasattr(type(value), "detach") and hasattr(type(value), "cpu")
         return [Source(role, value.detach().cpu() if is_tensor else value)]
     if not (remote := S3.fullmatch(os.fspath(value))):
-        return [Source(*file) for file in files_at(role, Path(value))]
-    copies = [Source(*file) for file in copied_files(role, PurePosixPath(remote[1]))]
+        return [Source(*file) for file in files_at(role, Path(value), needed)]
+    copies = [Source(*file) for file in copied_files(role, PurePosixPath(remote[1]), needed)]
     for source in copies:
         weakref.finalize(source, source.data.unlink, True)
     return copies

@@ -51,6 +51,10 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
     # What else the objects in a request's list call a click.
     "outcome": ("isorder ordered purchased ispurchased converted", "label reward"),
     "event_id": ("eventid", "messageid insertid eventuuid", "impressionid"),
+    # Only in a log of totals: beside one impression, it is the item's popularity.
+    "click_count": ("clickcount clickcnt nclicks numclicks totalclicks sumclicks",),
+    # Only an option names it.
+    "impression_count": (),
     "score": (
         "score",
         "prediction predictedrating predictedscore est",
@@ -84,7 +88,7 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
 # Beyond this many strings, the spellings of an id yield to a column called `id`: a track has an artist_id.
 SURE_ID_TIERS = 3
 # These mean something in one role only.
-UNTELLING = ("label", "request_id", "position", "clicked", "outcome", "event_id")
+UNTELLING = ("label", "request_id", "position", "clicked", "outcome", "event_id", "click_count")
 KNOWN = {
     spelling
     for ours, tiers in SPELLINGS.items()

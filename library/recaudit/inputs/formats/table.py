@@ -15,7 +15,7 @@ from recaudit.core.limits import check_limit
 from recaudit.inputs.formats.spellings import SPELLINGS, SURE_ID_TIERS, UNNAMED_INDEX, count_known, plain
 from recaudit.inputs.formats.text import TEXT, Values, as_labels, decoded, is_text
 from recaudit.inputs.options import ReadOptions
-from recaudit.inputs.reading import MOST_KINDS, Reading, quoted
+from recaudit.inputs.reading import ID_KINDS, MOST_KINDS, Reading, quoted
 
 SHOWN_UNUSED = 50
 CHECKED_UNUSED = 1000
@@ -95,6 +95,7 @@ class Table:
         """Gives a file with no header its role's usual columns."""
         if self.has_names:
             return
+        needs_only_ids = self.reading.spec.kind in ID_KINDS
         if len(self.names) == 1 < len(names):
             raise InputError(
                 "missing_column",
@@ -105,18 +106,16 @@ class Table:
             raise InputError(
                 "missing_header",
                 f"{self.name} has no header that names its {len(self.names)} columns. "
-                f"Add one, or list them in {self.reading.option('names')}.",
+                f"Add one, or list them in {self.reading.option('names')}."
+                + self.reading.lines_advice()
+                * (needs_only_ids and "separator" in self.facts),
             )
-        if (
-            len(self.names) == 1
-            and self.reading.spec.kind in ("labels", "ids")
-            and self._holds_rows_of_numbers()
-        ):
+        if len(self.names) == 1 and needs_only_ids and self._holds_rows_of_numbers():
             self.reading.refuse(
                 InputError(
                     "ragged_row",
-                    f"{self.name} has lines of several numbers, and no header. Send one id a line or, if "
-                    f'each whole line is an id, set {self.reading.option("names")} to ["{names[0]}"].',
+                    f"{self.name} has lines of several numbers, and no header.{self.reading.lines_advice()} "
+                    f'If each whole line is an id, set {self.reading.option("names")} to ["{names[0]}"].',
                 )
             )
         self.names = list(names[: len(self.names)])

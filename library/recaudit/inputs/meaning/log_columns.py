@@ -5,22 +5,32 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from recaudit.core.arrays import Floats
 from recaudit.core.errors import InputError
 from recaudit.inputs.columns.log_times import TIME_OF_DAY
-from recaudit.inputs.formats.kinds import CLICK_WORD, EVENT, OUTCOME, SHOWN_WORD, WAS_SHOWN
+from recaudit.inputs.formats.kinds import (
+    CLICK_HINT,
+    CLICK_WORD,
+    EVENT,
+    OUTCOME,
+    SHOWN_HINT,
+    SHOWN_WORD,
+    WAS_SHOWN,
+)
 from recaudit.inputs.formats.spellings import are_alike, plain, spellings_of
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.meaning.keys import possible_keys
 from recaudit.inputs.meaning.layouts import holds_several_ids, is_list_column
 from recaudit.inputs.meaning.likeness import looks_like, wrong_role
-from recaudit.inputs.meaning.samples import TIMESTAMP_SIZE, sample_of
+from recaudit.inputs.meaning.samples import TIMESTAMP_SIZE, Sample, sample_of
 from recaudit.inputs.meaning.unused import LIST_KEY, SCORE
 
 # Other roles take a list under these names. Beside a request, it is what the user did before.
 HISTORY = re.compile(r"histor|seq")
 SERVED_LIST = re.compile(r"inview|shown|served|displayed|slate|impression|recommend")
 COUNT = re.compile(
-    r"(n|num|total)?(impression|imp|impr|view|show|display|exposure)(s|count|cnt)?|count|cnt|n"
+    r"(n|num|total|sum|times)?(impression|imp|impr|(page)?view|shown?|served|display|exposure)s?(count|cnt|total|sum)?"
+    r"|count|cnt|n"
 )
 
 
@@ -50,6 +60,8 @@ class LogColumns:
     """With no request id, shows that a row was delivered twice."""
     has_marked_items: bool
     """Whether entries are written as N12-1, with their click."""
+    count: int | None
+    """In a log of totals, how many impressions a row stands for."""
 
     @property
     def keys(self) -> list[int]:
@@ -67,7 +79,7 @@ class LogColumns:
 
     @property
     def used(self) -> list[int]:
-        own = (self.item, self.position, self.clicked, self.event, self.clicked_item)
+        own = (self.item, self.position, self.clicked, self.event, self.clicked_item, self.count)
         return [column for column in (*own, *self.keys) if column is not None]
 
     @property
@@ -80,7 +92,8 @@ class LogColumns:
         """Whether nothing says which rows make one list."""
         if self.request is not None:
             return False
-        return self.are_lists or self.user is None or (self.time is None and self.position is None)
+        is_unplaced = self.time is None and self.position is None
+        return self.are_lists or self.user is None or self.count is not None or is_unplaced
 
 
 def choose_log_columns(table: Table, wanted: Collection[str], context: list[str] | None) -> LogColumns:
@@ -90,23 +103,28 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
             "missing_header",
             f"{table.name} has no header. Add one, or list its columns in {table.reading.option('names')}.",
         )
-    user, request, time = table.find("user_id"), table.find("request_id"), table.find("timestamp")
-    time, clock = _with_time_of_day(table, time)
-    clicked = table.find("clicked")
+    user, count = table.find("user_id"), table.find("impression_count")
+    request = table.find("request_id") if count is None else None
+    time, clock = _with_time_of_day(table, table.find("timestamp"))
+    clicked = table.find("clicked") if count is None else table.find("clicked", "click_count")
     event = _event_column(table, clicked)
     item, clicked_item = _item_columns(table, event)
     is_spaced = user is not None and holds_several_ids(table, user, item)
     are_lists = is_list_column(table, item) or is_spaced or sample_of(table, item).is_nested
     is_marked = clicked is None and "clicked" not in table.told and _has_marked_items(table, item)
     are_lists, position = are_lists or is_marked or clicked_item is not None, table.find("position", "rank")
-    is_bare = all(column is None for column in (request, position, clicked, event)) and not are_lists
+    if count is not None and (are_lists or event is not None):
+        message = f"{table.name}: with an impression_count, a row needs one item, and its clicks beside it."
+        raise InputError("aggregated_log", message)
+    is_bare = all(column is None for column in (request, position, clicked, event, count)) and not are_lists
     if is_bare and table.find("rating") is not None:
         raise wrong_role(table, "ratings")
     if is_bare and (role := looks_like(table) or "").endswith("_embeddings"):
         raise wrong_role(table, role)
     named = {name: table.only(name, found) for name in wanted if (found := table.named(name))}
     used = (user, request, time, item, position, clicked, *named.values())
-    _refuse_counts(table, table.unused(*used))
+    if count is None:
+        _refuse_counts(table, table.unused(*used), None if are_lists else clicked)
     kinds = [
         column
         for column in table.unused(*used)
@@ -121,44 +139,53 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
                 f"If it is the place in the list, name it as position in {table.reading.option('columns')}."
             )
             table.reading.warn("unused_order", 1, message)
-    if request is not None or user is None or are_lists:
+    if request is not None or user is None or are_lists or count is not None:
         others = []
     elif context is None:
         keys = possible_keys(table, *used, event)
         others = [n for n in keys if _is_context(table, n, user, time, item, position)]
     else:
         others = [column for name in context for column in table.named(name)[:1]]
-    event_id = _event_id(table, item) if request is None else None
+    event_id = _event_id(table, item) if request is None and count is None else None
     return LogColumns(
         *(item, are_lists, user, request, time, position, clicked, named, others, kinds),
-        *(clock, event, clicked_item, event_id, is_marked),
+        *(clock, event, clicked_item, event_id, is_marked, count),
     )
 
 
 def _with_time_of_day(table: Table, time: int | None) -> tuple[int | None, int | None]:
     """Beside a column of dates, another may hold the time of day, or the whole time."""
-    if time is None or (dates := sample_of(table, time)).is_within(TIMESTAMP_SIZE, float("inf")):
+    if time is None or (given := sample_of(table, time)).is_within(TIMESTAMP_SIZE, float("inf")):
         return time, None
-    if any(re.search(r"\d\d:", cell) and "00:00:00" not in cell for cell in dates.filled):
+    if given.filled and all(":" in cell and re.match(TIME_OF_DAY, cell) for cell in given.filled):
+        for column in _named_alike(table, time, "date", "day", "dt"):
+            return table.use("timestamp", column), table.use("time_of_day", time)
+    if any(re.search(r"\d\d:", cell) and "00:00:00" not in cell for cell in given.filled):
         return time, None
-    for name in ("time", "timeofday", "hour"):
-        for column in (n for n in table.unused() if table.short_name(n) == name):
-            sample = sample_of(table, column)
-            fits = [re.match(TIME_OF_DAY, cell) and (":" in cell or name == "hour") for cell in sample.filled]
-            if fits and all(fits):
-                return time, table.use("time_of_day", column)
-            is_whole = sample.is_within(TIMESTAMP_SIZE, float("inf")) or any(":" in c for c in sample.filled)
-            if is_whole and "timestamp" not in table.told:
-                return table.use("timestamp", column), None
+    for column in _named_alike(table, time, "time", "timeofday", "hour"):
+        sample, is_hour = sample_of(table, column), table.short_name(column).endswith("hour")
+        if sample.filled and all(re.match(TIME_OF_DAY, c) and (":" in c or is_hour) for c in sample.filled):
+            return time, table.use("time_of_day", column)
+        is_whole = sample.is_within(TIMESTAMP_SIZE, float("inf")) or any(":" in c for c in sample.filled)
+        if is_whole and "timestamp" not in table.told:
+            return table.use("timestamp", column), None
     return time, None
+
+
+def _named_alike(table: Table, column: int, *endings: str) -> list[int]:
+    """The unused columns that go with this one, as `event_hour` and `hour` do with `event_date`."""
+    stem, unused = re.sub(r"(date|day|dt|time)$", "", table.short_name(column)), table.unused()
+    return [n for end in endings for n in unused if table.short_name(n) in (end, stem + end)]
 
 
 def _event_column(table: Table, clicked: int | None) -> int | None:
     if events := table.reading.options.events:
         return table.use("event", table.told_column(events.column, "event", "events"))
     for column in table.others() if clicked is None else ():
-        words = set(sample_of(table, column).filled) if EVENT.fullmatch(table.short_name(column)) else ()
-        if any(SHOWN_WORD.fullmatch(word) or CLICK_WORD.fullmatch(word) for word in words):
+        words = set(sample_of(table, column).filled)
+        is_plain = any(SHOWN_WORD.fullmatch(word) or CLICK_WORD.fullmatch(word) for word in words)
+        has_both = all(any(map(hint.search, words)) for hint in (SHOWN_HINT, CLICK_HINT))
+        if is_plain and (has_both or EVENT.fullmatch(table.short_name(column))):
             return table.use("event", column)
     return None
 
@@ -219,18 +246,27 @@ def _event_id(table: Table, item: int) -> int | None:
     return table.find("event_id", fits=names_one_row)
 
 
-def _refuse_counts(table: Table, unused: list[int]) -> None:
-    for column in unused:
-        if COUNT.fullmatch(table.short_name(column)) and (sample_of(table, column).finite > 1).any():
-            name = table.names[column]
-            table.reading.refuse(
-                InputError(
-                    "aggregated_log",
-                    f"{table.name}: {name!r} seems to count several impressions in one row. Send a row for "
-                    f"each impression. If it counts something else, set {table.reading.option('ignore')} "
-                    f"to {json.dumps([name], ensure_ascii=False)}.",
-                )
+def _refuse_counts(table: Table, unused: list[int], clicked: int | None) -> None:
+    """Totals show in a column's name, or in clicks that mostly come several to a row."""
+    counts = [n for n in unused if (sample_of(table, n).finite > 1).any()]
+    suspects = [n for n in counts if COUNT.fullmatch(table.short_name(n))]
+    clicks = None if clicked is None else sample_of(table, clicked).numbers
+    if clicks is not None and 2 * (clicks > 1).sum() > (clicks > 0).sum():
+        suspects += [n for n in counts if _may_count(sample_of(table, n), clicks)]
+    if suspects:
+        name = json.dumps(table.names[suspects[0]], ensure_ascii=False)
+        table.reading.refuse(
+            InputError(
+                "aggregated_log",
+                f"{table.name}: {table.names[suspects[0]]!r} seems to count several impressions in one row. "
+                f'If so, set {table.reading.option("columns")} to {{"impression_count": {name}}}. If it '
+                f"counts something else, set {table.reading.option('ignore')} to [{name}].",
             )
+        )
+
+
+def _may_count(sample: Sample, clicks: Floats) -> bool:
+    return sample.numbers is not None and not sample.has_fractions and not (sample.numbers < clicks).any()
 
 
 def _is_context(

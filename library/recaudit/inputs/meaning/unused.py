@@ -30,13 +30,16 @@ def load_checked(
     suspects = [column for column in unused if _tells_kinds(table, user, column)]
     table.load(user, *columns, spare=[*suspects, *(spare or ())])
     for column in suspects:
-        counts = pc.value_counts(decoded(table.data[column]))[: MOST_KINDS + 1]
-        kinds = table.reading.kinds[table.names[column]]
-        for value, count in zip(
-            as_labels(counts.field(0)).to_pylist(), counts.field(1).to_pylist(), strict=True
-        ):
-            if value is not None and (value in kinds or len(kinds) <= MOST_KINDS):
-                kinds[value] += count
+        count_kinds(table, column)
+
+
+def count_kinds(table: Table, column: int, blank: str | None = None) -> None:
+    """Adds a loaded column's values to the reading's, up to one more than there can be of kinds."""
+    values, counts = pc.value_counts(decoded(table.data[column]))[: MOST_KINDS + 1].flatten()
+    kinds = table.reading.kinds[table.names[column]]
+    for value, count in zip(as_labels(values).to_pylist(), counts.to_pylist(), strict=True):
+        if (kind := value or blank) is not None and (kind in kinds or len(kinds) <= MOST_KINDS):
+            kinds[kind] += count
 
 
 def _tells_kinds(table: Table, user: int | None, column: int) -> bool:

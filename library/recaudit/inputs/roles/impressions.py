@@ -1,6 +1,5 @@
 """Reads a batch of an impression log. Nothing is kept between batches, so any machine can read any."""
 
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
@@ -27,10 +26,12 @@ from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import TEXT, as_labels, decoded
 from recaudit.inputs.meaning.log_columns import LogColumns, choose_log_columns
-from recaudit.inputs.reading import MOST_KINDS, Reading
+from recaudit.inputs.meaning.unused import count_kinds
+from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.batches import Batch, batches_of
 from recaudit.inputs.roles.log_events import NO_REQUEST, NO_TIME, ClickEvents, sort_events
 from recaudit.inputs.roles.log_requests import listed_in, read_requests
+from recaudit.inputs.roles.log_totals import expand_totals
 from recaudit.inputs.roles.segments import row_labels
 from recaudit.inputs.window import Span, microseconds
 
@@ -38,7 +39,7 @@ ID_BATCH_ROWS = 2**20
 NAMELESS = "(no user) "
 """Starts the id that stands in for a blank one."""
 NAMELESS_MESSAGE = "Some impressions have no user id. Each such request counts as a user with no profile."
-Origin = tuple[int, int, int]
+Origin = tuple[int, ...]
 """A batch's file, piece and first row, which tell rows that stand alone from all others."""
 
 
@@ -115,6 +116,10 @@ def read_log(table: Table, settings: LogSettings, origin: Origin) -> LogBatch:
         raise table.missing("timestamp")
     table.load(*columns.used, spare=columns.kinds)
     events = None
+    if columns.count is not None:
+        expand_totals(table, columns.count, columns.clicked)
+        # Its rows would otherwise be numbered into the next batch's.
+        origin = (*origin, 0)
     if columns.event is not None and table.rows:
         is_shown, is_click = sort_events(table, columns.event)
         if is_click.any():
@@ -131,11 +136,7 @@ def read_log(table: Table, settings: LogSettings, origin: Origin) -> LogBatch:
 def _stretches(table: Table, columns: LogColumns, settings: LogSettings, origin: Origin) -> Stretches:
     data = table.data
     for column in columns.kinds:
-        counts = pc.value_counts(decoded(data[column]))[: MOST_KINDS + 1].flatten()
-        kinds = as_labels(counts[0]).fill_null("").to_pylist()
-        table.reading.kinds[table.names[column]] += Counter(
-            dict(zip(kinds, counts[1].to_pylist(), strict=True))
-        )
+        count_kinds(table, column, blank="")
     if columns.are_lists or columns.are_alone:
         heads: Ints = np.arange(table.rows)
     else:

@@ -27,7 +27,9 @@ from recaudit.inputs.roles.segments import read_segments, segment_column
 from recaudit.inputs.roles.wide import plan_for, read_sparse, read_wide
 
 # What data sets write for "not rated", with the scale that the other ratings then keep to.
-NO_RATING = {-1: (0, 100), 99: (-10, 10), 999: (-10, 100), -999: (-10, 100)}
+NO_RATING = {-1: (0, 100)} | {
+    sign * (10**n - 1): (-10, 10 ** (n - 1)) for n in range(2, 7) for sign in (1, -1)
+}
 
 
 @dataclass
@@ -160,8 +162,6 @@ def _of_table(table: Table, row_ids: RowIds, feedback: str | None) -> Interactio
             [as_text(encoded.dictionary).cast(pa.float64()).take(encoded.indices)]
         )
     values = read_numbers(table, value)
-    if not reading.is_batched:
-        pa.default_memory_pool().release_unused()
     return Interactions(
         users, items, values, kind, [] if time is None else [(table, time, 0)], False, segments
     )

@@ -1,6 +1,7 @@
 """Reads the `items` tables."""
 
 from collections import defaultdict
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,8 @@ import pyarrow.compute as pc
 
 from recaudit.core.errors import InputError
 from recaudit.inputs.columns.sequences import flattened, is_list, read_entries
-from recaudit.inputs.columns.values import as_numbers_or_blanks
+from recaudit.inputs.columns.times import with_iso_dates
+from recaudit.inputs.columns.values import as_numbers_or_blanks, number_labels
 from recaudit.inputs.formats.parts import require_rows
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.spellings import bare
@@ -33,6 +35,8 @@ SINGLE_VALUED = ("title", "text", "provider", "merit", "eligible")
 MANY_VALUED = ("categories", "tags", "authors", "directors", "actors", "artists", "brands", "publishers")
 MUST_AGREE = ("provider", "merit", "eligible")
 MOST_SPARE_COLUMNS = 20
+PRINTED_LIST = r"""^\[(["'].*["']|[\d, ]*)\]$"""
+MARKED_NUMBER = r"^-?[\d.]+,[\d.,]+$"
 # A comma in these is part of a name.
 NEVER_SPLIT_ON_COMMAS = ("brands", "publishers")
 NO_CATEGORY = "(no genres listed)"
@@ -79,9 +83,7 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
         # In a table with several rows an item, such as one of tags, other columns describe the rows.
         for name, column in spare.items() if pc.count_distinct(ids).as_py() == len(ids) else ():
             if not pa.types.is_nested(table.data[column].type):
-                further[name].append(
-                    pa.table({"id": ids, "value": as_labels(table.data[column])}).drop_null()
-                )
+                further[name].append(pa.table({"id": ids, "value": _spare_values(table, column)}).drop_null())
     require_rows(reading)
     # Columns of 0 and 1 are the categories only if no file names any.
     if (one_hot := labels.statements.pop("one-hot", None)) and "categories" not in found:
@@ -112,6 +114,15 @@ def _spare_columns(table: Table, *used: int) -> dict[str, int]:
     return {bare(table.names[n]): n for n in table.others(*used)[:MOST_SPARE_COLUMNS]}
 
 
+def _spare_values(table: Table, column: int) -> pa.Array:
+    """Numbers and dates are written plainly, so that thresholds can divide them."""
+    labels = as_labels(table.data[column])
+    if pc.any(pc.match_substring_regex(labels, MARKED_NUMBER)).as_py():
+        with suppress(InputError):
+            return number_labels(as_numbers_or_blanks(table.data[column], table, column))
+    return with_iso_dates(labels, table, column)
+
+
 def _single(ours: str, table: Table, column: int) -> pa.Array:
     if ours == "eligible":
         return _truths(table, column)
@@ -119,8 +130,23 @@ def _single(ours: str, table: Table, column: int) -> pa.Array:
         merit = as_numbers_or_blanks(table.data[column], table, column)
         if (wrong := (merit < 0) | np.isinf(merit)).any():
             raise table.fault("invalid_number", column, int(wrong.argmax()), "merit must be zero or more.")
-        return as_labels(pa.array(merit, from_pandas=True))
-    return read_labels(table, column) if ours == "provider" else single_values(table, column, False)
+        return number_labels(merit)
+    if ours != "provider":
+        return single_values(table, column, False)
+    if pc.any(pc.match_substring_regex(read_labels(table, column), PRINTED_LIST)).as_py():
+        table.data[column] = _with_bars(table, column)
+    return read_labels(table, column)
+
+
+def _with_bars(table: Table, column: int) -> pa.ChunkedArray:
+    """Only a printed list is split at its commas, which may otherwise be part of a name."""
+    text = single_values(table, column, True)
+    is_printed = np.asarray(pc.match_substring_regex(text, PRINTED_LIST).fill_null(False), bool)
+    entries = read_entries(table.subset(is_printed), column, "|")
+    lists = pa.LargeListArray.from_arrays(np.append(0, np.cumsum(entries.sizes)), as_labels(entries.values))
+    return pa.chunked_array(
+        [pc.replace_with_mask(text, is_printed, pc.binary_join(lists, pa.scalar("|", TEXT)))]
+    )
 
 
 def _offers(labels: Labels, items: pa.Array, segments: pa.Array, key: str) -> pa.Array:

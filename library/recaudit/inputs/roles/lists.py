@@ -77,14 +77,15 @@ def read_lists(sources: list[Source], reading: Reading, row_ids: RowIds | None =
 
 
 def check_one_list_each(lists: Lists, name: str, reading: Reading) -> None:
-    if lists.kind != "position" or reading.only_ids:
+    if lists.kind != "position" or reading.only_ids or reading.options.several_lists in ("first", "last"):
         return
     if len(heads := lists.users.take(np.flatnonzero(lists.order == 0))) > len(heads.names):
         refuse_known_key(reading)
         raise InputError(
             "duplicate_ids",
-            f"{name} has several lists for the users {repeated_ids(heads)}. Send one list a user "
-            f"or, if each row is one item, a rank or a score column ({reading.option('columns')}).",
+            f"{name} has several lists for the users {repeated_ids(heads)}. To keep one, set "
+            f'{reading.option("several_lists")} to "last" or "first". If each row is one item, add a rank or '
+            f"a score column ({reading.option('columns')}).",
         )
 
 

@@ -2,14 +2,11 @@
 
 from collections.abc import Collection
 
-import pyarrow as pa
-
 from recaudit.core.errors import InputError
-from recaudit.inputs.columns.values import as_numbers_or_blanks
+from recaudit.inputs.columns.values import as_numbers_or_blanks, number_labels
 from recaudit.inputs.formats.parts import require_rows
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.spellings import bare, plain
-from recaudit.inputs.formats.text import as_labels
 from recaudit.inputs.meaning.likeness import check_labels
 from recaudit.inputs.reading import Reading
 from recaudit.inputs.roles.label_tables import id_column, label_tables, load_ids, read_labels, single_values
@@ -42,8 +39,7 @@ def read_users(
         for name, column in columns.items():
             values = read_labels(table, column) if name in grouped_by else single_values(table, column, True)
             if name in binned:
-                numbers = as_numbers_or_blanks(table.data[column], table, column)
-                values = as_labels(pa.array(numbers, from_pandas=True))
+                values = number_labels(as_numbers_or_blanks(table.data[column], table, column))
             labels.state(name, ids, values)
     require_rows(reading)
     return labels

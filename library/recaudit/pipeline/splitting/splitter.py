@@ -51,7 +51,7 @@ class Splitter:
             part for role in sources for part in self._parts(role, sources[role], ledgers[role].next_file)
         ]
         for role, found in self._answers(self.step, parts):
-            self.step.check_spellings(ledgers[role].absorb([found]))
+            self.step.check_size(ledgers[role].absorb([found]))
             self.step.row_ids.matrix_sides |= found.row_ids.matrix_sides
 
     def _answers(self, step: Read, parts: list[Part]) -> Iterator[tuple[str, Ledger]]:

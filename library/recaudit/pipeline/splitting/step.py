@@ -27,6 +27,7 @@ from recaudit.inputs.roles.impressions import LogBatch, LogSettings, read_log
 from recaudit.inputs.roles.interactions import Interactions, read_interactions
 from recaudit.inputs.roles.labels import Labels
 from recaudit.inputs.roles.lists import Lists, read_lists
+from recaudit.inputs.roles.log_totals import check_total
 from recaudit.inputs.roles.read import GroupColumns, new_readings
 from recaudit.inputs.roles.row_ids import RowIds
 from recaudit.inputs.roles.users import read_users
@@ -76,7 +77,7 @@ class Read:
                 for binned, found in map_in_order(self._bin, self._bundles(tasks), threads):
                     if self.purpose == "split":
                         place.keep(binned)
-                    self.check_spellings(ledger.absorb([found]))
+                    self.check_size(ledger.absorb([found]))
                     place.progress("reading", min(1.0, ledger.rows / max(part.rows, 1)))
             except BaseException:
                 hashing.shutdown(wait=False, cancel_futures=True)
@@ -95,8 +96,11 @@ class Read:
         ledger.warnings.update(reading.warnings)
         return part.role, ledger
 
-    def check_spellings(self, ledger: Ledger) -> None:
-        """Refuses to group by a column of ids or free text before its values fill the memory."""
+    def check_size(self, ledger: Ledger) -> None:
+        """Refuses huge totals, and groups by a column of ids or free text, before they fill the memory."""
+        log = self.options.read.get("impressions")
+        if ledger.log and log and log.columns.get("impression_count"):
+            check_total(ledger.rows_kept)
         for column in ledger.spellings.keys() & self.grouped.plain:
             if (count := len(ledger.spellings[column].counts)) > SPELLINGS_A_GROUP * limits().max_groups:
                 check_limit("max_groups", count, f"The number of groups by {column}")

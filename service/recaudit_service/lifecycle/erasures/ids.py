@@ -18,7 +18,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 from pydantic import BaseModel
 
-from recaudit.inputs.columns.id_columns import EXPONENT_FORM
+from recaudit.inputs.columns.ids import EXPONENT_FORM
 from recaudit.inputs.columns.values import TEXT, as_text, without_zero_fraction
 from recaudit.inputs.formats.spellings import plain, spellings_of
 from recaudit.metrics.registry import METRICS
