@@ -162,6 +162,12 @@ def test_items_are_divided_alike_however_dates_and_numbers_are_spelled(read, for
     assert item_groups(read, days.strftime(form), spelled, ";")[0] == clean
 
 
+def test_quantities_of_users_with_decimal_commas_are_numbers_and_codes_are_not(read):
+    rows = "".join(f"{user};1.2{n:02},5;1,{n % 3 + 2}\n" for n, user in enumerate(["u", *range(30)]))
+    users = read(ratings=RATED, users=f"user_id;income;plans\n{rows}").users
+    assert users.iloc[0].to_dict() == {"income": "1200.5", "plans": "1,2"}
+
+
 def test_dates_of_items_that_could_be_read_two_ways_are_not_guessed(read):
     months = pd.date_range("2010-01-01", periods=120, freq="MS").strftime("%d/%m/%Y")
     groups, warnings = item_groups(read, months, range(120))

@@ -8,7 +8,7 @@ from recaudit.core.arrays import Floats, Ints
 from recaudit.core.errors import InputError
 from recaudit.data.cells import ascend_by_user, first_of_each
 from recaudit.inputs.reading import Reading
-from recaudit.inputs.roles.lists import Lists, refuse_known_key
+from recaudit.inputs.roles.lists import Lists
 
 REPEATED = "Items repeated within a list were counted once."
 MOST_BLENDED = 0.01
@@ -67,8 +67,6 @@ def _by_rank(
     sizes = np.bincount(user)
     slot = np.arange(len(user)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     same_place = (user[1:] == user[:-1]) & (order[1:] == order[:-1])
-    if kind != "score" and 2 * (same_place & (slot[:-1] == 0)).sum() > (slot == 0).sum():
-        refuse_known_key(reading)
     # The same row twice is one entry, and must not push another past k.
     twice = np.append(False, same_place & (item[1:] == item[:-1]))
     if kind == "rank" and reading.options.several_lists != "merge":
@@ -93,7 +91,6 @@ def _refuse_blended(user: Ints, rank: Floats, reading: Reading) -> None:
     follows = np.append(False, np.diff(rank[starts]) == 1) & ~is_new_user[starts]
     ranks, tied = np.bincount(owners), np.bincount(owners, (sizes > 1) & (follows | is_new_user[starts]))
     if ((tied > 1) & (2 * tied >= ranks)).sum() > MOST_BLENDED * is_new_user.sum():
-        refuse_known_key(reading)
         raise InputError(
             "several_lists",
             f"{reading.role} has several items at each rank of a user, as when two lists are in one file. "

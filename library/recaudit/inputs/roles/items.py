@@ -1,7 +1,6 @@
 """Reads the `items` tables."""
 
 from collections import defaultdict
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +24,7 @@ from recaudit.inputs.roles.label_tables import (
     load_ids,
     read_labels,
     single_values,
+    spare_labels,
 )
 from recaudit.inputs.roles.labels import Labels, folded, settle, unify_spellings
 from recaudit.inputs.roles.one_hot import one_hot_columns, read_one_hot
@@ -36,7 +36,6 @@ MANY_VALUED = ("categories", "tags", "authors", "directors", "actors", "artists"
 MUST_AGREE = ("provider", "merit", "eligible")
 MOST_SPARE_COLUMNS = 20
 PRINTED_LIST = r"""^\[(["'].*["']|[\d, ]*)\]$"""
-MARKED_NUMBER = r"^-?[\d.]+,[\d.,]+$"
 # A comma in these is part of a name.
 NEVER_SPLIT_ON_COMMAS = ("brands", "publishers")
 NO_CATEGORY = "(no genres listed)"
@@ -83,7 +82,11 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
         # In a table with several rows an item, such as one of tags, other columns describe the rows.
         for name, column in spare.items() if pc.count_distinct(ids).as_py() == len(ids) else ():
             if not pa.types.is_nested(table.data[column].type):
-                further[name].append(pa.table({"id": ids, "value": _spare_values(table, column)}).drop_null())
+                further[name].append(
+                    pa.table(
+                        {"id": ids, "value": with_iso_dates(spare_labels(table, column), table, column)}
+                    ).drop_null()
+                )
     require_rows(reading)
     # Columns of 0 and 1 are the categories only if no file names any.
     if (one_hot := labels.statements.pop("one-hot", None)) and "categories" not in found:
@@ -112,15 +115,6 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
 def _spare_columns(table: Table, *used: int) -> dict[str, int]:
     """By name, the other columns, which may form item groups."""
     return {bare(table.names[n]): n for n in table.others(*used)[:MOST_SPARE_COLUMNS]}
-
-
-def _spare_values(table: Table, column: int) -> pa.Array:
-    """Numbers and dates are written plainly, so that thresholds can divide them."""
-    labels = as_labels(table.data[column])
-    if pc.any(pc.match_substring_regex(labels, MARKED_NUMBER)).as_py():
-        with suppress(InputError):
-            return number_labels(as_numbers_or_blanks(table.data[column], table, column))
-    return with_iso_dates(labels, table, column)
 
 
 def _single(ours: str, table: Table, column: int) -> pa.Array:

@@ -1,22 +1,28 @@
 """Reads the ids and the cells of a table of items or users."""
 
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.core.arrays import Ints
+from recaudit.core.errors import InputError
 from recaudit.inputs.columns.id_columns import check_length, read_ids
 from recaudit.inputs.columns.ids import SPECIAL_MESSAGE, row_numbers, special_tokens
 from recaudit.inputs.columns.sequences import flattened, is_list
+from recaudit.inputs.columns.values import as_numbers_or_blanks, number_labels
 from recaudit.inputs.formats.parts import tables_of
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Table
-from recaudit.inputs.formats.text import ERROR_CELL, NO_TEXT, TEXT, as_labels, as_text
-from recaudit.inputs.reading import Reading
+from recaudit.inputs.formats.text import ERROR_CELL, NO_TEXT, TEXT, as_labels, as_text, decoded, is_text
+from recaudit.inputs.meaning.samples import sample_of
+from recaudit.inputs.reading import MOST_KINDS, Reading
 from recaudit.inputs.roles.labels import Labels
 
+MARKED_NUMBER = re.compile(r"-?[\d.]+,[\d.,]+")
 # MovieLens' files with :: have no header. They are known by their role and width.
 MOVIELENS_COLUMNS = {
     ("items", 3): ("item_id", "title", "categories"),
@@ -91,6 +97,18 @@ def single_values(table: Table, column: int, is_label: bool) -> pa.Array:
     if is_label:
         return as_labels(values)
     return pc.if_else(pc.match_substring_regex(text := as_text(values), ERROR_CELL), NO_TEXT, text)
+
+
+def spare_labels(table: Table, column: int) -> pa.Array:
+    """Of a column that no option names. Quantities such as 1.200,5 become plain, for thresholds to divide.
+
+    The first rows decide, so that all batches agree. A few values such as 1,2 may as well be codes.
+    """
+    first = set(sample_of(table, column).filled) if is_text(decoded(table.data[column])) else ()
+    if len(first) > MOST_KINDS and any(map(MARKED_NUMBER.fullmatch, first)):
+        with suppress(InputError):
+            return number_labels(as_numbers_or_blanks(table.data[column], table, column))
+    return single_values(table, column, True)
 
 
 def read_labels(table: Table, column: int) -> pa.Array:

@@ -80,20 +80,16 @@ def check_one_list_each(lists: Lists, name: str, reading: Reading) -> None:
     if lists.kind != "position" or reading.only_ids or reading.options.several_lists in ("first", "last"):
         return
     if len(heads := lists.users.take(np.flatnonzero(lists.order == 0))) > len(heads.names):
-        refuse_known_key(reading)
+        # The lists of one user may have come in different batches, so that none showed the key.
+        for column, values in reading.kinds.items():
+            if len(values) > 1:
+                raise several_lists(reading, column, sorted(values))
         raise InputError(
             "duplicate_ids",
             f"{name} has several lists for the users {repeated_ids(heads)}. To keep one, set "
             f'{reading.option("several_lists")} to "last" or "first". If each row is one item, add a rank or '
             f"a score column ({reading.option('columns')}).",
         )
-
-
-def refuse_known_key(reading: Reading) -> None:
-    """The lists of one user may have come in different batches, so that none showed the key."""
-    for column, values in reading.kinds.items():
-        if len(values) > 1:
-            raise several_lists(reading, column, sorted(values))
 
 
 def _read_part(part: Part, reading: Reading, row_ids: RowIds) -> tuple[Lists, KeyedRows]:

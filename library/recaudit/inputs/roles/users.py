@@ -9,7 +9,7 @@ from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.spellings import bare, plain
 from recaudit.inputs.meaning.likeness import check_labels
 from recaudit.inputs.reading import Reading
-from recaudit.inputs.roles.label_tables import id_column, label_tables, load_ids, read_labels, single_values
+from recaudit.inputs.roles.label_tables import id_column, label_tables, load_ids, read_labels, spare_labels
 from recaudit.inputs.roles.labels import Labels
 
 
@@ -37,7 +37,7 @@ def read_users(
             table, labels, key, index, columns, [n for name, n in columns.items() if name not in grouped_by]
         )
         for name, column in columns.items():
-            values = read_labels(table, column) if name in grouped_by else single_values(table, column, True)
+            values = read_labels(table, column) if name in grouped_by else spare_labels(table, column)
             if name in binned:
                 values = number_labels(as_numbers_or_blanks(table.data[column], table, column))
             labels.state(name, ids, values)
