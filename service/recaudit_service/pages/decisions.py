@@ -11,6 +11,8 @@ from sqlalchemy.orm import Session
 
 from recaudit.gate.policy import STARTER, Policy, parse_policy
 from recaudit.metrics.registry import METRICS
+from recaudit.render.html.wording import rule_sentence
+from recaudit.report.rules import RuleResult
 from recaudit_service.audits.policy_advice import doubts_about
 from recaudit_service.audits.reports.store import group_key, load_report
 from recaudit_service.audits.tables import Audit
@@ -166,7 +168,12 @@ def _preview(name: str, rules: Policy) -> list[dict[str, Any]]:
     backend = current_backend()
     with backend.database.read() as session:
         audits = session.scalars(series(current_key().project_id, name).limit(PREVIEWED_VERSIONS)).all()
-    return [{"audit": audit} | json.loads(judgement_of(Subject(backend, audit), rules)) for audit in audits]
+    judged = [{"audit": audit} | json.loads(judgement_of(Subject(backend, audit), rules)) for audit in audits]
+    for entry in judged:
+        of_arms = bool(entry["audit"].options.get("experiment"))
+        for rule in entry["rules"]:
+            rule["sentence"] = rule_sentence(RuleResult.model_validate(rule), of_arms)
+    return judged
 
 
 @pages.get("/models/<name>/waivers")

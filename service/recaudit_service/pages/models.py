@@ -13,6 +13,7 @@ from recaudit.metrics.registry import METRICS
 from recaudit.render.html.scopes import SIDE_BY_SIDE
 from recaudit.report.schema import Report
 from recaudit_service.audits.reports.store import group_key, load_report
+from recaudit_service.audits.tables import Audit
 from recaudit_service.monitoring.alerts.tables import Alert
 from recaudit_service.monitoring.state.model_state import state_of, states_of
 from recaudit_service.monitoring.state.outcomes import failed_groups
@@ -75,10 +76,14 @@ def show(name: str) -> str:
     project_id, query = current_key().project_id, filled_in(TrendQuery, request.args)
     with current_backend().database.read() as session:
         model = get_model(session, project_id, name)
+        is_only_a_warning = (Alert.state == "firing") & (Alert.kind == "policy_warned")
         firing_first = (
-            select(Alert).filter_by(project_id=project_id, model=name).order_by(Alert.state, Alert.id.desc())
+            select(Alert)
+            .filter_by(project_id=project_id, model=name)
+            .order_by(Alert.state, is_only_a_warning, Alert.id.desc())
         )
         alerts = session.scalars(firing_first.limit(MOST_ALERTS)).all()
+        breaches = [each for alert in alerts for each in alert.details.get("breaches", ())]
         audits = session.scalars(distinct_versions(project_id, name).limit(query.versions)).all()[::-1]
         state = state_of(session, model)
         if (latest := state.audit) is None:
@@ -88,7 +93,12 @@ def show(name: str) -> str:
         policy = parse_policy(own_policy) if own_policy else stored_policy(session, project_id, name)
         rules = policy.rules if policy else []
         measured = [metric for metric in METRICS if any(row.name == metric for row in report.metrics)]
-        wanted = [query.metric] if query.metric else [*SIDE_BY_SIDE, *(rule.metric for rule in rules)]
+        failing = [
+            each["metric"] for problem in state.problems for each in problem.details.get("breaches", ())
+        ]
+        wanted = (
+            [query.metric] if query.metric else [*failing, *SIDE_BY_SIDE, *(rule.metric for rule in rules)]
+        )
         metrics = [metric for metric in dict.fromkeys(wanted) if metric in measured]
         groupings = groupings_to_chart(report, metrics, rules)
         by = query.by if query.by in (*groupings, NO_GROUPS) else next(iter(groupings), NO_GROUPS)
@@ -96,16 +106,14 @@ def show(name: str) -> str:
         points = history_points(session, audits, metrics)
         points += history_points(session, audits, metrics, each=keys) if keys else []
         failed = failed_groups(session, audits)
+        # A later audit of the same version may be drawn in place of the one that set off the alert.
+        began = {each["since"]["audit"] for each in breaches if "since" in each}
+        versions = set(session.scalars(select(Audit.snapshot_id).where(Audit.id.in_(began))))
     groups = {group_key(point.group): point.group for point in points if point.group}
     wanted_groups = [groups[query.group]] if query.group in groups else []
     trends = [trend_of(each, audits, points, rules, wanted_groups + failed[each]) for each in metrics]
     trends = [trend for trend in trends if trend.lines]
-    alerted = {
-        each["since"]["audit"]
-        for alert in alerts
-        for each in alert.details.get("breaches", ())
-        if "since" in each
-    }
+    alerted = {audit.id for audit in audits if audit.snapshot_id in versions}
     links = [url_for("audit_pages.show", audit_id=audit.id) for audit in audits]
     charts = [chart_data(trend, alerted) | {"links": links} for trend in trends]
     drawn = json.loads(derive(trend_charts, Subject(current_backend(), latest), charts=charts))

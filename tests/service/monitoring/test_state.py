@@ -152,6 +152,8 @@ def test_a_window_that_lacks_a_day_names_it_and_does_not_pass(feed):
     log_days(feed, 1)
     whole, again = feed.run(monitor), feed.run(monitor)
     assert (feed.status(), whole["snapshot"]) == ("pass", again["snapshot"])
+    feed.wait(1)
+    assert feed.run(monitor)["verdict"] == "inconclusive"
 
 
 def test_running_again_on_the_same_files_is_the_same_version(feed):

@@ -15,7 +15,7 @@ from recaudit_workers.jobs.monitor import run_monitor_job
 from recaudit_workers.runtime.lease import run_job
 from tests.service.monitoring import test_monitors
 from tests.service.monitoring.test_monitors import backdate, firing, monitor, run_now, runs
-from tests.support.gates import BY_GENDER, GOOD, POLICY, WORSE, created, post_snapshot
+from tests.support.gates import BY_GENDER, GOOD, GOOD_AGAIN, POLICY, WORSE, created, post_snapshot
 
 exports = test_monitors.exports
 LOOSE = {"rules": [{"metric": "coverage", "min": 0.01}]}
@@ -28,6 +28,15 @@ def scheduled_run(service, address):
     if (run := runs(service, address)[0])["audit"]:
         service.finish(run["audit"])
     return run
+
+
+def test_a_group_too_small_to_be_shown_to_pass_recovers_once_it_is_clearly_better(service):
+    rule = {"metric": "stereotyping", "group": {"gender": "F"}, "max_worsening": 0.005, "unsure": "skip"}
+    service.http.put("/v1/models/feed/policy", json={"rules": [rule]}).raise_for_status()
+    audits = [service.audit(files, BY_GENDER, model="feed") for files in (GOOD, WORSE, GOOD_AGAIN)]
+    (check,) = service.get(f"/v1/audits/{audits[2]['id']}/report")["rules"][0]["checks"]
+    assert (audits[1]["verdict"], check["unsure"]) == ("fail", True)
+    assert [alert["resolution"] for alert in service.get("/v1/alerts")["data"]] == ["recovered"]
 
 
 def test_an_alert_gives_the_current_cause_in_words(exports):

@@ -71,6 +71,7 @@ def test_a_rule_that_cannot_be_meant_gets_a_warning(service, visitor, rule, warn
             visitor.submit("/models/Home-feed/policy", action=action, policy=f"rules: [{rule}]").text
         )
         assert warning in page and ("Female" not in rule or "options.group_by" not in page)
+        assert action == "save" or "coverage" not in rule or "Coverage is " in page
 
 
 def test_the_commands_warn_as_the_pages_do(service, tmp_path, monkeypatch, caplog):

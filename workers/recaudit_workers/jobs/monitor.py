@@ -49,6 +49,10 @@ def run_monitor_job(lease: Lease[MonitorRun]) -> None:
     publish(lease.backend, Audit, audit.id)
 
 
+def _renewal(monitor: Monitor, after: datetime) -> datetime:
+    return min(next_run(monitor.cron, monitor.timezone, after), next_run("@daily", "UTC", after))
+
+
 def _run_rolling(
     lease: Lease[MonitorRun], monitor: Monitor, window: Window, end: datetime, is_backfill: bool
 ) -> None:
@@ -67,8 +71,8 @@ def _run_rolling(
     with lease.locked() as (session, run):
         note_sources(run, monitor)
         same = None if run.scheduled_for else same_snapshot(session, monitor, inputs)
-        # Asking again before the next scheduled time, with the same files, is the same version.
-        if same and same.data_as_of <= end < next_run(monitor.cron, monitor.timezone, same.data_as_of):
+        # Asking again with the same files is the same version, until a day ends or a run is due.
+        if same and same.data_as_of <= end < _renewal(monitor, same.data_as_of):
             keep_files(session, snapshot := same, were_uploaded=True)
         else:
             snapshot = add_snapshot(session, monitor.project_id, request, inputs)

@@ -1,7 +1,8 @@
 """The checks that stand failed after an audit.
 
-An inconclusive or skipped check neither adds a breach nor clears one, so a value near its bound does not
-flap. Monitors may differ in options and policy, so only its own monitor clears what a monitor found.
+An inconclusive check neither adds a breach nor clears one, so a value near its bound does not flap. A skipped
+one clears it only if it is clearly better. Monitors may differ in options and policy, so only its own monitor
+clears what a monitor found.
 """
 
 import json
@@ -86,12 +87,23 @@ def breaches_after(audit: Audit, report: Report, known: Sequence[Breach]) -> lis
 def has_recovered(breach: Breach, report: Report) -> bool:
     """Whether its check now passes, under a bound that is no looser."""
     return any(
-        check.result == "pass"
+        _is_mended(breach, check)
         for rule in report.rules
         if _is_as_strict(rule, breach)
         for check in rule.checks
         if _identity(breach.rule, check) == breach.identity
     )
+
+
+def _is_mended(breach: Breach, check: Check) -> bool:
+    """A small group may never be shown to pass. It must be in bounds, and surely better than it was."""
+    if check.result != "not_judged" or not check.unsure:
+        return check.result == "pass"
+    if check.value is None or not (check.interval and breach.interval):
+        return False
+    if breach.kind == "min":
+        return check.value >= breach.bound and check.interval[0] > breach.interval[1]
+    return check.value <= breach.bound and check.interval[1] < breach.interval[0]
 
 
 def _stands(breach: Breach, audit: Audit, report: Report) -> bool:
@@ -103,8 +115,8 @@ def _stands(breach: Breach, audit: Audit, report: Report) -> bool:
     rules = [rule for rule in report.rules if (_key(rule), rule.severity) == (breach.rule, breach.severity)]
     checks = [check for rule in rules for check in rule.checks]
     if own := [check for check in checks if _identity(breach.rule, check) == breach.identity]:
-        results = {check.result for check in own}
-        return "inconclusive" in results or ("pass" not in results and any(check.unsure for check in own))
+        is_unsure = any(check.unsure for check in own) and not any(_is_mended(breach, each) for each in own)
+        return is_unsure or any(check.result == "inconclusive" for check in own)
     # A rule that could not look has no check for the breach's group.
     is_blind = any(check.result == "inconclusive" and check.value is None for check in checks)
     return is_blind or (breach.searched and any(rule.cells == 0 for rule in rules))
