@@ -1,7 +1,7 @@
 """What one project may not do to another, on real processes."""
 
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 import psutil
@@ -65,6 +65,9 @@ def test_the_scheduler_starts_the_monitors_after_one_that_raises(served):
     wait_for(lambda: api.get(f"/v1/monitors/{good}/runs")["data"])
     assert api.finish(api.get(f"/v1/monitors/{good}/runs")["data"][0]["audit"])["status"] == "succeeded"
     assert "no longer valid" in api.get("/v1/alerts")["data"][0]["message"]
+    failed, again = api.get(f"/v1/monitors/{bad}/runs")["data"][0], api.get(f"/v1/monitors/{bad}")
+    pause = datetime.fromisoformat(again["next_run_at"]) - datetime.fromisoformat(failed["created_at"])
+    assert round(pause / timedelta(minutes=1)) == 15
 
 
 def test_workers_compare_judge_and_draw_once_for_many_requests(served):

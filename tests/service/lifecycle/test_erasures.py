@@ -14,6 +14,7 @@ from recaudit_workers.jobs.audit import run_audit_job
 from recaudit_workers.jobs.erasure import run_erasure_job
 from recaudit_workers.runtime.lease import run_job
 from tests.support.samples import as_csv, small_snapshot
+from tests.support.traces import files_that_hold
 
 USER = "ada-lovelace"
 WITH_USER = {role: frame.replace({"u7": USER}) for role, frame in small_snapshot().items()}
@@ -77,6 +78,15 @@ def test_an_erasure_purges_what_holds_the_user_and_nothing_else(any_service):
     assert USER not in service.http.get("/v1/erasures").text
     with service.backend.database.read() as session:
         assert session.query(Erasure).one().user_ids is None
+
+
+def test_the_ids_of_an_erasure_wait_in_storage_alone_and_go_when_it_ends(service, tmp_path):
+    assert service.http.post("/v1/erasures", json={"user_ids": [USER] * 100_001}).status_code == 422
+    erasure_id = request_erasure(service, USER)
+    (held,) = files_that_hold(tmp_path, USER)
+    assert "recaudit.db" not in held and keys_that_hold(service, USER)
+    run_job(service.backend, Erasure, erasure_id, run_erasure_job)
+    assert files_that_hold(tmp_path, USER) == []
 
 
 def test_an_erasure_leaves_other_projects_alone(service):

@@ -10,9 +10,12 @@ from alembic.script import ScriptDirectory
 from click.testing import CliRunner
 from sqlalchemy import select, text
 
+from recaudit_service.audits.tables import Audit
 from recaudit_service.cli import main
-from recaudit_service.platform.database import Base
+from recaudit_service.platform.database import Base, now
+from recaudit_service.platform.jobs import claim
 from recaudit_service.platform.migrate import alembic_config
+from recaudit_workers.runtime.sweeper import sweep_jobs
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.servers import find_program
 from tests.support.service import LocalService
@@ -82,8 +85,11 @@ def restore(request, tmp_path):
     return copy
 
 
-def test_a_backup_restores_whole_and_its_queued_audits_run(any_service, restore):
+def test_a_backup_restores_whole_and_its_unfinished_audits_run(any_service, restore):
     done, queued = any_service.audit(FILES)["id"], any_service.post_audit(FILES).json()["id"]
+    running = claim(any_service.backend, Audit, any_service.post_audit(FILES).json()["id"]).id
+    with any_service.backend.database.write() as session:
+        session.get(Audit, running).lease_expires_at = now()
     expected = answers(any_service, any_service.key, done)
     rows, restored = all_rows(any_service), restore(any_service)
     shutil.rmtree(any_service.backend.settings.storage_url)
@@ -92,6 +98,7 @@ def test_a_backup_restores_whole_and_its_queued_audits_run(any_service, restore)
     restored_rows["events"].pop()
     assert restored_rows == rows
     assert answers(restored, any_service.key, done) == expected
-    assert restored.finish(queued)["status"] == "succeeded"
+    sweep_jobs(restored.backend)
+    assert [restored.finish(each)["status"] for each in (queued, running)] == ["succeeded"] * 2
     assert verify(restored).exit_code == 0
     assert verify(any_service).exit_code == 2 and done in verify(any_service).output

@@ -1,12 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
+from sqlalchemy import update
 
 from recaudit.core import build
 from recaudit.gate.policy import selects
 from recaudit_service.monitoring.monitors.pulls import run_digest
 from recaudit_service.monitoring.monitors.tables import Monitor
+from recaudit_service.platform.database import now
 from recaudit_service.series import comparing, derived
+from recaudit_service.series.tables import Derivation
 from recaudit_service.uploads.snapshots.tables import Snapshot
 from tests.support.gates import BY_GENDER, GOOD, GOOD_AGAIN, created, version
 from tests.support.samples import as_csv
@@ -23,6 +27,12 @@ def test_many_requests_for_one_comparison_work_it_out_once(any_service, monkeypa
             lambda _: any_service.get(f"/v1/audits/{new['id']}/comparison", baseline=old["id"]), range(6)
         )
     assert first["shared_users"] == 120 and rest == [first] * 5 and len(calls) == 1
+    for days, times in ((6.9, 1), (7.1, 2)):
+        with any_service.backend.database.write() as session:
+            session.execute(update(Derivation).values(created_at=now() - timedelta(days)))
+        derived.prune_derivations(any_service.backend)
+        any_service.get(f"/v1/audits/{new['id']}/comparison", baseline=old["id"])
+        assert len(calls) == times
 
 
 @pytest.mark.parametrize("step", ["stored", "compare"])

@@ -1,13 +1,18 @@
+from datetime import timedelta
 from types import SimpleNamespace
 
 import httpx
 import pytest
 from click.testing import CliRunner
+from sqlalchemy import update
 
 from recaudit.core.errors import InputError
 from recaudit_service.app import create_app
+from recaudit_service.audits.tables import Audit
 from recaudit_service.cli import main
+from recaudit_service.platform.database import now
 from recaudit_service.tenancy.keys import ensure_first_key
+from recaudit_workers.jobs.housekeeping import tidy_storage
 from tests.support.samples import as_csv, small_snapshot
 from tests.support.service import LocalService
 
@@ -80,6 +85,20 @@ def test_deleting_makes_room_under_the_storage_limit(any_service):
     assert recaudit(any_service, "projects", "list").splitlines()[1].split()[:2] == ["default", "60"]
     assert http.delete(first).status_code == 204
     assert http.post("/v1/files", content=b"b" * 100).status_code == 201
+
+
+def test_an_audits_results_count_as_storage_once_its_lease_is_over(service):
+    def stored():
+        tidy_storage(service.backend)
+        return int(recaudit(service, "projects", "list").splitlines()[1].split()[1].replace(",", ""))
+
+    service.audit(FILES)
+    uploads = stored()
+    with service.backend.database.write() as session:
+        session.execute(update(Audit).values(finished_at=now() - timedelta(seconds=61)))
+    assert (
+        uploads == sum(map(len, FILES.values())) < stored() == sum(service.backend.storage.sizes("").values())
+    )
 
 
 def test_an_upload_or_a_body_past_its_limit_is_refused_by_name(tmp_path):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from sqlalchemy import ScalarSelect, Select, func, select
@@ -102,6 +103,7 @@ def first_of(rows: Select[Any], column: Any) -> ScalarSelect[Any]:
     return rows.with_only_columns(column).limit(1).correlate(Model, Monitor).scalar_subquery()
 
 
+@cache
 def _about_models() -> Any:
     own: Any = Model.project_id, Model.name
     audits = series(*own)
@@ -123,6 +125,7 @@ def _about_models() -> Any:
     )
 
 
+@cache
 def _about_monitors() -> Any:
     own: Any = Monitor.project_id, Monitor.model
     good = series(*own).filter_by(monitor_id=Monitor.id).order_by(None).order_by(Audit.id.desc())
