@@ -5358,6 +5358,7 @@ components:
           - due_share
           - stale_share
           - reversed_share
+          - foreign_share
           - exposure_growth
           title: Metric
           type: string
@@ -6352,6 +6353,7 @@ components:
           - due_share
           - stale_share
           - reversed_share
+          - foreign_share
           - exposure_growth
           title: Metric
           type: string
@@ -9129,6 +9131,7 @@ paths:
             - due_share
             - stale_share
             - reversed_share
+            - foreign_share
             - exposure_growth
             type: string
           maxItems: 100

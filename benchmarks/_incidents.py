@@ -138,6 +138,27 @@ def one_holdout(platform: Platform, seed: int, quick: bool = False) -> Iterator[
                 yield honest(CHANGE, f"{kind} for ALS", _by_neighbours(platform, kind))
 
 
+def mixed_markets(platform: Platform, seed: int) -> Iterator[Case]:
+    """Half of the items are for everyone, and each of the others for the users of one of three markets."""
+    random, count = np.random.default_rng([seed, 27]), len(platform.users)
+    homes, owners = random.integers(3, size=count), random.integers(-3, 3, size=len(platform.genres))
+    people = platform.users.assign(market=np.array(["north", "south", "west"])[homes])
+    shop = Shop.of(replace(platform, users=people), random)
+
+    def lists(offered: Ints, seed: int) -> Ints:
+        users, items = platform.factors("ALS", seed)
+        return platform.top(
+            lambda rows: users[rows] @ items.T - 1e9 * ((owners >= 0) & (owners != offered[rows, None]))
+        )
+
+    baseline = shop.audit(lists(homes, seed))
+    report = shop.audit(lists(homes, seed + 1), baseline=baseline)
+    yield Case(RETRAIN, "with markets", report.verdict == "pass", report)
+    report = shop.audit(lists(np.maximum(homes, 1), seed + 1), baseline=baseline)
+    is_named = _names(report, "foreign_share", {"market": "north"})
+    yield Case(INCIDENT, "a market gets another's catalogue", is_named, report)
+
+
 def _boosted(lists: Ints, favoured: Ints, random: np.random.Generator, share: float) -> Ints:
     """The last places go to favoured items, in about this share of all places."""
     counts = random.binomial(K, share, (len(lists), 1))

@@ -3,6 +3,7 @@
 The policy's tolerances were chosen on seeds below `FIRST_SEED`.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,19 +11,26 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 
 import recaudit
 from benchmarks import _harms, _incidents
 from benchmarks._harms import HARMS, OPTIONS, Platform
-from benchmarks.harness import Figure, real_data
+from benchmarks._shop import OPTIONS as SHOP_OPTIONS
+from benchmarks._shop import write_shop
+from benchmarks.harness import Figure, real_data, seconds_of
 from recaudit import Report
 from recaudit.core.arrays import Bools
+from recaudit.gate.audited import Audited
+from recaudit.gate.deciding import decide
+from recaudit.gate.policy import parse_policy
 from recaudit.gate.story import failures
 
 BY_NAME_ONLY = True
 FIRST_SEED = 100
 GENERATED_USERS = 50_000
 EVERYDAY_USERS = 5_000
+TIMED_USERS, TIMED_PROVIDERS = 1_000_000, 2_000
 RETRAIN, MORE_DATA, SHUFFLED = "Honest retrain", "Retrain on 5% more data, with new users", "Shuffled columns"
 
 
@@ -96,6 +104,7 @@ def runs(scale: float) -> Iterator[Callable[[], Outcomes]]:
 
 def everyday_cases(name: str, platform: Platform, seed: int) -> Iterator[_incidents.Case]:
     yield from _incidents.one_holdout(platform, seed)
+    yield from _incidents.mixed_markets(platform, seed)
     yield from _incidents.by_time(platform, *_incidents.random_times(platform, seed, 2), seed)
     if name == "ml-latest-small":
         # About ten users are active in a week, which is too few to show an incident.
@@ -141,5 +150,34 @@ def figures(outcomes: Outcomes) -> Iterator[Figure]:
         )
 
 
+def cost(users: int) -> Iterator[Figure]:
+    """On the other benchmarks' shop. A third of the later version's places are new, so it fails."""
+    with TemporaryDirectory() as scratch:
+        small, files = (write_shop(Path(scratch, str(count)), count) for count in (2000, users))
+        items = pd.read_parquet(files["items"])
+        items["provider"] = "p" + (items["item_id"] % TIMED_PROVIDERS).astype(str)
+        items.to_parquet(next(files["items"].iterdir()))
+        starter = SHOP_OPTIONS | {"policy": "starter"}
+        recaudit.audit(**small, options=starter, baseline=recaudit.audit(**small))
+        earlier, later = Path(scratch, "earlier"), Path(scratch, "later")
+        recaudit.audit(**files, options=SHOP_OPTIONS, output_dir=earlier)
+        lists, random = pd.read_parquet(files["recommendations"]), np.random.default_rng(0)
+        moved = random.random(len(lists)) < 1 / 3
+        lists.loc[moved, "item_id"] = random.permutation(lists["item_id"][moved].to_numpy())
+        lists.to_parquet(changed := Path(scratch, "lists.parquet"))
+        files["recommendations"] = changed
+        audit = _times(lambda: recaudit.audit(**files, options=SHOP_OPTIONS, output_dir=later))
+        gate = _times(lambda: decide(Audited.saved(later), parse_policy("starter"), Audited.saved(earlier)))
+    for clock, added, rest in zip(("elapsed", "processor"), gate, audit, strict=True):
+        work = f"The starter with a baseline, {users:,} users, {clock} time: {added:.1f} s on {rest:.1f} s"
+        yield Figure(work, 100 * added / rest, "%", at_most=50)
+
+
+def _times(work: Callable[[], object]) -> tuple[float, float]:
+    start = time.process_time()
+    return seconds_of(work), time.process_time() - start
+
+
 def run(scale: float) -> Iterator[Figure]:
     yield from figures([outcome for one in runs(scale) for outcome in one()])
+    yield from cost(int(TIMED_USERS * scale))

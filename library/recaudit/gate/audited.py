@@ -1,7 +1,7 @@
 """One side of a comparison."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -56,6 +56,8 @@ class Audited:
     version: str | None = None
     is_scheduled: bool = False
     """Whether a monitor made it, which may audit one version many times."""
+    remembered: dict[object, Any] = field(default_factory=dict, repr=False, compare=False)
+    """What `user_table` has read and matched, since a comparison, a search and a cause all need it."""
 
     @classmethod
     def in_folder(cls, report: Report, folder: Path) -> "Audited":

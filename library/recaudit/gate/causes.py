@@ -8,12 +8,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import compute
 
+from recaudit.core.arrays import Ints
 from recaudit.gate.audited import Audited
 from recaudit.gate.catalogues import catalogue_mismatch
 from recaudit.gate.comparison.probes import is_of_probes
 from recaudit.gate.item_causes import item_causes
+from recaudit.gate.paired_lists import count_items, numbered
 from recaudit.gate.phrases import percent, users_named
 from recaudit.gate.story import failures
 from recaudit.gate.user_table import Pairing, Part, UserTable, label_columns, members_of
@@ -22,6 +23,7 @@ from recaudit.metrics.registry import METRICS
 from recaudit.report import outputs
 from recaudit.report.changes import ByDay, Cause, Moved
 from recaudit.report.rows import CHANGED_MOST, NEW_USERS, Group, users_of
+from recaudit.report.rules import RuleResult
 from recaudit.report.schema import Report
 
 MOST_GROUPS = 3
@@ -40,10 +42,13 @@ class _Lists:
     places: Counter[str] = field(default_factory=Counter)
 
     def add(self, lists: pa.ChunkedArray) -> None:
+        ids, (matrix,) = numbered(lists)
+        self.add_numbered(matrix, ids)
+
+    def add_numbered(self, lists: Ints, ids: pa.Array) -> None:
         self.users += len(lists)
-        self.empty += int((compute.list_value_length(lists).to_numpy() == 0).sum())
-        counts = compute.value_counts(compute.list_flatten(lists).cast(pa.large_string()))
-        self.places.update(dict(zip(*(part.to_pylist() for part in counts.flatten()), strict=True)))
+        self.empty += int((lists[:, 0] < 0).sum())
+        self.places.update(count_items(lists, ids))
 
     def shares(self) -> pd.Series:
         return pd.Series(self.places, dtype=float) / max(self.places.total(), 1)
@@ -58,9 +63,13 @@ class _Sums:
     others_replaced: float = 0.0
 
 
+def _failed(report: Report) -> list[RuleResult]:
+    return failures(report) or [rule for rule in report.rules if rule.result == "fail"]
+
+
 def failing_groups(report: Report) -> list[Group]:
     """The user groups that the failed rules name, in their order. If all are about items, everyone."""
-    failed = failures(report) or [rule for rule in report.rules if rule.result == "fail"]
+    failed = _failed(report)
     groups = [users_of(rule.group) for rule in failed if METRICS[rule.metric].subject == "users"]
     groups = groups or [{}] * any(not is_of_probes(rule.metric) for rule in failed)
     return [group for place, group in enumerate(groups) if group not in groups[:place]][:MOST_GROUPS]
@@ -70,14 +79,7 @@ def explain(
     report: Report, current: Audited, baseline: Audited | None, by_day: Sequence[ByDay] = ()
 ) -> list[Cause]:
     """The causes of a judged report's failures, in the order of its rules."""
-    # A window knows all the lists of its declared groups, but only the latest of a searched cell.
-    groups = [
-        group if places_of(current, group) or not by_day else by_day[0].group
-        for group in failing_groups(report)
-    ]
-    of_users = causes_of(
-        current, baseline, [group for at, group in enumerate(groups) if group not in groups[:at]]
-    )
+    of_users = causes_of(current, baseline, failing_groups(report))
     if by_day:
         whole = Cause(users=report.data["users"], against="other_users", lines=[])
         of_users = of_users or [whole]
@@ -89,7 +91,7 @@ def explain(
         of_users[0] = of_users[0].model_copy(update={"by_day": list(by_day), "lines": lines})
     inputs = list(_input_changes(report, baseline.report)) if baseline else []
     of_items = item_causes(report, inputs) if baseline and not catalogue_mismatch(current, baseline) else []
-    failed = failures(report) or [rule for rule in report.rules if rule.result == "fail"]
+    failed = _failed(report)
     are_of_users = any(METRICS[rule.metric].subject == "users" for rule in failed)
     of_users = of_users if are_of_users or by_day or not of_items else []
     return (
@@ -148,34 +150,36 @@ def _against_others(table: UserTable, group: Group) -> _Sums:
 
 
 def _against_baseline(before: UserTable, after: UserTable, group: Group) -> tuple[Against, _Sums]:
-    paired, apart = _Sums(), _Sums()
+    paired, apart, sizes = _Sums(), _Sums(), np.zeros(2)
     with Pairing(before, after, _columns(before, group) | _columns(after, group)) as pairing:
+        for part in pairing if group != NEW_USERS else ():
+            _add_shared(part, group, paired)
+            sizes += [members_of(side, group).sum() for side in (part.before, part.after)]
+        if paired.after.users and paired.after.users >= sizes.min() / 2:
+            return "same_users", paired
         for part in pairing:
-            _add(part, group, paired, apart)
-    is_paired = paired.after.users and paired.after.users >= min(apart.before.users, apart.after.users) / 2
-    return ("same_users", paired) if is_paired else ("baseline_users", apart)
+            old, new = (members_of(side, group) for side in (part.before, part.after))
+            if group == NEW_USERS:
+                old, new = np.ones(len(old), bool), ~np.isin(np.arange(len(new)), part.places)
+            apart.before.add(part.before["items"].filter(old))
+            apart.after.add(part.after["items"].filter(new))
+    return "baseline_users", apart
 
 
-def _add(part: Part, group: Group, paired: _Sums, apart: _Sums) -> None:
-    if group == NEW_USERS:
-        apart.before.add(part.before["items"])
-        apart.after.add(part.after["items"].filter(~np.isin(np.arange(len(part.after)), part.places)))
-        return
-    apart.before.add(part.before["items"].filter(members_of(part.before, group)))
-    apart.after.add(part.after["items"].filter(members_of(part.after, group)))
-    old, new = part.shared()
+def _add_shared(part: Part, group: Group, sums: _Sums) -> None:
+    lists, (old, new) = part.lists, part.shared(without="items")
     inside = np.ones(len(old), bool)
     for key, label in group.items():
         if {key: label} == CHANGED_MOST:
-            inside &= part.lists.changed_most
+            inside &= lists.changed_most
         else:
             inside &= members_of(old if label_columns(old.schema.names, key) else new, {key: label})
-    paired.before.add(old["items"].filter(inside))
-    paired.after.add(new["items"].filter(inside))
-    replaced = part.lists.replaced
-    paired.replaced += replaced[inside].sum()
-    paired.others_replaced += replaced[~inside].sum()
-    paired.others += int((~inside).sum())
+    sums.before.add_numbered(lists.before[inside], lists.ids)
+    sums.after.add_numbered(lists.after[inside], lists.ids)
+    replaced = lists.replaced
+    sums.replaced += replaced[inside].sum()
+    sums.others_replaced += replaced[~inside].sum()
+    sums.others += int((~inside).sum())
 
 
 def _catalog(current: Audited, baseline: Audited | None) -> pd.DataFrame:

@@ -56,8 +56,18 @@ def is_uncompared(report: Report, rules: Sequence[RuleResult]) -> bool:
     )
 
 
+def unsupported_metrics(report: Report) -> list[str]:
+    """Those of the policy that the inputs give no value of."""
+    has, names = _measured(report), dict.fromkeys(rule.metric for rule in report.rules)
+    return [name for name in names if name not in has and not METRICS[name].needs_baseline]
+
+
+def _measured(report: Report) -> set[str]:
+    return {row.name for row in report.metrics if row.value is not None or row.doubt}
+
+
 def _unchecked(report: Report) -> Iterator[str]:
-    has = {row.name for row in report.metrics if row.value is not None or row.doubt}
+    has = _measured(report)
     if report.experiment:
         yield "Rules on worsening judged each arm against the control, and not against a baseline."
     elif report.comparison and report.drift is None and any(rule.drift for rule in report.rules):
@@ -67,8 +77,7 @@ def _unchecked(report: Report) -> Iterator[str]:
     searches = any(rule.cells for rule in report.rules) and report.searched_columns
     if not searches and all(key.startswith("@") for entry in report.groups for key in entry.group):
         yield "No groups of your own were checked: that needs a users file, and groupings or a search."
-    told = has | {"ndcg"} | {name for name, metric in METRICS.items() if metric.needs_baseline}
-    if absent := list(dict.fromkeys(r.metric for r in report.rules if r.metric not in told)):
+    if absent := [name for name in unsupported_metrics(report) if name != "ndcg"]:
         yield f"The inputs do not support these metrics of the policy: {', '.join(absent)}."
     if report.comparison:
         new = {c.name for c in report.comparison.changes if not c.group and c.before is None} & has

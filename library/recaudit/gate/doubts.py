@@ -8,10 +8,10 @@ from recaudit.metrics.families.probes import OfProbes
 from recaudit.metrics.families.service import SHOWN_PREFIX
 from recaudit.metrics.metric import UserMetric
 from recaudit.metrics.registry import METRICS, user_metrics
-from recaudit.report.outputs import HELD_OUT
+from recaudit.report.outputs import ALL_ITEMS, DAY_PREFIX, HELD_OUT
 from recaudit.report.schema import Report
 
-LIST_COLUMNS = {"items": "served_share", HELD_OUT: "ndcg"}
+LIST_COLUMNS = {"items": "served_share", ALL_ITEMS: "served_share", HELD_OUT: "ndcg"}
 """Each column that comparisons work figures out from, with a metric that is spoiled when it is."""
 OF_VECTORS = ("accessibility_", "item_", "items_unreachable", "effective_rank", "blocked_interest_pairs")
 SECTIONS = {
@@ -58,7 +58,8 @@ def spoiled_columns(report: Report, columns: list[str]) -> set[str]:
     spoiled = spoiled_metrics(report)
     own = {column for name, metric in user_metrics().items() if name in spoiled for column in metric.columns}
     own |= {column for column, name in LIST_COLUMNS.items() if name in spoiled}
-    return own | {name for name in columns if name.startswith(SHOWN_PREFIX) and "shown_rate" in spoiled}
+    own |= {name for name in columns if name.startswith(SHOWN_PREFIX) and "shown_rate" in spoiled}
+    return own | {DAY_PREFIX + name for name in own}
 
 
 def withhold(report: Report) -> Report:

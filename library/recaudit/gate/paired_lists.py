@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -24,12 +25,7 @@ class PairedLists:
     @classmethod
     def of(cls, before: pa.ChunkedArray, after: pa.ChunkedArray, places: Ints) -> "PairedLists":
         """`places` has, for each row of `before`, its user's row in `after` or −1."""
-        coded = [_coded(chunk) for side in (before, after) for chunk in side.chunks]
-        ids = pa.chunked_array([each.dictionary for each in coded], pa.large_string()).unique()
-        old, new = (
-            _matrix(before, coded[: before.num_chunks], ids),
-            _matrix(after, coded[before.num_chunks :], ids),
-        )
+        ids, (old, new) = numbered(before, after)
         if np.array_equal(places, np.arange(len(new))):
             return cls(ids, old, new)
         return cls(ids, old[places >= 0], new[places[places >= 0]])
@@ -67,14 +63,31 @@ class PairedLists:
         return divide(self._counts[3], kept * (kept - 1) // 2)
 
 
+def numbered(*columns: pa.ChunkedArray) -> tuple[pa.Array, list[Ints]]:
+    """The ids on some columns of lists, and each column as lists × ranks, with places in those ids."""
+    coded = [_coded(chunk) for column in columns for chunk in column.chunks]
+    # One pass over the chunks' dictionaries both finds the ids and numbers them.
+    words = pa.chunked_array([each.dictionary for each in coded], pa.large_string())
+    joined = words.combine_chunks().dictionary_encode()
+    ends = np.cumsum([len(each.dictionary) for each in coded], dtype=int)
+    numbers = np.split(joined.indices.to_numpy(), ends)
+    items = (own.take(each.indices.to_numpy()) for own, each in zip(numbers, coded, strict=False))
+    return joined.dictionary, [_matrix(each, list(islice(items, each.num_chunks))) for each in columns]
+
+
+def count_items(lists: Ints, ids: pa.Array) -> dict[str, int]:
+    """The places of each id that has any."""
+    counts = np.bincount(lists.ravel() + 1, minlength=len(ids) + 1)[1:]
+    return dict(zip(ids.filter(counts > 0).to_pylist(), counts[counts > 0].tolist(), strict=True))
+
+
 def _coded(lists: pa.Array) -> pa.DictionaryArray:
     coded = lists.flatten().dictionary_encode()
     return pa.DictionaryArray.from_arrays(coded.indices, coded.dictionary.cast(pa.large_string()), safe=False)
 
 
-def _matrix(lists: pa.ChunkedArray, coded: list[pa.DictionaryArray], ids: pa.Array) -> Ints:
+def _matrix(lists: pa.ChunkedArray, parts: list[Ints]) -> Ints:
     lengths = compute.list_value_length(lists).fill_null(0).to_numpy()
-    parts = [compute.index_in(each.dictionary, ids).to_numpy()[each.indices.to_numpy()] for each in coded]
     items, width = np.concatenate([np.zeros(0, np.int32), *parts]), int(lengths.max(initial=1))
     if len(items) == width * len(lengths):
         return items.reshape(-1, width)

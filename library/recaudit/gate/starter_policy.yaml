@@ -4,10 +4,11 @@ rules:
      each: "*", search: 2, unsure: skip, optional: true}
   - {metric: list_fill, max_worsening: 0.05, max_drift: 0.1,
      each: "*", search: 2, unsure: skip, optional: true}
-  # These block lists that were not refreshed or are upside down. They lead, since they name a cause.
+  # These block lists that were not refreshed, are upside down or are another market's. They name a cause.
   - {metric: stale_share, max: 0.95, optional: true}
   - {metric: stale_share, each: "*", max: 0.95, optional: true}
   - {metric: reversed_share, max: 0.55, unsure: skip, optional: true}
+  - {metric: foreign_share, each: "*", max: 0.1, optional: true}
   # These block a release in which a category, a provider or another item group vanishes, or takes over.
   - {metric: exposure_share, each: "*", min_share: 0.005, max_worsening: 0.9, relative: true,
      unsure: skip, optional: true}

@@ -25,7 +25,8 @@ OWN_CODES = ("likely_harm", "new_category", "vectors_of_different_runs")
 def failures(report: Report) -> list[RuleResult]:
     """The rules that block the release, in the policy's order.
 
-    A group that a column describes says more than `@changed` does, so it comes first.
+    Symptoms come last: `@changed`, if a column describes a group that fails; and an item group's growth, if
+    that is a group of users, since whatever they get instead has grown.
     """
     failed = [
         rule for rule in report.rules if (rule.result, rule.severity, rule.waived) == ("fail", "fail", None)
@@ -33,7 +34,14 @@ def failures(report: Report) -> list[RuleResult]:
     described = [
         rule for rule in failed if rule.group == NEW_USERS or any(key[:1] != "@" for key in rule.group)
     ]
-    return sorted(failed, key=lambda rule: bool(described) and rule.group == CHANGED_MOST)
+    of_users = any(METRICS[rule.metric].subject == "users" for rule in described)
+
+    def is_symptom(rule: RuleResult) -> bool:
+        return (
+            of_users if rule.metric == "exposure_growth" else bool(described) and rule.group == CHANGED_MOST
+        )
+
+    return sorted(failed, key=is_symptom)
 
 
 def harmed_users(report: Report) -> RuleResult | None:

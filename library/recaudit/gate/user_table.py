@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -63,6 +62,20 @@ class UserTable:
             source = parquet.ParquetFile(file, read_dictionary=labels)
             yield from source.iter_batches(BATCH, columns=columns, use_threads=thread_count() > 1)
 
+    def whole(self, wanted: Collection[str]) -> pa.Table:
+        """As `batches`, but in one table. No column is read twice."""
+        columns = [name for name in self.columns if name in wanted or name == SAMPLE_ORDER]
+        known = self.audit.remembered.setdefault(self.audit.open, {})
+        if missing := set(columns) - set(known):
+            batches = list(self.batches(missing))
+            read = pa.Table.from_batches(batches) if batches else self.schema.empty_table()
+            # In one piece, numbers reach NumPy with no copy. Text keeps its chunks' own dictionaries.
+            numeric = {each.name for each in read.schema if pa.types.is_floating(each.type)}
+            known |= {
+                name: read[name].combine_chunks() if name in numeric else read[name] for name in missing
+            }
+        return pa.table({name: known[name] for name in columns})
+
     def uniform(self, rows: pa.Table | pa.RecordBatch) -> Bools:
         """A sampled audit's table also holds extra users for small groups, who would bias any other group."""
         if SAMPLE_ORDER not in self.columns:
@@ -78,6 +91,8 @@ class Part:
     after: pa.Table
     places: Ints
     """For each row of `before`, its user's row in `after`, or −1."""
+    paired: list[PairedLists] = field(default_factory=list)
+    """Holds `lists` once they are made. Parts with other columns of the same users share it."""
 
     def shared(self, without: str | None = None) -> tuple[pa.Table, pa.Table]:
         old, new = (side.drop_columns([without] if without else []) for side in (self.before, self.after))
@@ -85,10 +100,12 @@ class Part:
             return old, new
         return old.filter(self.places >= 0), new.take(self.places[self.places >= 0])
 
-    @cached_property
+    @property
     def lists(self) -> PairedLists:
         """In the order of `shared`."""
-        return PairedLists.of(self.before["items"], self.after["items"], self.places)
+        if not self.paired:
+            self.paired.append(PairedLists.of(self.before["items"], self.after["items"], self.places))
+        return self.paired[0]
 
 
 class Pairing(ExitStack):
@@ -103,9 +120,13 @@ class Pairing(ExitStack):
         self._whole: Part | None = None
         self._folder: Path | None = None
 
+    @property
+    def is_whole(self) -> bool:
+        return self._count == 1
+
     def __iter__(self) -> Iterator[Part]:
-        if self._count == 1:
-            self._whole = self._whole or self.derived(_part(self._read(self.before), self._read(self.after)))
+        if self.is_whole:
+            self._whole = self._whole or self.derived(self._read())
             yield self._whole
             return
         folder = self._folder = self._folder or self._split()
@@ -118,9 +139,11 @@ class Pairing(ExitStack):
         """The part as it is handed out."""
         return part
 
-    def _read(self, table: UserTable) -> pa.Table:
-        batches = list(table.batches(self._columns))
-        return pa.Table.from_batches(batches) if batches else self._schema(table).empty_table()
+    def _read(self) -> Part:
+        before, after = (table.whole(self._columns) for table in (self.before, self.after))
+        known, key = self.after.audit.remembered, (self.before.audit.open, self.after.audit.open)
+        known[key] = replace(known[key], before=before, after=after) if key in known else _part(before, after)
+        return cast(Part, known[key])
 
     def _schema(self, table: UserTable) -> pa.Schema:
         return pa.schema([each for each in table.schema if each.name in self._columns | {SAMPLE_ORDER}])

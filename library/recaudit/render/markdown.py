@@ -87,7 +87,7 @@ def _rule_cells(rule: RuleResult) -> list[str]:
         f"{rule.result} (waived)" if rule.waived else result,
         f"{metric_label(rule.metric)}{kind} {wording.rule_bound(rule)}" + " (warns)" * warns,
         (groups or "overall") + (f" ({rates})" if rates else ""),
-        wording.rule_value(rule) + (f" ({wording.rule_range(rule)})" if rule.interval else ""),
+        wording.rule_value(rule) + (f" ({wording.rule_range(rule)})" if any(rule.interval or ()) else ""),
     ]
 
 

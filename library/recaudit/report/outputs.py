@@ -18,7 +18,11 @@ EVERYONE = -1
 
 HELD_OUT, HOLDOUT_SIZE, PROFILE_KEY = "held_out", "holdout_size", "profile_key"
 """Columns of `USERS`."""
-LIST_COLUMNS = ("items", HELD_OUT)
+ALL_ITEMS, LIST_LENGTHS = "all_items", "list_lengths"
+"""Columns of `USERS` where a user may have several lists: all of them end to end, and the length of each."""
+USER_DAYS, DAY_PREFIX = "days", "day:"
+"""Columns of a window's `USERS`: the days on which a user had lists, and each value on those days."""
+LIST_COLUMNS = ("items", HELD_OUT, ALL_ITEMS, USER_DAYS)
 GROUP_PREFIX = "group:"
 """Starts the name of each column of `USERS` and `ITEMS` that holds group labels."""
 COLUMN_PREFIX = "column:"

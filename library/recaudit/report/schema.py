@@ -65,9 +65,14 @@ class Report(Record):
 
     _tables: Tables = PrivateAttr(default_factory=Tables)
 
+    @property
+    def rows(self) -> list[MetricRow]:
+        """`metrics`, and then the rows that need a baseline, such as `stale_share`."""
+        return self.metrics + (self.comparison.metrics if self.comparison else [])
+
     def metric(self, name: str, group: Mapping[str, str | None] | None = None) -> MetricRow:
         """The row of one metric, overall or for one group. Raises `KeyError` if there is none."""
-        for row in self.metrics + (self.comparison.metrics if self.comparison else []):
+        for row in self.rows:
             if row.name == name and row.group == (group or {}):
                 return row
         raise KeyError(f"The report has no {name} for group {dict(group or {})}.")

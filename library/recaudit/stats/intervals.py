@@ -34,11 +34,6 @@ def mean(values: Floats) -> Estimate:
     return around(float(values.mean()), values)
 
 
-def relative_change(after: Floats, before: Floats) -> Estimate:
-    """mean(after) / mean(before) − 1."""
-    return around(float(after.mean() / before.mean()) - 1, ratio_influences(after, before))
-
-
 def ratio_influences(after: Floats, before: Floats, whole: Sequence[Moments] | None = None) -> Floats:
     """Values whose mean varies from sample to sample as mean(after) / mean(before) does.
 

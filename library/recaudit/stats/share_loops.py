@@ -18,7 +18,7 @@ def sum_users(
     totals: Floats,
 ) -> None:
     own, whole = np.zeros((len(groups), 2)), np.zeros(2)
-    touched, count = np.empty(len(groups), np.int64), 0
+    touched, count = np.empty(len(groups) + 1, np.uint32), 0
     for place, row in enumerate(order):
         count = _add_list(first, row, 0, starts, groups_of, own, whole, touched, count)
         count = _add_list(second, row, 1, starts, groups_of, own, whole, touched, count)
@@ -30,11 +30,10 @@ def sum_users(
                 totals[side, 1 + other] += whole[side] * whole[other]
         for number in range(count):
             group = touched[number]
-            for side in range(2):
-                groups[group, side, 0] += own[group, side]
-                for other in range(2):
-                    groups[group, side, 1 + other] += own[group, side] * own[group, other]
-                    groups[group, side, 3 + other] += own[group, side] * whole[other]
+            factors = (1.0, own[group, 0], own[group, 1], whole[0], whole[1])
+            for term in range(5):
+                groups[group, 0, term] += factors[1] * factors[term]
+                groups[group, 1, term] += factors[2] * factors[term]
             own[group, 0] = own[group, 1] = 0.0
         whole[0] = whole[1] = 0.0
         count = 0
@@ -59,10 +58,10 @@ def _add_list(
         if item >= 0 and counted[item]:
             weight = by_rank[rank]
             whole[side] += weight
-            for entry in range(starts[item], starts[item + 1]):
-                group = groups_of[entry]
-                if own[group, 0] + own[group, 1] == 0:
-                    touched[count] = group
-                    count += 1
-                own[group, side] += weight * by_entry[entry]
+            for entry in range(np.uint32(starts[item]), np.uint32(starts[item + 1])):
+                # With no branch, which would be guessed wrong half of the time.
+                touched[count] = group = np.uint32(groups_of[entry])
+                added = weight * by_entry[entry]
+                count += (own[group, 0] + own[group, 1] == 0) & (added != 0)
+                own[group, side] += added
     return count

@@ -8,7 +8,8 @@ import pytest
 
 import recaudit
 from recaudit.gate.comparison import Audited, compare
-from recaudit.gate.comparison.users import SharedUsers, paired_change, spreads_of, totals_of, typical_jump
+from recaudit.gate.comparison.users import SharedUsers, paired_change, typical_jump
+from recaudit.gate.comparison.users import paired_sums as sums_of
 from recaudit.gate.policy import parse_policy
 from recaudit.metrics.registry import user_metrics
 from recaudit.metrics.summaries import summarize
@@ -28,8 +29,7 @@ def paired_sums(name, before, after, groups):
     users = SharedUsers(
         *(dict(zip(metric.columns, side.T, strict=True)) for side in (before, after)), groups, len(before)
     )
-    totals = totals_of(users, [metric])
-    return totals, spreads_of(users, [metric], totals)
+    return sums_of(users, [metric])
 
 
 def populations():

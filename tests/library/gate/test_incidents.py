@@ -1,5 +1,6 @@
 """Item groups, changes in lists, and what a verdict says of itself."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from recaudit import InputError
 from recaudit.gate.audited import Audited
 from recaudit.gate.comparison import compare
 from recaudit.gate.story import failures
+from recaudit.render.markdown import render_markdown
 from recaudit.render.text import render_text
 
 pytestmark = pytest.mark.slow
@@ -127,6 +129,23 @@ def test_a_category_that_a_market_never_saw_is_a_warning():
     assert found == [({"market": "south"}, "g0")]
 
 
+@pytest.mark.parametrize(
+    ("offered", "fails"), [((0, 1), False), ((1, 0), True), ((1, 1), True), ((2, 2), False)]
+)
+def test_a_market_that_gets_anothers_catalogue_fails_unless_it_keeps_its_own(offered, fails):
+    def lists(seed, catalogues):
+        own = [drawn(seed, among=each) for each in (np.arange(60), np.arange(30, 90), np.arange(90))]
+        return np.where(np.arange(USERS)[:, None] % 2, own[catalogues[1]], own[catalogues[0]])
+
+    options = {"group_by": []}
+    report = audit(lists(1, offered), options, baseline=audit(lists(0, (0, 1)), options))
+    assert (report.verdict == "fail") == fails
+    if fails:
+        first = next(rule for rule in failures(report) if rule.metric == "foreign_share")
+        assert first is failures(report)[0] and "showed these items to users with market" in report.to_html()
+        assert first.value == pytest.approx(0.5, abs=0.05) and report.causes[0].group == first.group
+
+
 @pytest.mark.parametrize("shown", [0, 1])
 def test_a_hard_constraint_is_a_count(shown):
     lists = drawn(0, among=np.flatnonzero(CATALOG["genres"] != "g0"))
@@ -200,6 +219,94 @@ def test_the_baselines_lists_are_scored_on_a_new_holdout(monkeypatch, part_users
     )
     assert change.before == pytest.approx(audit(drawn(0), holdout=holdout).metric("ndcg").value)
     assert failures(report)[0].metric == "ndcg" and "this version's holdout" in failures(report)[0].message
+
+
+@pytest.mark.parametrize("role", ["recommendations", "impressions"])
+def test_all_of_a_users_lists_are_scored_on_a_new_holdout(role):
+    def version(first, holdout, **more):
+        rows = [
+            (user, item, rank + 1, surface, f"2026-01-0{day}")
+            for day, (surface, lists) in enumerate((("home", first), ("mail", drawn(2))), 1)
+            for (user, rank), item in np.ndenumerate(lists)
+        ]
+        table = pd.DataFrame(rows, columns=["user_id", "item_id", "rank", "surface", "timestamp"])
+        options = {"k": K, "policy": "starter", "split_by": "surface"}
+        return recaudit.audit(**{role: table}, items=CATALOG, holdout=holdout, options=options, **more)
+
+    holdout, baseline = by_user(drawn(0)[:, 1:3]), version(drawn(0), by_user(drawn(9, 2)))
+    assert version(drawn(0), holdout, baseline=baseline).verdict == "pass"
+    first = failures(version(drawn(1), holdout, baseline=baseline))[0]
+    assert first.metric == "ndcg" and "this version's holdout" in first.message
+    assert first.before == pytest.approx(version(drawn(0), holdout).metric("ndcg", first.group).value)
+
+
+@pytest.mark.parametrize(("given", "result"), [({}, "pass"), ({"store_user_rows": False}, "not_judged")])
+def test_a_stand_in_without_categories_or_proofs_is_not_inconclusive(given, result):
+    def version(seed, **more):
+        options = {"k": K, "policy": "starter", "accessibility": {"levels": []}, "seed": seed}
+        return recaudit.audit(ratings=by_user(drawn(5, 12, 60)), options=options | given, **more)
+
+    report = version(1, baseline=version(0))
+    assert "inconclusive" not in {report.verdict, *(rule.result for rule in report.rules)}
+    assert next(rule for rule in report.rules if rule.metric == "stereotyping").result == result
+
+
+def test_a_few_users_whose_lists_changed_are_judged_under_any_min_group_size():
+    holdout, lists, options = by_user(drawn(0)[:, :2]), drawn(0), {"min_group_size": 100}
+    baseline = audit(lists, options, holdout=holdout)
+    lists[:12] = drawn(1)[:12]
+    report = audit(lists, options, holdout=holdout, baseline=baseline)
+    assert failures(report)[0].group == {"@changed": "most"} and not report.causes
+
+
+def test_the_worst_group_has_the_worst_estimate_and_leads_the_whole_report():
+    users = PEOPLE.assign(market=np.repeat(["isle", "north", "south"], [40, 160, 200]))
+    holdout, lists = by_user(drawn(0)), drawn(0)
+    baseline = audit(lists, users=users, holdout=holdout)
+    lists[:40, :3], lists[40:200, :2] = (lists[:40, :3] + 1) % ITEMS, (lists[40:200, :2] + 1) % ITEMS
+    policy = {"rules": [{"metric": "ndcg", "each": "*", "search": 2, "max_worsening": 0.1}]}
+    report = audit(lists, {"policy": policy}, users=users, holdout=holdout, baseline=baseline)
+    assert report.rules[0].group == report.causes[0].group == {"market": "isle"}
+    assert (
+        report.to_html().count("Hurt most: ")
+        == 2
+        == report.to_html().replace("<mark>", "").count("Hurt most: users with market = isle")
+    )
+
+
+def test_the_growth_of_what_a_harmed_group_now_gets_does_not_lead():
+    holdout, lists = by_user(drawn(0)), drawn(0)
+    baseline = audit(lists, holdout=holdout)
+    lists[::2] = 10 * np.arange(K)
+    failed = failures(audit(lists, holdout=holdout, baseline=baseline))
+    assert failed[0].group == {"market": "north"} and failed[-1].metric == "exposure_growth"
+
+
+def test_sentences_hold_no_absurd_figure_blank_label_or_missing_anchor():
+    # Half of the users have no ratings, a quarter no list, and the baseline has one hit in all.
+    lists, holdout = (
+        drawn(0, among=100),
+        by_user(100 + drawn(1, 2, 100)) | {"399": [str(drawn(0, among=100)[399, 0])]},
+    )
+    inputs = {"ratings": by_user([*[[]] * 200, *drawn(5, 8)[200:]]), "holdout": holdout}
+    later = [*[[]] * 100, *drawn(2)[100:]]
+    report = audit(later, baseline=audit([*[[]] * 100, *lists[100:]], **inputs), **inputs)
+    text = " ".join([render_text(report), report.to_html(), *(rule.message for rule in report.rules)])
+    assert not re.search(r"\d{5}\.\d%|popularity = \(blank\)|since the anchor|0\.0% \[0\.0%, 0\.0%\]", text)
+    assert (
+        "no ratings" in text
+        and "there is no anchor" in text
+        and "no anchor yet" not in render_markdown(report, "m")
+    )
+
+
+def test_users_with_no_lists_on_either_side_are_not_judged_on_accuracy():
+    lists = [row if user % 2 else [] for user, row in enumerate(drawn(0))]
+    inputs = {"ratings": by_user(drawn(5, 8)), "holdout": by_user(drawn(0, 2))}
+    report = audit(lists, baseline=audit(lists, **inputs), **inputs)
+    checks = [check for rule in report.rules if rule.metric == "ndcg" for check in rule.checks]
+    assert {check.result for check in checks if check.group.get("market") == "north"} == {"not_judged"}
+    assert "0.0% [0.0%, 0.0%]" not in render_text(report)
 
 
 def test_a_monitors_new_audit_of_the_same_files_is_not_stale(tmp_path):

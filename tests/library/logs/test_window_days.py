@@ -24,7 +24,7 @@ def window(last_day, bound, baseline=None, **options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options", [{}, {"split_by": "market", "group_by": ["age"]}])
+@pytest.mark.parametrize("options", [{"group_by": ["market"]}, {"split_by": "market", "group_by": ["age"]}])
 def test_the_day_and_the_cause_stay_right_while_the_day_is_in_the_window(options, monkeypatch):
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "30000")
     bound = {"max_worsening": 0.05, "search": 2}
@@ -41,3 +41,5 @@ def test_a_days_value_is_that_of_an_audit_of_the_day_and_needs_no_baseline():
     (by_day,) = window(6, {"max": 0.1}).causes[0].by_day
     alone = window(4, {"max": 1}, window={"last": "1d", "end": FIRST + timedelta(5)})
     assert by_day.days[0].value == pytest.approx(alone.metric("miscalibration", by_day.group).value)
+    (of_cell,) = window(6, {"max": 0.1, "search": 2}, group_by=["market"]).causes[0].by_day
+    assert of_cell.message == by_day.message

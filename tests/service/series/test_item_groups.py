@@ -31,6 +31,8 @@ def test_a_vanished_provider_has_a_history_an_alert_and_a_waiver(service):
     rows = service.get("/v1/models/shop/history", metric="exposure_share", each="provider")["data"]
     shares = [row["value"] for row in rows if row["group"] == {"provider": "p3"}]
     assert sorted(share > 0 for share in shares) == [False, True, True]
+    grown = service.get("/v1/models/shop/history", metric="exposure_growth", group="provider=p3")["data"]
+    assert sorted(row["value"] > 0 for row in grown) == [False, True]
     until = (datetime.now(UTC) + timedelta(7)).isoformat()
     waiver = {"metric": "exposure_share", "group": {"provider": "p3"}, "reason": "Suspended.", "until": until}
     assert service.http.post("/v1/models/shop/waivers", json=waiver).status_code == 201

@@ -140,8 +140,9 @@ def _add(
     # A row a user: the baseline's, then the new ones. Row −1 of a padded array stands for "not there".
     old_at = np.concatenate([old_rows, np.full(len(new_rows), -1)])
     new_at = np.concatenate([part.places[old_rows], new_rows])
-    new_codes = _padded_codes(dimensions, part.after)
-    old_codes = _padded_codes(dimensions[:kept_labels], part.before)
+    kept, added = dimensions[:kept_labels], dimensions[kept_labels:]
+    of_kept = codes_of(kept, part.before).take(old_rows, axis=1), codes_of(kept, part.after.filter(is_new))
+    all_codes = np.vstack([np.hstack(of_kept), _padded_codes(added, part.after)[:, new_at]])
     old_values, new_values = (
         [[np.append(column, np.nan) for column in each.values(side)] for each in measures]
         for side in (part.before, part.after)
@@ -151,8 +152,7 @@ def _add(
     stride = 1 + pairing.before.users // MOST_LIKE_USERS
     for start in range(0, len(old_at), BATCH):
         old, new = old_at[start : start + BATCH], new_at[start : start + BATCH]
-        codes = new_codes[:, new]
-        codes[:kept_labels] = np.where(old >= 0, old_codes[:, old], codes[:kept_labels])
+        codes = all_codes[:, start : start + BATCH]
         earlier = [[column[old] for column in columns] for columns in old_values]
         later = [[column[new] for column in columns] for columns in new_values]
         terms = products([first + second for first, second in zip(earlier, later, strict=True)], len(old))

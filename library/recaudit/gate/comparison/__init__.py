@@ -34,7 +34,9 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
     # An older release's report has no such rows, but its lists are enough.
     in_both |= {name for name, _ in after if name == "exposure_share"}
     users, pool = user_changes(current, baseline), pool_changes(current, baseline, pairs)
-    lists, rescored = list_changes(current, baseline), user_changes(current, baseline, on_new_holdout=True)
+    rescored = user_changes(current, baseline, on_new_holdout=True)
+    with names_of(current.report):
+        lists, spots = list_changes(current, baseline), blind_spots(current, baseline)
     measured = [*(users.changes if users else []), *(pool.changes if pool else []), *lists.changes]
     spoiled = {row.name for row in (*before.values(), *after.values()) if row.doubt}
     measured += probe_changes(current, baseline)
@@ -52,8 +54,9 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
     changes = with_unserved_newcomers(changes, current.report, baseline.report)
     changes = _without_incomparable(changes, current, baseline, notes)
     _note_limits(changes, current, baseline, users is not None, notes)
-    with names_of(current.report):
-        spots = blind_spots(current, baseline)
+    on_new_holdout = [
+        each for each in (rescored.changes if rescored else ()) if row_key(each.name, each.group) in reported
+    ]
     return Comparison(
         baseline=baseline.id,
         baseline_version=baseline.version,
@@ -65,9 +68,7 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
         everyone=_on_everyone(changes, before, after, current, baseline),
         blind_spots=spots,
         metrics=[row for row in lists.metrics if _is_comparable(row, current, baseline)],
-        on_new_holdout=_without_incomparable(rescored.changes, current, baseline, Notes())
-        if rescored
-        else [],
+        on_new_holdout=_without_incomparable(on_new_holdout, current, baseline, Notes()),
         new_categories=lists.new_categories,
     )
 
@@ -122,11 +123,13 @@ def _note_limits(
 ) -> None:
     unpaired = [change for change in changes if change.status == "compared" and not change.paired]
     of_users = user_metrics()
-    cause = "Too few users are in both audits" if has_users else "A per-user table was not kept or is gone"
+    names = ", ".join(dict.fromkeys(change.name for change in unpaired if change.name in of_users))
+    cause = "Too few users have a value in both audits" if has_users else "A per-user table is missing"
     notes.warn(
         "unpaired_users",
         sum(change.name in of_users for change in unpaired),
-        f"{cause}, so these changes use each report's own users and groups, with wider intervals.",
+        f"{cause}, so changes in {names if has_users else 'metrics of users'} use each report's own users "
+        "and groups, with wider intervals.",
     )
     notes.warn(
         "unpaired_pool",

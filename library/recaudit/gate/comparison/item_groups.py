@@ -10,6 +10,8 @@ from pyarrow import compute
 from scipy import sparse
 
 from recaudit.core.arrays import Bools, Floats, Ints, Sparse
+from recaudit.core.kernels.threads import map_blocks
+from recaudit.core.sums import total
 from recaudit.data.snapshot import ItemGroups
 from recaudit.gate.audited import Audited
 from recaudit.gate.comparison.changes import measured_change, reported_change
@@ -24,6 +26,7 @@ from recaudit.stats.shares import ShareSums, Side, Z, with_error
 SHARE, GROWTH, DUE = "exposure_share", "exposure_growth", "due_share"
 NOTABLE_SHARE = 0.005
 MOST_MOVERS = 50
+BLOCK = 2**17
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class SharedCatalog:
     def numbered(self, lists: PairedLists) -> tuple[Ints, Ints]:
         """Both sides' lists in this catalogue's numbers, without the items that it lacks."""
         numbers = np.append(compute.index_in(lists.ids, self.ids).fill_null(-1).to_numpy(), np.int32(-1))
-        return numbers[lists.before], numbers[lists.after]
+        return numbers.take(lists.before), numbers.take(lists.after)
 
     def count(self, before: Ints, after: Ints) -> tuple[ShareSums, ShareSums]:
         """Sums of every group on the shared items, and of the new items among all."""
@@ -70,9 +73,11 @@ class SharedCatalog:
         def side(lists: Ints, counted: Bools, of: Sparse) -> Side:
             return Side(lists, np.ones(lists.shape[1]), counted, np.ones(of.nnz))
 
-        shared = ShareSums.of(
-            side(before, self.is_shared, members), side(after, self.is_shared, members), members
-        )
+        def of_shared(rows: slice) -> ShareSums:
+            old, new = (side(each[rows], self.is_shared, members) for each in (before, after))
+            return ShareSums.of(old, new, members)
+
+        shared = total([of_shared(slice(0)), *map_blocks(of_shared, len(before), BLOCK)])
         new, every = members[:, [-1]], np.ones(len(self.ids), bool)
         after = after if new.nnz else after[:0]
         return shared, ShareSums.of(side(after[:, :0], every, new), side(after, every, new), new)

@@ -10,6 +10,7 @@ from recaudit.core.arrays import Floats, Ints, Sparse, pattern
 from recaudit.core.sums import Summed, total
 from recaudit.data.lists import as_matrix
 from recaudit.gate.audited import Audited
+from recaudit.gate.comparison import foreign
 from recaudit.gate.comparison.item_groups import SharedCatalog, new_item_change, new_item_rows, share_changes
 from recaudit.gate.user_table import Pairing, Part, UserTable
 from recaudit.report.changes import Change, NewCategory
@@ -28,6 +29,7 @@ MODEL_ROLES = ("recommendations", "user_embeddings", "item_embeddings", "item_bi
 ONE_LIST_SHARE = 0.5
 NEWLY_SHOWN = 0.1
 MOST_NEW_CATEGORIES = 10
+FIRST_USERS = 2000
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class _Sums(Summed):
     """The places of the k most listed items, and all places."""
     shares: tuple[ShareSums, ShareSums] | None
     shown: dict[GroupKey, tuple[int, Floats, Floats]]
-    """A group's users who had a list, each category's places before, and its users after."""
+    """A group's users who had a list, some of each category's places before, and its users after."""
+    places: foreign.Places
 
 
 def list_changes(current: Audited, baseline: Audited) -> ListChanges:
@@ -56,7 +59,8 @@ def list_changes(current: Audited, baseline: Audited) -> ListChanges:
         return ListChanges()
     catalog = SharedCatalog.of(current, baseline)
     labels = [name for name in before.columns if name.startswith(GROUP_PREFIX) and name in after.columns]
-    with Pairing(before, after, {"items", *PROFILE_MARKS, *labels}) as pairing:
+    traits = foreign.shared_labels(before.columns, after.columns).values()
+    with Pairing(before, after, {"items", *PROFILE_MARKS, *labels, *traits}) as pairing:
         sums = total(_count(part, pairing, labels, catalog) for part in pairing)
     rows = list(_stale_rows(sums, current, baseline))
     if sums.swapped.count:
@@ -69,6 +73,7 @@ def list_changes(current: Audited, baseline: Audited) -> ListChanges:
     of_new = new_item_rows(catalog, sums.shares[1])
     changes = [] if "lists" in current.report.data else changes
     smallest = max(side.option("min_group_size") for side in (current, baseline))
+    rows += foreign.foreign_rows(sums.places, smallest)
     return ListChanges(
         [*changes, *new_item_change(of_new, baseline)],
         rows + growth + of_new,
@@ -92,13 +97,17 @@ def _count(part: Part, pairing: Pairing, labels: list[str], catalog: SharedCatal
     places = np.sort(np.bincount(lists.after.ravel() + 1)[1:])
     commonest = int(places[-lists.after.shape[1] :].sum()), int(places.sum())
     swapped = lists.swapped
-    shares, shown = None, {}
+    shares, shown, by_label = None, {}, {}
     if catalog:
         earlier, later = catalog.numbered(lists)
         shares = catalog.count(*((earlier, later) if uniform.all() else (earlier[uniform], later[uniform])))
         named = {key: rows[had_list[rows]] for key, rows in groups.items() if key}
         shown = _count_shown(catalog, earlier, later, named)
-    return _Sums(len(old), stale, Moments.of(swapped[~np.isnan(swapped)]), commonest, shares, shown)
+        stride = 1 + pairing.before.users // foreign.MOST_SAMPLED
+        by_label = foreign.count_places(
+            (old, new), (earlier, later), len(catalog.ids), had_list & has_list, stride
+        )
+    return _Sums(len(old), stale, Moments.of(swapped[~np.isnan(swapped)]), commonest, shares, shown, by_label)
 
 
 def _count_shown(
@@ -107,15 +116,19 @@ def _count_shown(
     members = catalog.groups.members[:, : catalog.groups.keys.count("category")]
     if not (groups and members.shape[1]):
         return {}
-    starts = np.cumsum([0, *map(len, groups.values())])
-    rows = np.concatenate(list(groups.values()))
-    inside = Sparse((np.ones(len(rows), np.float32), rows, starts), (len(groups), len(before)))
-    old = ((inside @ as_matrix(before, len(catalog.ids))) @ members).toarray()
+    # Only whether a group had a place matters, and its first users mostly settle that.
+    for most in (FIRST_USERS, len(before)):
+        own = [rows[:most] for rows in groups.values()]
+        rows, starts = np.concatenate(own), np.cumsum([0, *map(len, own)])
+        inside = Sparse((np.ones(len(rows), np.float32), np.arange(len(rows)), starts), (len(own), len(rows)))
+        old = ((inside @ as_matrix(before[rows], len(catalog.ids))) @ members).toarray()
+        if old.all():
+            break
     shown = np.zeros(old.shape)
     # Users need counting only for a category that some group had no place of.
     if len(fresh := np.flatnonzero((old == 0).any(axis=0))):
         shown[:, fresh] = (
-            inside @ pattern(Sparse(as_matrix(after, len(catalog.ids)) @ members[:, fresh]))
+            inside @ pattern(Sparse(as_matrix(after[rows], len(catalog.ids)) @ members[:, fresh]))
         ).toarray()
     return dict(zip(groups, zip(map(len, groups.values()), old, shown, strict=True), strict=True))
 

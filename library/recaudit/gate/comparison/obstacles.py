@@ -8,6 +8,10 @@ from recaudit.metrics.registry import METRICS
 from recaudit.report.changes import Change
 
 NOTABLE_SIZE_CHANGE = 0.1
+NO_COMMON_SCALE = (
+    "Without categories, comparing stereotyping needs shared users and both audits' stored tables, "
+    "with one model for all segments."
+)
 ONCE_UNCOUNTED = {"past_k", "unknown_items", "no_user_id", "special_tokens"}
 
 
@@ -63,10 +67,7 @@ def _of_reports(current: Audited, baseline: Audited) -> Iterator[Obstacle]:
         reason = f"Interests come from {bases[0]}, but came from {bases[1]} in the baseline."
         yield Obstacle(reason, lambda change: change.name == "stereotyping")
     elif bases[0] == "embeddings":
-        yield Obstacle(
-            "Without categories, comparing stereotyping needs shared users and both audits' stored tables.",
-            lambda change: change.name == "stereotyping" and not change.paired,
-        )
+        yield Obstacle(NO_COMMON_SCALE, lambda change: change.name == "stereotyping" and not change.paired)
 
     new, old = (
         {

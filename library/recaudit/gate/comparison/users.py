@@ -3,15 +3,16 @@
 It goes twice through the tables, a part at a time: for each group's totals, then for what depends on them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from recaudit.core.arrays import Floats, Ints
+from recaudit.core.kernels.threads import map_blocks
 from recaudit.core.sampling import measured
 from recaudit.core.sums import total
 from recaudit.gate.audited import Audited, row_key
@@ -27,9 +28,11 @@ from recaudit.report.rows import Group
 from recaudit.stats import intervals
 from recaudit.stats.groups import GroupKey, Groups
 from recaudit.stats.lineup import Lineup
-from recaudit.stats.moments import TIE, Moments, Quantiles, count_untied
+from recaudit.stats.moments import KEPT_VALUES, TIE, Moments, Quantiles, count_untied
 
+WORTH_THREADS = 50_000
 Columns = list[Floats]
+Samples = Iterable[tuple[UserMetric, Any, Columns, Columns]]
 Totals = dict[
     tuple[str, GroupKey | None], tuple[tuple[Moments, ...], tuple[Moments, ...], tuple[Quantiles, ...]]
 ]
@@ -55,9 +58,16 @@ class SharedUsers:
 
     @cached_property
     def _lineup(self) -> Lineup:
-        return Lineup.of({tuple(group.items()): members for group, members in self.groups})
+        return Lineup.of(
+            {tuple(group.items()): rows for group, rows in self.groups if group or not self._is_unsampled}
+        )
 
-    def samples(self, metrics: list[UserMetric]) -> Iterator[tuple[UserMetric, Any, Columns, Columns]]:
+    @cached_property
+    def _is_unsampled(self) -> bool:
+        """If so, the group of everyone has the columns as they are."""
+        return any(not group and len(rows) == self.count for group, rows in self.groups)
+
+    def samples(self, metrics: list[UserMetric]) -> Samples:
         """For each metric and group, the columns of the users who have every value. None is all of them."""
         for metric in metrics:
             columns = [side[name] for side in (self.before, self.after) for name in metric.columns]
@@ -66,6 +76,8 @@ class SharedUsers:
                 continue
             everyone = columns if complete.all() else [each[complete] for each in columns]
             yield metric, None, everyone[:width], everyone[width:]
+            if self._is_unsampled:
+                yield metric, (), everyone[:width], everyone[width:]
             lineup = self._lineup.among(complete) if self._lineup.sizes else self._lineup
             lined = [lineup.take(each) for each in columns]
             for key, rows in lineup.places.items():
@@ -96,13 +108,12 @@ def user_changes(current: Audited, baseline: Audited, on_new_holdout: bool = Fal
     labels = {name for name in before.columns + after.columns if name.startswith(GROUP_PREFIX)}
     kind = Rescored if on_new_holdout else Pairing
     with kind(before, after, values | labels | ({"items"} if joint else set())) as pairing:
-        # A lone part is prepared once for both passes.
-        @lru_cache(maxsize=1)
-        def shared(part: Part) -> SharedUsers:
-            return _shared(part, values, joint, current, baseline)
-
-        count, totals = total((shared(part).count, totals_of(shared(part), metrics)) for part in pairing)
-        spreads = total(spreads_of(shared(part), metrics, totals) for part in pairing)
+        parts = partial(map, lambda part: _shared(part, values, joint, current, baseline), pairing)
+        if pairing.is_whole:
+            count, (totals, spreads) = (users := next(parts())).count, paired_sums(users, metrics)
+        else:
+            count, totals = total((users.count, _totals(users.samples(metrics))) for users in parts())
+            spreads = total(_spreads(users.samples(metrics), totals) for users in parts())
     return UserChanges(count, list(_changes(metrics, totals, spreads, current, baseline, on_new_holdout)))
 
 
@@ -156,17 +167,30 @@ def _tied_columns(metric: UserMetric, before: Columns, after: Columns) -> Column
     return [after[0] - before[0], *([before[0], after[0]] if metric.counts_ties else [])]
 
 
-def totals_of(users: SharedUsers, metrics: list[UserMetric]) -> Totals:
+def paired_sums(users: SharedUsers, metrics: list[UserMetric]) -> tuple[Totals, Spreads]:
+    """Both passes over users who are all at hand, so that each column is gathered only once."""
+
+    def summed(some: slice) -> tuple[Totals, Spreads]:
+        totals = _totals(samples := list(users.samples(metrics[some])))
+        return totals, _spreads(samples, totals)
+
+    block = 1 if users.count > WORTH_THREADS else len(metrics) + 1
+    return total([({}, {}), *map_blocks(summed, len(metrics), block)])
+
+
+def _totals(samples: Samples) -> Totals:
     sums: Totals = {}
-    for metric, key, before, after in users.samples(metrics):
-        middles = () if key is None else tuple(map(Quantiles.of, _tied_columns(metric, before, after)))
+    for metric, key, before, after in samples:
+        # A value that most users are tied at is the median of a few thousand of them too.
+        few = [[each[:: 1 + len(each) // KEPT_VALUES] for each in side] for side in (before, after)]
+        middles = () if key is None else tuple(map(Quantiles.of, _tied_columns(metric, *few)))
         sums[metric.name, key] = tuple(map(Moments.of, before)), tuple(map(Moments.of, after)), middles
     return sums
 
 
-def spreads_of(users: SharedUsers, metrics: list[UserMetric], totals: Totals) -> Spreads:
+def _spreads(samples: Samples, totals: Totals) -> Spreads:
     sums: Spreads = {}
-    for metric, key, before, after in users.samples(metrics):
+    for metric, key, before, after in samples:
         old_totals, new_totals, middles = totals[metric.name, key]
         with np.errstate(divide="ignore", invalid="ignore"):
             old, new = (

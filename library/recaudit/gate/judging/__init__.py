@@ -13,7 +13,8 @@ from recaudit.gate.judging.counts import with_breakers
 from recaudit.gate.judging.declared import blind_checks, declared_checks, declared_tests
 from recaudit.gate.judging.doubted import doubted_results
 from recaudit.gate.judging.results import result_of
-from recaudit.gate.judging.searched import Search
+from recaudit.gate.judging.searched import searched_checks
+from recaudit.gate.judging.trials import Search
 from recaudit.gate.phrases import names_of
 from recaudit.gate.policy import Policy, parse_policy
 from recaudit.gate.story import findings_of, reservations_of
@@ -65,7 +66,7 @@ def judge_audit(
             if bound in doubted:
                 results.append(doubted[bound])
                 continue
-            found = search.checks(bound, tail)
+            found = searched_checks(search, bound, tail)
             checks = declared_checks(bound, report, tail, found) + blind_checks(bound, report)
             found.checks = with_breakers(bound, found.checks, current)
             results.append(result_of(bound, with_breakers(bound, checks, current), found))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -23,6 +23,7 @@ WORST_FIRST: tuple[Result, ...] = ("fail", "inconclusive", "pass", "not_judged")
 PLANNED_RATE = 0.01
 """Item groups are few and known beforehand, so a rule on them does not pay for the search's many cells."""
 SPANS = "The interval spans the bound."
+Row = TypeVar("Row", MetricRow, Change)
 Ranged = tuple[Any, Any, Any]
 """A value, and the low and high ends of its interval: numbers, or arrays of them."""
 
@@ -64,7 +65,7 @@ class Bound:
         return self.rule.relative and self.kind in ("max_gap", "max_worsening")
 
     def among(self, changes: Iterable[Change]) -> list[Change]:
-        about = [change for change in changes if _is_about(self.rule, change, self.scopes)]
+        about = _about(self.rule, changes, self.scopes)
         if not self.rule.min_share or self.comparison is None:
             return about
         held = _baseline_shares(self.comparison)
@@ -130,10 +131,9 @@ def _away_from_zero(before: Ranged, after: Ranged, change: Ranged) -> Ranged:
 def bounds_of(report: Report, policy: Policy, waivers: Sequence[Waiver] = ()) -> list[Bound]:
     bounds, scopes = [], scopes_in(report.provenance.get("options", {}))
     arms = Comparison(changes=report.experiment.changes) if report.experiment else None
-    measured = report.metrics + (report.comparison.metrics if report.comparison else [])
     is_same = bool(report.drift and report.comparison and report.drift.baseline == report.comparison.baseline)
     for rule in policy.rules:
-        rows = [row for row in measured if _is_about(rule, row, scopes)]
+        rows = _about(rule, report.rows, scopes)
         dues = _held_shares(report, rule) if rule.metric == "exposure_ratio" else {}
         if rule.min_share:
             shares = _held_shares(report, rule)
@@ -183,8 +183,9 @@ def _held_shares(report: Report, rule: Rule) -> Shares:
     return {frozenset(row.group.items()): row.value or 0.0 for row in rows}
 
 
-def _is_about(rule: Rule, row: MetricRow | Change, scopes: frozenset[str]) -> bool:
-    return row.name == rule.metric and selects(rule.each, rule.group, row.group, scopes)
+def _about(rule: Rule, rows: Iterable[Row], scopes: frozenset[str]) -> list[Row]:
+    metric, each, group = rule.metric, rule.each, rule.group
+    return [row for row in rows if row.name == metric and selects(each, group, row.group, scopes)]
 
 
 def worst_of(results: Iterable[Result]) -> Result:

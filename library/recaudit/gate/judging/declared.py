@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from recaudit.gate.comparison.obstacles import NO_COMMON_SCALE
 from recaudit.gate.judging.bounds import PLANNED_RATE, Bound, Ranged
 from recaudit.gate.judging.gaps import SHARES_OF_USERS, gap_check
 from recaudit.gate.judging.searched import Found, count_phrase
@@ -47,15 +48,12 @@ def declared_checks(bound: Bound, report: Report, tail: float, found: Found) -> 
     if bound.kind == "max_gap":
         return _gap_checks(bound, tail)
     if bound.kind != "max_worsening":
-        return [
-            _unmeasured(bound, row)
-            or bound.check(row.value or 0.0, widened(row, tail), group=row.group, users=_users(row))
-            for row in bound.rows
-        ]
+        return [_unmeasured(bound, row) or _level_check(bound, row, tail) for row in bound.rows]
     if bound.comparison is None:
         reason = f"There is no {'anchor' if bound.drift else 'baseline'} yet."
         return [
-            _unmeasured(bound, row) or Check(result="not_judged", group=row.group, reason=reason)
+            (_unmeasured(bound, row) if row.value is None else None)
+            or Check(result="not_judged", group=row.group, reason=reason)
             for row in bound.rows
         ]
     checks = [_change_check(bound, change, tail) for change in changes]
@@ -79,6 +77,11 @@ def _further_failures(
         if check.result == "fail"
         and not any(each in failed for each in ((check.group, None), (check.group, check.waived)))
     ]
+
+
+def _level_check(bound: Bound, row: MetricRow, tail: float) -> Check:
+    check = bound.check(row.value or 0.0, widened(row, tail), group=row.group, users=_users(row))
+    return check.model_copy(update={"reason": row.reason}) if check.result == "fail" else check
 
 
 def _counted(bound: Bound, row: MetricRow) -> Check:
@@ -136,7 +139,7 @@ def _no_value(bound: Bound, row: MetricRow | Change) -> Check:
 def _absent(rule: Rule, report: Report) -> Check:
     groups = [row.group for row in report.metrics if row.name == rule.metric]
     if METRICS[rule.metric].needs_baseline:
-        reason = "It needs a baseline, both audits' per-user tables, and users in this rule's groups."
+        reason = "No group of users has a value, or one of the audits kept no per-user table."
         if report.comparison is None:
             return Check(result="not_judged", group=rule.group, reason="There is no baseline yet.")
     elif rule.min_share and groups:
@@ -178,7 +181,9 @@ def _gap_checks(bound: Bound, tail: float) -> list[Check]:
 def _change_check(bound: Bound, change: Change, tail: float) -> Check:
     if change.before is None or change.after is None or change.change is None:
         is_new = change.status == "missing" and change.after is not None
-        if is_new or bound.drift or change.status in ("small_group", "new_group"):
+        # Such inputs can never show it, so every version would be held up.
+        is_unsupported = bound.rule.optional and change.reason == NO_COMMON_SCALE
+        if is_new or is_unsupported or bound.drift or change.status in ("small_group", "new_group"):
             return Check(result="not_judged", group=change.group, reason=change.reason)
         if change.status == "missing":
             return _no_value(bound, change)

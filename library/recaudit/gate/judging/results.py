@@ -28,8 +28,8 @@ def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
         value = -math.inf if check.value is None else -check.value if bound.kind == "min" else check.value
         is_change = bound.kind == "max_worsening"
         if check.result == "fail" and check.searched:
-            # The cell with most harm in all explains the failure best, not the one with the highest value.
-            return 0, 0, -bound.excess((check.value, 0, 0))[0] * (check.users or 0)
+            # These are the cells that explain the failure. A slice of one may be worse by chance alone.
+            return 0, -2 + _is_like_everyone(bound, check, found.checks), -value
         if check.result == "fail" and bound.is_of_item_groups:
             return 0, 0, -_places_at_stake(bound, check)
         if is_change and check.result == "not_judged" and is_likely_harm(check, bound.limit):
@@ -72,6 +72,13 @@ def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
     ]
     failures = sum(check.result == "fail" for check in counted)
     return result.model_copy(update={"message": _message(result, failures, bool(found.failed))})
+
+
+def _is_like_everyone(bound: Bound, check: Check, checks: list[Check]) -> bool:
+    """Whether all users together fail, and this group is not clearly worse off than they are."""
+    everyone = [each.value for each in checks if each.result == "fail" and not (each.group or each.waived)]
+    _, least, _ = bound.excess((check.value, *(check.interval or (check.value, check.value))))
+    return bool(check.group) and any(least <= bound.excess((value,) * 3)[0] for value in everyone)
 
 
 def _places_at_stake(bound: Bound, check: Check) -> float:

@@ -45,6 +45,29 @@ class ReversedShare(Metric):
 
 
 @register
+class ForeignShare(Metric):
+    """The share of a group's places in which another group's items have replaced its own.
+
+    The lesser of two shares: of its places, those on items that the baseline often showed to another group
+    and never to it; and of its baseline places, those on items that it often got and now never does.
+
+    >>> users = {"user_id": range(40), "market": ["north", "south"] * 20}
+    >>> earlier = audit(users=users, recommendations={n: ["ab"[n % 2], "c"] for n in range(40)})
+    >>> swapped = {n: ["ba"[n % 2], "c"] for n in range(40)}
+    >>> report = audit(users=users, recommendations=swapped, baseline=earlier)
+    >>> report.metric("foreign_share", {"market": "north"}).value
+    0.5
+    """
+
+    name = "foreign_share"
+    label = "Share of other users' items"
+    subject = "users"
+    better = "lower"
+    is_share = True
+    needs_baseline = True
+
+
+@register
 class ExposureGrowth(ItemGroupMetric):
     """How many times its baseline share of the list places an item group has now.
 

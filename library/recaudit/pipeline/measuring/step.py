@@ -30,6 +30,7 @@ from recaudit.metrics.section import (
 from recaudit.metrics.tallies import TALLIES
 from recaudit.pipeline.aligning.partition import Partition
 from recaudit.pipeline.engines.steps import Workplace
+from recaudit.pipeline.measuring.several_lists import with_every_list
 from recaudit.pipeline.measuring.users_table import users_table
 from recaudit.pipeline.measuring.window import WindowSums, count_window
 from recaudit.pipeline.planning.arms import Folds, count_folds
@@ -90,9 +91,10 @@ class Measure:
         sums, tables = replace(sums, sampled=sizes_of(views), scores=scores), {}
         for variant, own in variants.items():
             # Every metric, since a remedy that mends one rule may break another.
-            values = measuring.measure(variant, own, sums)
+            values, of_lists = measuring.measure(variant, own, sums)
             if plan.has_user_ids:
-                tables[variant] = users_table(people, own, views[View()], values.columns)
+                table = users_table(people, own, views[View()], values.columns)
+                tables[variant] = with_every_list(table, plan, own, views[View()], of_lists.columns)
         place.keep([measuring.state])
         return sums, tables
 
@@ -161,8 +163,8 @@ class _Measuring:
     def _remedying(self, fraction: float) -> None:
         self.place.progress("remedies", 0.0)
 
-    def measure(self, variant: Variant, lists: ListTable, sums: Sums) -> UserValues:
-        """Adds to `sums` and to the state, and returns each user's values."""
+    def measure(self, variant: Variant, lists: ListTable, sums: Sums) -> tuple[UserValues, ListValues]:
+        """Adds to `sums` and to the state, and returns each user's values and each list's."""
         options = options_of(MetricOptions, self.plan.options)
         self.place.progress("remedies" if variant else "metrics", 0.0)
         parts = [(audience, own) for _, audience, own in self.people.by_segment(lists)]
@@ -191,7 +193,7 @@ class _Measuring:
             sums.warnings.update(self._count_gaps(lists.items))
         if self.plan.options.window:
             sums.window[variant] = count_window(self.plan, lists, values.columns, self.views)
-        return self.state[variant, View()][0]
+        return self.state[variant, View()][0], values
 
     @cached_property
     def _column_names(self) -> list[str]:

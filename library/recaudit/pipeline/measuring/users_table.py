@@ -35,7 +35,7 @@ def users_table(people: People, lists: ListTable, everyone: Counted, values: pd.
     item_ids = plan.whole.audience.snapshot.item_ids
     columns = {"user_id": rows.user_ids[users]}
     if lists.items is not None:
-        columns["items"] = _coded(*flattened(lists.items[latest]), item_ids)
+        columns["items"] = coded_lists(*flattened(lists.items[latest]), item_ids)
     if plan.whole.audience.profiles:
         columns["profile_size"] = people.profile_sizes(lists)[latest]
     shown = [name for name in values if name.startswith(SHOWN_PREFIX)]
@@ -58,7 +58,7 @@ def users_table(people: People, lists: ListTable, everyone: Counted, values: pd.
     if rows.holdout is not None and lists.items is not None:
         held = rows.holdout if np.array_equal(users, np.arange(len(rows.user_ids))) else rows.holdout[users]
         columns[HOLDOUT_SIZE] = row_sizes(held).astype(np.int64)
-        columns[HELD_OUT] = _coded(held.indptr, held.indices, item_ids)
+        columns[HELD_OUT] = coded_lists(held.indptr, held.indices, item_ids)
     return pa.table({name: _as_array(column) for name, column in columns.items()})
 
 
@@ -78,7 +78,7 @@ def _list_labels(people: People, lists: ListTable, everyone: Counted) -> dict[st
     return labels
 
 
-def _coded(starts: Ints, items: Ints, item_ids: pd.Index) -> pa.Array:
+def coded_lists(starts: Ints, items: Ints, item_ids: pd.Index) -> pa.Array:
     """Parquet stores ids by a dictionary too, so it is spared making one."""
     is_listed = np.zeros(len(item_ids), bool)
     is_listed[items] = True

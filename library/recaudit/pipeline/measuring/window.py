@@ -25,13 +25,18 @@ class WindowSums(Summed):
     """A row with the number of lists that held each item."""
 
 
+def days_of(plan: Plan, lists: ListTable) -> pd.DatetimeIndex:
+    assert lists.times is not None
+    times = pd.to_datetime(lists.times, unit="us", utc=True).tz_convert(plan.options.timezone)
+    return times.tz_localize(None).floor("D")
+
+
 def count_window(
     plan: Plan, lists: ListTable, columns: dict[str, Floats], views: dict[View, Counted]
 ) -> WindowSums:
     """`columns` have a value for each list."""
-    assert lists.items is not None and lists.times is not None
-    times = pd.to_datetime(lists.times, unit="us", utc=True).tz_convert(plan.options.timezone)
-    days = pd.Series(lists.users).groupby(times.tz_localize(None).floor("D")).indices
+    assert lists.items is not None
+    days = pd.Series(lists.users).groupby(days_of(plan, lists)).indices
     listed, sums = as_matrix(lists.items, len(plan.whole.audience.snapshot.item_ids)), WindowSums()
     for view, counted in views.items():
         owners, count = (

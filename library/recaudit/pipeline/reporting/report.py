@@ -25,7 +25,7 @@ from recaudit.pipeline.planning.models import naming_segment
 from recaudit.pipeline.planning.pairs import plan_pairs
 from recaudit.pipeline.planning.people import by_scope
 from recaudit.pipeline.planning.plan import Plan
-from recaudit.pipeline.reporting.tables import write_items
+from recaudit.pipeline.reporting.tables import write_item_vectors, write_items
 from recaudit.remedies.options import RemedyOptions
 from recaudit.remedies.section import conclude_remedies
 from recaudit.remedies.trials import Trial
@@ -60,6 +60,8 @@ class ReportBuilder:
         write_items(
             self.folder, self.dataset.outline.snapshot, whole.profiles, measures[()].items, pairs[()].items
         )
+        if model := self.plan.whole.scorer.vectors:
+            write_item_vectors(self.folder, self.dataset.outline.snapshot, model.items)
         if self.dataset.is_own_catalog:
             notes.skip("coverage", "Overall, a log covers all of its own items. Send items to measure it.")
             measures[()].metrics = [row for row in measures[()].metrics if row.name != "coverage"]

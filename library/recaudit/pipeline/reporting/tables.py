@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from recaudit.data.profiles import Profiles
-from recaudit.data.snapshot import Snapshot
+from recaudit.data.snapshot import Snapshot, Vectors
 from recaudit.report import outputs
 
 ROW_GROUP = 65_536
@@ -20,7 +20,7 @@ ROW_GROUP = 65_536
 def write_items(
     folder: Path, snapshot: Snapshot, profiles: Profiles | None, exposure: pd.DataFrame, pool: pd.DataFrame
 ) -> None:
-    """A row for each catalogue item, and any vectors that a later comparison will need."""
+    """A row for each catalogue item."""
     table = pd.DataFrame({"item_id": snapshot.item_ids})
     table["title"] = snapshot.items.get("title", pd.Series(dtype=str))
     if profiles:
@@ -46,7 +46,11 @@ def write_items(
                 labels = pa.ListArray.from_arrays(members.indptr, names)
                 columns = columns.append_column(outputs.GROUP_PREFIX + key, labels)
     parquet.write_table(columns, folder / outputs.ITEMS, row_group_size=ROW_GROUP)
-    if (vectors := snapshot.item_vectors) and not (snapshot.categories or (folder / outputs.PROVER).exists()):
+
+
+def write_item_vectors(folder: Path, snapshot: Snapshot, vectors: Vectors) -> None:
+    """Without categories, interests come from these, so a later comparison needs them."""
+    if not (snapshot.categories or (folder / outputs.PROVER).exists()):
         ids = snapshot.item_ids[vectors.rows].to_numpy(str)
         np.savez(folder / outputs.ITEM_VECTORS, ids=ids, vectors=vectors.values)
 

@@ -6,6 +6,7 @@ They have three places to look: what is wrong and why, what was not checked, and
 import re
 from collections import defaultdict
 
+from recaudit.gate.caveats import unsupported_metrics
 from recaudit.gate.judging.results import LARGEST_RELATIVE
 from recaudit.gate.phrases import metric_label
 from recaudit.metrics.registry import METRICS
@@ -56,14 +57,12 @@ def without_advice(text: str) -> str:
 def not_checked(report: Report) -> list[str]:
     """What the caveats do not say: rules that were not judged, and what could not be compared or measured."""
     by_reason = defaultdict[str, list[str]](list)
+    told = set(unsupported_metrics(report))
     for rule in report.rules:
-        if (
-            rule.value is None
-            and rule.result != "fail"
-            and rule.reason
-            and (report.comparison or not rule.drift)
-        ):
+        is_told = rule.result == "not_judged" and (rule.metric in told or (rule.drift and not report.drift))
+        if rule.value is None and rule.result != "fail" and rule.reason and not is_told:
             by_reason[rule.reason].append(rule.metric)
+            told |= {rule.metric} if METRICS[rule.metric].needs_baseline else set()
     lines = [f"Rules on {_listed(names)} were not judged. {reason}" for reason, names in by_reason.items()]
     lines += _too_unsure(report.rules)
     if report.comparison:

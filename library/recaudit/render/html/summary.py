@@ -151,7 +151,7 @@ class Grouping:
 def groupings_of(report: Report, metric: str) -> list[Grouping]:
     """Groupings that the caller asked for come before the built-in ones."""
     by_keys: dict[tuple[str, ...], list[MetricRow]] = {}
-    for row in report.metrics:
+    for row in report.rows:
         if row.name == metric and row.group and row.value is not None:
             by_keys.setdefault(tuple(row.group), []).append(row)
     groupings = []

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from recaudit.gate.judging.results import is_from_near_zero
+from recaudit.gate.judging.results import LARGEST_RELATIVE, is_from_near_zero
 from recaudit.gate.phrases import given_name, group_name, group_of, metric_label, percent
 from recaudit.gate.rescoring import ON_NEW_HOLDOUT
 from recaudit.metrics.registry import METRICS
@@ -131,7 +131,7 @@ def rule_range(rule: RuleResult) -> str:
     if rule.kind != "max_worsening":
         return _span_of(rule)
     if is_from_near_zero(rule):
-        return "from near zero"
+        return "from near zero" if abs(rule.value or 0) > LARGEST_RELATIVE else "too unsure for a range"
     low, high = rule.interval or (0, 0)
     first, last = (rule_figure(abs(end), rule) for end in (low, high))
     if low < 0 < high:

@@ -32,7 +32,7 @@ def save_report(session: Session, audit: Audit, report: Report, output_key: str)
         | row.model_dump(exclude={"group", "interval"})
         | dict(zip(("low", "high"), row.interval or (None, None), strict=True))
         | {"position": position, "group_key": group_key(row.group)}
-        for position, row in enumerate(report.metrics)
+        for position, row in enumerate(report.rows)
     ]
     if rows:
         session.execute(insert(StoredMetric), rows)
