@@ -15,6 +15,7 @@ from recaudit.gate.paired_lists import count_items
 from recaudit.gate.phrases import metric_label, users_named
 from recaudit.gate.policy import Policy
 from recaudit.gate.user_table import UserTable, label_columns, members_of
+from recaudit.metrics.registry import METRICS
 from recaudit.report import outputs
 from recaudit.report.changes import ByDay, Day
 from recaudit.report.rows import CATEGORY, Group
@@ -120,8 +121,9 @@ def _message(metric: str, group: Group, days: list[Day]) -> str:
     at_fault, others = ([day for day in days if day.at_fault == side] for side in (True, False))
     if not (at_fault and others):
         return f"{subject} is beyond its bound on {'every' if at_fault else 'no single'} day of the window."
-    named = ", ".join(f"{day.day} ({day.value:z.3f})" for day in at_fault[:MOST_NAMED])
+    style = "z.2%" if METRICS[metric].is_share else "z.3f"
+    named = ", ".join(f"{day.day} ({day.value:{style}})" for day in at_fault[:MOST_NAMED])
     more = f" and {len(at_fault) - MOST_NAMED} more" * (len(at_fault) > MOST_NAMED)
-    low, high = (f"{end(day.value for day in others):z.3f}" for end in (min, max))
+    low, high = (f"{end(day.value for day in others):{style}}" for end in (min, max))
     usual = low if low == high else f"{low} to {high}"
     return f"{subject} is beyond its bound on {named}{more}. On the other days it is {usual}."

@@ -92,7 +92,7 @@ def show(name: str) -> str:
         own_policy = latest.options.get("policy")
         policy = parse_policy(own_policy) if own_policy else stored_policy(session, project_id, name)
         rules = policy.rules if policy else []
-        measured = [metric for metric in METRICS if any(row.name == metric for row in report.metrics)]
+        measured = [metric for metric in METRICS if any(row.name == metric for row in report.rows)]
         failing = [
             each["metric"] for problem in state.problems for each in problem.details.get("breaches", ())
         ]
