@@ -18,6 +18,8 @@ FEWEST_ITEMS = 20
 """A value of another column needs this many items to be a group, which leaves out names and links."""
 IDENTIFIER = re.compile(r"(?i:[_ :](id|isbn\d*|sku|ean|upc))$|[a-z]I[dD]$")
 """The order of ids means nothing."""
+PROVIDER = r"(?:&#?\w+;|[^|;])+"
+"""The semicolon of `&amp;` parts no names."""
 QUANTILES = {"<": (0.1, 0.25), ">=": (0.75, 0.9, 0.98)}
 
 
@@ -57,9 +59,10 @@ def named_providers(column: pd.Series) -> Categories:
 
 
 def _providers(column: pd.Series) -> tuple[list[str | None], Sparse]:
-    """`P|Q` is P and Q. Items with no provider are the null group."""
+    """`P|Q` is P and Q, and so is `P;Q`. Items with no provider are the null group."""
     cells, distinct = pd.factorize(column, use_na_sentinel=False)
-    named = pd.Series(distinct, dtype=object).fillna("").str.split("|").explode().str.strip()
+    named = pd.Series(distinct, dtype=object).fillna("").str.findall(PROVIDER).explode()
+    named = named.fillna("").str.strip()
     named = named[(named != "") | ~named.index.duplicated(keep=False)]
     codes, names = pd.factorize(named.where(named != ""), sort=True, use_na_sentinel=False)
     members = Sparse((np.ones(len(codes)), (named.index.to_numpy(), codes)), (len(distinct), len(names)))

@@ -270,3 +270,11 @@ def test_codes_are_no_quantities(name, values, is_quantity):
     (census := Census(1)).add(pa.array(np.arange(900) % values).cast(pa.string()))
     assert bool(census.dimension(name, name, 5, []).cuts) == is_quantity
     assert census.dimension(name, name, 5, [], is_binned=True).cuts
+
+
+def test_a_bar_or_a_semicolon_parts_providers_but_an_entity_does_not():
+    items = {"item_id": list("abcd"), "provider": ["P; Q", "P|Q", "S &amp; T", None]}
+    report = audit(items=items, recommendations={"u": list("abcd")})
+    rows = [row for row in report.metrics if row.name == "exposure_share"]
+    shares = {row.group["provider"]: row.value for row in rows}
+    assert shares == {"P": 0.5, "Q": 0.5, "S &amp; T": 0.25, None: 0.25}

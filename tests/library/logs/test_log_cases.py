@@ -36,6 +36,7 @@ def audited(tmp_path):
         ("user_id,item_id,event / u,a,view / u,a,click / u,a,view / u,a,click / u,b,view / v,a,view", 0.5, 4),
         ("request_id,item_id,event / 1,a,view / 1,b,view / 1,b,click / 1,b,click", 0.5, 2),
         ("user_id,request_id,items / u,1,N1-1 N2-0 / v,2,N1-0 N2-0", 0.25, 4),
+        ("user_id,uuid,items,clicked / u,e1,a b,a / u,e1,a b,a / u,e2,a b,", 0.25, 4),
         ("user_id,event_id,items,clicked / u,e1,a b,a / u,e1,a b,a / u,e2,a b,", 0.25, 4),
         ("user_id,timestamp,item_id,clicked / ,5,a,1 / ,5,a,0 / u,5,a,0 / <unk>,5,a,0", 0.25, 4),
     ],

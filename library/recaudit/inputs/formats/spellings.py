@@ -50,7 +50,7 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
     ),
     # What else the objects in a request's list call a click.
     "outcome": ("isorder ordered purchased ispurchased converted", "label reward"),
-    "event_id": ("eventid", "messageid insertid eventuuid", "impressionid"),
+    "event_id": ("eventid", "messageid insertid eventuuid", "impressionid", "uuid"),
     # Only in a log of totals: beside one impression, it is the item's popularity.
     "click_count": ("clickcount clickcnt nclicks numclicks totalclicks sumclicks",),
     # Only an option names it.
