@@ -124,7 +124,7 @@ def test_a_new_name_with_no_policy_is_told_of_the_nearest_that_has_one(service):
 def test_small_steps_fail_by_drift(service):
     feed = Feed(service, {"rules": [SEARCHED | {"max_worsening": 0.05, "max_drift": 0.05}]})
     for day in range(30):
-        audit = feed.send(as_csv(platform(0, range(300), f"user_id % 30 < {day}")))
+        audit = feed.send(as_csv(platform(0, range(300), f"user_id % 75 < {day}")))
         if day and audit["verdict"] != "pass":
             break
     assert day > 1 and [(rule.drift, rule.result) for rule in feed.report(audit).rules] == [
@@ -133,7 +133,7 @@ def test_small_steps_fail_by_drift(service):
     ]
     assert {breach["drift"] for breach in feed.alerts()[0]["details"]["breaches"]} == {True}
     feed.accept(audit)
-    assert feed.send(as_csv(platform(0, range(300), f"user_id % 30 <= {day}")))["verdict"] == "pass"
+    assert feed.send(as_csv(platform(0, range(300), f"user_id % 75 <= {day}")))["verdict"] == "pass"
 
 
 def test_a_month_needs_a_person_only_for_the_change_that_was_meant(service):
