@@ -3,7 +3,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 LOWEST := .venv-lowest
-QUICK := -n 2 --dist loadfile -m "not server and not slow and not soak"
+SHARED := -n 2 --dist loadfile --no-loadscope-reorder
+QUICK := $(SHARED) -m "not server and not slow and not soak"
 
 .PHONY: demo test test-fast test-lowest soak bench lint install openapi codes requirements
 
@@ -11,7 +12,7 @@ demo: $(VENV)/.runtime
 	$(BIN)/recaudit demo --data-dir demo-data
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile -m "not soak" $(PYTEST_ARGS)
+	$(BIN)/pytest $(SHARED) -m "not soak" $(PYTEST_ARGS)
 
 test-fast: install
 	$(BIN)/pytest $(QUICK) $(PYTEST_ARGS)

@@ -63,7 +63,8 @@ SERVER_FIXTURES = {"postgres", "redis_server", "s3", "browser"}
 
 
 def pytest_collection_modifyitems(items):
-    """Marks the tests that `make test-fast` leaves out."""
+    """Marks the tests that `make test-fast` leaves out. Long ones go first, so no worker ends alone."""
+    items.sort(key=lambda item: (item.path.parent.name != "system", "service" not in item.path.parts))
     for item in items:
         parameters = getattr(item, "callspec", None) and item.callspec.params.values()
         on_server = any(
