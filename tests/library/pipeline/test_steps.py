@@ -91,6 +91,7 @@ def test_ids_that_nearly_match_are_in_one_partition():
 def test_files_that_hold_more_rows_than_their_size_suggests_get_more_partitions(monkeypatch):
     monkeypatch.setenv("RECAUDIT_PARTITION_ROWS", "100")
     assert [Division.of(8, rows).count for rows in (50, 400, 700, 1000, 4000)] == [1, 4, 8, 8, 40]
+    assert Division.of(4, 410).count == 4
 
 
 def test_many_segments_get_half_the_partitions_if_memory_and_the_settings_allow(monkeypatch):

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from recaudit.core.arrays import Ints
 from recaudit.core.kernels.compiling import kernel
 from recaudit.inputs.formats.text import TEXT
-from recaudit.pipeline.sizing import MOST_PARTITIONS, may_double_partitions, partition_count
+from recaudit.pipeline.sizing import MOST_PARTITIONS, may_double_partitions, partition_count, partition_rows
 
 HASH_BITS = 16
 MANY_SEGMENTS = 25
@@ -44,8 +44,9 @@ class Division:
     def of(cls, bins: int, rows: int) -> "Division":
         if (needed := partition_count(rows)) <= bins / 2:
             return cls(bins, needed)
-        shares = 1 if needed <= TOLERATED_EXCESS * bins else min(-(-needed // bins), MOST_PARTITIONS // bins)
-        return cls(bins, bins * shares)
+        if rows <= TOLERATED_EXCESS * bins * partition_rows():
+            return cls(bins, bins)
+        return cls(bins, bins * min(-(-needed // bins), MOST_PARTITIONS // bins))
 
     def for_segments(self, segments: int) -> "Division":
         """Every partition has work to do for every segment, so many of those get half the partitions."""
