@@ -78,7 +78,7 @@ def _fill(
     """
     row_of, heads = np.full(len(items), -1, np.int32), np.empty(len(items) + len(order), np.int32)
     counts, depths = np.zeros(4, np.int64), np.zeros(k, np.int64)
-    last_entry = np.full(item_count, -1, np.int32)
+    last_entry, last_row = np.full(item_count, -1, np.int32), np.full(item_count, -1, np.int32)
     first, count, seen, width = 0, 0, 0, 1
     for place, stretch in enumerate(order):
         lowest = firsts[lists[stretch]]
@@ -91,7 +91,7 @@ def _fill(
                 counts[PADDING] += 1
                 continue
             twin = last_entry[item]
-            if twin >= 0 and row_of[twin] >= first and (lowest < 0 or marks[twin] >> 1 == slot):
+            if last_row[item] >= first and (lowest < 0 or marks[twin] >> 1 == slot):
                 marks[twin] |= marks[entry] & 1
                 counts[TWICE], seen = counts[TWICE] + 1, seen - 1
                 continue
@@ -104,7 +104,8 @@ def _fill(
             if row == count:
                 heads[row], count = stretch, count + 1
                 counts[PARTED] += 1
-            row_of[entry], last_entry[item], marks[entry] = row, entry, slot << 1 | marks[entry] & 1
+            last_entry[item], last_row[item] = entry, row
+            row_of[entry], marks[entry] = row, slot << 1 | marks[entry] & 1
         if place + 1 == len(order) or lists[order[place + 1]] != lists[stretch]:
             first, seen = count, 0
             depths[:width] = 0

@@ -65,8 +65,9 @@ def read_clicks(table: Table, column: int) -> Bools:
 
 def read_positions(table: Table, column: int) -> Ints:
     numbers = _numbers(table, column)
-    usable = (numbers >= 0) & (numbers < MOST_POSITIONS)
-    if not (usable := usable & (numbers == np.floor(numbers)) if numbers.dtype.kind == "f" else usable).all():
+    if numbers.dtype.kind != "f" and numbers.min(initial=0) >= 0 and numbers.max(initial=0) < MOST_POSITIONS:
+        return numbers.astype(np.int32)
+    if not (usable := (numbers >= 0) & (numbers < MOST_POSITIONS) & (numbers == np.floor(numbers))).all():
         cause = "a position is a whole number from 0. Leave other rows out with options.where."
         raise table.fault("invalid_number", column, int(usable.argmin()), cause)
     return numbers.astype(np.int32)
