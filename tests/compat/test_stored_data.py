@@ -141,6 +141,7 @@ def test_a_log_arms_segments_and_a_split_audit_are_drawn_and_serve_as_baselines(
         assert_nothing_changed(upgraded.get(f"/v1/audits/{audit['id']}/report"))
 
 
+@pytest.mark.slow
 def test_the_evidence_holds_every_old_audit(upgraded):
     files = opened(upgraded.http.get("/v1/models/films/evidence").raise_for_status().content)
     assert {f"reports/{audit}.json" for audit in upgraded.facts["audits"]} <= set(files)

@@ -49,6 +49,7 @@ def expected_report(tmp_path):
     return json.loads((tmp_path / "whole/report.json").read_text())
 
 
+@pytest.mark.soak
 def test_two_workers_share_the_partitions_and_outlive_a_kill(files, tmp_path):
     service = Served(tmp_path / "data", partition_rows=3000, lease_seconds=3, threads=1)
     service.command += ["--concurrency", "2"]

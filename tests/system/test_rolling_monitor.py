@@ -17,6 +17,7 @@ POLICY = {
 
 
 @pytest.mark.server
+@pytest.mark.soak
 def test_harm_to_one_group_in_one_market_gives_one_alert_and_one_resolution(tmp_path):
     shop, lake = Shop(600), tmp_path / "lake"
     first = now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(30)

@@ -118,6 +118,7 @@ def test_shards_of_users_and_of_pairs_done_elsewhere_give_the_same_results(tmp_p
     assert_nothing_is_left(service)
 
 
+@pytest.mark.slow
 def test_a_lost_shard_is_redone_alone(any_service, unsharded, monkeypatch):
     sharded = any_service
     sharded.backend.settings.shard_seconds = 1e-9
@@ -200,6 +201,7 @@ def test_a_failed_shard_fails_its_audit_with_the_cause(sharded, monkeypatch):
     assert_nothing_is_left(sharded)
 
 
+@pytest.mark.slow
 def test_cancelling_stops_the_shards_and_removes_them(sharded, monkeypatch):
     solved, audit_id = count_solved(monkeypatch), sharded.post_audit(FILES).json()["id"]
 

@@ -11,6 +11,7 @@ from recaudit import InputError, audit
 from recaudit.pipeline.engines import spare_memory, spool
 from recaudit.stats.moments import Frequencies, Halves, Moments, Quantiles
 from tests.support.partitions import assert_same_audit, random_case, shop
+from tests.support.soak import SOAK
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def split(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 12))])
+@pytest.mark.parametrize("seed", range(12 if SOAK else 6))
 def test_any_number_of_partitions_gives_the_audit_of_one(seed, split, tmp_path, monkeypatch):
     monkeypatch.setattr(spare_memory, "spare_bytes", lambda: (0, 20_000, 2**30)[seed % 3])
     inputs, options, rows = random_case(seed, tmp_path)

@@ -66,6 +66,7 @@ def stereotyped():
     return audit(**demo_inputs(users=2500), options=QUICK | {"group_by": ["community"], "remedies": True})
 
 
+@pytest.mark.slow
 def test_a_second_vector_gives_minority_users_their_other_interest_back_for_little_score(stereotyped):
     halfway = results(stereotyped, "multi_vector")[1]
     assert halfway["fairness"]["group"] == {"community": "minority"}

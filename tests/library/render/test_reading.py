@@ -25,6 +25,7 @@ def reports(tmp_path_factory):
     ]
 
 
+@pytest.mark.slow
 def test_they_hold_no_code_names_and_no_riddles(reports):
     for report in reports:
         opening = text_of(report.to_html().partition('<section id="rules">')[0])

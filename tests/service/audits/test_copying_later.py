@@ -13,6 +13,7 @@ def export(tmp_path):
 
 
 @pytest.mark.parametrize(("source", "most_parts"), [({"copy": "later"}, 1000), ({}, 2)])
+@pytest.mark.slow
 def test_a_worker_copies_what_is_there_when_it_starts(source, most_parts, export, tmp_path, monkeypatch):
     monkeypatch.setattr(create, "PARTS_IN_A_REQUEST", most_parts)
     service = LocalService(tmp_path / "data", uri_prefixes=[str(export)])

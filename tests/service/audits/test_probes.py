@@ -42,6 +42,7 @@ def test_probes_alone_go_through_the_upload_page(service):
     assert "Smaller interest served" in visitor.read("/models/feed")
 
 
+@pytest.mark.slow
 def test_a_monitor_reads_new_answers_and_alerts(tmp_path):
     (folder := tmp_path / "exports").mkdir()
     service = LocalService(tmp_path / "data", uri_prefixes=[str(folder)])

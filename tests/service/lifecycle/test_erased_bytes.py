@@ -149,6 +149,7 @@ def test_a_number_counts_in_columns_of_users_and_anywhere_in_a_file_whose_audit_
 
 
 @pytest.mark.parametrize("user", [USER, "4242"])
+@pytest.mark.slow
 def test_other_users_rows_lose_an_id_in_any_column(service, user):
     users = version()["users"].assign(referrer=[user, "9"] * 60)
     audit = service.audit(GOOD | as_csv({"users": users}), BY_GENDER | {"group_by": ["referrer"]})

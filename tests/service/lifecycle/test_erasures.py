@@ -167,6 +167,7 @@ def test_the_longest_id_that_an_audit_takes_is_erased(service):
     assert "MAX_ID_LENGTH" in service.http.post("/v1/erasures", json={"user_ids": [longest + "x"]}).text
 
 
+@pytest.mark.slow
 def test_a_receipt_counts_what_a_worker_did_before_it_died(service, monkeypatch):
     audit, storage = service.audit(as_csv(WITH_USER)), service.backend.storage
     erasure_id, put = request_erasure(service, USER), storage.put

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from recaudit.studies.shop import Shop
 from recaudit_service.audits.tables import Audit
 from recaudit_service.lifecycle.erasures.tables import Erasure
@@ -15,6 +17,7 @@ from tests.support.gates import created
 from tests.support.service import LocalService
 
 
+@pytest.mark.slow
 def test_runs_copy_what_is_new_compare_windows_that_lie_apart_and_can_be_erased(tmp_path, monkeypatch):
     first, log = now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(30), tmp_path / "log"
     for day in (first + timedelta(each) for each in range(8)):

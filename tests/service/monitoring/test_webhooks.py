@@ -84,6 +84,7 @@ def retry_now(service):
     deliver_webhooks(service.backend)
 
 
+@pytest.mark.slow
 def test_finished_audits_are_signed_and_sent_once_by_many_schedulers(any_service, receiver):
     service, webhook = any_service, register(any_service, receiver.url, model="feed")
     audits = [service.audit(files, model="feed") for files in (GOOD, {"ratings": b"nonsense"})]

@@ -85,6 +85,7 @@ def restore(request, tmp_path):
     return copy
 
 
+@pytest.mark.slow
 def test_a_backup_restores_whole_and_its_unfinished_audits_run(any_service, restore):
     done, queued = any_service.audit(FILES)["id"], any_service.post_audit(FILES).json()["id"]
     running = claim(any_service.backend, Audit, any_service.post_audit(FILES).json()["id"]).id

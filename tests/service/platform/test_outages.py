@@ -47,6 +47,7 @@ def assert_nothing_is_stored(service):
     assert service.backend.storage.sizes("") == {}
 
 
+@pytest.mark.slow
 def test_with_the_database_down_the_answer_is_503_and_nothing_is_stored(service_on_postgres, own_postgres):
     service = service_on_postgres
     with stopped(own_postgres):
