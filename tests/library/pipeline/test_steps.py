@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from recaudit.core.arrays import Sparse, highest
 from recaudit.core.portable import as_record, from_buffer, to_buffer
 from recaudit.pipeline import sizing
-from recaudit.pipeline.engines.bins import Division, Piece, hashes_of, in_bins
+from recaudit.pipeline.engines.bins import Division, Gatherer, Piece, hashes_of, in_bins
 from recaudit.pipeline.engines.spool import DamagedFile, read_value, write_values
 from recaudit.pipeline.options import parse_options
 from recaudit.pipeline.planning.plan import View
@@ -116,3 +116,14 @@ def test_lists_keep_their_entries_in_their_bins():
     rows = pa.table({"user": users, "items": lists, "names": lists.cast(pa.list_(pa.string()))})
     binned = in_bins([Piece("log", None, rows[7:90]), Piece("log", None, rows[90:])], 5)
     assert pa.concat_tables(piece.rows for own in binned for piece in own).sort_by("user").equals(rows[7:])
+
+
+def test_small_pieces_are_kept_together_and_in_order():
+    kept, rows = [], pa.table({"user": np.arange(900) % 50, "row": np.arange(900)})
+    gatherer = Gatherer(kept.append, most_bytes=4 * 1600)
+    for start in range(0, 900, 100):
+        gatherer.add(in_bins([Piece("ratings", None, rows[start : start + 100])], 4))
+    gatherer.flush()
+    assert [[len(own) for own in binned] for binned in kept] == [[1] * 4] * 3
+    for number, (whole,) in enumerate(in_bins([Piece("ratings", None, rows)], 4)):
+        assert pa.concat_tables(binned[number][0].rows for binned in kept).equals(whole.rows)

@@ -3,9 +3,9 @@
 The number of bins follows from the files' sizes, and that of partitions from the rows found in them.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from recaudit.pipeline.sizing import MOST_PARTITIONS, may_double_partitions, par
 
 HASH_BITS = 16
 MANY_SEGMENTS = 25
+PIECE_BYTES = 2**20
 TOLERATED_EXCESS = 1.25
 """A bin with up to so many times the rows of a partition is not divided."""
 
@@ -122,6 +123,28 @@ def in_bins(pieces: Iterable[Piece], bins: int) -> list[list[Piece]]:
         for own, (start, stop) in zip(binned, pairwise(starts), strict=True):
             own += [Piece(role, kind, rows[start:stop])] if start < stop else []
     return binned
+
+
+class Gatherer:
+    """Joins binned batches before they are kept, as each piece has a fixed cost however small it is."""
+
+    def __init__(self, keep: Callable[[list[list[Piece]]], None], most_bytes: int) -> None:
+        self._keep, self._most_bytes = keep, most_bytes
+        self._waiting, self._bytes = list[list[list[Piece]]](), 0
+
+    def add(self, binned: list[list[Piece]]) -> None:
+        self._waiting.append(binned)
+        self._bytes += sum(piece.rows.nbytes for own in binned for piece in own)
+        if self._bytes >= min(self._most_bytes, len(binned) * PIECE_BYTES):
+            self.flush()
+
+    def flush(self) -> None:
+        waiting, self._waiting, self._bytes = self._waiting, [], 0
+        if len(waiting) > 1:
+            joined = (in_bins(chain(*own), 1)[0] for own in zip(*waiting, strict=True))
+            waiting = [[[each._replace(rows=each.rows.combine_chunks()) for each in own] for own in joined]]
+        if waiting:
+            self._keep(waiting[0])
 
 
 @kernel

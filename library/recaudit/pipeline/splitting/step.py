@@ -31,7 +31,7 @@ from recaudit.inputs.roles.log_totals import check_total
 from recaudit.inputs.roles.read import GroupColumns, new_readings
 from recaudit.inputs.roles.row_ids import RowIds
 from recaudit.inputs.roles.users import read_users
-from recaudit.pipeline.engines.bins import Piece, in_bins
+from recaudit.pipeline.engines.bins import Gatherer, Piece, in_bins
 from recaudit.pipeline.engines.local import threads_at_once
 from recaudit.pipeline.engines.steps import Part, Workplace
 from recaudit.pipeline.splitting import packing
@@ -43,6 +43,7 @@ MOST_BUNDLED = 500
 # Spellings of one label merge, so there may be more of them than of groups.
 SPELLINGS_A_GROUP = 16
 GLANCED_ROWS = 2**12
+GATHERED_BYTES_A_ROW = 64
 Contents = Interactions | Lists | Labels | Rows | LogBatch
 Task = tuple[int, Callable[[], tuple[list[Piece], Ledger]]]
 """Some rows' number, and what packs them."""
@@ -73,12 +74,14 @@ class Read:
         with ThreadPoolExecutor(1) as hashing:
             digests = hashing.map(Source.digest, part.sources if self.purpose == "split" else ())
             threads = -(-threads_at_once() // pool_size())
+            gatherer = Gatherer(place.keep, self.batch_rows * GATHERED_BYTES_A_ROW)
             try:
                 for binned, found in map_in_order(self._bin, self._bundles(tasks), threads):
                     if self.purpose == "split":
-                        place.keep(binned)
+                        gatherer.add(binned)
                     self.check_size(ledger.absorb([found]))
                     place.progress("reading", min(1.0, ledger.rows / max(part.rows, 1)))
+                gatherer.flush()
             except BaseException:
                 hashing.shutdown(wait=False, cancel_futures=True)
                 raise
