@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Ints
-from recaudit.core.kernels.compiling import kernel
 from recaudit.stats.groups import GroupKey
 from recaudit.stats.moments import Moments
 
@@ -43,20 +42,4 @@ class Lineup:
 
     def moments(self, taken: Floats) -> list[Moments]:
         """Each group's, of values that are in the order of `users`."""
-        means = np.add.reduceat(taken, self._edges[:-1]) / np.diff(self._edges)
-        squares, cubes = _central_sums(taken, self._edges, means).T.tolist()
-        return list(map(Moments, self.sizes.values(), means.tolist(), squares, cubes))
-
-
-@kernel
-def _central_sums(values: Floats, edges: Ints, means: Floats) -> Floats:
-    """For each stretch, the sums of the squares and of the cubes of its deviations."""
-    sums = np.empty((len(means), 2))
-    for number, mean in enumerate(means):
-        squares, cubes = 0.0, 0.0
-        for value in values[edges[number] : edges[number + 1]]:
-            deviation = value - mean
-            squares += deviation * deviation
-            cubes += deviation * deviation * deviation
-        sums[number, 0], sums[number, 1] = squares, cubes
-    return sums
+        return Moments.of_stretches(taken, self._edges)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from recaudit.core.arrays import Floats
+from recaudit.core.arrays import Floats, Ints
 
 TIE = 1e-9
 KEPT_VALUES = 4096
@@ -25,13 +25,19 @@ class Moments:
 
     @classmethod
     def of(cls, values: Floats) -> "Moments":
-        if not len(values):
-            return cls()
-        mean = float(values.sum()) / len(values)
-        deviations = values - mean
-        # A product by BLAS would wake its threads, which costs more than the sum.
-        squares = deviations * deviations
-        return cls(len(values), mean, float(squares.sum()), float(np.einsum("i,i->", squares, deviations)))
+        return cls.of_stretches(values, np.array([0, len(values)]))[0] if len(values) else cls()
+
+    @classmethod
+    def of_stretches(cls, values: Floats, edges: Ints) -> list["Moments"]:
+        """Between each two `edges`, of which the last is the end. No stretch is empty."""
+        from recaudit.stats.moment_loops import central_sums
+
+        # Read-only like Arrow's, so that the kernel is compiled once.
+        values, sizes = np.ascontiguousarray(values, np.float64).view(), edges[1:] - edges[:-1]
+        values.flags.writeable = False
+        means = np.add.reduceat(values, edges[:-1]) / sizes
+        squares, cubes = central_sums(values, edges, means).T.tolist()
+        return list(map(cls, sizes.tolist(), means.tolist(), squares, cubes))
 
     def __add__(self, other: "Moments") -> "Moments":
         ours, theirs = self.count, other.count

@@ -3,6 +3,7 @@
 import numpy as np
 
 from recaudit.core.arrays import Bools, Floats, Ints
+from recaudit.core.kernels import simd
 from recaudit.core.kernels.compiling import kernel, subkernel
 
 
@@ -20,6 +21,9 @@ def sum_users(
     own, whole = np.zeros((len(groups), 2)), np.zeros(2)
     touched, count = np.empty(len(groups) + 1, np.uint32), 0
     for place, row in enumerate(order):
+        soon = order[min(place + 1, len(order) - 1)]
+        _ask_for(first, soon, starts, groups_of)
+        _ask_for(second, soon, starts, groups_of)
         count = _add_list(first, row, 0, starts, groups_of, own, whole, touched, count)
         count = _add_list(second, row, 1, starts, groups_of, own, whole, touched, count)
         if place + 1 < len(order) and owners[order[place + 1]] == owners[row]:
@@ -37,6 +41,18 @@ def sum_users(
             own[group, 0] = own[group, 1] = 0.0
         whole[0] = whole[1] = 0.0
         count = 0
+
+
+@subkernel
+def _ask_for(weighed: tuple[Ints, Floats, Bools, Floats], row: int, starts: Ints, groups_of: Ints) -> None:
+    """A list's items lie far apart in memory, so they are fetched together and not one after the other."""
+    lists, _, counted, by_entry = weighed
+    for rank in range(lists.shape[1]):
+        item = max(lists[row, rank], 0)
+        entry = simd.element(starts, item)
+        simd.prefetch(counted, item)
+        simd.prefetch(groups_of, entry)
+        simd.prefetch(by_entry, entry)
 
 
 @subkernel
