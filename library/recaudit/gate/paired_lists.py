@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from recaudit.core.arrays import Bools, Floats, Ints, divide
+from recaudit.data.products import item_exposure
 
 MOST_KEPT = 0.2
 """A user who keeps no more of their list is in the cell `@changed: most`."""
@@ -71,13 +72,13 @@ def numbered(*columns: pa.ChunkedArray) -> tuple[pa.Array, list[Ints]]:
     joined = words.combine_chunks().dictionary_encode()
     ends = np.cumsum([len(each.dictionary) for each in coded], dtype=int)
     numbers = np.split(joined.indices.to_numpy(), ends)
-    items = (own.take(each.indices.to_numpy()) for own, each in zip(numbers, coded, strict=False))
+    items = (own[each.indices.to_numpy()] for own, each in zip(numbers, coded, strict=False))
     return joined.dictionary, [_matrix(each, list(islice(items, each.num_chunks))) for each in columns]
 
 
 def count_items(lists: Ints, ids: pa.Array) -> dict[str, int]:
     """The places of each id that has any."""
-    counts = np.bincount(lists.ravel() + 1, minlength=len(ids) + 1)[1:]
+    counts, _ = item_exposure(lists, len(ids))
     return dict(zip(ids.filter(counts > 0).to_pylist(), counts[counts > 0].tolist(), strict=True))
 
 

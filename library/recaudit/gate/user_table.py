@@ -13,6 +13,7 @@ from pyarrow import compute, parquet
 
 from recaudit.core.arrays import Bools, Ints
 from recaudit.core.cores import thread_count
+from recaudit.core.work import map_in_order
 from recaudit.gate.audited import Audited
 from recaudit.gate.doubts import spoiled_columns
 from recaudit.gate.paired_lists import PairedLists
@@ -140,7 +141,7 @@ class Pairing(ExitStack):
         return part
 
     def _read(self) -> Part:
-        before, after = (table.whole(self._columns) for table in (self.before, self.after))
+        before, after = map_in_order(lambda table: table.whole(self._columns), (self.before, self.after), 2)
         known, key = self.after.audit.remembered, (self.before.audit.open, self.after.audit.open)
         known[key] = replace(known[key], before=before, after=after) if key in known else _part(before, after)
         return cast(Part, known[key])

@@ -35,7 +35,7 @@ def places_of(audit: Audited, group: Group) -> tuple[int, Counter[str]] | None:
         for rows in _members(audit, group, [outputs.ALL_ITEMS]):
             listed = compute.list_flatten(rows[outputs.ALL_ITEMS]).cast(pa.large_string()).combine_chunks()
             coded, users = listed.dictionary_encode(), users + len(rows)
-            places.update(count_items(coded.indices.to_numpy(), coded.dictionary))
+            places.update(count_items(coded.indices.to_numpy()[:, None], coded.dictionary))
         return (users, places) if users else None
     own, report = table[table["group"] == number], audit.report
     users = report.groups[number].size if group else report.data["users"]

@@ -64,7 +64,7 @@ class SharedCatalog:
     def numbered(self, lists: PairedLists) -> tuple[Ints, Ints]:
         """Both sides' lists in this catalogue's numbers, without the items that it lacks."""
         numbers = np.append(compute.index_in(lists.ids, self.ids).fill_null(-1).to_numpy(), np.int32(-1))
-        return numbers.take(lists.before), numbers.take(lists.after)
+        return numbers[lists.before], numbers[lists.after]
 
     def count(self, before: Ints, after: Ints) -> tuple[ShareSums, ShareSums]:
         """Sums of every group on the shared items, and of the new items among all."""

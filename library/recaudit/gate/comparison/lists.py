@@ -9,6 +9,7 @@ import pandas as pd
 from recaudit.core.arrays import Floats, Ints, Sparse, pattern
 from recaudit.core.sums import Summed, total
 from recaudit.data.lists import as_matrix
+from recaudit.data.products import item_exposure
 from recaudit.gate.audited import Audited
 from recaudit.gate.comparison import foreign
 from recaudit.gate.comparison.item_groups import SharedCatalog, new_item_change, new_item_rows, share_changes
@@ -94,7 +95,7 @@ def _count(part: Part, pairing: Pairing, labels: list[str], catalog: SharedCatal
         is_active = had_list & has_list & (old[marks[0]].to_numpy() != new[marks[0]].to_numpy())
         is_stale = is_active & lists.is_same
         stale = {key: (int(is_active[rows].sum()), int(is_stale[rows].sum())) for key, rows in groups.items()}
-    places = np.sort(np.bincount(lists.after.ravel() + 1)[1:])
+    places = np.sort(item_exposure(lists.after, len(lists.ids))[0])
     commonest = int(places[-lists.after.shape[1] :].sum()), int(places.sum())
     swapped = lists.swapped
     shares, shown, by_label = None, {}, {}
