@@ -32,6 +32,12 @@ def as_record(value: Any) -> pa.RecordBatch:
     return pa.record_batch(columns, names, metadata={"nodes": json.dumps(taken.nodes)})
 
 
+def bytes_in(value: Any) -> int:
+    """Of its arrays."""
+    (taken := _TakenApart()).refer([value])
+    return sum(each.nbytes for each in taken.arrays)
+
+
 def to_buffer(value: Any) -> pa.Buffer:
     def write(sink: pa.NativeFile) -> None:
         with pa.ipc.new_stream(sink, record.schema) as writer:

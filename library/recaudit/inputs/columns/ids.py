@@ -58,7 +58,7 @@ class Ids:
     def numbers(self, everyone: pa.Array) -> Ints:
         """Each row's position in `everyone`, or −1."""
         keys, table = self.keyed(everyone)
-        return table.take(keys)
+        return table[keys]
 
     def keyed(self, everyone: pa.Array) -> tuple[Ints, Ints]:
         """A key for each row, and the table in which `numbers` looks it up."""

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Floats, Ints
-from recaudit.inputs.columns.log_values import run_starts
+from recaudit.inputs.columns.log_values import is_constant, run_starts
 from recaudit.inputs.columns.times import MOST_SECONDS, read_times
 from recaudit.inputs.columns.values import ANY_NUMBER, as_numbers
 from recaudit.inputs.formats.table import Table
@@ -22,6 +22,8 @@ SERIAL_DAY_OF_1970, SERIAL_DAYS = 25_569, (32_874, 73_051)
 
 def read_microseconds(table: Table, column: int, clock: int | None, rows: Ints, zone: str) -> Ints:
     """Since 1970 in UTC, for the given rows. `clock` has the time of day, if `column` has only dates."""
+    if clock is None and len(rows) > 1 and is_constant(table.data[column]):
+        return read_microseconds(table, column, None, rows[:1], zone).repeat(len(rows))
     counts, is_local = _as_written(table, column, rows)
     if not (known := np.abs(counts) < MOST_SECONDS * 1e6).all():
         raise table.fault("invalid_time", column, rows[known.argmin()], "the time is blank or out of range.")
@@ -45,7 +47,7 @@ def _as_written(table: Table, column: int, rows: Ints) -> tuple[Floats | Ints, B
         return values.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy(), zone is None
     if pa.types.is_integer(values.type):
         return _of_numbers(values.to_numpy().astype(np.float64), _are_serial_days(table, column))
-    # A folder's date, or a busy second, is parsed once.
+    # A day, or a busy second, is parsed once.
     firsts = run_starts([values], len(rows))
     runs, text = np.diff(firsts, append=len(rows)), as_text(distinct := values.take(firsts))
     if pc.all(pc.match_substring_regex(text, ANY_NUMBER), min_count=0).as_py():

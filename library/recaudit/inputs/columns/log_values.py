@@ -21,7 +21,7 @@ def run_starts(columns: list[pa.ChunkedArray], rows: int) -> Ints:
     """The rows at which any of the columns changes. A list's rows mostly lie together, so these are few."""
     changes = np.zeros(rows, bool)
     changes[:1] = True
-    for values in (decoded(column) for column in columns if not _is_constant(column)):
+    for values in (decoded(column) for column in columns if not is_constant(column)):
         if pa.types.is_integer(values.type) and not values.null_count:
             numbers = values.to_numpy()
             changes[1:] |= numbers[1:] != numbers[:-1]
@@ -30,7 +30,7 @@ def run_starts(columns: list[pa.ChunkedArray], rows: int) -> Ints:
     return np.flatnonzero(changes)
 
 
-def _is_constant(column: pa.ChunkedArray) -> bool:
+def is_constant(column: pa.ChunkedArray) -> bool:
     """As the column is that a folder's name gives."""
     is_coded = pa.types.is_dictionary(column.type) and column.num_chunks == 1 and not column.null_count
     return is_coded and len(column.chunk(0).dictionary) == 1

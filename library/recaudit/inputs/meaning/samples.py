@@ -21,8 +21,17 @@ SAMPLED_CHARACTERS = 2000
 
 @dataclass(frozen=True)
 class Sample:
-    cells: list[str | None]
-    is_nested: bool = False
+    values: pa.Array | pa.ChunkedArray
+
+    @property
+    def is_nested(self) -> bool:
+        return bool(pa.types.is_nested(self.values.type))
+
+    @cached_property
+    def cells(self) -> list[str | None]:
+        if self.is_nested:
+            return [None] * len(self.values)
+        return [cell and cell[:SAMPLED_CHARACTERS] for cell in as_labels(self.values).to_pylist()]
 
     @cached_property
     def filled(self) -> list[str]:
@@ -31,13 +40,8 @@ class Sample:
     @cached_property
     def numbers(self) -> Floats | None:
         """A number for each cell, NaN for a blank. None if any cell is something else."""
-        cells = [
-            None if cell is None or re.match(MISSING_NUMBER, cell) else TRUTHS.get(cell, cell)
-            for cell in self.cells
-        ]
-        if self.is_nested or not all(cell is None or NUMBER.fullmatch(cell) for cell in cells):
-            return None
-        return np.array([np.nan if cell is None else float(cell.replace(",", ".")) for cell in cells])
+        numbers = list(map(number_in, self.cells))
+        return None if self.is_nested or None in numbers else np.array(numbers, np.float64)
 
     @cached_property
     def finite(self) -> Floats:
@@ -71,8 +75,13 @@ class Sample:
         return self.is_numeric and bool(low <= self.finite.min() and self.finite.max() <= high)
 
 
+def number_in(cell: str | None) -> float | None:
+    """NaN for a blank."""
+    if cell is None or re.match(MISSING_NUMBER, cell):
+        return np.nan
+    cell = TRUTHS.get(cell, cell)
+    return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else None
+
+
 def sample_of(table: Table, column: int) -> Sample:
-    values = decoded(table.peek(column))
-    if pa.types.is_nested(values.type):
-        return Sample([None] * len(values), is_nested=True)
-    return Sample([cell and cell[:SAMPLED_CHARACTERS] for cell in as_labels(values).to_pylist()])
+    return Sample(decoded(table.peek(column)))

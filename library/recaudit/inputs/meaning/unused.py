@@ -11,7 +11,7 @@ from recaudit.inputs.formats.spellings import KNOWN, plain, spellings_of
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import as_labels, decoded
 from recaudit.inputs.meaning.likeness import wrong_role
-from recaudit.inputs.meaning.samples import TIMESTAMP_SIZE, Sample, sample_of
+from recaudit.inputs.meaning.samples import TIMESTAMP_SIZE, Sample, number_in, sample_of
 from recaudit.inputs.reading import MOST_KINDS, quoted
 
 # Names of columns that say to which of several lists a row belongs.
@@ -108,10 +108,9 @@ def _names_events(table: Table, column: int) -> bool:
 
 def _is_graded(sample: Sample, most: float) -> bool:
     """Most cells decide, so that a stray one is refused and does not make every row relevant."""
-    cells = [Sample([cell]) for cell in sample.filled]
-    numbers = [cell for cell in cells if cell.is_numeric]
-    is_small = all(cell.is_within(-2, most) and not cell.has_fractions for cell in numbers)
-    return is_small and 2 * len(numbers) > len(cells)
+    numbers = [each for each in map(number_in, sample.filled) if each is not None and np.isfinite(each)]
+    is_small = all(-2 <= each <= most and each.is_integer() for each in numbers)
+    return is_small and 2 * len(numbers) > len(sample.filled)
 
 
 def note_no_rating(table: Table, *used: int | None) -> None:

@@ -20,7 +20,8 @@ from recaudit.pipeline.sizing import MOST_PARTITIONS, may_double_partitions, par
 
 HASH_BITS = 16
 MANY_SEGMENTS = 25
-PIECE_BYTES = 2**20
+PIECE_BYTES, SMALL_PIECE_BYTES = 2**20, 2**17
+"""Pieces are joined up to the first size, if they are under the second. Larger ones do not repay the copy."""
 TOLERATED_EXCESS = 1.25
 """A bin with up to so many times the rows of a partition is not divided."""
 
@@ -135,7 +136,8 @@ class Gatherer:
     def add(self, binned: list[list[Piece]]) -> None:
         self._waiting.append(binned)
         self._bytes += sum(piece.rows.nbytes for own in binned for piece in own)
-        if self._bytes >= min(self._most_bytes, len(binned) * PIECE_BYTES):
+        enough = PIECE_BYTES if len(self._waiting) > 1 else SMALL_PIECE_BYTES
+        if self._bytes >= min(self._most_bytes, len(binned) * enough):
             self.flush()
 
     def flush(self) -> None:

@@ -10,7 +10,7 @@ from uuid import uuid4
 import numpy as np
 import pyarrow as pa
 
-from recaudit.core.portable import as_record, from_buffer, to_buffer
+from recaudit.core.portable import bytes_in, from_buffer, to_buffer
 from recaudit.pipeline.engines.spare_memory import may_keep
 
 SCHEMA = pa.schema([("checksum", pa.uint32()), ("content", pa.large_binary())])
@@ -65,7 +65,7 @@ class Spool:
 
     def keep(self, values: list[Any]) -> None:
         held, self.width = _Held(values), len(values)
-        if self.is_small or may_keep(held, as_record(values).nbytes):
+        if self.is_small or may_keep(held, bytes_in(values)):
             self._kept.append(held)
         else:
             self._kept.append(path := self.folder / f"spool-{uuid4().hex}.arrow")
