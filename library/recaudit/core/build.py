@@ -10,7 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 PACKAGES = ("recaudit", "recaudit_client", "recaudit_service", "recaudit_workers")
-SOURCE_SUFFIXES = {".py", ".html", ".css", ".js", ".svg", ".yaml"}
+# A wheel has the migrations inside a package, and a checkout beside it.
+NOT_SOURCE = re.compile(r"^migrations/|(^|/)(__pycache__/|\.)")
 
 
 def source_digest(packages: Iterable[Path]) -> str:
@@ -18,9 +19,8 @@ def source_digest(packages: Iterable[Path]) -> str:
     digest = hashlib.sha256()
     for package in packages:
         names = (path.relative_to(package).as_posix() for path in package.rglob("*"))
-        # A wheel has the migrations inside a package, and a checkout beside it.
-        for name in sorted(name for name in names if not name.startswith("migrations/")):
-            if Path(name).suffix in SOURCE_SUFFIXES:
+        for name in sorted(name for name in names if not NOT_SOURCE.search(name)):
+            if (package / name).is_file():
                 content = (package / name).read_bytes()
                 digest.update(f"{package.name}/{name} {len(content)}\n".encode() + content)
     return digest.hexdigest()

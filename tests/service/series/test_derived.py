@@ -93,9 +93,9 @@ def test_a_build_is_told_by_its_source_and_not_by_its_place(tmp_path):
         return build.source_digest([tmp_path / place / "package"])
 
     source = {"a.py": "1", "templates/b.html": "2"}
-    assert digest("one", source) == digest("two", source | {"__pycache__/a.pyc": "3"})
-    edits = [{}, {"a.py": "2"}, {"templates/b.html": "1"}, {"c.yaml": ""}]
-    assert len({digest(str(n), source | edit) for n, edit in enumerate(edits)}) == 4
+    assert digest("one", source) == digest("two", source | {"__pycache__/a.pyc": "3", "b/.a.py.swp": "4"})
+    edits = [{}, {"a.py": "2"}, {"templates/b.html": "1"}, {"c.yaml": ""}, {"codes.toml": ""}]
+    assert len({digest(str(n), source | edit) for n, edit in enumerate(edits)}) == len(edits)
 
 
 def test_a_request_that_has_waited_too_long_is_told_to_ask_again(service, monkeypatch):
