@@ -1,13 +1,14 @@
 """Loads the numerical stack quickly."""
 
 import gc
+import sys
 from importlib import import_module
 from types import ModuleType
 
 
 def import_uncollected(name: str) -> ModuleType:
     """Imports make many objects and little garbage, and looking for it takes a fifth of their time."""
-    if not gc.isenabled():
+    if name in sys.modules or not gc.isenabled():
         return import_module(name)
     gc.disable()
     try:
