@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -25,6 +26,19 @@ def only_known_warnings():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Notes, "warn", checked)
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_heap():
+    """Walking the libraries' and earlier tests' objects again and again took a fifth of the time."""
+    gc.enable()
+    gc.collect()
+    gc.freeze()
+
+
+def pytest_collection():
+    """Importing every test makes many objects and little garbage."""
+    gc.disable()
 
 
 @pytest.fixture(scope="session")
@@ -60,6 +74,7 @@ def any_service(request, tmp_path):
 
 
 SERVER_FIXTURES = {"postgres", "redis_server", "s3", "browser"}
+SLOW_FOLDERS = {"compat", "lifecycle", "pages", "workers"}
 
 
 def pytest_collection_modifyitems(items):
@@ -72,5 +87,5 @@ def pytest_collection_modifyitems(items):
         )
         if on_server or SERVER_FIXTURES & set(item.fixturenames) or item.path.parent.name == "system":
             item.add_marker(pytest.mark.server)
-        if "real_data" in item.fixturenames:
+        if "real_data" in item.fixturenames or item.path.parent.name in SLOW_FOLDERS:
             item.add_marker(pytest.mark.slow)

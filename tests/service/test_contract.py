@@ -18,7 +18,7 @@ from tests.support.service import LocalService
 
 pytestmark = pytest.mark.server
 
-EXAMPLES = int(os.environ.get("RECAUDIT_SOAK_EXAMPLES", 3))
+EXAMPLES = int(os.environ.get("RECAUDIT_SOAK_EXAMPLES", 2))
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,

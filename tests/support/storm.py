@@ -240,13 +240,13 @@ class Storm:
         kill_a_worker,
         kill_a_scheduler_that_starts_a_run,
         flush_redis,
-        freeze_redis,
-        restart_redis,
         restart_postgresql,
         freeze_a_worker_past_its_lease,
-        kill_a_worker_that_saves,
     )
     SOAK_FAULTS = (
+        freeze_redis,
+        restart_redis,
+        kill_a_worker_that_saves,
         kill_a_worker_in_a_shard,
         kill_a_worker_that_judges,
         kill_a_worker_that_erases,

@@ -1,6 +1,7 @@
 """Both distributions, installed away from the checkout: the light one gates a release on the full one."""
 
 import json
+import os
 import shutil
 import site
 import subprocess
@@ -83,7 +84,10 @@ def test_the_light_client_gates_a_release_on_the_full_service(tmp_path, sources)
     assert sum(file.stat().st_size for file in packages.rglob("*")) < 30e6
 
     (tmp_path / "policy.json").write_text(json.dumps(POLICY), encoding="utf-16")
-    with Served(tmp_path / "data", command=[str(tmp_path / "full/bin/recaudit")]) as service:
+    service = Served(tmp_path / "data", command=[str(tmp_path / "full/bin/recaudit")])
+    # With nowhere to keep kernels, as in a read-only container, only the needed ones are compiled.
+    service.environment["NUMBA_CACHE_DIR"] = os.devnull
+    with service:
 
         def client(*arguments):
             settings = environment(url=service.url, api_key=service.key)
