@@ -287,3 +287,12 @@ def test_a_click_rate_that_an_older_release_cut_at_k_is_not_compared(k, verdict)
     baseline = audit(impressions=log, options=options)
     del baseline.provenance["build"]
     assert audit(impressions=log, options=options, baseline=baseline).verdict == verdict
+
+
+@pytest.mark.parametrize("last", [63, 64, 127, 128, 300])
+def test_a_deep_position_keeps_its_place_and_its_click(last):
+    log = pd.DataFrame({"request_id": 1, "user_id": 1, "position": range(last + 1)})
+    log = log.assign(item_id=log["position"] + 1000, clicked=log["position"] == last)
+    report = audit(impressions=log[::-1], options={"k": last + 1})
+    assert report.metric("click_rate").value == pytest.approx(1 / (last + 1))
+    assert list(report.table("users")["items"][0]) == list(log["item_id"].astype(str))

@@ -126,9 +126,10 @@ def pack_log(read: LogBatch, batch: Batch, settings: LogSettings, ledger: Ledger
         users = None if users is None else users.take(kept)
         labels = {name: ids.take(kept) for name, ids in labels.items()}
     # A row takes one number for its item and one for its position and click, as it is moved twice.
-    marks = clicks.astype(np.int8)
+    marks: Ints = clicks.astype(np.int8)
     if places is not None:
-        marks = marks | places.astype(np.int8 if places.max(initial=0) < 2**6 else np.int32) * 2
+        narrow: Ints = places.astype(np.int8) if places.max(initial=0) < 2**6 else places
+        marks = narrow << 1 | marks
     starts, listed = pa.array(np.append(0, np.cumsum(sizes[kept])), pa.int32()), items.narrow_values()
     ledger.items, ledger.rows = items.used(), len(listed) - len(kept)
     if places is not None and len(places):
