@@ -148,6 +148,7 @@ def check_storage(storm):
     assert storm.cluster.run("verify").returncode == 0
 
 
+@pytest.mark.soak
 def test_the_embedded_service_survives_a_kill_of_all_its_processes(tmp_path, undisturbed):
     with Served(tmp_path, republish_seconds=1, **SETTINGS) as service:
         audit_ids = [
