@@ -30,7 +30,7 @@ def only_known_warnings():
 
 @pytest.fixture(scope="module", autouse=True)
 def frozen_heap():
-    """Walking the libraries' and earlier tests' objects again and again took a fifth of the time."""
+    """Walking the libraries' and earlier tests' objects again and again would take a fifth of the time."""
     gc.enable()
     gc.collect()
     gc.freeze()

@@ -49,7 +49,7 @@ def _ask_for(weighed: tuple[Ints, Floats, Bools, Floats], row: int, starts: Ints
     lists, _, counted, by_entry = weighed
     for rank in range(lists.shape[1]):
         item = max(lists[row, rank], 0)
-        entry = simd.element(starts, item)
+        entry = np.int64(starts[item])
         simd.prefetch(counted, item)
         simd.prefetch(groups_of, entry)
         simd.prefetch(by_entry, entry)
