@@ -66,7 +66,8 @@ def derive(recipe: Recipe, subject: Subject, **arguments: Any) -> str:
             and _one_at_a_time.acquire(blocking=False)
         ):
             try:
-                return _here(recipe, subject, job)
+                if _is_queued(backend, job):
+                    return _here(recipe, subject, job)
             finally:
                 _one_at_a_time.release()
         else:
@@ -100,6 +101,12 @@ def _add(subject: Subject, same: Select[Any], **columns: Any) -> Derivation | No
         job = Derivation(id=new_id("drv"), **owner, **columns)
         session.add(job)
     return job
+
+
+def _is_queued(backend: Backend, job: Derivation) -> bool:
+    """The request that held the lock last may have done this job since it was read."""
+    with backend.database.read() as session:
+        return session.scalar(select(Derivation.status).filter_by(id=job.id)) == "queued"
 
 
 def _here(recipe: Recipe, subject: Subject, job: Derivation) -> str:

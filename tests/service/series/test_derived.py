@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
+from itertools import count
 
 import pytest
 from sqlalchemy import update
@@ -16,12 +18,17 @@ from tests.support.gates import BY_GENDER, GOOD, GOOD_AGAIN, created, version
 from tests.support.samples import as_csv
 
 
-def test_many_requests_for_one_comparison_work_it_out_once(any_service, monkeypatch):
-    old, new = any_service.audit(GOOD, model="a"), any_service.audit(GOOD_AGAIN, model="b")
+def counted_comparisons(monkeypatch):
     compare, calls = comparing.compare, []
     monkeypatch.setattr(
         comparing, "compare", lambda *arguments, **more: calls.append(1) or compare(*arguments, **more)
     )
+    return calls
+
+
+def test_many_requests_for_one_comparison_work_it_out_once(any_service, monkeypatch):
+    old, new = any_service.audit(GOOD, model="a"), any_service.audit(GOOD_AGAIN, model="b")
+    calls = counted_comparisons(monkeypatch)
     with ThreadPoolExecutor(6) as pool:
         first, *rest = pool.map(
             lambda _: any_service.get(f"/v1/audits/{new['id']}/comparison", baseline=old["id"]), range(6)
@@ -33,6 +40,22 @@ def test_many_requests_for_one_comparison_work_it_out_once(any_service, monkeypa
         derived.prune_derivations(any_service.backend)
         any_service.get(f"/v1/audits/{new['id']}/comparison", baseline=old["id"])
         assert len(calls) == times
+
+
+def test_a_request_that_saw_the_work_undone_takes_the_result_of_one_that_overtook_it(service, monkeypatch):
+    old, new = service.audit(GOOD, model="a"), service.audit(GOOD_AGAIN, model="b")
+    calls, looks, overtaking = counted_comparisons(monkeypatch), count(1), []
+    ask = partial(service.get, f"/v1/audits/{new['id']}/comparison", baseline=old["id"])
+
+    def has_worker(*_):
+        # The first look finds no job, and the second finds it queued.
+        if next(looks) == 2:
+            with ThreadPoolExecutor(1) as pool:
+                overtaking.append(pool.submit(ask).result())
+        return False
+
+    monkeypatch.setattr(derived, "_has_worker", has_worker)
+    assert [ask()] == overtaking and len(calls) == 1
 
 
 @pytest.mark.parametrize("step", ["stored", "compare"])
@@ -66,10 +89,7 @@ def test_history_picks_in_sql_the_groups_that_a_rule_would(any_service):
 
 def test_another_build_works_a_comparison_out_again_and_repeats_a_monitors_audit(service, monkeypatch):
     old, new = service.audit(GOOD, model="a"), service.audit(GOOD_AGAIN, model="b")
-    compare, calls = comparing.compare, []
-    monkeypatch.setattr(
-        comparing, "compare", lambda *arguments, **more: calls.append(1) or compare(*arguments, **more)
-    )
+    calls = counted_comparisons(monkeypatch)
     monitor = created(service, "/v1/monitors", model="b", cron="@daily")
 
     def causes():
