@@ -36,6 +36,9 @@ def audited(tmp_path):
         ("user_id,item_id,event / u,a,view / u,a,click / u,a,view / u,a,click / u,b,view / v,a,view", 0.5, 4),
         ("request_id,item_id,event / 1,a,view / 1,b,view / 1,b,click / 1,b,click", 0.5, 2),
         ("user_id,request_id,items / u,1,N1-1 N2-0 / v,2,N1-0 N2-0", 0.25, 4),
+        ("user_id,request_id,items / u,1,N1:1 N2:0 / v,2,N1:0 N2:0", 0.25, 4),
+        (f"{H} / u,1,a,1,1 / u,1,b,2,", 0.5, 2),
+        (f"{H} / u,1,a,1,0 / u,1,b,2,0", 0, 2),
         ("user_id,uuid,items,clicked / u,e1,a b,a / u,e1,a b,a / u,e2,a b,", 0.25, 4),
         ("user_id,event_id,items,clicked / u,e1,a b,a / u,e1,a b,a / u,e2,a b,", 0.25, 4),
         ("user_id,timestamp,item_id,clicked / ,5,a,1 / ,5,a,0 / u,5,a,0 / <unk>,5,a,0", 0.25, 4),
@@ -204,6 +207,30 @@ def test_only_the_days_of_a_window_must_be_finished(tmp_path, pattern, marker):
 def test_a_rate_that_may_be_wrong_is_withheld(audited, text, doubt):
     row = audited(text).metric("click_rate")
     assert (row.value, row.doubt) == (None, doubt)
+
+
+@pytest.mark.parametrize(
+    ("text", "read", "rate"),
+    [
+        (f"{H} / u,1,a,1, / u,1,b,2,", {}, 0),
+        (f"{H} / u,1,a,1,1 / u,1,b,2,0 / v,2,a,1, / v,2,b,2,", {}, 0.25),
+        ("user_id,items,clicked / u,a b, / v,a b,", {}, 0),
+        ("user_id,items,clicked / u,a b,0 1 / v,a b,", {}, 0.25),
+        ("item_id,impressions,clicks / a,10, / b,10,", TOTALS, 0),
+        (f"{EVENTS} / u,1,a,x", {"events": {"column": "event_type", "shown": ["x"], "clicked": ["y"]}}, 0),
+    ],
+)
+def test_clicks_that_may_not_have_been_joined_in_give_no_rate_until_the_user_says(audited, text, read, rate):
+    row = audited(text, read=read).metric("click_rate")
+    assert (row.value, row.doubt) == (None, "clicks_unknown")
+    assert audited(text, read=read, accept_doubts=["clicks_unknown"]).metric("click_rate").value == rate
+
+
+def test_blank_clicks_outside_the_window_raise_no_doubt(audited):
+    text = "timestamp,item_id,clicked / 2026-03-01,a,1 / 2026-03-01,b,0 / 2026-03-02,a, / 2026-03-02,b,"
+    assert (
+        audited(text, window={"start": "2026-03-01", "end": "2026-03-02"}).metric("click_rate").value == 0.5
+    )
 
 
 @pytest.mark.parametrize(

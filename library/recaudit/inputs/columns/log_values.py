@@ -1,6 +1,6 @@
 """The columns of an impression log: clicks, positions, and keys that tell lists apart."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,19 @@ from recaudit.inputs.formats.text import as_labels, decoded
 
 Keys = NDArray[np.uint64]
 MOST_POSITIONS = 2**30
+
+
+class Clicks(NamedTuple):
+    is_clicked: Bools
+    is_blank: Bools | None = None
+    are_flags: bool = True
+    """If not, the log names only what was clicked."""
+
+    @property
+    def says_unclicked(self) -> bool:
+        """Whether some impression has a 0. A blank beside it may mean "not known"."""
+        is_open = self.is_clicked if self.is_blank is None else self.is_clicked | self.is_blank
+        return self.are_flags and not is_open.all()
 
 
 def run_starts(columns: list[pa.ChunkedArray], rows: int) -> Ints:
@@ -49,18 +62,17 @@ def hashed(values: pa.ChunkedArray) -> Keys:
     return np.asarray(pd.util.hash_array(text, categorize=False))
 
 
-def read_clicks(table: Table, column: int) -> Bools:
+def read_clicks(table: Table, column: int) -> Clicks:
     """A count of clicks is one click."""
     values = decoded(table.data[column])
     if pa.types.is_boolean(values.type) and not values.null_count:
-        return np.asarray(values.to_numpy())
+        return Clicks(values.to_numpy())
     numbers = _numbers(table, column)
     blank = np.isnan(numbers)
     if (wrong := ~blank & ((numbers < 0) | (numbers != np.floor(numbers)))).any():
         cause = f"a click is 0 or 1. If this is not one, see {table.reading.option('columns')}."
         raise table.fault("invalid_number", column, int(wrong.argmax()), cause)
-    table.reading.warn("blank_clicks", blank.sum(), "Impressions with a blank click count as not clicked.")
-    return np.asarray(numbers > 0)
+    return Clicks(numbers > 0, blank if blank.any() else None)
 
 
 def read_positions(table: Table, column: int) -> Ints:

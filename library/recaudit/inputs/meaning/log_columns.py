@@ -28,6 +28,7 @@ from recaudit.inputs.meaning.unused import LIST_KEY, SCORE
 # Other roles take a list under these names. Beside a request, it is what the user did before.
 HISTORY = re.compile(r"histor|seq")
 SERVED_LIST = re.compile(r"inview|shown|served|displayed|slate|impression|recommend")
+MARKED = r".[-:][01]$"
 COUNT = re.compile(
     r"(n|num|total|sum|times)?(impression|imp|impr|(page)?view|shown?|served|display|exposure)s?(count|cnt|total|sum)?"
     r"|count|cnt|n"
@@ -59,7 +60,7 @@ class LogColumns:
     event_id: int | None
     """With no request id, shows that a row was delivered twice."""
     has_marked_items: bool
-    """Whether entries are written as N12-1, with their click."""
+    """Whether entries are written as N12-1 or N12:1, with their click."""
     count: int | None
     """In a log of totals, how many impressions a row stands for."""
 
@@ -233,9 +234,7 @@ def _has_marked_items(table: Table, column: int) -> bool:
     entries = [each for cell in sample_of(table, column).filled for each in re.split(r"[\s|,;]+", cell)[:50]]
     if len(entries) <= len(sample_of(table, column).filled):
         return False
-    return (
-        all(re.fullmatch(r".+-[01]", each) for each in entries) and len({each[:-2] for each in entries}) > 1
-    )
+    return all(re.search(MARKED, each) for each in entries) and len({each[:-2] for each in entries}) > 1
 
 
 def _event_id(table: Table, item: int) -> int | None:

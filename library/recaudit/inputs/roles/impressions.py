@@ -14,6 +14,7 @@ from recaudit.inputs.columns.id_columns import encode_ids, refuse_null_words
 from recaudit.inputs.columns.ids import Ids, IntegerIds, special_tokens, union
 from recaudit.inputs.columns.log_times import read_microseconds
 from recaudit.inputs.columns.log_values import (
+    Clicks,
     Keys,
     hashed,
     mixed,
@@ -39,6 +40,7 @@ ID_BATCH_ROWS = 2**20
 NAMELESS = "(no user) "
 """Starts the id that stands in for a blank one."""
 NAMELESS_MESSAGE = "Some impressions have no user id. Each such request counts as a user with no profile."
+BLANK_MESSAGE = "Impressions with a blank click count as not clicked."
 Origin = tuple[int, ...]
 """A batch's file, piece and first row, which tell rows that stand alone from all others."""
 
@@ -74,7 +76,7 @@ class Stretches:
     """Where each stretch starts among `items`, `places` and `clicks`, and where the last ends."""
     items: Ids
     places: Ints | None
-    clicks: Bools | None
+    clicks: Clicks | None
     users: Ids | None
     keys: Keys
     """With the user and the labels, tells lists apart."""
@@ -157,6 +159,8 @@ def _stretches(table: Table, columns: LogColumns, settings: LogSettings, origin:
         clicks = None if columns.clicked is None else read_clicks(table, columns.clicked)
     sizes = np.diff(starts)
     table.reading.drop("window", sizes[~current].sum())
+    if clicks and clicks.is_blank is not None:
+        table.reading.warn("blank_clicks", clicks.is_blank[np.repeat(current, sizes)].sum(), BLANK_MESSAGE)
     table.reading.warn("no_user_id", sizes[current & is_nameless].sum(), NAMELESS_MESSAGE)
     users, labels = _with_stand_ins(users, is_nameless, keys), _labels(table, columns, heads)
     earlier &= ~is_nameless & (users is not None)

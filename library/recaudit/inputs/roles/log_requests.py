@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 from recaudit.core.arrays import Bools, Ints
 from recaudit.inputs.columns.ids import Ids, positions
 from recaudit.inputs.columns.item_lists import Listed, of_field
+from recaudit.inputs.columns.log_values import Clicks
 from recaudit.inputs.columns.sequences import read_entries
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import TEXT, as_labels
-from recaudit.inputs.meaning.log_columns import LogColumns
+from recaudit.inputs.meaning.log_columns import MARKED, LogColumns
 from recaudit.inputs.meaning.unused import choose_order
 from recaudit.inputs.reading import MOST_KINDS
 
@@ -25,7 +26,7 @@ class Entries(NamedTuple):
     starts: Ints
     items: Ids
     places: Ints | None
-    clicks: Bools | None
+    clicks: Clicks | None
 
 
 def listed_in(table: Table, column: int, position: int | None = None) -> Listed:
@@ -52,33 +53,37 @@ def read_requests(table: Table, columns: LogColumns, is_current: Bools) -> Entri
         items, clicks = _without_marks(table, columns.item, listed)
     elif listed.fields and (field := listed.fields.find("clicked", "outcome")) is not None:
         listed.fields.load(field)
-        flags = as_labels(listed.fields.data[field]).fill_null("0")
-        clicks = ~np.asarray(pc.is_in(flags, FLAGS.take([0, 3])), bool)
+        flags = as_labels(listed.fields.data[field])
+        is_unclicked = np.asarray(pc.is_in(flags.fill_null("0"), FLAGS.take([0, 3])), bool)
+        clicks = Clicks(~is_unclicked, np.asarray(flags.is_null(), bool))
     return Entries(starts, items, places.astype(np.int32), clicks)
 
 
-def _without_marks(table: Table, column: int, listed: Listed) -> tuple[Ids, Bools]:
+def _without_marks(table: Table, column: int, listed: Listed) -> tuple[Ids, Clicks]:
     """Entries are written as N12-1 if they were clicked, and as N12-0 if not."""
     names, codes = listed.items.names, listed.items.codes
-    is_marked = np.append(np.asarray(pc.match_substring_regex(names, ".-[01]$"), bool), True)[codes]
+    is_marked = np.append(np.asarray(pc.match_substring_regex(names, MARKED), bool), True)[codes]
     if not is_marked.all():
         cause = (
-            "an entry lacks the -0 or -1 that says whether it was clicked. If those are parts of the ids, "
+            "an entry lacks the last 0 or 1 that says whether it was clicked. If that is part of the ids, "
             f'set {table.reading.option("columns")} to {{"clicked": null}}.'
         )
         raise table.fault("invalid_list", column, listed.rows[is_marked.argmin()], cause)
     stems = pc.utf8_slice_codeunits(names, 0, -2).dictionary_encode()
     items = Ids(np.append(stems.indices, np.int32(-1))[codes], stems.dictionary)
-    return items, np.append(np.asarray(pc.ends_with(names, "1"), bool), False)[codes]
+    return items, Clicks(np.append(np.asarray(pc.ends_with(names, "1"), bool), False)[codes])
 
 
-def _clicks_beside(table: Table, column: int, listed: Listed, sizes: Ints, is_current: Bools) -> Bools:
+def _clicks_beside(table: Table, column: int, listed: Listed, sizes: Ints, is_current: Bools) -> Clicks:
     """The column has a flag for each entry, or the ids that were clicked."""
     entries = read_entries(table, column, SEPARATORS)
     labels = as_labels(entries.values)
     are_flags = bool(pc.all(pc.is_in(labels, FLAGS)).as_py())
-    if are_flags and np.array_equal(entries.sizes, sizes):
-        return np.asarray(pc.is_in(labels, FLAGS[1:3]), bool)
+    is_filled = entries.sizes > 0
+    if are_flags and np.array_equal(entries.sizes[is_filled], sizes[is_filled]):
+        is_clicked = np.zeros(len(listed.rows), bool)
+        is_clicked[is_filled[listed.rows]] = np.asarray(pc.is_in(labels, FLAGS[1:3]), bool)
+        return Clicks(is_clicked, ~is_filled[listed.rows])
     if are_flags and (entries.sizes == 1).all() and table.rows > MOST_KINDS:
         cause = "it says whether a request had a click, not on which item. Write the clicked items' ids."
         raise table.fault("invalid_list", column, 0, cause)
@@ -90,4 +95,4 @@ def _clicks_beside(table: Table, column: int, listed: Listed, sizes: Ints, is_cu
     # An item that a list holds twice was clicked once.
     clicks, matching = np.zeros(len(shown), bool), np.flatnonzero(np.isin(shown, chosen))
     clicks[matching[np.unique(shown[matching], return_index=True)[1]]] = True
-    return clicks
+    return Clicks(clicks, are_flags=False)

@@ -7,7 +7,7 @@ from recaudit.core.arrays import Ints
 from recaudit.core.limits import check_limit
 from recaudit.inputs.columns.values import as_numbers_or_blanks
 from recaudit.inputs.formats.table import Table
-from recaudit.inputs.formats.text import decoded
+from recaudit.inputs.formats.text import as_labels, decoded
 
 
 def check_total(impressions: int) -> None:
@@ -19,7 +19,10 @@ def expand_totals(table: Table, count: int, clicked: int | None) -> None:
     """Gives each impression a row. Totals do not say which were clicked, so the first ones are."""
     counts = _whole_numbers(table, count, is_optional=False)
     check_total(int(counts.sum()))
-    clicks = None if clicked is None else _whole_numbers(table, clicked, is_optional=True)
+    clicks = None
+    # A column with no number at all stays blank: it does not say that nothing was clicked.
+    if clicked is not None and as_labels(table.data[clicked]).null_count < table.rows:
+        clicks = _whole_numbers(table, clicked, is_optional=True)
     if clicked is not None and clicks is not None and (clicks > counts).any():
         cause = f"there are more clicks than {table.names[count]!r} has impressions."
         raise table.fault("invalid_number", clicked, int((clicks > counts).argmax()), cause)

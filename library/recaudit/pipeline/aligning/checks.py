@@ -17,7 +17,7 @@ from recaudit.pipeline.options import Options
 from recaudit.pipeline.splitting.ledger import Ledger
 from recaudit.report.provenance import NOT_SIGNED_UP, IdMatch
 
-MOST_LOST_CLICKS, MOST_REPEATS = 0.1, 0.02
+MOST_LOST_CLICKS, MOST_REPEATS, MOST_UNKNOWN_CLICKS = 0.1, 0.02, 0.02
 COUNTED = {
     "items_outside_segment": "Listed items outside the catalogue of the user's segment were left out.",
     "users_in_several_segments": (
@@ -151,13 +151,23 @@ def check_segments(
 
 def _doubt_clicks(ledger: Ledger, reading: Reading, census: Census, notes: Notes) -> None:
     layout, repeats = ledger.layout, census.counts.get("repeated_impressions", 0)
-    lost = sum(count for (code, _), count in reading.warnings.items() if code == "clicks_not_listed")
+    lost, blank = (
+        sum(count for (code, _), count in reading.warnings.items() if code == wanted)
+        for wanted in ("clicks_not_listed", "blank_clicks")
+    )
     if lost > MOST_LOST_CLICKS * (clicks := lost + census.counts.get("clicks", 0)):
         message = (
             f"{lost:,} of {clicks:,} clicks belong to no impression. A click needs the user, item and "
             "any request id of its impression, written alike."
         )
         notes.warn("clicks_unmatched", lost, message)
+    settled = 'If they were not clicked, set options.accept_doubts to ["clicks_unknown"].'
+    if ledger.log and ledger.log.says_unclicked:
+        message = f"Some impressions have a click of 0, and {blank:,} have a blank one. {settled}"
+        notes.warn("clicks_unknown", blank * (blank > MOST_UNKNOWN_CLICKS * ledger.rows_kept), message)
+    elif "clicked" in layout.has and not clicks:
+        message = f"No impression has a click, or a 0 for none, so the clicks may be missing. {settled}"
+        notes.warn("clicks_unknown", ledger.rows_kept, message)
     is_unclear = "clicked" in layout.has and "request" not in layout.has and not layout.are_alone
     if is_unclear and repeats > MOST_REPEATS * ledger.rows_kept:
         message = (

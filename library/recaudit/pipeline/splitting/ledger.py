@@ -45,6 +45,7 @@ class LogFacts:
     has_events: bool = False
     clicks: int = 0
     """In the period before the window."""
+    says_unclicked: bool = False
 
     def __add__(self, other: "LogFacts") -> "LogFacts":
         times = self.times + other.times
@@ -58,6 +59,7 @@ class LogFacts:
             self.has_clicks or other.has_clicks,
             self.has_events or other.has_events,
             self.clicks + other.clicks,
+            self.says_unclicked or other.says_unclicked,
         )
 
 

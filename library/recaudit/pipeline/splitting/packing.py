@@ -110,7 +110,8 @@ def pack_log(read: LogBatch, batch: Batch, settings: LogSettings, ledger: Ledger
     if not some:
         return
     sizes, kept = np.diff(some.starts), np.flatnonzero(some.is_current)
-    clicks = np.zeros(len(some.items), bool) if some.clicks is None else some.clicks
+    clicks = np.zeros(len(some.items), bool) if some.clicks is None else some.clicks.is_clicked
+    ledger.log += LogFacts([], says_unclicked=bool(some.clicks and some.clicks.says_unclicked))
     if "time" in read.layout.has:
         ledger.log += _time_facts(some.times, sizes, batch, settings)
     if some.users is not None and some.is_earlier.any():

@@ -68,7 +68,7 @@ def _of_log(log: Stretches) -> dict[str, list[Any]]:
         columns["position"] = log.places[rows].tolist()
     if log.times.any():
         columns["timestamp"] = [written(time_at(time)) for time in log.times[heads]]
-    return columns | ({} if log.clicks is None else {"clicked": log.clicks[rows].tolist()})
+    return columns | ({} if log.clicks is None else {"clicked": log.clicks.is_clicked[rows].tolist()})
 
 
 def _of_rows(rows: Rows, id_name: str) -> dict[str, list[Any]]:
