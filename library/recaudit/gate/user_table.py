@@ -17,6 +17,7 @@ from recaudit.core.work import map_in_order
 from recaudit.gate.audited import Audited
 from recaudit.gate.doubts import spoiled_columns
 from recaudit.gate.paired_lists import PairedLists
+from recaudit.inputs.formats.parquet_batches import parquet_batches
 from recaudit.report import outputs
 from recaudit.report.outputs import COLUMN_PREFIX, GROUP_PREFIX
 from recaudit.report.rows import Group
@@ -61,7 +62,7 @@ class UserTable:
             raise FileNotFoundError("A per-user table was removed while it was being read.")
         with file:
             source = parquet.ParquetFile(file, read_dictionary=labels)
-            yield from source.iter_batches(BATCH, columns=columns, use_threads=thread_count() > 1)
+            yield from parquet_batches(source, BATCH, columns=columns, use_threads=thread_count() > 1)
 
     def whole(self, wanted: Collection[str]) -> pa.Table:
         """As `batches`, but in one table. No column is read twice."""
@@ -70,11 +71,8 @@ class UserTable:
         if missing := set(columns) - set(known):
             batches = list(self.batches(missing))
             read = pa.Table.from_batches(batches) if batches else self.schema.empty_table()
-            # In one piece, numbers reach NumPy with no copy. Text keeps its chunks' own dictionaries.
-            numeric = {each.name for each in read.schema if pa.types.is_floating(each.type)}
-            known |= {
-                name: read[name].combine_chunks() if name in numeric else read[name] for name in missing
-            }
+            # In one piece, numbers reach NumPy with no copy, and text has one dictionary.
+            known |= {name: read[name].unify_dictionaries().combine_chunks() for name in missing}
         return pa.table({name: known[name] for name in columns})
 
     def uniform(self, rows: pa.Table | pa.RecordBatch) -> Bools:

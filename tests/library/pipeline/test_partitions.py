@@ -5,7 +5,9 @@ import tempfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from recaudit import InputError, audit
 from recaudit.pipeline.engines import spare_memory, spool
@@ -41,6 +43,27 @@ def test_partitions_may_be_empty(split, tmp_path):
     audit(**inputs, options=options, output_dir=tmp_path / "whole")
     split(40, **inputs, options=options, output_dir=tmp_path / "split")
     assert_same_audit(tmp_path / "split", tmp_path / "whole")
+
+
+def test_tables_of_several_row_groups_are_compared_as_those_of_one(split):
+    options = {"policy": "starter", "accessibility": {"levels": []}}
+    whole, parted = (
+        run(**shop(1), options=options, baseline=run(**shop(0), options=options)).comparison.changes
+        for run in (audit, split)
+    )
+    assert any(each.paired for each in whole)
+    assert [each.change for each in parted] == pytest.approx([each.change for each in whole], abs=1e-6)
+
+
+@pytest.mark.parametrize("role", ["recommendations", "impressions", "ratings"])
+def test_lists_of_categories_are_read_across_row_groups(role, tmp_path):
+    items = pa.array([f"i{n % 7}" for n in range(60)]).dictionary_encode()
+    lists = pa.table({"user_id": range(20), "items": pa.ListArray.from_arrays(range(0, 61, 3), items)})
+    catalog = pa.table({"item_id": [f"i{n}" for n in range(20)], "categories": lists["items"]})
+    for name, table in (("lists", lists), ("items", catalog)):
+        parquet.write_table(table, tmp_path / f"{name}.parquet", row_group_size=8)
+    report = audit(**{role: tmp_path / "lists.parquet"}, items=tmp_path / "items.parquet")
+    assert report.metrics == audit(**{role: lists.to_pydict()}, items=catalog.to_pydict()).metrics
 
 
 def _changed(role, change):

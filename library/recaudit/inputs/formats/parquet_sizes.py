@@ -16,18 +16,13 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from recaudit.core.limits import check_unpacked, fits_unpacked
+from recaudit.inputs.formats.parquet_batches import streamed
 from recaudit.inputs.formats.parquet_pages import Chunk, Pages
 
 FREE_BYTES = 16
 """A value counts as one byte, and as one more for each past these. Sorted ids pack too well to count more."""
 CODED_ROWS = 2**20
 DECODED_ROWS, DECODED_BYTES = 256, 2**30
-
-
-def streamed(path: Path, **options: Any) -> parquet.ParquetFile:
-    return parquet.ParquetFile(
-        path, page_checksum_verification=True, buffer_size=2**18, pre_buffer=False, **options
-    )
 
 
 @dataclass

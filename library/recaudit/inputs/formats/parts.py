@@ -18,7 +18,8 @@ from recaudit.inputs.formats.delimited import delimited_table
 from recaudit.inputs.formats.files import File, unpack
 from recaudit.inputs.formats.kinds import settle_kinds
 from recaudit.inputs.formats.nesting import with_fields
-from recaudit.inputs.formats.parquet_sizes import ParquetSizes, streamed
+from recaudit.inputs.formats.parquet_batches import parquet_batches, spans_of, streamed
+from recaudit.inputs.formats.parquet_sizes import ParquetSizes
 from recaudit.inputs.formats.records import json_table, memory_table
 from recaudit.inputs.formats.sources import Source
 from recaudit.inputs.formats.table import Loaded, Table, by_row
@@ -136,7 +137,8 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
             parquet.ParquetFile(file.path, page_checksum_verification=True) as opened,
         ):
             sizes.check(wanted)
-            table = opened.read(wanted, use_threads=thread_count() > 1)
+            read = partial(opened.read_row_groups, columns=wanted, use_threads=thread_count() > 1)
+            table = pa.concat_tables(map(read, spans_of(opened)))
             table.validate(full=True)
             return [table[name] for name in wanted], by_row
 
@@ -144,7 +146,7 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
         wanted, start = [names[column] for column in columns], 0
         with parsing(file.name, "Parquet"), streamed(file.path) as opened:
             sizes.check(wanted)
-            for batch in opened.iter_batches(rows, columns=wanted, use_threads=thread_count() > 1):
+            for batch in parquet_batches(opened, rows, columns=wanted, use_threads=thread_count() > 1):
                 batch.validate(full=True)
                 yield [pa.chunked_array([batch[name]]) for name in wanted], _from_row(start)
                 start += len(batch)
@@ -153,7 +155,7 @@ def _parquet_table(file: File, reading: Reading, facts: dict[str, Any]) -> Table
     def first_rows() -> Any:
         with parsing(file.name, "Parquet"), streamed(file.path) as opened:
             sizes.check(names, SAMPLE_LINES)
-            batch = next(opened.iter_batches(SAMPLE_LINES), schema.empty_table())
+            batch = next(parquet_batches(opened, SAMPLE_LINES), schema.empty_table())
             batch.validate(full=True)
             return batch
 

@@ -20,7 +20,8 @@ from recaudit.core.limits import check_limit, check_unpacked
 from recaudit.inputs.columns.values import as_text
 from recaudit.inputs.formats.decoding import as_utf8
 from recaudit.inputs.formats.files import MOST_WRAPPERS, SIGNATURES, File
-from recaudit.inputs.formats.parquet_sizes import ParquetSizes, streamed
+from recaudit.inputs.formats.parquet_batches import parquet_batches, streamed
+from recaudit.inputs.formats.parquet_sizes import ParquetSizes
 from recaudit.inputs.formats.parts import as_table
 from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.tensors import Tensors
@@ -169,7 +170,7 @@ class Contents:
                 rows = FEW_ROWS
             return any(
                 column_holds(values, self._finder(name))
-                for batch in file.iter_batches(rows)
+                for batch in parquet_batches(file, rows)
                 for name, values in zip(batch.schema.names, batch.columns, strict=True)
             )
 
