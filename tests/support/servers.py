@@ -1,6 +1,7 @@
 """PostgreSQL, Redis and S3 on free loopback ports."""
 
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -20,9 +21,11 @@ import redis
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below those that the system hands out, so that no other socket takes it before its server is up."""
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port := 11_000 + secrets.randbelow(21_000)))
+            return port
 
 
 def wait_for(condition, seconds=180, ignoring=(), pause=0.1):
