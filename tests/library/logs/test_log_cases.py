@@ -114,6 +114,63 @@ def test_events_in_other_words_are_asked_about(audited, column, shown, clicked):
     assert audited(text, read={"events": events}).metric("click_rate").value == 0.5
 
 
+def event_log(keys, shown, clicked, clicks_come_last=False):
+    """Sixty users see five items each, and click one."""
+    rows = [(user, f"i{(user + place) % 30}", shown) for user in range(60) for place in range(5)]
+    rows += [(user, f"i{user % 30}", clicked) for user in range(60)]
+    log = pd.DataFrame(rows, columns=["user_id", "item_id", "what"]).eval("request_id = user_id")
+    log = log if clicks_come_last else log.sort_values("user_id", kind="stable")
+    return log[[*keys, "item_id", "what"]]
+
+
+@pytest.mark.parametrize("keys", [["user_id"], ["request_id"]])
+@pytest.mark.parametrize(("shown", "clicked"), [("anzeige", "klick"), ("imp", "clk"), (1, 2)])
+def test_events_in_any_words_are_known_by_the_rows_that_they_repeat(keys, shown, clicked):
+    log = event_log(keys, shown, clicked)
+    events = {"column": "what", "shown": [str(shown)], "clicked": [str(clicked)]}
+    with pytest.raises(InputError, match=re.escape(json.dumps(events))):
+        audit(impressions=log)
+    report = audit(impressions=log, options={"read": {"impressions": {"events": events}}})
+    assert report.metric("click_rate").value == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("shown", ["impression", "view"])
+def test_plain_events_are_read_though_the_first_rows_hold_no_click(tmp_path, shown):
+    log = event_log(["user_id"], shown, "click", clicks_come_last=True)
+    log.to_csv(tmp_path / "log.csv", index=False)
+    for source in (tmp_path / "log.csv", [log[:300], log[300:]]):
+        assert audit(impressions=source).metric("click_rate").value == pytest.approx(0.2)
+
+
+def test_a_log_of_only_clicks_names_the_column_that_says_so(audited):
+    text = "user_id,item_id,goal / u,a,click / u,b,click"
+    with pytest.raises(InputError, match=r"By 'goal', all are clicks.*ignore"):
+        audited(text)
+    assert audited(text, read={"ignore": ["goal"]}).data["impressions"] == 2
+
+
+def test_advice_names_no_click_that_no_word_shows(audited):
+    with pytest.raises(InputError, match=re.escape('"shown": ["…"], "clicked": ["…"]')):
+        audited(f"{EVENTS} / u,1,a,anzeige / u,1,a,klick")
+
+
+def test_a_list_that_is_shown_again_on_another_device_is_no_click():
+    devices = [(0, "phone"), (1, "phone"), (2, "phone"), (3, "web")]
+    rows = [(u, f"i{u + n}", time, device) for u in range(20) for time, device in devices for n in range(3)]
+    log = pd.DataFrame(rows, columns=["user_id", "item_id", "timestamp", "device"])
+    assert audit(impressions=log).data["impressions"] == 240
+
+
+@pytest.mark.parametrize(("items", "rate"), [("a_1 b_0", 0.5), ("a#0 b#1", 0.5), ("a-1 b-1", 1)])
+def test_an_ending_that_may_be_a_click_or_part_of_the_id_is_asked_about(audited, items, rate):
+    text, as_clicks = f"user_id,items / u,{items} / v,{items}", {"list": "items", "clicked": "items"}
+    with pytest.raises(InputError, match=re.escape(json.dumps(as_clicks))):
+        audited(text)
+    assert audited(text, read={"columns": as_clicks}).metric("click_rate").value == rate
+    as_ids = audited(text, {"item_id": items.split()}, {"columns": {"clicked": None}})
+    assert as_ids.metric("coverage").value == 1
+
+
 @pytest.mark.parametrize("names", ["event_date,event_time", "day,time"])
 def test_a_time_of_day_finds_its_date(audited, names):
     text = f"{names},item_id,clicked / 2026-03-01,10:00,a,1 / 2026-03-01,15:00,a,0"
@@ -142,6 +199,31 @@ def test_totals_are_refused_until_their_count_is_named(audited, text, column):
         audited(text)
     report = audited(text, read={"columns": {"impression_count": column}})
     assert report.metric("click_rate").value == pytest.approx(0.02)
+
+
+@pytest.mark.parametrize("days", [[], ["2026-03-01", "2026-03-02"]])
+def test_a_row_for_each_item_shows_totals_whatever_their_count_is_called(days):
+    totals = pd.DataFrame({"item_id": range(30), "anzahl": range(30)})
+    totals = pd.concat([totals.assign(date=day) for day in days] or [totals], ignore_index=True)
+    with pytest.raises(InputError, match='"impression_count": "anzahl"'):
+        audit(impressions=totals)
+    read = {"impressions": {"columns": {"impression_count": "anzahl"}}}
+    assert audit(impressions=totals, options={"read": read}).data["impressions"] == totals["anzahl"].sum()
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "read"),
+    [
+        ("item_id,clicks / a,30 / b,10 / c,0", '{"clicked": "clicks"}', {"columns": {"clicked": "clicks"}}),
+        ("item_id,CTR / a,0.03 / b,0.01 / c,0", '["CTR"]', {"ignore": ["CTR"]}),
+        ("item_id,click_rate / a,3% / b,1% / c,0%", '["click_rate"]', {"ignore": ["click_rate"]}),
+        ("user_id,item_id,n_clicks / u,a,3 / u,b,1 / v,a,0", '["n_clicks"]', {"ignore": ["n_clicks"]}),
+    ],
+)
+def test_totals_of_clicks_alone_are_not_taken_for_impressions(audited, text, advice, read):
+    with pytest.raises(InputError, match=f"how often.*{re.escape(advice)}"):
+        audited(text)
+    assert audited(text, read=read).data["impressions"] == 3
 
 
 def test_totals_give_the_figures_of_their_impressions(monkeypatch):

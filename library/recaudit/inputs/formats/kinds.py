@@ -61,9 +61,13 @@ def events_advice(reading: Reading, column: str, values: Iterable[str | None]) -
     clicked = [word for word in words if CLICK_HINT.search(word)]
     shown = [word for word in words if SHOWN_WORD.fullmatch(word)]
     shown = (shown or [word for word in words if SHOWN_HINT.search(word) and word not in clicked])[:1]
-    clicked = (clicked or [word for word in words if word not in shown])[:1]
-    events = {"column": column, "shown": shown or ["…"], "clicked": clicked or ["…"]}
-    return f"To count clicks, set {reading.option('events')} to {json.dumps(events, ensure_ascii=False)}."
+    clicked = (clicked or [word for word in words if shown and word not in shown])[:1]
+    return f"To count clicks, {events_option(reading, column, shown or ['…'], clicked or ['…'])}."
+
+
+def events_option(reading: Reading, column: str, shown: list[str], clicked: list[str]) -> str:
+    events = {"column": column, "shown": shown, "clicked": clicked}
+    return f"set {reading.option('events')} to {json.dumps(events, ensure_ascii=False)}"
 
 
 def _could_matter(reading: Reading, name: str, values: Iterable[str]) -> bool:

@@ -63,8 +63,10 @@ def require_rows(reading: Reading) -> None:
     if not reading.account()["rows_kept"]:
         if others := sorted(reading.dropped.keys() - {"where", *NO_DATA}):
             causes = " ".join(message for code, message in reading.warnings if code in others)
-            causes += "All are clicks or other events, and none says what was shown." * (
-                "other_events" in others
+            events = {file.get("columns", {}).get("event") for file in reading.files} - {None}
+            causes += ("other_events" in others) * (
+                f"By {quoted(sorted(events))}, all are clicks or other events, and none says what was shown. "
+                f"If that column means something else, name it in {reading.option('ignore')}."
             )
             raise InputError("empty_input", f"{names} has no rows of {reading.role} left. {causes}".strip())
         if reading.dropped["where"]:

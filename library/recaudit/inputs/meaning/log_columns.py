@@ -5,16 +5,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from recaudit.core.arrays import Floats
 from recaudit.core.errors import InputError
 from recaudit.inputs.columns.log_times import TIME_OF_DAY
 from recaudit.inputs.formats.kinds import (
-    CLICK_HINT,
-    CLICK_WORD,
     EVENT,
     OUTCOME,
-    SHOWN_HINT,
-    SHOWN_WORD,
     WAS_SHOWN,
 )
 from recaudit.inputs.formats.spellings import are_alike, plain, spellings_of
@@ -22,17 +17,14 @@ from recaudit.inputs.formats.table import Table
 from recaudit.inputs.meaning.keys import possible_keys
 from recaudit.inputs.meaning.layouts import holds_several_ids, is_list_column
 from recaudit.inputs.meaning.likeness import looks_like, wrong_role
+from recaudit.inputs.meaning.log_rows import event_column, refuse_events, refuse_totals
 from recaudit.inputs.meaning.samples import TIMESTAMP_SIZE, Sample, sample_of
 from recaudit.inputs.meaning.unused import LIST_KEY, SCORE
 
 # Other roles take a list under these names. Beside a request, it is what the user did before.
 HISTORY = re.compile(r"histor|seq")
 SERVED_LIST = re.compile(r"inview|shown|served|displayed|slate|impression|recommend")
-MARKED = r".[-:][01]$"
-COUNT = re.compile(
-    r"(n|num|total|sum|times)?(impression|imp|impr|(page)?view|shown?|served|display|exposure)s?(count|cnt|total|sum)?"
-    r"|count|cnt|n"
-)
+MARKED = r".[-:_/#=][01]$"
 
 
 @dataclass(frozen=True)
@@ -108,11 +100,14 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
     request = table.find("request_id") if count is None else None
     time, clock = _with_time_of_day(table, table.find("timestamp"))
     clicked = table.find("clicked") if count is None else table.find("clicked", "click_count")
-    event = _event_column(table, clicked)
+    event = event_column(table, clicked, wanted)
     item, clicked_item = _item_columns(table, event)
     is_spaced = user is not None and holds_several_ids(table, user, item)
     are_lists = is_list_column(table, item) or is_spaced or sample_of(table, item).is_nested
-    is_marked = clicked is None and "clicked" not in table.told and _has_marked_items(table, item)
+    is_marked = clicked == item or (
+        clicked is None and "clicked" not in table.told and _has_marked_items(table, item)
+    )
+    clicked = None if is_marked else clicked
     are_lists, position = are_lists or is_marked or clicked_item is not None, table.find("position", "rank")
     if count is not None and (are_lists or event is not None):
         message = f"{table.name}: with an impression_count, a row needs one item, and its clicks beside it."
@@ -125,7 +120,13 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
     named = {name: table.only(name, found) for name in wanted if (found := table.named(name))}
     used = (user, request, time, item, position, clicked, *named.values())
     if count is None:
-        _refuse_counts(table, table.unused(*used), None if are_lists else clicked)
+        is_timed = time is not None and (clock is not None or _has_time_of_day(sample_of(table, time)))
+        is_unlisted = request is None and event is None and not are_lists and (user is None or not is_timed)
+        keys = [n for n in (item, time) if n is not None and is_unlisted and user is None and not is_timed]
+        refuse_totals(table, table.unused(*used), None if are_lists else clicked, is_unlisted, keys)
+    owner = user if request is None else request
+    if owner is not None and not are_lists and all(column is None for column in (clicked, event, count)):
+        refuse_events(table, table.unused(*used), owner, item)
     kinds = [
         column
         for column in table.unused(*used)
@@ -161,7 +162,7 @@ def _with_time_of_day(table: Table, time: int | None) -> tuple[int | None, int |
     if given.filled and all(":" in cell and re.match(TIME_OF_DAY, cell) for cell in given.filled):
         for column in _named_alike(table, time, "date", "day", "dt"):
             return table.use("timestamp", column), table.use("time_of_day", time)
-    if any(re.search(r"\d\d:", cell) and "00:00:00" not in cell for cell in given.filled):
+    if _has_time_of_day(given):
         return time, None
     for column in _named_alike(table, time, "time", "timeofday", "hour"):
         sample, is_hour = sample_of(table, column), table.short_name(column).endswith("hour")
@@ -173,22 +174,15 @@ def _with_time_of_day(table: Table, time: int | None) -> tuple[int | None, int |
     return time, None
 
 
+def _has_time_of_day(times: Sample) -> bool:
+    is_written = any(re.search(r"\d\d:", cell) and "00:00:00" not in cell for cell in times.filled)
+    return is_written or times.is_within(TIMESTAMP_SIZE, float("inf"))
+
+
 def _named_alike(table: Table, column: int, *endings: str) -> list[int]:
     """The unused columns that go with this one, as `event_hour` and `hour` do with `event_date`."""
     stem, unused = re.sub(r"(date|day|dt|time)$", "", table.short_name(column)), table.unused()
     return [n for end in endings for n in unused if table.short_name(n) in (end, stem + end)]
-
-
-def _event_column(table: Table, clicked: int | None) -> int | None:
-    if events := table.reading.options.events:
-        return table.use("event", table.told_column(events.column, "event", "events"))
-    for column in table.others() if clicked is None else ():
-        words = set(sample_of(table, column).filled)
-        is_plain = any(SHOWN_WORD.fullmatch(word) or CLICK_WORD.fullmatch(word) for word in words)
-        has_both = all(any(map(hint.search, words)) for hint in (SHOWN_HINT, CLICK_HINT))
-        if is_plain and (has_both or EVENT.fullmatch(table.short_name(column))):
-            return table.use("event", column)
-    return None
 
 
 def _item_columns(table: Table, event: int | None) -> tuple[int, int | None]:
@@ -234,7 +228,19 @@ def _has_marked_items(table: Table, column: int) -> bool:
     entries = [each for cell in sample_of(table, column).filled for each in re.split(r"[\s|,;]+", cell)[:50]]
     if len(entries) <= len(sample_of(table, column).filled):
         return False
-    return all(re.search(MARKED, each) for each in entries) and len({each[:-2] for each in entries}) > 1
+    if not all(re.search(MARKED, each) for each in entries) or len({each[:-2] for each in entries}) == 1:
+        return False
+    endings = {each[-2:] for each in entries}
+    if endings <= {"-0", "-1", ":0", ":1"} and any(ending[1] == "0" for ending in endings):
+        return True
+    name = table.names[column]
+    message = (
+        f"{table.name}: the last digit of entries such as {entries[0][:80]!r} could be a click, or part of "
+        f"the id. Set {table.reading.option('columns')} to "
+        f'{json.dumps({"list": name, "clicked": name}, ensure_ascii=False)}, or to {{"clicked": null}}.'
+    )
+    table.reading.refuse(InputError("ambiguous_column", message))
+    return False
 
 
 def _event_id(table: Table, item: int) -> int | None:
@@ -243,29 +249,6 @@ def _event_id(table: Table, item: int) -> int | None:
         return len(set(zip(ids, sample_of(table, item).cells, strict=False))) == len(set(ids))
 
     return table.find("event_id", fits=names_one_row)
-
-
-def _refuse_counts(table: Table, unused: list[int], clicked: int | None) -> None:
-    """Totals show in a column's name, or in clicks that mostly come several to a row."""
-    counts = [n for n in unused if (sample_of(table, n).finite > 1).any()]
-    suspects = [n for n in counts if COUNT.fullmatch(table.short_name(n))]
-    clicks = None if clicked is None else sample_of(table, clicked).numbers
-    if clicks is not None and 2 * (clicks > 1).sum() > (clicks > 0).sum():
-        suspects += [n for n in counts if _may_count(sample_of(table, n), clicks)]
-    if suspects:
-        name = json.dumps(table.names[suspects[0]], ensure_ascii=False)
-        table.reading.refuse(
-            InputError(
-                "aggregated_log",
-                f"{table.name}: {table.names[suspects[0]]!r} seems to count several impressions in one row. "
-                f'If so, set {table.reading.option("columns")} to {{"impression_count": {name}}}. If it '
-                f"counts something else, set {table.reading.option('ignore')} to [{name}].",
-            )
-        )
-
-
-def _may_count(sample: Sample, clicks: Floats) -> bool:
-    return sample.numbers is not None and not sample.has_fractions and not (sample.numbers < clicks).any()
 
 
 def _is_context(
