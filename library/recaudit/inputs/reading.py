@@ -70,7 +70,7 @@ class Reading:
         if not self.only_ids:
             raise error
 
-    def where_advice(self, column: str, value: str) -> str:
+    def where_advice(self, column: str, value: str | None) -> str:
         return f"set options.where to {json.dumps({self.role: {column: value}}, ensure_ascii=False)}"
 
     def lines_advice(self) -> str:

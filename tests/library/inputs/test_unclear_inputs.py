@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,106 @@ def test_the_advice_for_ratings_gives_the_right_cells(read, ratings, code, cells
     error = read.refusal(ratings=ratings)
     assert error.code == code
     assert cells_of(read(advice_of(error), ratings=ratings)) == cells
+
+
+STARS = pd.DataFrame(
+    [(f"u{n // 10}", f"i{n % 30}", 1 + n % 7 % 5) for n in range(300)],
+    columns=["user_id", "item_id", "rating"],
+)
+OTHERS = STARS.assign(item_id="other " + STARS["item_id"])
+
+
+@pytest.mark.parametrize(
+    "ratings",
+    [
+        pd.concat([STARS.assign(is_deleted=False), OTHERS.assign(is_deleted=True)]),
+        pd.concat([STARS.assign(deleted_at=None), OTHERS.assign(deleted_at="2026-01-31")]),
+        pd.concat([STARS.assign(is_test=0), OTHERS.assign(is_test=1)]),
+        pd.concat([STARS.assign(train="yes"), OTHERS.assign(train="no")]),
+        pd.concat([STARS, OTHERS.assign(rating=0)]),
+        STARS.rename(columns={"rating": "Bewertung"}),
+    ],
+    ids=["deleted", "deleted at", "test", "train", "0 is unrated", "another name"],
+)
+def test_ratings_that_could_be_misread_are_asked_about(read, ratings):
+    text = ratings.to_csv(index=False)
+    assert cells_of(read(advice_of(read.refusal(ratings=text)), ratings=text)) == cells_of(
+        read(ratings=STARS)
+    )
+
+
+def test_a_scale_that_starts_at_zero_and_a_column_about_items_raise_no_question(read):
+    assert cells_of(read(ratings=STARS.eval("rating = rating - 1")))["u0", "i0"] == 0
+    shelves = STARS[["user_id", "item_id"]].assign(shelf=np.arange(300) % 30 // 4)
+    assert set(cells_of(read(ratings=shelves)).values()) == {1}
+
+
+def test_the_traffic_of_bots_is_asked_about(read):
+    log = "user_id,item_id,clicked,is_bot\nu,a,1,false\nu,b,0,false\nv,a,0,true\nv,b,0,true"
+    options = advice_of(read.refusal(impressions=log))
+    assert read.audit(options, impressions=log).metric("click_rate").value == 0.5
+
+
+RANKED = STARS[["user_id", "item_id"]].assign(rank=np.arange(300) % 10 + 1)
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        RANKED.rename(columns={"rank": "score"}),
+        RANKED.rename(columns={"rank": "score"}).sample(frac=1, random_state=0),
+        RANKED.eval("rank = 1 / rank"),
+        pd.DataFrame(
+            {
+                "user_id": user,
+                "recs": [{"item_id": row.item_id, "score": row.rank} for row in rows.itertuples()],
+            }
+            for user, rows in RANKED.groupby("user_id")
+        ),
+    ],
+)
+def test_an_order_whose_values_belie_its_name_is_asked_about(read, lists):
+    options = advice_of(read.refusal(recommendations=lists))
+    assert lists_of(read(options, recommendations=lists)) == lists_of(read(recommendations=RANKED))
+
+
+@pytest.mark.parametrize("lists", ['u,"[1, 2]"', """u,"[{'item_id': 1, 'score': 0.5}]\""""])
+def test_an_order_that_neither_the_rows_nor_their_entries_have_is_refused(read, lists):
+    options = {"read": {"recommendations": {"columns": {"rank": "place"}}}}
+    assert "no column 'place'" in read.refusal(options, recommendations=f"user_id,recs\n{lists}").message
+
+
+def test_whole_scores_that_count_down_are_scores(read):
+    lists = RANKED.eval("score = 11 - rank").drop(columns="rank")
+    assert lists_of(read(recommendations=lists)) == lists_of(read(recommendations=RANKED))
+
+
+def genres(mark):
+    chosen = [each for size in (1, 2) for each in combinations(["Crime", "Drama", "Sci-Fi", "War"], size)]
+    return pd.DataFrame({"item_id": range(len(chosen)), "genres": map(mark.join, chosen)})
+
+
+@pytest.mark.parametrize("mark", [" / ", "/", "+", "\n", "、", " · "])
+def test_categories_are_split_at_any_mark_that_joins_known_ones(read, mark):
+    categories = read(ratings=RATED, items=genres(mark)).categories
+    assert (categories.names, categories.members.sum()) == (["Crime", "Drama", "Sci-Fi", "War"], 16)
+
+
+def test_a_space_between_categories_is_asked_about_as_names_hold_spaces_too(read):
+    options = advice_of(read.refusal(ratings=RATED, items=genres(" ")))
+    assert read(options, ratings=RATED, items=genres(" ")).categories.members.sum() == 16
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Hip-Hop/Rap", "Pop", "Pop/Rock", "R&B/Soul", "Rock", "Science Fiction"],
+        [top + kind for top in ("Kids", "Men", "Women") for kind in ("", " > Coats", " > Hats", " > Shoes")],
+    ],
+)
+def test_a_mark_within_a_name_or_a_path_is_left_alone(read, names):
+    items = pd.DataFrame({"item_id": range(len(names)), "genre": names})
+    assert read(ratings=RATED, items=items).categories.names == names
 
 
 def test_advice_names_no_value_where_no_word_shows_which_is_meant(read):

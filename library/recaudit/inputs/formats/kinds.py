@@ -15,6 +15,10 @@ EVENT = re.compile(
     r"(data|eval|sub)?set"
 )
 WAS_SHOWN = re.compile(r"(is|was)?(shown|visible|viewable|viewed|seen|served|displayed|rendered)")
+SET_ASIDE = re.compile(
+    r"(is|was|in)?(deleted|removed|bot|spam|test|train(ing)?|validation|holdout|heldout)(set|flag)?"
+)
+"""Names of flags that say whether a row belongs here at all."""
 OUTCOME = re.compile(r"label|target|y|reward")
 EVENT_WORD = re.compile(r"(?i)(dis|un)?(like|view|click|purchase|buy|skip|play|train|test|valid)\w{0,6}")
 SHOWN_WORD = re.compile(r"(?i)(\w+[_ ])?impressions?|view(ed)?|shown?|display(ed)?|served|exposure|ranking")
@@ -26,8 +30,12 @@ FLAG_WORDS = {*YES, "0", "-1", "false", "no", "n"}
 LIKES = r"like|purchase|buy|click|(thumbs?[_ -]?)?up(vote)?$|positive"
 WANTED = {"ratings": ("train", LIKES), "holdout": ("test", "val|hold|held|eval", LIKES)}
 """How the values start that a role is meant to hold, the likeliest first."""
-AGAINST = "dislike|skip|negative|deleted|removed|returned|refund|cancel|bot$"
-UNWANTED = {"ratings": f"test|valid(ation|set)|hold|held|{AGAINST}", "holdout": f"train|{AGAINST}"}
+AGAINST = "dislike|skip|negative|deleted|removed|returned|refund|cancel|spam|bot(flag)?$"
+UNWANTED = {
+    "ratings": f"test|valid(ation|set)|hold|held|{AGAINST}",
+    "holdout": f"train|{AGAINST}",
+    "impressions": f"test|{AGAINST}",
+}
 """Names of flags whose rows a role is meant to lack."""
 
 
@@ -73,6 +81,8 @@ def events_option(reading: Reading, column: str, shown: list[str], clicked: list
 def _could_matter(reading: Reading, name: str, values: Iterable[str]) -> bool:
     if reading.only_ids or reading.spec.kind not in ("interactions", "log"):
         return False
+    if SET_ASIDE.fullmatch(name):
+        return True
     if reading.spec.kind == "log":
         return any(kind.fullmatch(name) for kind in (EVENT, WAS_SHOWN, OUTCOME))
     if EVENT.fullmatch(name) or any(map(EVENT_WORD.fullmatch, values)):

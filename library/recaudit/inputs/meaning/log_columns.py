@@ -10,6 +10,7 @@ from recaudit.inputs.columns.log_times import TIME_OF_DAY
 from recaudit.inputs.formats.kinds import (
     EVENT,
     OUTCOME,
+    SET_ASIDE,
     WAS_SHOWN,
 )
 from recaudit.inputs.formats.spellings import are_alike, plain, spellings_of
@@ -24,6 +25,7 @@ from recaudit.inputs.meaning.unused import LIST_KEY, SCORE
 # Other roles take a list under these names. Beside a request, it is what the user did before.
 HISTORY = re.compile(r"histor|seq")
 SERVED_LIST = re.compile(r"inview|shown|served|displayed|slate|impression|recommend")
+KINDS_OF_ROWS = (EVENT, LIST_KEY, WAS_SHOWN, OUTCOME, SET_ASIDE)
 MARKED = r".[-:_/#=][01]$"
 
 
@@ -130,7 +132,7 @@ def choose_log_columns(table: Table, wanted: Collection[str], context: list[str]
     kinds = [
         column
         for column in table.unused(*used)
-        if any(kind.fullmatch(plain(table.names[column])) for kind in (EVENT, LIST_KEY, WAS_SHOWN, OUTCOME))
+        if any(kind.fullmatch(plain(table.names[column])) for kind in KINDS_OF_ROWS)
         and not sample_of(table, column).is_nested
         and (clicked is None or not OUTCOME.fullmatch(plain(table.names[column])))
     ]

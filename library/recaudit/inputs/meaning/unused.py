@@ -1,5 +1,6 @@
 """Looks at the columns that a reader passes over, as one may change what the others mean."""
 
+import json
 import re
 
 import numpy as np
@@ -19,6 +20,7 @@ LIST_KEY = re.compile(
     r"(algo(rithm)?|model|recommender|method|system|variant|arm|experiment|run|fold|seed)(name|id|version|type)?|"
     r"version"
 )
+DELETED_AT = re.compile(r"(deleted|removed)(at|on|date|time(stamp)?|ts)")
 SCORE = re.compile(r"(?i)pred|score|prob|logit|estim|rank|(^|[\W_])(order|pos(ition)?|sim|hat)($|[\W_])")
 
 
@@ -28,9 +30,18 @@ def load_checked(
     """Loads the columns, and counts the values of any other that seems to sort the rows into kinds."""
     unused = [] if table.reading.only_ids else table.unused(user, *columns)
     suspects = [column for column in unused if _tells_kinds(table, user, column)]
-    table.load(user, *columns, spare=[*suspects, *(spare or ())])
+    deletions = [column for column in unused if DELETED_AT.fullmatch(table.short_name(column))]
+    table.load(user, *columns, spare=[*suspects, *deletions, *(spare or ())])
     for column in suspects:
         count_kinds(table, column)
+    for column in deletions:
+        if (row := pc.index(as_labels(decoded(table.data[column])).is_valid(), True).as_py()) >= 0:
+            cause = (
+                f"the row seems deleted. To leave such rows out, "
+                f"{table.reading.where_advice(table.names[column], None)}. To use them, name the column in "
+                f"{table.reading.option('ignore')}."
+            )
+            raise table.fault("mixed_rows", column, row, cause)
 
 
 def count_kinds(table: Table, column: int, blank: str | None = None) -> None:
@@ -113,14 +124,36 @@ def _is_graded(sample: Sample, most: float) -> bool:
     return is_small and 2 * len(numbers) > len(sample.filled)
 
 
-def note_no_rating(table: Table, *used: int | None) -> None:
+def note_no_rating(table: Table, user: int, item: int, time: int | None) -> None:
     """Says that rows count as likes, and offers only columns that could be read as the rating."""
     reading = table.reading
-    unused = [n for n in table.unused(*used) if table.names[n] not in reading.kinds]
+    unused = [n for n in table.unused(user, item, time) if table.names[n] not in reading.kinds]
+    for column in unused:
+        if _looks_rated(table, column, user, item):
+            name = table.names[column]
+            message = (
+                f"{table.name}: {name!r} seems to hold ratings. If so, set {reading.option('columns')} to "
+                f"{json.dumps({'rating': name}, ensure_ascii=False)}. If it counts something, name it as "
+                f"weight there. If each row is a like, name it in {reading.option('ignore')}."
+            )
+            reading.refuse(InputError("ambiguous_column", message))
     numeric = sorted(table.names[n] for n in unused if sample_of(table, n).is_numeric)
     advice = f" If one of {quoted(numeric)} is the rating, name it in {reading.option('columns')}."
     message = "No column of ratings is named as a rating, so each row counts as a like."
     reading.warn("assumed_implicit", bool(unused), message + advice * bool(numeric))
+
+
+def _looks_rated(table: Table, column: int, *owners: int) -> bool:
+    """Whether it holds stars that describe neither the user nor the item."""
+    name, sample = table.short_name(column), sample_of(table, column)
+    if name in KNOWN or name.endswith("id") or not sample.is_on_a_scale or len(sample.finite) <= MOST_KINDS:
+        return False
+
+    def describes(owner: int) -> bool:
+        ids = sample_of(table, owner).cells
+        return len(set(zip(ids, sample.cells, strict=False))) == len(set(ids)) < 0.9 * len(ids)
+
+    return len(set(sample.filled)) > 2 and not any(map(describes, owners))
 
 
 def choose_order(table: Table) -> tuple[str, int | None]:
@@ -130,7 +163,29 @@ def choose_order(table: Table) -> tuple[str, int | None]:
     kind, column = ("score", table.find("score", "rating")) if rank is None else ("rank", rank)
     if column is not None and kind not in told and not table.reading.only_ids:
         _check_rivals(table, kind, column)
+        _check_direction(table, kind, column)
     return kind, column
+
+
+def _check_direction(table: Table, kind: str, column: int) -> None:
+    """A rank that holds scores, or a score that holds ranks, would turn every list around."""
+    numbers, name = sample_of(table, column).finite, table.names[column]
+    if len(numbers) <= MOST_KINDS or table.short_name(column) in spellings_of("rating", "label"):
+        return
+    if kind == "rank":
+        # Tied ranks may be halves.
+        other, is_other = "score", bool((numbers % 0.5).any())
+    else:
+        values, steps = np.unique(numbers), np.diff(numbers)
+        are_places = values[0] in (0, 1) and len(values) > 2 and (np.diff(values) == 1).all()
+        other, is_other = "rank", bool(are_places and 3 * (steps > 0).sum() > 2 * (steps < 0).sum())
+    if is_other:
+        raise InputError(
+            "ambiguous_column",
+            f"{table.name}: {name!r} seems to hold {other}s. The highest score comes first, but the lowest "
+            f"rank. If they are {other}s, set {table.reading.option('columns')} to "
+            f"{json.dumps({other: name}, ensure_ascii=False)}. If not, name it as {kind} there.",
+        )
 
 
 def _check_rivals(table: Table, kind: str, column: int) -> None:

@@ -21,7 +21,7 @@ from recaudit.inputs.formats.text import as_text
 from recaudit.inputs.meaning.layouts import holds_several_ids, is_list_column
 from recaudit.inputs.meaning.samples import sample_of
 from recaudit.inputs.meaning.unused import choose_value, load_checked, note_no_rating
-from recaudit.inputs.reading import Reading, quoted
+from recaudit.inputs.reading import MOST_KINDS, Reading, quoted
 from recaudit.inputs.roles.row_ids import RowIds
 from recaudit.inputs.roles.segments import read_segments, segment_column
 from recaudit.inputs.roles.wide import plan_for, read_sparse, read_wide
@@ -127,7 +127,18 @@ def _without_sentinels(read: Interactions, reading: Reading) -> Interactions:
             reading.refuse(
                 InputError("ambiguous_null", f"{cause} {reading.null_advice('rating', f'{value:g}')}")
             )
+    if _has_zeros_apart(ratings):
+        cause = f"{reading.files[-1]['name']} has the rating 0 far more often than the next lowest."
+        reading.refuse(InputError("ambiguous_null", f"{cause} {reading.null_advice('rating', '0')}"))
     return read
+
+
+def _has_zeros_apart(ratings: Floats) -> bool:
+    """Sites with shelves write 0 for an item that was shelved and not rated."""
+    if ratings.min(initial=1) != 0 or ratings.max() < 4:
+        return False
+    lowest = ratings[ratings > 0].min()
+    return bool(lowest >= 0.5 and (ratings == 0).sum() > max(MOST_KINDS, 3 * (ratings == lowest).sum()))
 
 
 def _of_table(table: Table, row_ids: RowIds, feedback: str | None) -> Interactions:

@@ -17,6 +17,7 @@ from recaudit.inputs.formats.table import Table
 from recaudit.inputs.formats.text import TEXT, as_labels
 from recaudit.inputs.meaning.likeness import check_labels
 from recaudit.inputs.reading import Reading, quoted
+from recaudit.inputs.roles.joined_categories import split_categories
 from recaudit.inputs.roles.label_tables import (
     checked_labels,
     id_column,
@@ -104,6 +105,9 @@ def read_items(sources: list[Source], reading: Reading, attributes: list[str]) -
         raise InputError(
             "missing_column", f"The options name {quoted(absent)}, but no file of items has such a column."
         )
+    if labels.statements.get("categories") and not reading.options.list_separator:
+        stated = pa.concat_tables(labels.statements["categories"])
+        labels.statements["categories"] = [split_categories(stated, reading)]
     unify_spellings(labels, set(labels.statements) - {"title", "text"}, reading)
     settle(labels, [name for name in SINGLE_VALUED if name in found], MUST_AGREE, reading)
     for name, parts in further.items():

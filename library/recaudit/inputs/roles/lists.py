@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from recaudit.core.arrays import Bools, Floats
@@ -97,7 +98,10 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds) -> tuple[Lists, Ke
         return _ordered(*cells, "score", reading), KeyedRows(cells[0], {})
     table = as_table(part, reading)
     segment, plan = segment_column(table), plan_for(table, row_ids)
-    kind, ordering = choose_order(table) if plan.layout == "table" else ("position", None)
+    is_in_entries = plan.layout == "table" and _is_ordered_within(table, plan.columns[0])
+    kind, ordering = (
+        choose_order(table) if plan.layout == "table" and not is_in_entries else ("position", None)
+    )
     spare = possible_keys(table, plan.user, *plan.columns, ordering, *segment)
     load_checked(table, plan.user, *plan.columns, ordering, *segment, spare=spare)
     segments = read_segments(table, segment)
@@ -114,11 +118,14 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds) -> tuple[Lists, Ke
             raise InputError(
                 "missing_column",
                 f"{table.name} has several rows a user but no rank or score column; its columns are "
-                f"{quoted(table.names, 20)}. Add one, or name it in {reading.option('columns')}.",
+                f"{quoted(table.names, 20)}. Add one, or name it in {reading.option('columns')}: as rank if "
+                "the lowest comes first, like a distance, or else as score.",
             )
         table.facts["layout"] = "lists"
         by_space = is_named or is_spaced or table.names[item].lower().endswith("s")
         listed = of_field(table, item, "|,;" + " " * by_space, choose_order, (kind, ordering))
+        if is_in_entries and listed.fields is None:
+            choose_order(table)  # Refuses the name, which nothing has.
         return _of_entries(table, users, listed, segments), KeyedRows(users, keys)
     items = encode_ids(table.data.pop(item), table, item)
     order = as_numbers(table.data.pop(ordering), table, ordering)
@@ -126,6 +133,12 @@ def _read_part(part: Part, reading: Reading, row_ids: RowIds) -> tuple[Lists, Ke
         raise table.fault("invalid_number", ordering, int(unordered.argmax()), "the number is blank or NaN.")
     lists = replace(_ordered(users, items, order, kind, reading), segments=segments)
     return lists, KeyedRows(users, keys, items, lists.order)
+
+
+def _is_ordered_within(table: Table, item: int) -> bool:
+    """Whether the options' rank or score can only be a field of the objects in the lists."""
+    told = [name for name in map(table.told.get, ("rank", "score")) if name]
+    return bool(told) and not any(map(table.named, told)) and holds_lists(pa.chunked_array(table.peek(item)))
 
 
 def _ordered(users: Ids, items: Ids, numbers: Floats, kind: str, reading: Reading) -> Lists:
