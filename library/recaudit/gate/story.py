@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from recaudit.gate.audited import Audited, row_key
-from recaudit.gate.phrases import metric_label, percent, subject_named, users_named
+from recaudit.gate.comparison.item_groups import NOTABLE_SHARE, SHARE
+from recaudit.gate.comparison.item_labels import ItemLabels
+from recaudit.gate.phrases import items_named, metric_label, percent, subject_named, users_named
 from recaudit.gate.user_table import UserTable
 from recaudit.metrics.registry import METRICS
 from recaudit.report import outputs
@@ -18,7 +20,7 @@ from recaudit.report.schema import Finding, Report
 UNSEEN_TOLERANCES = 3
 MOST_LIKELY_HARMS = 3
 VECTORS = ("user_embeddings", "item_embeddings")
-OWN_CODES = ("likely_harm", "new_category", "vectors_of_different_runs")
+OWN_CODES = ("likely_harm", "new_category", "left_catalogue", "vectors_of_different_runs")
 """Findings that rest on a comparison, and are made anew each time that a report is judged."""
 
 
@@ -58,6 +60,7 @@ def is_likely_harm(check: Check, bound: float) -> bool:
 def findings_of(report: Report, current: Audited, baseline: Audited | None) -> list[Finding]:
     """The report's findings, led by those that its rules and its comparison add."""
     added = [*_mixed_vectors(report, current, baseline), *_likely_harms(report), *_new_categories(report)]
+    added += _left_catalogue(report, current, baseline) if baseline else []
     kept = [each for each in report.findings if each.code not in OWN_CODES]
     if baseline and harmed_users(report):
         kept = [each for each in kept if not _is_bystander(each, report, baseline.report)]
@@ -110,6 +113,39 @@ def _new_categories(report: Report) -> Iterator[Finding]:
             message=message,
             evidence=evidence,
         )
+
+
+def _left_catalogue(report: Report, current: Audited, baseline: Audited) -> list[Finding]:
+    """No rule sees these, as a delisting is no fault of the model. A broken export looks the same."""
+    changes = report.comparison.changes if report.comparison else []
+    gone = [
+        each
+        for each in changes
+        if each.name == SHARE and each.after is None and (each.before or 0) >= NOTABLE_SHARE
+    ]
+    items = ItemLabels.of(current, baseline) if gone else None
+    gone = [each for each in gone if items and items.has_left(each.group)]
+    if not (largest := max(gone, key=lambda each: each.before or 0, default=None)):
+        return []
+    others = sum(each.group.keys() == largest.group.keys() for each in gone) - 1
+    message = (
+        f"All {items_named(largest.group)} have left the catalogue. They had "
+        f"{percent(largest.before or 0)} of the baseline's list places."
+    )
+    message += f" {others:,} more such {'group has' if others == 1 else 'groups have'} left too." * bool(
+        others
+    )
+    evidence = {"before": largest.before}
+    return [
+        Finding(
+            code="left_catalogue",
+            severity="warn",
+            metric=SHARE,
+            group=largest.group,
+            message=message,
+            evidence=evidence,
+        )
+    ]
 
 
 def _mixed_vectors(report: Report, current: Audited, baseline: Audited | None) -> Iterator[Finding]:

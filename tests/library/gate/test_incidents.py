@@ -69,9 +69,54 @@ def test_a_provider_that_vanishes_is_named_with_what_took_its_places(earlier):
     assert "What took their places: “p4”" in page.partition('class="tiles"')[0] and "Who lost most" in page
 
 
-def test_a_provider_that_left_the_catalogue_is_no_failure(earlier):
+def test_a_provider_that_left_the_catalogue_is_no_failure_but_is_named(earlier):
     report = audit(drawn(1, among=without("p3")), items=CATALOG.iloc[without("p3")], baseline=earlier)
     assert not [rule for rule in failures(report) if rule.metric.startswith("exposure")]
+    assert "provider = p3 have left the catalogue" in render_markdown(report, "v2")
+    renamed = audit(drawn(0), items=CATALOG.replace("p3", "p3 Ltd"), baseline=earlier)
+    assert "left_catalogue" not in [each.code for each in renamed.findings]
+
+
+@pytest.mark.parametrize("column", ["provider", "genres"])
+@pytest.mark.parametrize("change", ["blank", "merged", "swapped", "all unknown"])
+def test_items_that_lose_their_label_with_their_places_are_known_by_the_baselines(earlier, column, change):
+    labels, (own, other) = CATALOG[column], CATALOG[column][3:5]
+    changed = {
+        "blank": labels.where(labels != own),
+        "merged": labels.replace(own, other),
+        "swapped": labels.replace({own: other, other: own}),
+        "all unknown": "unknown",
+    }[change]
+    lists = drawn(1, among=np.flatnonzero(labels != own))
+    report = audit(lists, items=CATALOG.assign(**{column: changed}), baseline=earlier)
+    assert report.verdict == "fail" and list(failures(report)[0].group.values()) == [own]
+
+
+@pytest.mark.parametrize(
+    ("providers", "verdict"),
+    [
+        (None, "inconclusive"),
+        ("unknown", "inconclusive"),
+        (CATALOG["provider"].where(CATALOG["item_id"] < 60), "inconclusive"),
+        (CATALOG["provider"].replace("p3", "p3 Ltd"), "pass"),
+    ],
+)
+def test_a_version_that_has_lost_most_labels_is_no_baseline_for_the_next(earlier, providers, verdict):
+    report = audit(drawn(0), items=CATALOG.assign(provider=providers), baseline=earlier)
+    assert report.verdict == verdict
+
+
+def test_a_log_cannot_pass_without_a_provider_whose_items_are_still_there():
+    def logged(lists, items, baseline=None):
+        log = pd.DataFrame({"user_id": range(USERS), "items": list(lists)})
+        rule = {"metric": "exposure_share", "each": "*", "max_worsening": 0.9, "relative": True}
+        options = {"k": K, "policy": {"rules": [rule]}}
+        return recaudit.audit(impressions=log, items=items, options=options, baseline=baseline)
+
+    earlier, lists = logged(drawn(0), CATALOG), drawn(1, among=without("p3"))
+    report = logged(lists, CATALOG.replace("p3", "p4"), earlier)
+    assert report.verdict == "inconclusive" and "p3" in report.comparison.blind_spots[0].message
+    assert not logged(lists, CATALOG.iloc[without("p3")], earlier).comparison.blind_spots
 
 
 def test_authors_and_other_columns_form_groups():

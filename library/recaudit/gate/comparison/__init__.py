@@ -6,6 +6,7 @@ from recaudit.core.notes import Notes
 from recaudit.gate.audited import Audited, RowKey, row_key
 from recaudit.gate.comparison.blind_spots import blind_spots
 from recaudit.gate.comparison.changes import reported_change
+from recaudit.gate.comparison.item_labels import ItemLabels
 from recaudit.gate.comparison.lists import list_changes
 from recaudit.gate.comparison.newcomers import with_unserved_newcomers
 from recaudit.gate.comparison.obstacles import NOTABLE_SIZE_CHANGE, obstacles
@@ -36,7 +37,9 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
     users, pool = user_changes(current, baseline), pool_changes(current, baseline, pairs)
     rescored = user_changes(current, baseline, on_new_holdout=True)
     with names_of(current.report):
-        lists, spots = list_changes(current, baseline), blind_spots(current, baseline)
+        items = ItemLabels.of(current, baseline)
+        lists = list_changes(current, baseline, items)
+        spots = blind_spots(current, baseline, items, lists.changes)
     measured = [*(users.changes if users else []), *(pool.changes if pool else []), *lists.changes]
     spoiled = {row.name for row in (*before.values(), *after.values()) if row.doubt}
     measured += probe_changes(current, baseline)

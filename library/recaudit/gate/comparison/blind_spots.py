@@ -7,10 +7,12 @@ import numpy as np
 from scipy.special import betainc
 
 from recaudit.gate.audited import Audited, row_key
+from recaudit.gate.comparison.item_groups import NOTABLE_SHARE, SHARE
+from recaudit.gate.comparison.item_labels import NAMED_KEYS, ItemLabels
 from recaudit.gate.phrases import group_name
 from recaudit.metrics.metric import ItemGroupMetric
 from recaudit.metrics.registry import METRICS, user_metrics
-from recaudit.report.changes import BlindSpot
+from recaudit.report.changes import BlindSpot, Change
 from recaudit.report.rows import Group, MetricRow, scope_of, users_of
 from recaudit.report.schema import Report
 
@@ -18,11 +20,14 @@ BY_CHANCE = 0.001
 MOST_NAMED = 20
 
 
-def blind_spots(current: Audited, baseline: Audited) -> list[BlindSpot]:
+def blind_spots(
+    current: Audited, baseline: Audited, items: ItemLabels | None, paired: list[Change]
+) -> list[BlindSpot]:
     gone = list(_gone_groups(current.report, baseline.report))
     return [
         *_metrics(current.report, baseline.report),
         *_groupings(current.report, baseline.report),
+        *(_lost_labels(items, baseline.report, paired) if items else ()),
         *_hidden_groups(current, baseline),
         *gone,
         *_gone_values(current, baseline, [spot.group for spot in gone]),
@@ -62,9 +67,7 @@ def _metrics(current: Report, baseline: Report) -> Iterator[BlindSpot]:
 
 def _comes_and_goes(row: MetricRow) -> bool:
     """Whether another column of `items` forms any group depends on its values."""
-    return isinstance(METRICS[row.name], ItemGroupMetric) and row.group.keys().isdisjoint(
-        ("category", "provider")
-    )
+    return isinstance(METRICS[row.name], ItemGroupMetric) and row.group.keys().isdisjoint(NAMED_KEYS)
 
 
 def _groupings(current: Report, baseline: Report) -> Iterator[BlindSpot]:
@@ -83,6 +86,26 @@ def _groupings(current: Report, baseline: Report) -> Iterator[BlindSpot]:
             what += [group_name(scope_of(group))] * bool(scope_of(group))
             message = f"The baseline has {' in '.join(what)}, and this audit does not."
             yield BlindSpot(cause="grouping", metric=shape[0], group=group, message=message)
+
+
+def _lost_labels(items: ItemLabels, baseline: Report, paired: list[Change]) -> Iterator[BlindSpot]:
+    """Paired lists are judged under the baseline's labels, but the next version would no longer be."""
+    judged = {row_key(each.name, each.group) for each in paired}
+    for key, before in items.before.items():
+        (had, then), (has, now) = (each.among(items.is_shared) for each in (before, items.now[key]))
+        if 2 * now < then or 2 * len(has) < len(had):
+            message = (
+                f"Items have lost their {key}. Of those in both catalogues, {now:,} have one, under "
+                f"{len(has):,} names; in the baseline {then:,} did, under {len(had):,}."
+            )
+            yield BlindSpot(cause="grouping", metric=SHARE, group={key: None}, message=message)
+            continue
+        lost = had.difference(items.now[key].names)
+        for row in baseline.metrics if lost else ():
+            is_lost = row.name == SHARE and row.group.keys() == {key} and row.group[key] in lost
+            if is_lost and (row.value or 0) >= NOTABLE_SHARE and row_key(SHARE, row.group) not in judged:
+                message = f"No item has {group_name(row.group)} now, though its items are still there."
+                yield BlindSpot(cause="grouping", metric=SHARE, group=row.group, message=message)
 
 
 def _hidden_groups(current: Audited, baseline: Audited) -> Iterator[BlindSpot]:

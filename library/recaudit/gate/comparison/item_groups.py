@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 from scipy import sparse
@@ -15,10 +14,9 @@ from recaudit.core.sums import total
 from recaudit.data.snapshot import ItemGroups
 from recaudit.gate.audited import Audited
 from recaudit.gate.comparison.changes import measured_change, reported_change
+from recaudit.gate.comparison.item_labels import ItemLabels
 from recaudit.gate.paired_lists import PairedLists
-from recaudit.report import outputs
 from recaudit.report.changes import Change
-from recaudit.report.outputs import GROUP_PREFIX
 from recaudit.report.rows import NEW_ITEMS, MetricRow
 from recaudit.stats.search.thresholds import is_threshold
 from recaudit.stats.shares import ShareSums, Side, Z, with_error
@@ -39,27 +37,14 @@ class SharedCatalog:
     popularity: Floats
 
     @classmethod
-    def of(cls, current: Audited, baseline: Audited) -> "SharedCatalog | None":
-        old = baseline.arrow(outputs.ITEMS, ["item_id"])
-        new = current.arrow(
-            outputs.ITEMS, lambda name: name.startswith(("item_id", "popularity", "categories", GROUP_PREFIX))
-        )
-        if old is None or new is None:
-            return None
-        ids = new["item_id"].cast(pa.large_string()).combine_chunks()
-        is_shared = np.asarray(compute.is_in(ids, old["item_id"].cast(pa.large_string()).combine_chunks()))
-        keys: list[str] = []
-        labels: list[str | None] = []
-        blocks: list[Sparse] = []
-        for name in new.schema.names:
-            if name == "categories" or name.startswith(GROUP_PREFIX):
-                names, members = _members(new[name].combine_chunks())
-                keys += ["category" if name == "categories" else name.removeprefix(GROUP_PREFIX)] * len(names)
-                labels, blocks = labels + names, [*blocks, members]
-        members = Sparse(sparse.hstack([*blocks, Sparse(~is_shared[:, None])], "csr", np.float32))
+    def of(cls, items: ItemLabels) -> "SharedCatalog":
+        labelled = {key: items.compared(key) for key in items.now}
+        keys = [key for key, each in labelled.items() for _ in each.names]
+        labels = [name for each in labelled.values() for name in each.names]
+        blocks = [*(each.members for each in labelled.values()), Sparse(~items.is_shared[:, None])]
+        members = Sparse(sparse.hstack(blocks, "csr", np.float32))
         groups = ItemGroups([*keys, *NEW_ITEMS], [*labels, *NEW_ITEMS.values()], members)
-        popularity = new["popularity"].to_numpy() if "popularity" in new.schema.names else np.ones(len(ids))
-        return cls(ids, groups, is_shared, popularity)
+        return cls(items.ids, groups, items.is_shared, items.popularity)
 
     def numbered(self, lists: PairedLists) -> tuple[Ints, Ints]:
         """Both sides' lists in this catalogue's numbers, without the items that it lacks."""
@@ -81,13 +66,6 @@ class SharedCatalog:
         new, every = members[:, [-1]], np.ones(len(self.ids), bool)
         after = after if new.nnz else after[:0]
         return shared, ShareSums.of(side(after[:, :0], every, new), side(after, every, new), new)
-
-
-def _members(lists: pa.Array) -> tuple[list[str | None], Sparse]:
-    codes, names = pd.factorize(lists.flatten().to_pandas(), sort=True, use_na_sentinel=False)
-    cells = compute.list_parent_indices(lists).to_numpy(), codes
-    members = Sparse((np.ones(len(codes)), cells), (len(lists), len(names)))
-    return [None if pd.isna(name) else name for name in names], members
 
 
 def share_changes(

@@ -13,6 +13,7 @@ from recaudit.data.products import item_exposure
 from recaudit.gate.audited import Audited
 from recaudit.gate.comparison import foreign
 from recaudit.gate.comparison.item_groups import SharedCatalog, new_item_change, new_item_rows, share_changes
+from recaudit.gate.comparison.item_labels import ItemLabels
 from recaudit.gate.user_table import Pairing, Part, UserTable
 from recaudit.report.changes import Change, NewCategory
 from recaudit.report.outputs import GROUP_PREFIX, PROFILE_KEY
@@ -54,11 +55,11 @@ class _Sums(Summed):
     places: foreign.Places
 
 
-def list_changes(current: Audited, baseline: Audited) -> ListChanges:
+def list_changes(current: Audited, baseline: Audited, items: ItemLabels | None) -> ListChanges:
     before, after = UserTable.of(baseline), UserTable.of(current)
     if before is None or after is None or not all("items" in side.columns for side in (before, after)):
         return ListChanges()
-    catalog = SharedCatalog.of(current, baseline)
+    catalog = SharedCatalog.of(items) if items else None
     labels = [name for name in before.columns if name.startswith(GROUP_PREFIX) and name in after.columns]
     traits = foreign.shared_labels(before.columns, after.columns).values()
     with Pairing(before, after, {"items", *PROFILE_MARKS, *labels, *traits}) as pairing:
