@@ -59,9 +59,14 @@ def _faults(report: Report) -> list[str]:
         ]
 
     cheapest = report.remedies.get("cheapest")
+    reasons = {
+        rule.reason for rule in report.rules if (rule.result, rule.severity) == ("inconclusive", "fail")
+    }
+    spots = report.comparison.blind_spots if report.comparison and report.verdict == "inconclusive" else []
     return [
         *sentences("fail", "fail"),
         *sentences("inconclusive", "fail"),
+        *dict.fromkeys(spot.message for spot in spots if spot.message in reasons),
         *(f"Warning: {sentence}" for sentence in sentences("fail", "warn")),
         *(line for cause in report.causes[:1] for line in cause.lines),
         *([cheapest["message"]] if cheapest else []),

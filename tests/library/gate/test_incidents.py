@@ -104,6 +104,8 @@ def test_items_that_lose_their_label_with_their_places_are_known_by_the_baseline
 def test_a_version_that_has_lost_most_labels_is_no_baseline_for_the_next(earlier, providers, verdict):
     report = audit(drawn(0), items=CATALOG.assign(provider=providers), baseline=earlier)
     assert report.verdict == verdict
+    opening = render_markdown(report, "v2").partition("What was not checked")[0]
+    assert bool(re.search("Most .* provider", opening)) == (verdict == "inconclusive")
 
 
 def test_a_log_cannot_pass_without_a_provider_whose_items_are_still_there():

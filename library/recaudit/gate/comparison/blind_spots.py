@@ -95,8 +95,11 @@ def _lost_labels(items: ItemLabels, baseline: Report, paired: list[Change]) -> I
         (had, then), (has, now) = (each.among(items.is_shared) for each in (before, items.now[key]))
         if 2 * now < then or 2 * len(has) < len(had):
             message = (
-                f"Items have lost their {key}. Of those in both catalogues, {now:,} have one, under "
-                f"{len(has):,} names; in the baseline {then:,} did, under {len(had):,}."
+                f"Most items have lost their {key}: of those in both catalogues, {now:,} have one, and "
+                f"{then:,} had in the baseline."
+                if 2 * now < then
+                else f"Most values of {key} are gone: the items in both catalogues have {len(has):,}, and "
+                f"had {len(had):,} in the baseline."
             )
             yield BlindSpot(cause="grouping", metric=SHARE, group={key: None}, message=message)
             continue

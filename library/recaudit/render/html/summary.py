@@ -84,7 +84,8 @@ def opening_of(report: Report) -> Opening:
         first = [f for f in first if f.code in OWN_CODES or (f.group == worst and not harmed_items(report))]
         lines = [line for line in cause.lines if line not in cause.inputs]
     first.sort(key=lambda finding: (finding.code not in OWN_CODES, finding.group != worst))
-    sentences = first[:OPENING_SENTENCES]
+    # The heading names users, and the sentence after it must be theirs.
+    sentences = sorted(first[:OPENING_SENTENCES], key=lambda finding: finding.code == "left_catalogue")
     others = [f for f in report.findings if f not in sentences]
     return Opening(worst, size, sentences, others, is_hurt, lines[: OPENING_SENTENCES - len(sentences)])
 
