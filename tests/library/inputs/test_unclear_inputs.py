@@ -138,6 +138,12 @@ def test_categories_are_split_at_any_mark_that_joins_known_ones(read, mark):
     assert (categories.names, categories.members.sum()) == (["Crime", "Drama", "Sci-Fi", "War"], 16)
 
 
+@pytest.mark.parametrize("mark", [" ", "/"])
+def test_the_entries_of_a_list_are_not_split_again(read, mark):
+    items = genres(mark).assign(genres=lambda items: items["genres"] + "|All")
+    assert len(read(ratings=RATED, items=items).categories.names) == 11
+
+
 def test_a_space_between_categories_is_asked_about_as_names_hold_spaces_too(read):
     options = advice_of(read.refusal(ratings=RATED, items=genres(" ")))
     assert read(options, ratings=RATED, items=genres(" ")).categories.members.sum() == 16
@@ -147,6 +153,7 @@ def test_a_space_between_categories_is_asked_about_as_names_hold_spaces_too(read
     "names",
     [
         ["Hip-Hop/Rap", "Pop", "Pop/Rock", "R&B/Soul", "Rock", "Science Fiction"],
+        sorted(genres("-")["genres"].str.replace("Sci-Fi", "Teen")),
         [top + kind for top in ("Kids", "Men", "Women") for kind in ("", " > Coats", " > Hats", " > Shoes")],
     ],
 )

@@ -10,14 +10,17 @@ from recaudit.core.errors import InputError
 from recaudit.inputs.formats.text import as_labels
 from recaudit.inputs.reading import Reading
 
-MARK = re.compile(r"\s*([^\w\s]+|\n)\s*")
+# A hyphen, a point or an apostrophe joins the words of one name.
+MARK = re.compile(r"[^\w\s.'\u2019-]+|\n")
 MARKS_TRIED = 5
 LEAST_ALONE = 3
 MOST_LABELS = 10_000
 
 
 def split_categories(stated: pa.Table, reading: Reading) -> pa.Table:
-    """`stated` has an `id` and a `value` a row."""
+    """`stated` has an `id` and a `value` a row. Lists that were already split are left alone."""
+    if pc.count_distinct(stated["id"]).as_py() < len(stated):
+        return stated
     labels = stated["value"].unique()[:MOST_LABELS].to_pylist()
     marks = Counter(mark for label in labels for mark in sorted(set(MARK.findall(label[:200]))))
     for mark, _ in marks.most_common(MARKS_TRIED):
