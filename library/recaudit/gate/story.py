@@ -7,11 +7,13 @@ import pandas as pd
 
 from recaudit.gate.audited import Audited, row_key
 from recaudit.gate.comparison.item_groups import NOTABLE_SHARE, SHARE
-from recaudit.gate.comparison.item_labels import ItemLabels
+from recaudit.gate.comparison.item_labels import NAMED_KEYS, ItemLabels
+from recaudit.gate.comparison.obstacles import NOTABLE_SIZE_CHANGE
 from recaudit.gate.phrases import items_named, metric_label, percent, subject_named, users_named
 from recaudit.gate.user_table import UserTable
 from recaudit.metrics.registry import METRICS
 from recaudit.report import outputs
+from recaudit.report.changes import Change
 from recaudit.report.outputs import GROUP_PREFIX
 from recaudit.report.rows import CHANGED_MOST, NEW_USERS
 from recaudit.report.rules import Check, RuleResult
@@ -117,25 +119,35 @@ def _new_categories(report: Report) -> Iterator[Finding]:
 
 def _left_catalogue(report: Report, current: Audited, baseline: Audited) -> list[Finding]:
     """No rule sees these, as a delisting is no fault of the model. A broken export looks the same."""
+    shares = {
+        row_key(SHARE, row.group): row.value
+        for row in baseline.report.metrics
+        if row.name == SHARE
+        and row.value
+        and row.value >= NOTABLE_SHARE
+        and row.group.keys() <= {*NAMED_KEYS}
+    }
     changes = report.comparison.changes if report.comparison else []
-    gone = [
-        each
-        for each in changes
-        if each.name == SHARE and each.after is None and (each.before or 0) >= NOTABLE_SHARE
-    ]
-    items = ItemLabels.of(current, baseline) if gone else None
-    gone = [each for each in gone if items and items.has_left(each.group)]
-    if not (largest := max(gone, key=lambda each: each.before or 0, default=None)):
+    held = [(shares[key], each) for each in changes if (key := row_key(each.name, each.group)) in shares]
+    items = ItemLabels.of(current, baseline) if any(each.after is None for _, each in held) else None
+
+    def has_left(share: float, change: Change) -> bool:
+        if change.after is None:
+            return bool(items and items.has_left(change.group))
+        # A paired change counts only the items that are in both catalogues.
+        return change.paired and max(change.before or 0, change.after) < share / 10
+
+    if not (gone := [pair for pair in held if has_left(*pair)]):
         return []
-    others = sum(each.group.keys() == largest.group.keys() for each in gone) - 1
+    share, largest = max(gone, key=lambda pair: pair[0])
+    others = sum(each.group.keys() == largest.group.keys() for _, each in gone) - 1
     message = (
-        f"All {items_named(largest.group)} have left the catalogue. They had "
-        f"{percent(largest.before or 0)} of the baseline's list places."
+        f"{'All' if largest.after is None else 'The most shown'} {items_named(largest.group)} have left "
+        f"the catalogue. That group had {percent(share)} of the baseline's list places."
     )
     message += f" {others:,} more such {'group has' if others == 1 else 'groups have'} left too." * bool(
         others
     )
-    evidence = {"before": largest.before}
     return [
         Finding(
             code="left_catalogue",
@@ -143,7 +155,7 @@ def _left_catalogue(report: Report, current: Audited, baseline: Audited) -> list
             metric=SHARE,
             group=largest.group,
             message=message,
-            evidence=evidence,
+            evidence={"before": share},
         )
     ]
 
@@ -186,7 +198,7 @@ def _is_bystander(finding: Finding, report: Report, baseline: Report) -> bool:
     return bool(harmed and any(finding.group.get(key, label) != label for key, label in harmed.group.items()))
 
 
-def reservations_of(report: Report, current: Audited) -> list[str]:
+def reservations_of(report: Report, current: Audited, baseline: Audited | None) -> list[str]:
     """What the line of a `pass` must itself say. Each follows "Pass, but"."""
     if report.verdict != "pass":
         return []
@@ -194,6 +206,10 @@ def reservations_of(report: Report, current: Audited) -> list[str]:
     if count := _small_unserved_groups(report, current):
         groups = "a group that is" if count == 1 else f"{count:,} groups that are"
         found.append(f"{groups} too small to judge got no lists")
+    # A log's users come and go. A snapshot's may have been lost with a part of an export.
+    if baseline and "lists" not in report.data:
+        lost = 1 - report.data.get("users", 0) / (baseline.report.data.get("users") or np.nan)
+        found += [f"it has {lost:.0%} fewer users than its baseline"] * (lost > NOTABLE_SIZE_CHANGE)
     return found
 
 

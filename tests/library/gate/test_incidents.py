@@ -121,6 +121,41 @@ def test_a_log_cannot_pass_without_a_provider_whose_items_are_still_there():
     assert not logged(lists, CATALOG.iloc[without("p3")], earlier).comparison.blind_spots
 
 
+@pytest.mark.parametrize("against", ["baseline", "control"])
+def test_a_provider_that_falls_out_of_a_reports_rows_has_lost_its_places(against):
+    sellers = pd.DataFrame({"item_id": range(3000), "provider": [f"a{n}" for n in range(3000)]})
+    sellers.loc[:9, "provider"] = "the largest"
+
+    def log(lists, arm, first=0):
+        return pd.DataFrame({"user_id": np.arange(USERS) + first, "items": list(lists), "arm": arm})
+
+    before, after = log(drawn(0), "old"), log(drawn(1, among=np.arange(10, ITEMS + 10)), "new", USERS)
+    options = {"k": K, "policy": "starter"}
+    if against == "baseline":
+        baseline = recaudit.audit(impressions=before, items=sellers, options=options)
+        report = recaudit.audit(impressions=after, items=sellers, options=options, baseline=baseline)
+        delisted = recaudit.audit(impressions=after, items=sellers[10:], options=options, baseline=baseline)
+        assert not failures(delisted)
+    else:
+        options["experiment"] = {"column": "arm", "control": "old"}
+        report = recaudit.audit(impressions=[before, after], items=sellers, options=options)
+    assert failures(report)[0].group["provider"] == "the largest"
+    assert "the largest" in report.to_html().partition('class="tiles"')[0]
+
+
+def test_a_provider_that_leaves_but_for_one_item_is_named():
+    items = CATALOG.assign(provider=np.where(CATALOG["item_id"] < 30, "big", "others"))
+    report = audit(
+        drawn(1, among=np.arange(29, ITEMS)), items=items[29:], baseline=audit(drawn(0), items=items)
+    )
+    assert report.findings[0].message.startswith("The most shown items with provider = big have left")
+
+
+def test_a_pass_says_when_it_has_far_fewer_users_than_its_baseline(earlier):
+    assert "it has 25% fewer users than its baseline" in audit(drawn(0)[:300], baseline=earlier).reservations
+    assert not [each for each in audit(drawn(0)[:390], baseline=earlier).reservations if "fewer" in each]
+
+
 def test_authors_and_other_columns_form_groups():
     items = CATALOG.assign(
         author=np.resize(["Ann", "Bo"], ITEMS),

@@ -6,7 +6,9 @@ from recaudit.core.notes import Notes
 from recaudit.gate.audited import Audited, RowKey, row_key
 from recaudit.gate.comparison.blind_spots import blind_spots
 from recaudit.gate.comparison.changes import reported_change
+from recaudit.gate.comparison.item_groups import SHARE
 from recaudit.gate.comparison.item_labels import ItemLabels
+from recaudit.gate.comparison.left_out import item_key, left_out_shares
 from recaudit.gate.comparison.lists import list_changes
 from recaudit.gate.comparison.newcomers import with_unserved_newcomers
 from recaudit.gate.comparison.obstacles import NOTABLE_SIZE_CHANGE, obstacles
@@ -33,13 +35,17 @@ def compare(current: Audited, baseline: Audited, pairs: int = SHOWN_PAIRS) -> Co
     )
     in_both = {name for name, _ in before} & {name for name, _ in after}
     # An older release's report has no such rows, but its lists are enough.
-    in_both |= {name for name, _ in after if name == "exposure_share"}
+    in_both |= {name for name, _ in after if name == SHARE}
     users, pool = user_changes(current, baseline), pool_changes(current, baseline, pairs)
     rescored = user_changes(current, baseline, on_new_holdout=True)
     with names_of(current.report):
         items = ItemLabels.of(current, baseline)
         lists = list_changes(current, baseline, items)
         spots = blind_spots(current, baseline, items, lists.changes)
+    if items:
+        lacking = [row for key, row in before.items() if key not in after and key[0] == SHARE]
+        offered = [row for row in lacking if items.offers(row.group, item_key(row.group, current.report))]
+        after |= left_out_shares(current.report, offered)
     measured = [*(users.changes if users else []), *(pool.changes if pool else []), *lists.changes]
     spoiled = {row.name for row in (*before.values(), *after.values()) if row.doubt}
     measured += probe_changes(current, baseline)

@@ -73,6 +73,9 @@ class ItemLabels:
         popularity = new["popularity"].to_numpy() if "popularity" in new.schema.names else np.ones(len(ids))
         return cls(ids, popularity, np.asarray(rows.is_valid()), now, before)
 
+    def offers(self, group: Group, key: str) -> bool:
+        return key in self.now and group[key] in self.now[key].names
+
     def has_left(self, group: Group) -> bool:
         """Whether none of the baseline's items of a category or provider is in the catalogue now."""
         return len(group) == 1 and all(

@@ -88,6 +88,6 @@ def judge_audit(
         told = {
             "caveats": caveats_of(judged) + search.caveats,
             "findings": findings_of(judged, current, baseline),
-            "reservations": reservations_of(judged, current),
+            "reservations": reservations_of(judged, current, baseline),
         }
         return judged.model_copy(update=told)

@@ -11,6 +11,7 @@ from recaudit.core.errors import InputError
 from recaudit.core.sums import total
 from recaudit.gate.audited import row_key
 from recaudit.gate.comparison.changes import measured_change, reported_change
+from recaudit.gate.comparison.left_out import left_out_shares
 from recaudit.gate.doubts import doubt_about_arms
 from recaudit.gate.phrases import group_name
 from recaudit.metrics.families.exposure import spread_rows
@@ -48,11 +49,11 @@ def experiment_of(plan: Plan, report: Report, sums: Sums, sizes: ArmSizes) -> Ex
     if len(arms) < 2 or arms[0].name != control:
         raise InputError("one_arm", f"options.experiment needs lists of {control!r} and of another arm.")
     by_key, changes = {row_key(row.name, row.group): row for row in report.metrics}, list[Change]()
-    for row in report.metrics:
-        if row.group.get(column) == control and row.name not in SAMPLED:
-            for arm in arms[1:]:
-                group = row.group | {column: arm.name}
-                changes.append(_change(row, by_key.get(row_key(row.name, group)), group))
+    controls = [row for row in report.metrics if row.group.get(column) == control and row.name not in SAMPLED]
+    pairs = [(row, row.group | {column: arm.name}) for row in controls for arm in arms[1:]]
+    lacking = [(row, group) for row, group in pairs if row_key(row.name, group) not in by_key]
+    by_key |= left_out_shares(report, [row.model_copy(update={"group": group}) for row, group in lacking])
+    changes += [_change(row, by_key.get(row_key(row.name, group)), group) for row, group in pairs]
     for scope, name in sorted(sums.folds, key=lambda pair: (str(pair[0]) * bool(pair[0]), pair[1])):
         if (*scope, (column, name)) in sums.traffic:
             group, size = {**dict(scope), column: name}, min(sizes[scope, name])
