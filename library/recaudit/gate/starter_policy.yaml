@@ -18,6 +18,8 @@ rules:
      each: "*", search: 2, unsure: skip, optional: true}
   - {metric: ndcg, max_worsening: 0.1, max_drift: 0.15, relative: true,
      each: "*", search: 2, unsure: skip, optional: true}
+  # Clicks also move with the season, so only a collapse blocks, and there is no rule on drift.
+  - {metric: click_rate, max_worsening: 0.25, relative: true, each: "*", search: 2, unsure: skip, optional: true}
   - {metric: miscalibration, max_worsening: 0.03, max_drift: 0.05,
      each: "*", search: 2, unsure: skip, optional: true}
   - {metric: interest_pairs_served, max_worsening: 0.1, max_drift: 0.15,

@@ -29,7 +29,7 @@ from recaudit.pipeline.planning.sample import SAMPLED
 from recaudit.pipeline.planning.survey import survey
 from recaudit.pipeline.probing import Probing
 from recaudit.pipeline.reading import read_dataset
-from recaudit.pipeline.reporting.experiment import experiment_of, with_arm_findings
+from recaudit.pipeline.reporting.experiment import experiment_of, growth_rows, with_arm_findings
 from recaudit.pipeline.reporting.provenance import provenance_of
 from recaudit.pipeline.reporting.report import ReportBuilder
 from recaudit.pipeline.reporting.tables import ROW_GROUP, users_writer
@@ -105,7 +105,9 @@ def audit_dataset(
         write_window(sums.window[None], report, plan, folder)
     report = withhold(report)
     if options.experiment:
-        report = report.model_copy(update={"experiment": experiment_of(plan, report, sums, arm_sizes)})
+        experiment = experiment_of(plan, report, sums, arm_sizes)
+        metrics = [*report.metrics, *growth_rows(experiment)]
+        report = report.model_copy(update={"experiment": experiment, "metrics": metrics})
     report = finish(report, folder)
     spoiled = {row.name for row in report.metrics if row.doubt}
     sound = [finding for finding in (*report.findings, *of_segments) if finding.metric not in spoiled]

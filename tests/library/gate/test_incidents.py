@@ -143,6 +143,50 @@ def test_a_provider_that_falls_out_of_a_reports_rows_has_lost_its_places(against
     assert "the largest" in report.to_html().partition('class="tiles"')[0]
 
 
+def served(seed, rate=0.2, arm="old", first=0):
+    """A row an impression."""
+    users = np.repeat(np.arange(USERS) + first, K)
+    clicked = np.random.default_rng(seed).random(len(users)) < rate
+    shown = {"item_id": drawn(seed).ravel(), "position": np.tile(np.arange(K), USERS)}
+    return pd.DataFrame({"user_id": users, **shown, "clicked": clicked, "arm": arm})
+
+
+def audit_log(log, baseline=None, **options):
+    options |= {"k": K, "policy": "starter"}
+    return recaudit.audit(impressions=log, items=CATALOG, options=options, baseline=baseline)
+
+
+ARMS = {"column": "arm", "control": "old"}
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [(0.2, "pass"), (0.17, "pass"), (0.08, "fail"), (0, "fail")])
+def test_the_starter_fails_a_click_rate_that_collapses(rate, verdict):
+    later = audit_log(served(1, rate), audit_log(served(0)))
+    arms = audit_log([served(0), served(1, rate, "new", USERS)], experiment=ARMS)
+    for report in (later, arms):
+        assert report.verdict == verdict
+        assert [rule.metric for rule in failures(report)] == ["click_rate"] * (verdict == "fail")
+
+
+def test_an_arm_in_which_a_small_provider_takes_over_fails():
+    old, new = served(0).query("item_id % 10 != 3 or item_id == 3"), served(1, arm="new", first=USERS)
+    new = new.query("item_id % 10 != 3 or item_id == 3")
+    new.loc[new["position"] == 0, "item_id"] = 3
+    report = audit_log([old, new], experiment=ARMS)
+    first = failures(report)[0]
+    assert (first.metric, first.group) == ("exposure_growth", {"arm": "new", "provider": "p3"})
+
+
+def test_a_harmed_group_of_lists_is_named_and_not_the_users_who_see_them():
+    def week(seed, places):
+        logs = [served(seed + n).assign(request_id=n, device=name) for n, name in enumerate(["app", "web"])]
+        return pd.concat([logs[0], logs[1][logs[1]["position"] < places]])
+
+    report = audit_log(week(2, 2), audit_log(week(0, K), group_by=["device"]), group_by=["device"])
+    assert (failures(report)[0].metric, failures(report)[0].group) == ("list_fill", {"device": "web"})
+    assert "device = web" in report.to_html().partition('class="tiles"')[0].partition("Hurt most")[2]
+
+
 def test_a_provider_that_leaves_but_for_one_item_is_named():
     items = CATALOG.assign(provider=np.where(CATALOG["item_id"] < 30, "big", "others"))
     report = audit(

@@ -30,6 +30,8 @@ def result_of(bound: Bound, declared: list[Check], found: Found) -> RuleResult:
         if check.result == "fail" and check.searched:
             # These are the cells that explain the failure. A slice of one may be worse by chance alone.
             return 0, -2 + _is_like_everyone(bound, check, found.checks), -value
+        if check.result == "fail" and _is_beyond_the_cells(bound, check, found.checks):
+            return 0, -3, -value
         if check.result == "fail" and bound.is_of_item_groups:
             return 0, 0, -_places_at_stake(bound, check)
         if is_change and check.result == "not_judged" and is_likely_harm(check, bound.limit):
@@ -79,6 +81,14 @@ def _is_like_everyone(bound: Bound, check: Check, checks: list[Check]) -> bool:
     everyone = [each.value for each in checks if each.result == "fail" and not (each.group or each.waived)]
     _, least, _ = bound.excess((check.value, *(check.interval or (check.value, check.value))))
     return bool(check.group) and any(least <= bound.excess((value,) * 3)[0] for value in everyone)
+
+
+def _is_beyond_the_cells(bound: Bound, check: Check, cells: list[Check]) -> bool:
+    """Whether a group is clearly worse off than every failing cell. No cell of users holds a log's device."""
+    failed = [bound.excess((each.value or 0,) * 3)[0] for each in cells if each.result == "fail"]
+    if not (failed and check.interval) or all(key[:1] == "@" for key in check.group):
+        return False
+    return bool(bound.excess((check.value, *check.interval))[1] > max(failed))
 
 
 def _places_at_stake(bound: Bound, check: Check) -> float:

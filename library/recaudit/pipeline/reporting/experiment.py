@@ -11,6 +11,7 @@ from recaudit.core.errors import InputError
 from recaudit.core.sums import total
 from recaudit.gate.audited import row_key
 from recaudit.gate.comparison.changes import measured_change, reported_change
+from recaudit.gate.comparison.item_groups import GROWTH, NOTABLE_SHARE, SHARE
 from recaudit.gate.comparison.left_out import left_out_shares
 from recaudit.gate.doubts import doubt_about_arms
 from recaudit.gate.phrases import group_name
@@ -27,6 +28,7 @@ from recaudit.report.rows import Group, MetricRow
 from recaudit.report.schema import Finding, Report
 from recaudit.stats.groups import GroupKey
 from recaudit.stats.intervals import TAIL, Estimate
+from recaudit.stats.search.thresholds import is_threshold
 
 SAMPLED = ("coverage", "gini", LISTED)
 """These grow with traffic."""
@@ -65,6 +67,22 @@ def experiment_of(plan: Plan, report: Report, sums: Sums, sizes: ArmSizes) -> Ex
     return Experiment(
         column=column, control=control, arms=arms, users_in_several_arms=several, changes=changes
     )
+
+
+def growth_rows(experiment: Experiment) -> Iterator[MetricRow]:
+    """How many times its share in the control each item group has in an arm."""
+    # A small control may by chance hold no place of a group that is not rare.
+    unseen = 3 / max(experiment.arms[0].users, 1)
+    for each in experiment.changes:
+        if each.name != SHARE or each.before is None or each.after is None or not each.interval:
+            continue
+        if max(each.before, each.after) >= NOTABLE_SHARE and not any(map(is_threshold, each.group.values())):
+            (least, most), (low, high) = each.before_interval or (0, 1), each.after_interval or (0, 1)
+            interval = low / max(most, unseen, NOTABLE_SHARE), high / max(least, NOTABLE_SHARE)
+            value = each.after / max(each.before, NOTABLE_SHARE)
+            yield MetricRow(
+                name=GROWTH, subject="items", group=each.group, value=value, interval=interval, n=each.n
+            )
 
 
 def _incomparable(change: Change, reason: str) -> Change:
