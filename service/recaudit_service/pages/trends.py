@@ -56,6 +56,11 @@ class Trend:
     groups_left_out: int
     bounds: list[Bound]
 
+    @property
+    def first_style(self) -> int:
+        """The first is the overall line's, so that a chart without one keeps the groups' colours."""
+        return int(bool(self.lines and self.lines[0].group))
+
 
 def groupings_to_chart(report: Report, metrics: list[str], rules: list[Rule]) -> dict[str, list[str]]:
     """Each grouping's keys, under a name for addresses. Those that most rules judge come first."""
@@ -98,7 +103,7 @@ def _holds_for_any(rule: Rule, lines: list[Line]) -> bool:
 def chart_data(trend: Trend, alerted: Collection[str | None]) -> dict[str, Any]:
     """The arguments of `trend_chart`, as plain data that a worker can be sent."""
     points = []
-    for series, line in enumerate(trend.lines):
+    for series, line in enumerate(trend.lines, trend.first_style):
         for place, audit in enumerate(trend.audits):
             point = line.points.get(audit.id)
             low, high = (point and point.interval) or (None, None)

@@ -1,5 +1,6 @@
 import re
 from datetime import timedelta
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
@@ -9,7 +10,7 @@ from sqlalchemy import update
 from recaudit_client import Client, connection
 from recaudit_service.cli import main
 from recaudit_service.monitoring.webhooks.tables import Delivery, Webhook
-from recaudit_service.pages.trends import trend_of
+from recaudit_service.pages.trends import chart_data, trend_of
 from recaudit_service.platform.database import now
 from recaudit_service.series.history import HistoryPoint
 from recaudit_service.tenancy.tables import Project
@@ -138,6 +139,16 @@ def test_a_group_that_collapsed_once_is_drawn_and_any_other_can_be():
     points = [point(country, place) for country in range(10) for place in range(5)]
     drawn = [line.group["c"] for line in trend_of("ndcg", [], points, [], [{"c": "7"}]).lines]
     assert {"0", "7", "9"} <= set(drawn)
+
+
+def test_a_group_keeps_its_colour_in_a_chart_with_no_overall_line():
+    audit = SimpleNamespace(id="a", version="1", data_as_of=now(), verdict=None)
+    about = {"name": "ndcg", "subject": "users", "n": 99, "audit": "a", "version": "1", "verdict": None}
+    overall, group = (
+        HistoryPoint(group=each, value=0.2, data_as_of=now(), **about) for each in ({}, {"c": "1"})
+    )
+    charts = [chart_data(trend_of("ndcg", [audit], each, [], []), ()) for each in ([overall, group], [group])]
+    assert charts[0]["points"][-1] == charts[1]["points"][-1]
 
 
 def test_a_reviewers_key_decides_and_the_record_tells_it_in_words(service):
