@@ -190,6 +190,7 @@ TOTALS = {"columns": {"impression_count": "impressions"}}
             "times_shown",
         ),
         ("item_id,pv,clicks / a,150,4 / b,0,0 / c,50,", "pv"),
+        ("item_id,counts,clicks / a,150,4 / c,50,0", "counts"),
         ("item_id,views,click_count / a,50,1", "views"),
         ("user_id,date,item_id,n,clicked / u,2026-03-01,a,49,0 / u,2026-03-01,a,1,1", "n"),
     ],

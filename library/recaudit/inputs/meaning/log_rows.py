@@ -77,7 +77,8 @@ def refuse_totals(
 
     def may_count(column: int) -> bool:
         name, sample = table.short_name(column), sample_of(table, column)
-        is_other = column in of_clicks or name in KNOWN or name.endswith("id") or sample.has_fractions
+        is_named_otherwise = not has_several and (name in KNOWN or name.endswith("id"))
+        is_other = column in of_clicks or is_named_otherwise or sample.has_fractions
         is_fewer = clicks is not None and sample.numbers is not None and (sample.numbers < clicks).any()
         return not (is_other or is_fewer)
 
